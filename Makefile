@@ -1,0 +1,99 @@
+# Every target fetches what it needs into .tools/. See README.md.
+TOOLS := $(CURDIR)/.tools
+export JAVA_HOME := $(TOOLS)/jdk
+export PATH := $(TOOLS)/bin:$(PATH)
+MVN := "$(TOOLS)/bin/mvn" --batch-mode
+
+SHELL_FILES = .ci/run $(shell find scripts sandbox/src -name '*.sh')
+C_FILES = $(shell find . -name '*.[ch]' -path '*/src/*')
+PYTHON_FILES = $(wildcard deploy/examples/*.py deploy/examples/*/*.py)
+
+.PHONY: help demo test lint format unit e2e install dist generate check-generated native tools lint-tools clean
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
+
+demo: install ## Share one simulated T4 on a local control plane
+	@scripts/demo.sh
+
+test: lint unit check-generated e2e ## Run every check and test
+
+lint: tools lint-tools ## Check formatting, and lint
+	shellcheck --external-sources $(SHELL_FILES)
+	clang-format --dry-run --Werror $(C_FILES)
+	ruff format --no-cache --check $(PYTHON_FILES)
+	ruff check --no-cache $(PYTHON_FILES)
+	helm lint --strict --quiet charts/berth
+	$(MVN) --no-transfer-progress spotless:check checkstyle:check
+
+format: tools lint-tools ## Format all code
+	clang-format -i $(C_FILES)
+	ruff format --no-cache $(PYTHON_FILES)
+	$(MVN) --quiet spotless:apply
+
+unit: native ## Compile under Error Prone and NullAway, and run the unit tests
+	$(MVN) --no-transfer-progress package
+
+e2e: install lint-tools ## Run the end-to-end tests; one class with IT=StoryIT
+	$(MVN) --no-transfer-progress -pl sandbox -am package -Dtest=NoUnitTests -Dsurefire.failIfNoSpecifiedTests=false \
+		failsafe:integration-test failsafe:verify \
+		$(if $(IT),'-Dit.test=$(IT)' -Dfailsafe.failIfNoSpecifiedTests=false)
+
+install: native ## Lay the install in dist/berth
+	@echo "[build] compiling; the first run downloads Java libraries"
+	@$(MVN) --no-transfer-progress package -Dmaven.test.skip=true
+	@scripts/install.sh dist/berth
+
+dist: install ## Lay the install, and pack it as dist/berth.tar.gz
+	tar -C dist --exclude=berth/.tools -czf dist/berth.tar.gz berth
+
+generate: install lint-tools ## Write the CRDs and docs/reference.md from the code, and deploy/ from the chart
+	@scripts/generate.sh write
+
+check-generated: install lint-tools
+	@scripts/generate.sh check
+
+.PHONY: images
+images: install ## Build the images as dist/images/*.tar, or push them with REGISTRY=host/path
+	@scripts/images/build.sh "$$REGISTRY"
+
+.PHONY: test-node
+test-node: install ## Run the images and the chart on a real kubelet in QEMU; see docs/images.md
+	@scripts/toolchain.sh "$(TOOLS)" helm node
+	@scripts/images/build.sh
+	@scripts/node/test.sh $(or $(DRIVERS),cgroupfs)
+
+.PHONY: test-bpf bench-cpu guest-classes
+KERNELS = 6.18
+test-bpf: guest-classes ## Check the CPU scheduler in a QEMU guest; other kernels with KERNELS='6.16 7.3'
+	@for kernel in $(KERNELS); do \
+		scripts/guest/drive.sh $$kernel counted Checks && scripts/guest/drive.sh $$kernel numa Checks || exit; \
+	done
+
+bench-cpu: guest-classes ## Compare the CPU schedulers in a QEMU guest
+	@scripts/guest/drive.sh $(firstword $(KERNELS)) counted Benchmark
+
+.PHONY: bench-planner
+bench-planner: install ## Time the planner with JMH, on the trace in PODS=FILE NODES=FILE
+	@test -f "$$PODS" -a -f "$$NODES" || { echo "name the trace: make bench-planner PODS=FILE NODES=FILE" >&2; exit 2; }
+	@$(MVN) --quiet -pl sandbox -am test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
+	@"$(JAVA_HOME)/bin/java" -cp "sandbox/target/test-classes:sandbox/target/classes:$$(cat sandbox/target/test-classpath)" \
+		org.openjdk.jmh.Main -foe true -p "pods=$$PODS" -p "nodes=$$NODES" $(JMH)
+
+guest-classes: install
+	@$(MVN) --quiet -pl node-agent -am test-compile dependency:build-classpath \
+		-DincludeArtifactIds=assertj-core -Dmdep.outputFile=target/guest-classpath
+
+native: tools
+	@$(MAKE) --no-print-directory -C sandbox/src/main/c
+	@$(MAKE) --no-print-directory --silent -C bpf
+
+tools:
+	@scripts/toolchain.sh "$(TOOLS)" build bpf cluster
+
+lint-tools:
+	@scripts/toolchain.sh "$(TOOLS)" lint helm
+
+clean: ## Remove what was built, but not the tools
+	rm -rf dist target */target

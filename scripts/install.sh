@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Lays a relocatable install in DIR from what Maven and the C build have made.
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+home=${1:?usage: install.sh DIR}
+rm -rf "${home:?}"/{bin,lib,libexec,share}
+mkdir -p "$home"/{bin,lib,libexec,share}
+
+# lay PROGRAM MODULE
+lay() {
+  local jars
+  IFS=: read -ra jars <<<"$(<"$2/target/runtime-classpath")"
+  jars=("$2"/target/berth-*.jar "${jars[@]}")
+  cp "${jars[@]}" "$home/lib/"
+  printf '%s\n' "${jars[@]##*/}" >"$home/lib/$1.classpath"
+  install -m 755 scripts/launch.sh "$home/bin/$1"
+}
+
+lay berth-operator operator
+lay berth-agent node-agent
+lay berth-sandbox sandbox
+lay kubectl-berth cli
+install -m 755 scripts/launch.sh "$home/bin/kubectl_complete-berth"
+cp scripts/toolchain.sh "$home/libexec/"
+cp -R sandbox/target/sim "$home/libexec/sim"
+cp -R crds/manifests "$home/share/crds"
+cp -R deploy "$home/share/deploy"
+cp -R charts/berth "$home/share/chart"
+cp LICENSE "$home/"
+ln -sfn "$PWD/.tools" "$home/.tools"
+echo "[build] installed in $home"

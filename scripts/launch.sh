@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# Starts the program that it is installed as: bin/berth-operator, berth-agent, berth-sandbox, kubectl-berth, or
+# kubectl_complete-berth, which kubectl asks for completions.
+# BERTH_JAVA_OPTS adds JVM flags.
+set -euo pipefail
+
+self=$(readlink -f "$0")
+home=${self%/bin/*}
+name=${self##*/}
+
+# An install inside a checkout links the checkout's tools; any other keeps them in the user's cache.
+tools="$home/.tools"
+[[ -d $tools ]] || tools="${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/berth/tools"
+
+find_java() {
+  local candidate on_path
+  on_path=$(readlink -f "$(command -v java)" || true)
+  for candidate in "${JAVA_HOME:-}" "$tools/jdk" "${on_path%/bin/java}" /usr/lib/jvm/*; do
+    if [[ -x $candidate/bin/java ]] && grep -qsE '^JAVA_VERSION="(2[5-9]|[3-9][0-9])' "$candidate/release"; then
+      echo "$candidate/bin/java"
+      return
+    fi
+  done
+  return 1
+}
+
+flags=(-XX:+UseSerialGC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData
+  --enable-native-access=ALL-UNNAMED "-Dberth.home=$home")
+case $name in
+  berth-operator)
+    main=dev.berth.operator.OperatorMain
+    # Admission is compiled after a few pods, and not after hundreds.
+    flags+=(-Xms96m -Xmn64m -XX:MaxRAMPercentage=70 -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40
+      -XX:MarkSweepDeadRatio=0 -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)
+    export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
+    ;;
+  berth-agent)
+    main=dev.berth.agent.AgentMain
+    flags+=(-Xms16m -Xmn5m -Xmx96m -Xss512k
+      -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=15 -XX:-ShrinkHeapInSteps -XX:MarkSweepDeadRatio=0
+      -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=2
+      -XX:ReservedCodeCacheSize=24m -XX:TrimNativeHeapInterval=60000)
+    # Or the C library keeps freed memory for each of the threads that call the driver.
+    export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
+    ;;
+  berth-sandbox)
+    main=dev.berth.sandbox.SandboxMain
+    flags+=(-Xms16m -XX:TieredStopAtLevel=1)
+    # Hundreds of agents share this one.
+    [[ ${1:-} != agents ]] || flags+=(-Xms256m -Xmn128m -XX:CompileThresholdScaling=0.1)
+    "$home/libexec/toolchain.sh" "$tools" cluster
+    find_java >/dev/null || "$home/libexec/toolchain.sh" "$tools" java
+    export PATH="$tools/bin:$PATH"
+    ;;
+  kubectl-berth | kubectl_complete-berth)
+    [[ $name == kubectl-berth ]] || set -- __complete "$@"
+    name=kubectl-berth
+    main=dev.berth.cli.CliMain
+    flags+=(-XX:TieredStopAtLevel=1 -Xlog:disable)
+    # In any other locale Java would garble arguments that are not ASCII.
+    [[ ${LC_ALL:-${LC_CTYPE:-${LANG:-}}} == *.* ]] || export LC_ALL=C.UTF-8
+    ;;
+  *)
+    echo "$name: start this script through a program in bin/" >&2
+    exit 2
+    ;;
+esac
+
+if ! java=$(find_java); then
+  echo "$name: Java 25 or later was not found; install it, or set JAVA_HOME" >&2
+  exit 1
+fi
+read -ra extra <<<"${BERTH_JAVA_OPTS:-}"
+mapfile -t jars <"$home/lib/$name.classpath"
+classpath=$(IFS=:; echo "${jars[*]/#/$home/lib/}")
+
+# The plugin starts faster from an archive of its classes. The first short query of an install leaves one in the cache,
+# dated like the install, and under its final name only when it is whole.
+if [[ $name == kubectl-berth ]]; then
+  stamp="$home/lib/$name.classpath"
+  key=$(cat "${java%/bin/java}/release" - <<<"$home" | cksum)
+  archive="${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/berth/$name-${key%% *}.jsa"
+  if [[ -f $archive && ! $archive -nt $stamp && ! $archive -ot $stamp ]]; then
+    flags+=("-XX:SharedArchiveFile=$archive")
+  elif [[ ${1:-} =~ ^(top|queue|why|energy)$ && ! " $*" =~ \ -(-watch|-help|[A-Za-z]*[wh]) ]] &&
+    mkdir -p "${archive%/*}" 2>/dev/null && [[ -w ${archive%/*} ]]; then
+    trap 'rm -f "$archive.$$"' EXIT
+    "$java" "${flags[@]}" "-XX:ArchiveClassesAtExit=$archive.$$" "${extra[@]}" -cp "$classpath" "$main" "$@"
+    { touch -c -r "$stamp" "$archive.$$" && mv -f "$archive.$$" "$archive"; } 2>/dev/null || true
+    exit 0
+  fi
+fi
+exec "$java" "${flags[@]}" "${extra[@]}" -cp "$classpath" "$main" "$@"
