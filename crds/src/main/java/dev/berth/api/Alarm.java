@@ -1,0 +1,36 @@
+package dev.berth.api;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import org.jspecify.annotations.Nullable;
+
+@JsonInclude(JsonInclude.Include.NON_NULL)
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record Alarm(
+        @Required
+        @JsonPropertyDescription("Never reused. The pod's berth.dev/displacement and its checkpoint repeat it.")
+        String id,
+
+        @Required
+        @JsonPropertyDescription(
+                "MemoryPressure: the pod gets an emergency checkpoint and may stay. VramOverrun: it is to be evicted. GpuFailed: its card is dead.")
+        Displacement.Cause cause,
+
+        @Required @JsonPropertyDescription("The same, in sentences.")
+        String detail,
+
+        @JsonPropertyDescription(
+                "The least time before the card fills that has been forecast; absent if it does not fill.")
+        @Nullable
+        Long secondsToFull) {
+
+    private static final long TOLERANCE_PERCENT = 2;
+    private static final long LEAST_TOLERANCE_MIB = 64;
+
+    /** Whether this use is past the grant and its tolerance. */
+    public static boolean isOverrun(long usedMiB, long grantMiB) {
+        return usedMiB - grantMiB > Math.max(LEAST_TOLERANCE_MIB, grantMiB * TOLERANCE_PERCENT / 100);
+    }
+}

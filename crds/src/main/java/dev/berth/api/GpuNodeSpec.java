@@ -1,0 +1,80 @@
+package dev.berth.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
+import io.fabric8.kubernetes.api.model.IntOrString;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+@JsonInclude(JsonInclude.Include.NON_EMPTY)
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record GpuNodeSpec(
+        @JsonPropertyDescription("The grants proposed or in force, oldest first. Written by the operator.")
+        List<Grant> grants,
+
+        @JsonPropertyDescription(
+                "The PowerPolicy that governs the node; absent if none matches. Written by the operator.")
+        @Nullable
+        String policyName,
+
+        @JsonPropertyDescription("That policy's spec, or the defaults. Written by the operator.") @Nullable
+        PowerPolicySpec policy,
+
+        @JsonPropertyDescription(
+                "The node advertises nvidia.com/gpu, so the kubelet hands its cards out and Berth only watches them. Written by the operator.")
+        boolean devicePlugin,
+
+        @JsonPropertyDescription(
+                "Processes outside Berth that shall not block their card. An entry lapses with its process. Written by an administrator.")
+        List<IgnoredProcess> ignoredProcesses,
+
+        @JsonPropertyDescription("Cards that take no new grants, by index or UUID. Written by an administrator.")
+        @JsonDeserialize(contentUsing = WideIntOrString.class)
+        List<IntOrString> cordonedGpus,
+
+        @JsonPropertyDescription(
+                "UUIDs of cards that are cordoned, and whose pods checkpoint and are queued again. Written by an administrator.")
+        List<String> drainedGpus) {
+
+    public GpuNodeSpec {
+        grants = requireNonNullElse(grants, List.of());
+        ignoredProcesses = requireNonNullElse(ignoredProcesses, List.of());
+        cordonedGpus = requireNonNullElse(cordonedGpus, List.of());
+        drainedGpus = requireNonNullElse(drainedGpus, List.of());
+    }
+
+    /** The operator's fields alone. */
+    public GpuNodeSpec(
+            List<Grant> grants, @Nullable String policyName, @Nullable PowerPolicySpec policy, boolean devicePlugin) {
+        this(grants, policyName, policy, devicePlugin, List.of(), List.of(), List.of());
+    }
+
+    public GpuNodeSpec withAdministratorsFieldsOf(GpuNodeSpec other) {
+        return new GpuNodeSpec(
+                grants,
+                policyName,
+                policy,
+                devicePlugin,
+                other.ignoredProcesses,
+                other.cordonedGpus,
+                other.drainedGpus);
+    }
+
+    /** Each of {@code cordonedGpus} and {@code drainedGpus} as text. */
+    public List<String> cordonedNames() {
+        return Stream.concat(
+                        cordonedGpus.stream()
+                                .map(card -> String.valueOf(card.getValue()).strip()),
+                        drainedGpus.stream())
+                .toList();
+    }
+
+    public PowerPolicySpec policyOrDefaults() {
+        return requireNonNullElse(policy, PowerPolicySpec.DEFAULTS);
+    }
+}

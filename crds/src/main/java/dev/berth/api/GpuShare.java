@@ -1,0 +1,14 @@
+package dev.berth.api;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Min;
+import io.fabric8.generator.annotation.Required;
+
+/** So much of one card. */
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record GpuShare(
+        @Required @JsonPropertyDescription("The card.") String uuid,
+
+        @Required @Min(1) @JsonPropertyDescription("Memory booked on it.")
+        long vramMiB) {}

@@ -1,0 +1,108 @@
+package dev.berth.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+@JsonInclude(JsonInclude.Include.NON_EMPTY)
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record GpuStatus(
+        @JsonPropertyDescription("NVML's index, which may change at a reboot.")
+        int index,
+
+        @Required @JsonPropertyDescription("The card's lasting identity.")
+        String uuid,
+
+        @Required @JsonPropertyDescription("Its product name.")
+        String model,
+
+        @JsonPropertyDescription("All its memory.") long totalMiB,
+
+        @JsonPropertyDescription("The total, less what the driver reserves and the policy's headroom.")
+        long usableMiB,
+
+        @JsonPropertyDescription("The sum of the accepted grants.")
+        long grantedMiB,
+
+        @JsonPropertyDescription("Memory in use, as measured.")
+        long usedMiB,
+
+        @JsonPropertyDescription("The part of usedMiB that belongs to no grant on this card.")
+        long otherMiB,
+
+        @JsonPropertyDescription("The largest of the processes that belong to no grant on this card.")
+        List<OtherProcess> otherProcesses,
+
+        @JsonPropertyDescription("Whether the card takes new grants.")
+        boolean available,
+
+        @JsonPropertyDescription("Why not; or which processes an administrator has it ignore.") @Nullable
+        String reason,
+
+        @JsonPropertyDescription(
+                "The processes of pods, so that memory which outlives one stays booked to its pod after the agent restarts.")
+        List<PodProcess> podProcesses,
+
+        @JsonPropertyDescription("What the most demanding work on it is doing.") @Nullable
+        MlPhase mlPhase,
+
+        @JsonPropertyDescription("The energy that it has used since the agent first saw it.") @Nullable
+        Double energyJoules,
+
+        @JsonPropertyDescription("Its time in each phase.") Map<String, Double> phaseSeconds,
+
+        @JsonPropertyDescription("More on its energy.") @Nullable
+        CardEnergy energy) {
+
+    public GpuStatus {
+        podProcesses = requireNonNullElse(podProcesses, List.of());
+        otherProcesses = requireNonNullElse(otherProcesses, List.of());
+        phaseSeconds = requireNonNullElse(phaseSeconds, Map.of());
+    }
+
+    public GpuStatus withUsage(@Nullable MlPhase phase, double joules, Map<String, Double> seconds, CardEnergy more) {
+        return new GpuStatus(
+                index,
+                uuid,
+                model,
+                totalMiB,
+                usableMiB,
+                grantedMiB,
+                usedMiB,
+                otherMiB,
+                otherProcesses,
+                available,
+                reason,
+                podProcesses,
+                phase,
+                joules,
+                seconds,
+                more);
+    }
+
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record OtherProcess(
+            @JsonPropertyDescription("Its PID on the node.") long pid,
+
+            @JsonPropertyDescription("Its command's name.") @Nullable
+            String name,
+
+            @JsonPropertyDescription("What it holds, if the driver says.") @Nullable
+            Long usedMiB) {}
+
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record PodProcess(
+            @JsonPropertyDescription("Its PID on the node.") long pid,
+
+            @JsonPropertyDescription("When it started, in clock ticks since the boot.")
+            long startTicks,
+
+            @Required @JsonPropertyDescription("Its pod.") String podUid) {}
+}

@@ -1,0 +1,169 @@
+package dev.berth.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.kubernetes.api.model.Condition;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+@JsonInclude(JsonInclude.Include.NON_EMPTY)
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record GpuWorkloadStatus(
+        @JsonPropertyDescription(
+                "Where it stands. Rejected means that no card in the cluster could hold it even empty; it is Queued again when such a card appears.")
+        @Nullable
+        WorkloadState state,
+
+        @JsonPropertyDescription("Why, in one word.") @Nullable
+        String reason,
+
+        @JsonPropertyDescription("Why, in a sentence: what it waits for, or who displaced it.") @Nullable
+        String message,
+
+        @JsonPropertyDescription("The priority in force.") @Nullable
+        Integer priority,
+
+        @JsonPropertyDescription("The memory asked of each card.") @Nullable
+        String vram,
+
+        @JsonPropertyDescription("The name of the latest pod.") @Nullable
+        String podName,
+
+        @JsonPropertyDescription("The UID of that pod, once it exists.") @Nullable
+        String podUid,
+
+        @JsonPropertyDescription("Counts the pods made from the template.")
+        int attempt,
+
+        @JsonPropertyDescription("Identifies the spec that the latest pod was made from.") @Nullable
+        String specHash,
+
+        @JsonPropertyDescription("The node that the pod is pinned to.") @Nullable
+        String node,
+
+        @JsonPropertyDescription("UUIDs of the granted cards.")
+        List<String> gpus,
+
+        @JsonPropertyDescription("Memory that the pod's processes hold, over all its cards.") @Nullable
+        Long vramUsedMiB,
+
+        @JsonPropertyDescription("How often it has stepped aside for a higher priority.")
+        int preemptions,
+
+        @JsonPropertyDescription("The latest request to step aside, kept until the work runs again.") @Nullable
+        Displaced displaced,
+
+        @JsonPropertyDescription("The latest checkpoint that the annotation berth.dev/checkpoint-request asked for.")
+        @Nullable
+        RequestedCheckpoint checkpoint,
+
+        @JsonPropertyDescription("Admitted, Running and Finished.")
+        List<Condition> conditions,
+
+        @JsonPropertyDescription("The generation that this status describes.") @Nullable
+        Long observedGeneration,
+
+        @JsonPropertyDescription("What its pod is doing on its cards.") @Nullable
+        MlPhase mlPhase,
+
+        @JsonPropertyDescription(
+                "Its share of its cards' energy, over all its pods. Renewed once a minute, and with any other change.")
+        @Nullable
+        Double energyJoules,
+
+        @JsonPropertyDescription("Its time in each phase, over all its pods.")
+        Map<String, Double> phaseSeconds,
+
+        @JsonPropertyDescription("What mode Adaptive has measured for its latest pod.") @Nullable
+        AdaptiveResult adaptive,
+
+        @JsonPropertyDescription("The part of the totals that is the latest pod's.") @Nullable
+        Metered metered) {
+
+    public static final GpuWorkloadStatus NONE = new GpuWorkloadStatus(
+            null, null, null, null, null, null, null, 0, null, null, List.of(), null, 0, null, null, List.of(), null,
+            null, null, Map.of(), null, null);
+
+    public GpuWorkloadStatus {
+        gpus = requireNonNullElse(gpus, List.of());
+        conditions = requireNonNullElse(conditions, List.of());
+        phaseSeconds = requireNonNullElse(phaseSeconds, Map.of());
+    }
+
+    public GpuWorkloadStatus withUsage(
+            @Nullable MlPhase phase,
+            @Nullable Double joules,
+            Map<String, Double> seconds,
+            @Nullable AdaptiveResult result,
+            @Nullable Metered latest) {
+        return new GpuWorkloadStatus(
+                state,
+                reason,
+                message,
+                priority,
+                vram,
+                podName,
+                podUid,
+                attempt,
+                specHash,
+                node,
+                gpus,
+                vramUsedMiB,
+                preemptions,
+                displaced,
+                checkpoint,
+                conditions,
+                observedGeneration,
+                phase,
+                joules,
+                seconds,
+                result,
+                latest);
+    }
+
+    /** A pod's figures as last added to the totals, so that only their growth is added next. */
+    @JsonInclude(JsonInclude.Include.NON_EMPTY)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Metered(
+            @Required @JsonPropertyDescription("The pod.") String podUid,
+            @Required @JsonPropertyDescription("Its node.") String node,
+            @JsonPropertyDescription("Its energy.") double energyJoules,
+
+            @JsonPropertyDescription("Its time in each phase.")
+            Map<String, Double> phaseSeconds,
+
+            @Required @JsonPropertyDescription("When these were added.")
+            String at) {
+
+        public Metered {
+            phaseSeconds = requireNonNullElse(phaseSeconds, Map.of());
+        }
+    }
+
+    /** What outlives the displaced pod. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Displaced(
+            @Required @JsonPropertyDescription("The pod that was asked.")
+            String podUid,
+
+            @Required @JsonPropertyDescription("Why it was asked.")
+            Displacement.Cause cause,
+
+            @Required @JsonPropertyDescription("The same, in a sentence.")
+            String detail,
+
+            @JsonPropertyDescription("The UID of that pod's controller.") @Nullable
+            String owner,
+
+            @Required @JsonPropertyDescription("The age that its replacement inherits.")
+            String queuedAt,
+
+            @JsonPropertyDescription("The Job that was kept from counting that pod's end.") @Nullable
+            String job) {}
+}

@@ -1,0 +1,68 @@
+package dev.berth.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+@JsonInclude(JsonInclude.Include.NON_EMPTY)
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record GrantAnswer(
+        @Required @JsonPropertyDescription("The grant's ID.")
+        String id,
+
+        @Required @JsonPropertyDescription("The boot in which the answer was given.")
+        String bootId,
+
+        @Required @JsonPropertyDescription("The grant's pod.")
+        PodRef pod,
+
+        @JsonPropertyDescription("The answer. Within a boot, an acceptance is never taken back.")
+        boolean accepted,
+
+        @JsonPropertyDescription("Why it was refused, in a sentence.") @Nullable
+        String refusal,
+
+        @Required @JsonPropertyDescription("The grant and its use, card by card.")
+        List<Use> gpus,
+
+        @JsonPropertyDescription("No other pod may be on these cards.")
+        boolean exclusive,
+
+        @JsonPropertyDescription("What became of the latest request for a checkpoint.") @Nullable
+        CheckpointReport checkpoint,
+
+        @JsonPropertyDescription("What the agent has found that ends the pod, or that its exit would be due to.")
+        @Nullable
+        Alarm alarm) {
+
+    public GrantAnswer {
+        gpus = requireNonNullElse(gpus, List.of());
+    }
+
+    public GrantAnswer withGpus(List<Use> uses) {
+        return new GrantAnswer(id, bootId, pod, accepted, refusal, uses, exclusive, checkpoint, alarm);
+    }
+
+    public GrantAnswer withCheckpoint(CheckpointReport report) {
+        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, report, alarm);
+    }
+
+    public GrantAnswer withAlarm(@Nullable Alarm raised) {
+        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, checkpoint, raised);
+    }
+
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Use(
+            @Required @JsonPropertyDescription("The card.") String uuid,
+
+            @JsonPropertyDescription("Memory granted on it.")
+            long vramMiB,
+
+            @JsonPropertyDescription("Memory that the pod's processes hold on it.")
+            long usedMiB) {}
+}

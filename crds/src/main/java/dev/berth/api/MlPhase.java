@@ -1,0 +1,11 @@
+package dev.berth.api;
+
+/** What a job is doing. */
+public enum MlPhase {
+    Idle,
+    DataLoading,
+    GpuCompute,
+    NcclCollective,
+    OptimizerStep,
+    Unknown
+}

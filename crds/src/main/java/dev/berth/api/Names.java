@@ -1,0 +1,38 @@
+package dev.berth.api;
+
+import java.util.Set;
+
+/** Names that the operator, the agent and the manifests agree on. */
+public final class Names {
+    public static final String GROUP = "berth.dev";
+    public static final String VERSION = "v1";
+    public static final String SCHEDULING_GATE = "berth.dev/gpu";
+
+    /** The emptyDir behind {@code BERTH_DIR}, and where containers mount it. */
+    public static final String SHARED_VOLUME = "berth-dir";
+
+    public static final String SHARED_DIR = "/var/run/berth";
+
+    /** On a Namespace. */
+    public static final String MAX_PRIORITY = "berth.dev/max-priority";
+
+    public static final String VRAM_QUOTA = "berth.dev/vram-quota";
+
+    /** A label on a Namespace, whose pods' requests to other GPU schedulers then become requests to Berth. */
+    public static final String ADOPT_LABEL = "berth.dev/adopt";
+
+    /** A label on the pods of a GpuWorkload, with its name. */
+    public static final String WORKLOAD_LABEL = "berth.dev/workload";
+
+    /** A label on a GpuWorkload that mirrors a pod, with the pod's UID. */
+    public static final String MIRROR_LABEL = "berth.dev/mirror-of";
+
+    /** The Job controller counts a pod's end only while the pod has this finalizer. */
+    public static final String JOB_FINALIZER = "batch.kubernetes.io/job-tracking";
+
+    /** The controllers that are known to create a pod again. */
+    public static final Set<String> RECREATING_KINDS =
+            Set.of("GpuWorkload", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job");
+
+    private Names() {}
+}

@@ -1,0 +1,34 @@
+package dev.berth.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+@JsonInclude(JsonInclude.Include.NON_EMPTY)
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record PodUsage(
+        @Required @JsonPropertyDescription("The pod.") PodRef pod,
+
+        @JsonPropertyDescription("What it is doing; absent while it has no process on a card.") @Nullable
+        MlPhase mlPhase,
+
+        @JsonPropertyDescription("Its share of its cards' energy.")
+        double energyJoules,
+
+        @JsonPropertyDescription("Its time in each phase.") Map<String, Double> phaseSeconds,
+
+        @JsonPropertyDescription("What mode Adaptive has measured.") @Nullable
+        AdaptiveResult adaptive,
+
+        @JsonPropertyDescription("When its grant ended.") @Nullable
+        String endedAt) {
+
+    public PodUsage {
+        phaseSeconds = requireNonNullElse(phaseSeconds, Map.of());
+    }
+}

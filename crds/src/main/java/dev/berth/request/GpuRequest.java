@@ -1,0 +1,21 @@
+package dev.berth.request;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A pod's request, checked. What it leaves empty takes a default from the pod itself.
+ *
+ * @param containers the containers that see the GPU; empty means the first
+ */
+public record GpuRequest(
+        Vram vram,
+        int gpus,
+        Optional<Integer> priority,
+        boolean exclusive,
+        GpuModels models,
+        Optional<Boolean> preemptible,
+        Optional<CheckpointSignal> signal,
+        Duration checkpointGrace,
+        List<String> containers) {}
