@@ -1,0 +1,152 @@
+package dev.berth.operator.webhook;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.api.Names;
+import dev.berth.api.PodMark;
+import dev.berth.request.GpuRequest;
+import dev.berth.request.InvalidValueException;
+import dev.berth.request.RequestKey;
+import dev.berth.request.RequestParser;
+import dev.berth.request.Spelling;
+import dev.berth.request.Text;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Checks a pod, or a template of one, that has {@code berth.dev} annotations. */
+final class PodCheck {
+    /**
+     * What was found.
+     *
+     * @param containers the containers that get the GPU; empty if the pod is not Berth's
+     */
+    record Finding(List<String> problems, List<String> warnings, List<String> containers) {}
+
+    private static final List<String> REQUEST_KEYS =
+            Arrays.stream(RequestKey.values()).map(RequestKey::annotation).toList();
+
+    private final JsonNode spec;
+    private final Map<String, String> annotations = new TreeMap<>();
+    private final List<String> problems = new ArrayList<>();
+    private final List<String> warnings = new ArrayList<>();
+
+    private PodCheck(JsonNode pod) {
+        spec = pod.path("spec");
+        pod.at("/metadata/annotations").forEachEntry((key, value) -> annotations.put(key, value.asText()));
+    }
+
+    /**
+     * Finds all that is wrong at once.
+     *
+     * @param allowedMarks those of Berth's own annotations that this writer may bring
+     * @param priorityProblem says what is wrong with stating a priority
+     */
+    static Finding of(JsonNode pod, Set<PodMark> allowedMarks, Function<Integer, Optional<String>> priorityProblem) {
+        return new PodCheck(pod).run(allowedMarks, priorityProblem);
+    }
+
+    static Stream<JsonNode> containersOf(JsonNode spec) {
+        return Stream.concat(
+                spec.path("containers").valueStream(),
+                spec.path("initContainers").valueStream());
+    }
+
+    private Finding run(Set<PodMark> allowedMarks, Function<Integer, Optional<String>> priorityProblem) {
+        annotations.keySet().stream()
+                .filter(key -> key.startsWith(RequestKey.PREFIX) && !REQUEST_KEYS.contains(key))
+                .forEach(key -> checkStray(key, allowedMarks));
+        Optional<GpuRequest> request = parse();
+        if (!RequestKey.requested(annotations)) {
+            warnings.add(
+                    "The pod has neither berth.dev/vram nor berth.dev/gpus, so Berth gives it no GPU and ignores its other berth.dev annotations.");
+            return new Finding(problems, warnings, List.of());
+        }
+        request.flatMap(GpuRequest::priority)
+                .flatMap(priorityProblem)
+                .ifPresent(problem -> problems.add(RequestKey.PRIORITY.annotation() + ": " + problem));
+        checkSpec();
+        return new Finding(problems, warnings, request.map(this::gpuContainers).orElse(List.of()));
+    }
+
+    private void checkStray(String key, Set<PodMark> allowedMarks) {
+        Optional<PodMark> mark = Arrays.stream(PodMark.values())
+                .filter(each -> each.key().equals(key))
+                .findFirst();
+        if (key.equals(Names.MAX_PRIORITY) || key.equals(Names.VRAM_QUOTA)) {
+            problems.add(key + " belongs on the Namespace, not on a pod");
+        } else if (mark.isEmpty()) {
+            problems.add(Text.quote(key) + " is not an annotation of Berth's; did you mean "
+                    + Spelling.nearest(key, REQUEST_KEYS) + "?");
+        } else if (!allowedMarks.contains(mark.get())) {
+            problems.add(key + " is written by Berth alone; remove it, and ask with berth.dev/vram: 4Gi");
+        }
+    }
+
+    private Optional<GpuRequest> parse() {
+        try {
+            return Optional.of(RequestParser.parse(RequestKey.read(annotations), RequestKey::annotation));
+        } catch (InvalidValueException e) {
+            problems.add(String.valueOf(e.getMessage()));
+            return Optional.empty();
+        }
+    }
+
+    private void checkSpec() {
+        if (!spec.path("nodeName").asText().isEmpty()) {
+            problems.add("spec.nodeName would bypass Berth; use nodeSelector: {kubernetes.io/hostname: "
+                    + Text.quote(spec.path("nodeName").asText()) + "}");
+        }
+        annotations.keySet().stream()
+                .filter(key -> key.startsWith("nvidia.cdi.k8s.io/") || key.startsWith("cdi.k8s.io/"))
+                .forEach(
+                        key -> problems.add(
+                                Text.quote(key)
+                                        + " would add devices outside the grant; remove it, and name the containers in berth.dev/containers"));
+        if (spec.path("volumes")
+                .valueStream()
+                .anyMatch(volume ->
+                        volume.path("name").asText().equals(Names.SHARED_VOLUME) && !volume.has("emptyDir"))) {
+            problems.add("spec.volumes: the name " + Names.SHARED_VOLUME + " is Berth's; call yours something else");
+        }
+        String scheduler = spec.path("schedulerName").asText();
+        if (!scheduler.isEmpty() && !scheduler.equals("default-scheduler")) {
+            warnings.add("The pod will hold its grant until the scheduler " + Text.quote(scheduler)
+                    + " binds it. Remove spec.schedulerName unless that scheduler runs.");
+        }
+        containersOf(spec).forEach(this::checkContainer);
+    }
+
+    private void checkContainer(JsonNode container) {
+        String name = Text.quote(container.path("name").asText());
+        Stream.of("/resources/limits", "/resources/requests")
+                .flatMap(path -> container.at(path).propertyStream())
+                .map(Map.Entry::getKey)
+                .filter(resource -> resource.startsWith("nvidia.com/gpu") || resource.startsWith("nvidia.com/mig-"))
+                .findFirst()
+                .ifPresent(resource -> problems.add("container " + name + " asks for " + resource
+                        + " too; remove that limit, and give the number of cards as berth.dev/gpus: \"1\""));
+        if (container.at("/securityContext/privileged").asBoolean()) {
+            warnings.add("Container " + name + " is privileged, so it can reach GPUs outside its grant.");
+        }
+    }
+
+    private List<String> gpuContainers(GpuRequest request) {
+        List<String> names = containersOf(spec)
+                .map(container -> container.path("name").asText())
+                .toList();
+        if (request.containers().isEmpty()) {
+            return names.stream().limit(1).toList();
+        }
+        request.containers().stream()
+                .filter(name -> !names.contains(name))
+                .forEach(name -> problems.add(RequestKey.CONTAINERS.annotation() + ": " + Text.quote(name)
+                        + " is not a container of the pod; write one of " + String.join(", ", names)));
+        return request.containers();
+    }
+}

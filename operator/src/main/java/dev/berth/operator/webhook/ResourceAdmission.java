@@ -1,0 +1,92 @@
+package dev.berth.operator.webhook;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.GpuWorkload;
+import dev.berth.api.PodMark;
+import dev.berth.api.PowerPolicy;
+import dev.berth.operator.cluster.PodWriter;
+import dev.berth.operator.cluster.Readers;
+import dev.berth.operator.story.PodNames;
+import dev.berth.operator.workload.PodTemplate;
+import dev.berth.request.RequestKey;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** Answers for GpuWorkloads and PowerPolicies. */
+public final class ResourceAdmission {
+    private static final Pattern WEBHOOK_PREFIX =
+            Pattern.compile("admission webhook \"pods\\.berth\\.dev\" denied the request: ");
+
+    private final KubernetesSerialization json;
+    private final PodWriter pods;
+    private final PriorityCaps caps;
+    private final InstantSource clock;
+
+    public ResourceAdmission(KubernetesSerialization json, PodWriter pods, PriorityCaps caps, InstantSource clock) {
+        this.json = json;
+        this.pods = pods;
+        this.caps = caps;
+        this.clock = clock;
+    }
+
+    /** Stamps a new GpuWorkload with the time, more finely than its creationTimestamp will. */
+    Review.Answer arrival(Review review) {
+        ObjectNode annotations = review.object()
+                .withObject("/metadata/annotations")
+                .put(PodMark.QUEUED_AT.key(), clock.instant().toString());
+        return new Review.Allow(Map.of("/metadata/annotations", annotations), List.of());
+    }
+
+    Review.Answer workload(Review review) {
+        GpuWorkload workload = json.convertValue(review.object(), GpuWorkload.class);
+        PodTemplate template = new PodTemplate(workload);
+        // Suspending must stay possible even if the rules have tightened since the workload was accepted.
+        if (review.oldObject().isObject()
+                && new PodTemplate(json.convertValue(review.oldObject(), GpuWorkload.class))
+                        .hash()
+                        .equals(template.hash())) {
+            return Review.Allow.AS_IS;
+        }
+        Long priority = workload.getSpec().priority();
+        return template.problem()
+                .or(() -> priority == null
+                        ? Optional.empty()
+                        : caps.problem(review.namespace(), priority.intValue())
+                                .map(problem -> RequestKey.PRIORITY.field() + ": " + problem))
+                .<Review.Answer>map(Review.Deny::new)
+                .orElseGet(() -> rehearse(
+                        review.namespace(),
+                        template.pod(PodNames.of(
+                                workload.getMetadata().getName(),
+                                workload.getMetadata().getUid(),
+                                0))));
+    }
+
+    Review.Answer policy(Review review) {
+        return Readers.policy(json.convertValue(review.object(), PowerPolicy.class))
+                .problem()
+                .<Review.Answer>map(Review.Deny::new)
+                .orElse(Review.Allow.AS_IS);
+    }
+
+    /** A dry run finds what the template's schema cannot. What may yet be mended, such as a full quota, only warns. */
+    private Review.Answer rehearse(String namespace, ObjectNode pod) {
+        try {
+            pods.create(namespace, pod, true);
+            return Review.Allow.AS_IS;
+        } catch (KubernetesClientException e) {
+            String why = WEBHOOK_PREFIX.matcher(String.valueOf(e.getMessage())).replaceFirst("");
+            for (RequestKey key : RequestKey.values()) {
+                why = why.replace(key.annotation(), key.field());
+            }
+            return e.getCode() == 400 || e.getCode() == 422
+                    ? new Review.Deny("spec.template: " + why)
+                    : new Review.Allow(Map.of(), List.of("The pod could not be created at present: " + why));
+        }
+    }
+}

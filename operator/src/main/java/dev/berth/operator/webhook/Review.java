@@ -1,0 +1,23 @@
+package dev.berth.operator.webhook;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * An admission request.
+ *
+ * @param oldObject missing on a create
+ */
+record Review(String namespace, String user, ObjectNode object, JsonNode oldObject) {
+    /** The answer to one. */
+    sealed interface Answer {}
+
+    /** {@code changes} holds new values by their JSON pointer. */
+    record Allow(Map<String, JsonNode> changes, List<String> warnings) implements Answer {
+        static final Allow AS_IS = new Allow(Map.of(), List.of());
+    }
+
+    record Deny(String message) implements Answer {}
+}

@@ -1,0 +1,113 @@
+package dev.berth.operator.webhook;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
+import dev.berth.request.Text;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.Executors;
+import java.util.function.Function;
+import javax.net.ssl.SSLContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Serves AdmissionReviews over TLS. */
+public final class WebhookServer implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(WebhookServer.class);
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    /** The API server takes objects of up to 3 MiB, and an update sends two. */
+    private static final int LARGEST_BODY = 8 << 20;
+
+    private final HttpsServer server;
+
+    public WebhookServer(InetSocketAddress address, SSLContext tls, PodAdmission pods, ResourceAdmission resources)
+            throws IOException {
+        // With Nagle's algorithm each answer's body would wait 40 ms behind its headers.
+        System.setProperty("sun.net.httpserver.nodelay", "true");
+        server = HttpsServer.create(address, 512);
+        server.setHttpsConfigurator(new HttpsConfigurator(tls));
+        // A GpuWorkload's review waits for the review of its pod, so the threads must not run out.
+        server.setExecutor(Executors.newVirtualThreadPerTaskExecutor());
+        route("/adoption", pods::adoption);
+        route("/pods", pods::pod);
+        route("/ephemeral-containers", pods::ephemeralContainers);
+        route("/templates", pods::template);
+        route("/arrivals", resources::arrival);
+        route("/gpuworkloads", resources::workload);
+        route("/powerpolicies", resources::policy);
+        server.start();
+    }
+
+    @Override
+    public void close() {
+        server.stop(1);
+    }
+
+    private void route(String path, Function<Review, Review.Answer> admission) {
+        server.createContext(path, exchange -> {
+            try (exchange) {
+                serve(exchange, admission);
+            } catch (RuntimeException e) {
+                LOG.error("A review at {} failed", path, e);
+            }
+        });
+    }
+
+    private static void serve(HttpExchange exchange, Function<Review, Review.Answer> admission) throws IOException {
+        JsonNode request;
+        try {
+            request = JSON.readTree(exchange.getRequestBody().readNBytes(LARGEST_BODY))
+                    .path("request");
+        } catch (JsonProcessingException e) {
+            request = JSON.missingNode();
+        }
+        if (!(request.path("object") instanceof ObjectNode object)) {
+            exchange.sendResponseHeaders(400, -1);
+            return;
+        }
+        Review review = new Review(
+                request.path("namespace").asText(),
+                request.at("/userInfo/username").asText(),
+                object,
+                request.path("oldObject"));
+        ObjectNode reply =
+                JSON.createObjectNode().put("apiVersion", "admission.k8s.io/v1").put("kind", "AdmissionReview");
+        fill(reply.putObject("response").put("uid", request.path("uid").asText()), admission.apply(review));
+        byte[] body = JSON.writeValueAsBytes(reply);
+        exchange.getResponseHeaders().set("Content-Type", "application/json");
+        exchange.sendResponseHeaders(200, body.length);
+        exchange.getResponseBody().write(body);
+    }
+
+    private static void fill(ObjectNode response, Review.Answer answer) throws JsonProcessingException {
+        switch (answer) {
+            case Review.Deny deny ->
+                response.put("allowed", false)
+                        .putObject("status")
+                        .put("code", 400)
+                        .put("message", Text.line(deny.message(), 4000));
+            case Review.Allow allow -> {
+                response.put("allowed", true);
+                allow.warnings()
+                        .forEach(warning ->
+                                response.withArrayProperty("warnings").add(Text.line(warning, 1000)));
+                if (!allow.changes().isEmpty()) {
+                    ArrayNode patch = JSON.createArrayNode();
+                    allow.changes()
+                            .forEach((path, value) -> patch.addObject()
+                                    .put("op", "add")
+                                    .put("path", path)
+                                    .set("value", value));
+                    response.put("patchType", "JSONPatch").put("patch", JSON.writeValueAsBytes(patch));
+                }
+            }
+        }
+    }
+}

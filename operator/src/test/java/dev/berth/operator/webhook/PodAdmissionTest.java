@@ -1,0 +1,119 @@
+package dev.berth.operator.webhook;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.GpuShare;
+import dev.berth.api.Pin;
+import dev.berth.api.PodMark;
+import dev.berth.operator.injection.Injection;
+import dev.berth.operator.state.NamespaceRecord;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class PodAdmissionTest {
+    private static final Instant NOW = Instant.parse("2026-01-01T00:00:00Z");
+    private static final Pin PIN = new Pin("g", "n", List.of(new GpuShare("GPU-a", 4096), new GpuShare("GPU-b", 8192)));
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "ENV|nvidia|GPU-a,GPU-b|",
+                "CDI|nvidia|runtime.nvidia.com/gpu=GPU-a,runtime.nvidia.com/gpu=GPU-b|",
+                "NRI|''|void|nvidia.com/gpu=GPU-a,nvidia.com/gpu=GPU-b"
+            })
+    void eachModeGivesTheGpuInItsOwnWay(Injection.Mode mode, String runtimeClass, String visible, String annotation) {
+        ObjectNode pod = pod("");
+        admit(mode, "somebody", pod);
+        Map<String, String> pinned =
+                injection(mode).annotations(PIN, List.of("main"), Map.of("GPU-a", 16384L, "GPU-b", 16384L));
+
+        assertThat(pod.at("/spec/runtimeClassName").asText()).isEqualTo(runtimeClass);
+        assertThat(pod.at("/spec/containers/0/env/0/valueFrom/fieldRef/fieldPath")
+                        .asText())
+                .contains(PodMark.VISIBLE_DEVICES.key());
+        assertThat(pinned)
+                .containsEntry(PodMark.VISIBLE_DEVICES.key(), visible)
+                .containsEntry("berth.dev/assigned-gpus", "GPU-a,GPU-b")
+                .containsEntry(PodMark.VRAM_MIB.key(), "4096")
+                .containsEntry(PodMark.VRAM_FRACTION.key(), "0.2187");
+        assertThat(pinned.get("nvidia.cdi.k8s.io/container.main")).isEqualTo(annotation);
+    }
+
+    @Test
+    void aSecondCallHidesTheGpuFromASidecarPutInFrontAndChangesNothingElse() {
+        ObjectNode pod = pod("");
+        admit(Injection.Mode.ENV, "somebody", pod);
+        ObjectNode once = pod.deepCopy();
+        pod.withArray("/spec/containers").insertObject(0).put("name", "proxy");
+
+        assertThat(admit(Injection.Mode.ENV, "somebody", pod)).isInstanceOf(Review.Allow.class);
+
+        assertThat(pod.withArray("/spec/containers")
+                        .remove(0)
+                        .at("/env/0/value")
+                        .asText())
+                .isEqualTo("void");
+        assertThat(pod).isEqualTo(once);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"somebody,2026-01-01T00:00:00Z", "operator,2001-01-01T00:00:00Z"})
+    void onlyTheOperatorCanSetAPodsAge(String user, String age) {
+        ObjectNode pod = pod("berth.dev/queued-at: '2001-01-01T00:00:00Z'");
+        admit(Injection.Mode.ENV, user, pod);
+
+        assertThat(pod.at("/metadata/annotations").path(PodMark.QUEUED_AT.key()).asText())
+                .isEqualTo(age);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5,true", "6,false"})
+    void theNamespaceCapsTheStatedPriority(int priority, boolean allowed) {
+        assertThat(
+                        admit(Injection.Mode.ENV, "somebody", pod("berth.dev/priority: '" + priority + "'"))
+                                instanceof Review.Allow)
+                .isEqualTo(allowed);
+    }
+
+    @Test
+    void aPodCannotBringDevicesOfItsOwn() {
+        assertThat(admit(Injection.Mode.NRI, "somebody", pod("nvidia.cdi.k8s.io/container.main: nvidia.com/gpu=all")))
+                .isInstanceOf(Review.Deny.class);
+    }
+
+    private static Review.Answer admit(Injection.Mode mode, String user, ObjectNode pod) {
+        Function<String, Optional<NamespaceRecord>> capped =
+                _ -> Optional.of(new NamespaceRecord(Map.of(), Optional.of("5"), Optional.empty()));
+        return new PodAdmission(
+                        injection(mode),
+                        new PriorityCaps(capped, capped, 1000),
+                        _ -> Optional.empty(),
+                        _ -> false,
+                        "operator",
+                        InstantSource.fixed(NOW))
+                .pod(new Review("ns", user, pod, JsonNodeFactory.instance.missingNode()));
+    }
+
+    private static Injection injection(Injection.Mode mode) {
+        return Injection.of(mode, Optional.empty(), Optional.empty());
+    }
+
+    private static ObjectNode pod(String annotation) {
+        return new KubernetesSerialization()
+                .unmarshal(
+                        "metadata: {annotations: {berth.dev/vram: 4Gi, " + annotation
+                                + "}}\nspec: {containers: [{name: main}]}",
+                        ObjectNode.class);
+    }
+}
