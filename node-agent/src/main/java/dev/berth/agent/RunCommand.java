@@ -1,0 +1,76 @@
+package dev.berth.agent;
+
+import dev.berth.agent.nvml.NvmlDriver;
+import dev.berth.agent.nvml.NvmlPower;
+import dev.berth.api.GpuNode;
+import dev.berth.kube.Clients;
+import dev.berth.kube.StatusServer;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "run",
+        description =
+                "Admits grants on this node's cards, delivers checkpoint signals, controls power, and reports in its GpuNode.")
+final class RunCommand implements Callable<Integer> {
+    /** The longest that one card may hold up the watch on the others. */
+    private static final Duration NVML_PATIENCE = Duration.ofMillis(500);
+
+    @Spec
+    private CommandSpec command;
+
+    @Mixin
+    private AgentOptions options;
+
+    @picocli.CommandLine.Option(
+            names = "--dump-config",
+            description = "Print the settings and the node's policy, and exit.")
+    private boolean dumpConfig;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        if (dumpConfig) {
+            System.out.print(ConfigDump.of(options));
+            return 0;
+        }
+        String node = options.node;
+        if (node == null || node.isBlank()) {
+            throw new ParameterException(
+                    command.commandLine(), "Name the node with --node, or in the variable NODE_NAME.");
+        }
+        AgentSettings settings =
+                new AgentSettings(node, options.namespace, options.procRoot, options.sysRoot, options.kubeletRoot);
+        try (KubernetesClient client = Clients.connect("berth-agent", List.of(GpuNode.class, Pod.class));
+                NvmlDriver driver = new NvmlDriver(NVML_PATIENCE);
+                Agent agent = Agent.start(client, settings, driver, new NvmlPower(driver), options.stateDir);
+                StatusServer _ = options.metricsPort == null
+                        ? null
+                        : new StatusServer(
+                                new InetSocketAddress(options.metricsAddress, options.metricsPort),
+                                agent::metrics,
+                                () -> true,
+                                () -> true)) {
+            LoggerFactory.getLogger(RunCommand.class)
+                    .info("Serving {}, with the API server at {}", node, client.getMasterUrl());
+            // All other state is in the API server, so SIGTERM needs nothing more.
+            Runtime.getRuntime().addShutdownHook(new Thread(agent::giveHardwareBack, "give-back"));
+            HeapKeeper.start();
+            // Only a loop that has died gets past this.
+            agent.join();
+        } catch (IOException e) {
+            command.commandLine().getErr().println("berth-agent: " + e.getMessage());
+        }
+        return 1;
+    }
+}

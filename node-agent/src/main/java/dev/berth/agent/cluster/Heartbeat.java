@@ -1,0 +1,88 @@
+package dev.berth.agent.cluster;
+
+import dev.berth.api.GpuNode;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Renews the node's Lease. The loop asks for each renewal, so the Lease of a stuck agent lapses. The request runs on a
+ * thread of its own, so that no admission waits for it.
+ */
+public final class Heartbeat {
+    private static final Logger LOG = LoggerFactory.getLogger(Heartbeat.class);
+    private static final Duration INTERVAL = Duration.ofSeconds(10);
+    private static final int LEASE_SECONDS = 40;
+
+    private final KubernetesClient client;
+    private final String namespace;
+    private final String node;
+    private final InstantSource clock;
+    private final AtomicBoolean inFlight = new AtomicBoolean();
+    private Duration due = Duration.ZERO;
+    private Optional<String> lastOwner = Optional.empty();
+
+    public Heartbeat(KubernetesClient client, String namespace, String node, InstantSource clock) {
+        this.client = client;
+        this.namespace = namespace;
+        this.node = node;
+        this.clock = clock;
+    }
+
+    /**
+     * Renews the Lease if that is due, or if its owner has changed, since it is collected with the old one.
+     *
+     * @return the time until the next renewal
+     */
+    public Duration beat(Optional<String> gpuNodeUid, Duration now) {
+        boolean wanted = now.compareTo(due) >= 0 || !gpuNodeUid.equals(lastOwner);
+        if (wanted && inFlight.compareAndSet(false, true)) {
+            due = now.plus(INTERVAL);
+            lastOwner = gpuNodeUid;
+            Thread.ofVirtual().name("lease-" + node).start(() -> renew(gpuNodeUid));
+        }
+        return due.compareTo(now) > 0 ? due.minus(now) : INTERVAL;
+    }
+
+    private void renew(Optional<String> gpuNodeUid) {
+        List<OwnerReference> owners = gpuNodeUid.stream()
+                .map(uid -> new OwnerReferenceBuilder()
+                        .withApiVersion(HasMetadata.getApiVersion(GpuNode.class))
+                        .withKind(HasMetadata.getKind(GpuNode.class))
+                        .withName(node)
+                        .withUid(uid)
+                        .build())
+                .toList();
+        Lease lease = new LeaseBuilder()
+                .withNewMetadata()
+                .withNamespace(namespace)
+                .withName(node)
+                .withOwnerReferences(owners)
+                .endMetadata()
+                .withNewSpec()
+                .withHolderIdentity(node)
+                .withLeaseDurationSeconds(LEASE_SECONDS)
+                .withRenewTime(clock.instant().atZone(ZoneOffset.UTC))
+                .endSpec()
+                .build();
+        try {
+            client.resource(lease).fieldManager("berth-agent").forceConflicts().serverSideApply();
+        } catch (KubernetesClientException e) {
+            LOG.warn("Cannot renew the Lease of {}, and will try again: {}", node, Failures.line(e));
+        } finally {
+            inFlight.set(false);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+package dev.berth.agent.cluster;
+
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeStatus;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.net.HttpURLConnection;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The API server, seen through a watch on one GpuNode and a watch on that node's pods. */
+public final class WatchedCluster implements Cluster, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(WatchedCluster.class);
+
+    private final KubernetesClient client;
+    private final String name;
+    private final GpuNodeStore nodes;
+    private final PodStore pods;
+    private final Runnable onChange;
+    private final Executor writer = task -> Thread.ofVirtual().name("status").start(task);
+    private final List<SharedIndexInformer<?>> informers;
+
+    /** A version from the reply to a request, which the watch has not delivered yet. */
+    private final AtomicReference<@Nullable StoredNode> ahead = new AtomicReference<>();
+
+    private boolean caughtUp;
+
+    /** Starts the watches, which call {@code onChange} and keep trying for as long as the API server is away. */
+    public WatchedCluster(KubernetesClient client, String name, Runnable onChange) {
+        this.client = client;
+        this.name = name;
+        this.onChange = onChange;
+        this.nodes = new GpuNodeStore(onChange);
+        this.pods = new PodStore(name, onChange);
+        this.informers = List.of(
+                client.resources(GpuNode.class)
+                        .withField("metadata.name", name)
+                        .runnableInformer(0)
+                        .itemStore(nodes),
+                client.pods()
+                        .inAnyNamespace()
+                        .withField("spec.nodeName", name)
+                        .runnableInformer(0)
+                        .itemStore(pods));
+        for (SharedIndexInformer<?> informer : informers) {
+            String kind = informer.getApiTypeClass().getSimpleName();
+            informer.exceptionHandler((_, error) -> {
+                LOG.warn("Cannot watch the {}s of {}, and will try again: {}", kind, name, Failures.line(error));
+                return true;
+            });
+            var _ = informer.start().thenRun(onChange);
+        }
+    }
+
+    @Override
+    public Optional<View> view() {
+        if (!caughtUp()) {
+            return Optional.empty();
+        }
+        Optional<StoredNode> watched = nodes.node();
+        StoredNode newer = ahead.updateAndGet(
+                held -> held != null && watched.filter(held::supersedes).isPresent() ? held : null);
+        return Optional.of(new View(newer == null ? watched : Optional.of(newer), pods.pinned()));
+    }
+
+    @Override
+    public CompletableFuture<Outcome> write(StoredNode over, GpuNodeStatus status) {
+        CompletableFuture<Outcome> outcome = CompletableFuture.supplyAsync(() -> store(over, status), writer);
+        var _ = outcome.whenComplete((_, _) -> onChange.run());
+        return outcome;
+    }
+
+    private Outcome store(StoredNode over, GpuNodeStatus status) {
+        ObjectMeta meta = new ObjectMeta();
+        meta.setName(name);
+        meta.setUid(over.uid());
+        meta.setResourceVersion(over.resourceVersion());
+        GpuNode node = new GpuNode();
+        node.setMetadata(meta);
+        node.setStatus(status);
+        try {
+            ahead.set(StoredNode.of(client.resource(node).updateStatus()));
+            return Outcome.STORED;
+        } catch (KubernetesClientException e) {
+            if (e.getCode() == HttpURLConnection.HTTP_CONFLICT) {
+                return fetchNewerThan(over) ? Outcome.OUTDATED : Outcome.REJECTED;
+            }
+            LOG.warn("Cannot write the status of {}, and will try again: {}", name, Failures.line(e));
+            boolean refused = e.getCode() / 100 == 4 && e.getCode() != HttpURLConnection.HTTP_CLIENT_TIMEOUT;
+            return refused ? Outcome.REJECTED : Outcome.UNKNOWN;
+        }
+    }
+
+    @Override
+    public void close() {
+        informers.forEach(SharedIndexInformer::stop);
+    }
+
+    /** A watch starts from a cache, which may lack the last run's last answers. One direct read makes sure of them. */
+    private boolean caughtUp() {
+        caughtUp = caughtUp || (informers.stream().allMatch(SharedIndexInformer::hasSynced) && fetch());
+        return caughtUp;
+    }
+
+    private boolean fetchNewerThan(StoredNode outdated) {
+        return knowsNewerThan(outdated) || (fetch() && knowsNewerThan(outdated));
+    }
+
+    private boolean knowsNewerThan(StoredNode outdated) {
+        return Stream.concat(Stream.ofNullable(ahead.get()), nodes.node().stream())
+                .anyMatch(known -> known.supersedes(outdated));
+    }
+
+    /** Reads the GpuNode directly. False if that fails, or if the watch has yet to see it come or go. */
+    private boolean fetch() {
+        try {
+            Optional<StoredNode> fetched = Optional.ofNullable(
+                            client.resources(GpuNode.class).withName(name).get())
+                    .map(StoredNode::of);
+            if (!fetched.map(StoredNode::uid).equals(nodes.node().map(StoredNode::uid))) {
+                return false;
+            }
+            ahead.set(fetched.orElse(null));
+            return true;
+        } catch (KubernetesClientException e) {
+            LOG.warn("Cannot read the GpuNode {}, and will try again: {}", name, Failures.line(e));
+            return false;
+        }
+    }
+}

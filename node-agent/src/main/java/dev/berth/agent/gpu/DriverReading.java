@@ -1,0 +1,5 @@
+package dev.berth.agent.gpu;
+
+import java.util.List;
+
+public record DriverReading(String driverVersion, List<CardReading> cards) {}

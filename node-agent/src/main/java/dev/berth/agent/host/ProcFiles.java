@@ -1,0 +1,71 @@
+package dev.berth.agent.host;
+
+import dev.berth.agent.process.CaughtSignals;
+import dev.berth.agent.process.PodCgroup;
+import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.process.ProcessStat;
+import dev.berth.request.CheckpointSignal;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** Reads the host's {@code /proc}. A process can end at any moment, so a file that cannot be read is no error. */
+public final class ProcFiles {
+    private final Path root;
+
+    public ProcFiles(Path root) {
+        this.root = root;
+    }
+
+    public String bootId() throws IOException {
+        Path file = root.resolve("sys/kernel/random/boot_id");
+        return read(file)
+                .map(String::strip)
+                .filter(id -> !id.isEmpty())
+                .orElseThrow(() -> new IOException("cannot read " + file + "; --proc-root must name the host's /proc"));
+    }
+
+    public Optional<ProcessStat> stat(long pid) {
+        return read(pid, "stat").flatMap(ProcessStat::parse);
+    }
+
+    public Optional<PodCgroup> cgroup(long pid) {
+        return read(pid, "cgroup").flatMap(PodCgroup::parse);
+    }
+
+    public boolean catches(long pid, CheckpointSignal signal) {
+        return read(pid, "status")
+                .map(CaughtSignals::parse)
+                .filter(caught -> caught.contains(signal))
+                .isPresent();
+    }
+
+    public boolean isRunning(ProcessId process) {
+        return stat(process.pid())
+                .filter(stat -> stat.startTicks() == process.startTicks() && !stat.exited())
+                .isPresent();
+    }
+
+    /** The start time is read last, so that it vouches for the cgroup too. */
+    public boolean isRunningIn(ProcessId process, String podUid) {
+        return cgroup(process.pid())
+                        .filter(cgroup -> cgroup.podUid().equals(podUid))
+                        .isPresent()
+                && isRunning(process);
+    }
+
+    private Optional<String> read(long pid, String name) {
+        return read(root.resolve(Long.toString(pid), name));
+    }
+
+    private static Optional<String> read(Path file) {
+        try {
+            // Not readString, which throws on a process name that is not UTF-8.
+            return Optional.of(new String(Files.readAllBytes(file), StandardCharsets.UTF_8));
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+}

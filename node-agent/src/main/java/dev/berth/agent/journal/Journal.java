@@ -1,0 +1,147 @@
+package dev.berth.agent.journal;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The values found, by setting and target. An entry is on disk before its change is made, and is dropped once the value
+ * is back. A file that cannot be understood is left alone, and nothing can be recorded while it is there.
+ */
+public final class Journal {
+    private static final int VERSION = 1;
+    private static final long LARGEST_BYTES = 4 << 20;
+    private static final ObjectMapper JSON = new ObjectMapper().enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
+
+    /**
+     * One value found. Whoever makes a kind of change names it, and restores the entries of that name only.
+     *
+     * @param target such as a card's UUID
+     * @param found empty for what cannot be read
+     */
+    public record Entry(String setting, String target, OptionalLong found) {
+        private boolean is(String otherSetting, String otherTarget) {
+            return setting.equals(otherSetting) && target.equals(otherTarget);
+        }
+    }
+
+    private final Path folder;
+    private final Path file;
+    private final String bootId;
+    private @Nullable List<Entry> entries;
+
+    public Journal(Path stateDir, String bootId) {
+        this.folder = stateDir;
+        this.file = stateDir.resolve("journal.json");
+        this.bootId = bootId;
+    }
+
+    /** What is still to be restored. A reboot has restored all that was recorded before it. */
+    public synchronized List<Entry> entries() throws IOException {
+        if (entries == null) {
+            entries = load();
+        }
+        return entries;
+    }
+
+    public Optional<Entry> find(String setting, String target) throws IOException {
+        return entries().stream().filter(entry -> entry.is(setting, target)).findFirst();
+    }
+
+    /** Returns once the entry would survive a crash. An earlier entry for the same thing stands. */
+    public synchronized void record(Entry entry) throws IOException {
+        if (find(entry.setting(), entry.target()).isEmpty()) {
+            store(Stream.concat(entries().stream(), Stream.of(entry)).toList());
+        }
+    }
+
+    public synchronized void drop(Entry entry) throws IOException {
+        store(entries().stream()
+                .filter(each -> !each.is(entry.setting(), entry.target()))
+                .toList());
+    }
+
+    private List<Entry> load() throws IOException {
+        JsonNode root;
+        try {
+            if (Files.size(file) > LARGEST_BYTES) {
+                throw unreadable("it is too large");
+            }
+            root = JSON.readTree(Files.readAllBytes(file));
+        } catch (NoSuchFileException e) {
+            return List.of();
+        } catch (JsonProcessingException e) {
+            throw unreadable("it is not whole JSON");
+        }
+        if (root.path("bootId").isTextual() && !root.path("bootId").asText().equals(bootId)) {
+            return List.of();
+        }
+        if (root.path("version").asInt() != VERSION
+                || !root.path("bootId").isTextual()
+                || !root.path("entries").isArray()) {
+            throw unreadable("it is not a journal of version " + VERSION);
+        }
+        List<Entry> read = new ArrayList<>();
+        for (JsonNode entry : root.path("entries")) {
+            JsonNode found = entry.path("found");
+            if (!entry.path("setting").isTextual()
+                    || !entry.path("target").isTextual()
+                    || !(found.isNull() || found.isIntegralNumber())) {
+                throw unreadable("an entry is damaged");
+            }
+            read.add(new Entry(
+                    entry.path("setting").asText(),
+                    entry.path("target").asText(),
+                    found.isNull() ? OptionalLong.empty() : OptionalLong.of(found.asLong())));
+        }
+        return List.copyOf(read);
+    }
+
+    private void store(List<Entry> next) throws IOException {
+        ObjectNode root = JSON.createObjectNode().put("version", VERSION).put("bootId", bootId);
+        ArrayNode list = root.putArray("entries");
+        for (Entry entry : next) {
+            list.addObject()
+                    .put("setting", entry.setting())
+                    .put("target", entry.target())
+                    .put(
+                            "found",
+                            entry.found().isPresent()
+                                    ? Long.valueOf(entry.found().getAsLong())
+                                    : null);
+        }
+        Path draft = Files.createDirectories(folder).resolve("journal.draft");
+        Files.write(draft, JSON.writeValueAsBytes(root));
+        sync(draft);
+        Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        sync(folder);
+        entries = next;
+    }
+
+    private static void sync(Path path) throws IOException {
+        try (FileChannel channel = FileChannel.open(path, StandardOpenOption.READ)) {
+            channel.force(true);
+        }
+    }
+
+    private IOException unreadable(String why) {
+        return new IOException("%s cannot be used: %s. Check the cards' clocks and power limits by hand, then delete it"
+                .formatted(file, why));
+    }
+}

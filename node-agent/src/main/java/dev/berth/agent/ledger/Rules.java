@@ -1,0 +1,90 @@
+package dev.berth.agent.ledger;
+
+import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.agent.gpu.Unavailable;
+import dev.berth.agent.process.Identity;
+import dev.berth.agent.process.Occupant;
+import dev.berth.api.GpuNodeSpec;
+import dev.berth.api.PowerPolicySpec;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * What stands in the way of admission, memory apart.
+ *
+ * @param strangersBlock the policy's {@code unmanagedProcesses} is {@code Block}
+ * @param ailments by UUID
+ */
+public record Rules(
+        int maxPodsPerGpu,
+        boolean devicePlugin,
+        boolean strangersBlock,
+        Map<String, Ailment> ailments,
+        Entries entries) {
+    private static final int LISTED_PIDS = 16;
+
+    /** Servers that a driver may list as compute processes. The kernel cuts a name to 15 characters. */
+    private static final Set<String> SERVERS =
+            Set.of("nvidia-cuda-mps", "X", "Xorg", "Xwayland", "gnome-shell", "kwin_wayland", "kwin_x11");
+
+    public static Rules of(GpuNodeSpec spec, Map<String, Ailment> ailments, Entries entries) {
+        PowerPolicySpec policy = spec.policyOrDefaults();
+        return new Rules(
+                policy.maxPodsPerGpu(),
+                spec.devicePlugin(),
+                policy.unmanagedProcesses() == PowerPolicySpec.Unmanaged.Block,
+                ailments,
+                entries);
+    }
+
+    /** Why the card takes no new grants, as the status spells it. */
+    public Optional<String> closed(Card card, CardLoad load) {
+        Ailment ailment = ailments.get(card.uuid());
+        if (ailment != null) {
+            return Optional.of(ailment.reason());
+        }
+        if (devicePlugin) {
+            return Optional.of(Unavailable.DEVICE_PLUGIN.code());
+        }
+        if (entries.cordoned().contains(card.uuid())) {
+            return Optional.of(Unavailable.CORDONED.code());
+        }
+        List<Long> ignored = entries.ignoredOn(card);
+        List<Long> pids = load.strangers().stream()
+                .filter(stranger -> strangersBlock && computes(stranger))
+                .map(stranger -> stranger.listed().pid())
+                .filter(pid -> !ignored.contains(pid))
+                .sorted()
+                .toList();
+        return listed(pids).map(list -> "%s(pid=%s)".formatted(Unavailable.UNMANAGED.code(), list));
+    }
+
+    /** What there is to say of a card that does take grants. */
+    public Optional<String> remark(Card card) {
+        return listed(entries.ignoredOn(card))
+                .map(list -> "manual_ignore(gpu=%s,pid=%s)".formatted(card.index(), list));
+    }
+
+    /** Why work cannot go on on the card. */
+    public Optional<String> death(String uuid) {
+        return Optional.ofNullable(ailments.get(uuid)).filter(Ailment::dead).map(Ailment::reason);
+    }
+
+    private static boolean computes(Occupant stranger) {
+        return stranger.listed().kind() != GpuProcess.Kind.Graphics
+                && stranger.identity()
+                        .map(Identity::name)
+                        .filter(SERVERS::contains)
+                        .isEmpty();
+    }
+
+    private static Optional<String> listed(List<Long> pids) {
+        return pids.isEmpty()
+                ? Optional.empty()
+                : Optional.of(
+                        pids.stream().limit(LISTED_PIDS).map(String::valueOf).collect(Collectors.joining(",")));
+    }
+}

@@ -1,0 +1,60 @@
+package dev.berth.agent.nvml;
+
+import dev.berth.agent.gpu.Unavailable;
+
+/** A return code other than success. */
+final class NvmlException extends Exception {
+    static final int UNINITIALIZED = 1;
+    static final int NOT_SUPPORTED = 3;
+    static final int INSUFFICIENT_SIZE = 7;
+    static final int DRIVER_NOT_LOADED = 9;
+    static final int TIMEOUT = 10;
+    static final int FUNCTION_NOT_FOUND = 13;
+    static final int GPU_LOST = 15;
+    static final int VERSION_MISMATCH = 18;
+
+    private final String function;
+    private final int code;
+
+    NvmlException(String function, int code) {
+        this.function = function;
+        this.code = code;
+    }
+
+    @Override
+    public String getMessage() {
+        return "%s answered %s (%s)".formatted(function, code, meaning(code));
+    }
+
+    int code() {
+        return code;
+    }
+
+    Unavailable reason() {
+        return switch (code) {
+            case UNINITIALIZED -> Unavailable.DRIVER_RELOADED;
+            case DRIVER_NOT_LOADED, VERSION_MISMATCH -> Unavailable.DRIVER_NOT_LOADED;
+            case GPU_LOST -> Unavailable.GPU_LOST;
+            default -> Unavailable.NVML_QUERY_FAILED;
+        };
+    }
+
+    // Not nvmlErrorString, which would be one more call into a library that has just failed.
+    private static String meaning(int code) {
+        return switch (code) {
+            case UNINITIALIZED -> "not initialised";
+            case 2 -> "invalid argument";
+            case NOT_SUPPORTED -> "not supported";
+            case 4 -> "no permission";
+            case 6 -> "not found";
+            case INSUFFICIENT_SIZE -> "insufficient size";
+            case DRIVER_NOT_LOADED -> "the driver is not loaded";
+            case TIMEOUT -> "timeout";
+            case FUNCTION_NOT_FOUND -> "the driver lacks this function";
+            case GPU_LOST -> "the GPU is lost";
+            case 16 -> "the GPU needs a reset";
+            case VERSION_MISMATCH -> "the library and the driver differ in version";
+            default -> "see nvmlReturn_t in nvml.h";
+        };
+    }
+}

@@ -1,0 +1,185 @@
+package dev.berth.agent.nvml;
+
+import com.sun.jna.Pointer;
+import dev.berth.agent.gpu.CardRange;
+import dev.berth.agent.gpu.CardSample;
+import dev.berth.agent.gpu.Knob;
+import dev.berth.agent.gpu.PowerDriver;
+import dev.berth.agent.gpu.SettingRefused;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** NVML's sensors and setters. It borrows the session that the driver's readings keep open, and holds no lock during a call. */
+public final class NvmlPower implements PowerDriver {
+    private static final int NO_PERMISSION = 4;
+    private static final int CLOCK_GRAPHICS = 0;
+    /** nvmlPciInfo_t, in ints. Its domain, bus and device follow 16 bytes of text. */
+    private static final int PCI_INFO_INTS = 17;
+
+    private static final int MOST_CLOCKS = 1024;
+
+    private final NvmlDriver driver;
+    private final Map<String, NvmlSensors> sensors = new ConcurrentHashMap<>();
+
+    public NvmlPower(NvmlDriver driver) {
+        this.driver = driver;
+    }
+
+    private record Device(NvmlSession session, Pointer handle) implements AutoCloseable {
+        NvmlLibrary nvml() {
+            return session.library();
+        }
+
+        @Override
+        public void close() {
+            session.release();
+        }
+    }
+
+    @Override
+    public Optional<CardRange> range(String uuid) {
+        try (Device device = device(uuid)) {
+            List<Integer> memory = table(device, "nvmlDeviceGetSupportedMemoryClocks", List.of());
+            List<Integer> graphics = memory.isEmpty()
+                    ? List.of()
+                    : table(device, "nvmlDeviceGetSupportedGraphicsClocks", List.of(memory.getLast()));
+            return Optional.of(new CardRange(topMHz(device), graphics, memory, watts(device)));
+        } catch (NvmlException e) {
+            return Optional.empty();
+        }
+    }
+
+    @Override
+    public Optional<String> busId(String uuid) {
+        try (Device device = device(uuid)) {
+            int[] info = new int[PCI_INFO_INTS];
+            device.nvml().call("nvmlDeviceGetPciInfo_v3", device.handle(), info);
+            return Optional.of("%04x:%02x:%02x.0".formatted(info[4], info[5], info[6]));
+        } catch (NvmlException e) {
+            return Optional.empty();
+        }
+    }
+
+    @Override
+    public CardSample sample(String uuid) {
+        try (Device device = device(uuid)) {
+            return sensors.computeIfAbsent(uuid, _ -> new NvmlSensors()).read(device.nvml(), device.handle());
+        } catch (NvmlException e) {
+            return CardSample.NONE;
+        }
+    }
+
+    @Override
+    public OptionalLong get(String uuid, Knob knob) throws SettingRefused {
+        try (Device device = device(uuid)) {
+            return switch (knob) {
+                case GraphicsClock, MemoryClock -> OptionalLong.empty();
+                case PowerLimit ->
+                    OptionalLong.of(device.nvml().number("nvmlDeviceGetPowerManagementLimit", device.handle()));
+                case PersistenceMode ->
+                    OptionalLong.of(device.nvml().number("nvmlDeviceGetPersistenceMode", device.handle()));
+            };
+        } catch (NvmlException e) {
+            throw refusal(e);
+        }
+    }
+
+    @Override
+    public void set(String uuid, Knob knob, OptionalLong value) throws SettingRefused {
+        try (Device device = device(uuid)) {
+            switch (knob) {
+                case GraphicsClock -> lock(device, "GpuLockedClocks", value);
+                case MemoryClock -> lock(device, "MemoryLockedClocks", value);
+                case PowerLimit ->
+                    device.nvml().call("nvmlDeviceSetPowerManagementLimit", device.handle(), (int) value.orElseThrow());
+                case PersistenceMode ->
+                    device.nvml().call("nvmlDeviceSetPersistenceMode", device.handle(), (int) value.orElseThrow());
+            }
+        } catch (NvmlException e) {
+            throw refusal(e);
+        }
+    }
+
+    /** The floor is the lowest of the table, so that a card with nothing to do can still slow down by itself. */
+    private static void lock(Device device, String clocks, OptionalLong ceilingMHz) throws NvmlException {
+        if (ceilingMHz.isEmpty()) {
+            device.nvml().call("nvmlDeviceReset" + clocks, device.handle());
+            return;
+        }
+        List<Integer> table = table(device, "nvmlDeviceGetSupportedMemoryClocks", List.of());
+        if (clocks.startsWith("Gpu") && !table.isEmpty()) {
+            table = table(device, "nvmlDeviceGetSupportedGraphicsClocks", List.of(table.getLast()));
+        }
+        device.nvml().call("nvmlDeviceSet" + clocks, device.handle(), table.isEmpty() ? 0 : table.getFirst(), (int)
+                ceilingMHz.getAsLong());
+    }
+
+    private static List<Integer> table(Device device, String function, List<Integer> leading) throws NvmlException {
+        int[] count = {MOST_CLOCKS};
+        int[] clocks = new int[MOST_CLOCKS];
+        List<Object> arguments = new ArrayList<>(List.of(device.handle()));
+        arguments.addAll(leading);
+        arguments.add(count);
+        arguments.add(clocks);
+        try {
+            device.nvml().call(function, arguments.toArray());
+        } catch (NvmlException e) {
+            return ifLasting(e, List.of());
+        }
+        return Arrays.stream(clocks).limit(count[0]).sorted().boxed().toList();
+    }
+
+    private static OptionalInt topMHz(Device device) throws NvmlException {
+        try {
+            return OptionalInt.of(device.nvml().number("nvmlDeviceGetMaxClockInfo", device.handle(), CLOCK_GRAPHICS));
+        } catch (NvmlException e) {
+            return ifLasting(e, OptionalInt.empty());
+        }
+    }
+
+    private static Optional<CardRange.Watts> watts(Device device) throws NvmlException {
+        int[] lowest = new int[1];
+        try {
+            device.nvml().call("nvmlDeviceGetPowerManagementLimitConstraints", device.handle(), lowest, new int[1]);
+            int standard = device.nvml().number("nvmlDeviceGetPowerManagementDefaultLimit", device.handle());
+            return Optional.of(new CardRange.Watts(Math.ceilDiv(lowest[0], 1000), standard / 1000));
+        } catch (NvmlException e) {
+            return ifLasting(e, Optional.empty());
+        }
+    }
+
+    /** The handle is asked for each time, because a reloaded driver knows none of the old ones. */
+    private Device device(String uuid) throws NvmlException {
+        NvmlSession session =
+                driver.borrow().orElseThrow(() -> new NvmlException("nvmlInit_v2", NvmlException.DRIVER_NOT_LOADED));
+        try {
+            return new Device(session, session.library().handle("nvmlDeviceGetHandleByUUID", uuid));
+        } catch (NvmlException e) {
+            session.release();
+            throw e;
+        }
+    }
+
+    private static <T> T ifLasting(NvmlException e, T absent) throws NvmlException {
+        if (!isLasting(e)) {
+            throw e;
+        }
+        return absent;
+    }
+
+    private static boolean isLasting(NvmlException e) {
+        return e.code() == NvmlException.NOT_SUPPORTED
+                || e.code() == NO_PERMISSION
+                || e.code() == NvmlException.FUNCTION_NOT_FOUND;
+    }
+
+    private static SettingRefused refusal(NvmlException e) {
+        return new SettingRefused(e.getMessage(), isLasting(e));
+    }
+}

@@ -1,0 +1,89 @@
+package dev.berth.agent.replay;
+
+import dev.berth.agent.energy.EnergyMeter;
+import dev.berth.agent.phase.Evidence;
+import dev.berth.agent.phase.PhaseDetector;
+import dev.berth.agent.phase.PodActivity;
+import dev.berth.agent.phase.Seconds;
+import dev.berth.api.MlPhase;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.OptionalDouble;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** One GPU's way through a log. */
+final class Track {
+    /** The agent's default poll, less the jitter of a log that was taken at that very interval. */
+    private static final double POLL_S = 0.48;
+
+    private static final double SHORTEST_BREAK_S = 60;
+
+    private final int index;
+    private final CardModel model;
+    private final Replay.Listener listener;
+    private final PhaseDetector detector = new PhaseDetector();
+    private final EnergyMeter meter = new EnergyMeter(OptionalLong.empty());
+    private final Map<MlPhase, Duration> times = new EnumMap<>(MlPhase.class);
+    private MlPhase phase = MlPhase.Unknown;
+    private @Nullable Duration lastAt;
+    private @Nullable Duration polledAt;
+    private double lastGapS;
+    private OptionalDouble lastW = OptionalDouble.empty();
+    private double joules;
+
+    Track(int index, CardModel model, Replay.Listener listener) {
+        this.index = index;
+        this.model = model;
+        this.listener = listener;
+    }
+
+    void add(Row row, Duration at, boolean peers) throws LogException {
+        Row.Readings readings = row.readings();
+        lastW = readings.powerW().isPresent() ? readings.powerW() : lastW;
+        double newJoules = meter.next(at, OptionalLong.empty(), lastW);
+        if (lastAt != null) {
+            double gapS = Seconds.between(lastAt, at);
+            if (gapS < 0) {
+                throw new LogException(row.line(), "the time goes back. Sort the rows by time, or split the log here");
+            }
+            if (lastGapS > 0 && gapS > Math.max(SHORTEST_BREAK_S, 10 * lastGapS)) {
+                listener.note("line %s follows a break of %.0f s, which is not counted".formatted(row.line(), gapS));
+            } else {
+                joules += newJoules;
+                times.merge(phase, at.minus(lastAt), Duration::plus);
+            }
+            lastGapS = gapS > 0 ? gapS : lastGapS;
+        }
+        lastAt = at;
+        if (polledAt == null || Seconds.between(polledAt, at) >= POLL_S) {
+            polledAt = at;
+            MlPhase next = detector.observe(at, evidence(readings, peers)).phase();
+            if (next != phase) {
+                phase = next;
+                listener.changed(index, at, next);
+            }
+        }
+    }
+
+    Replay.Gpu result() {
+        Map<MlPhase, Double> seconds = new EnumMap<>(MlPhase.class);
+        for (MlPhase each : MlPhase.values()) {
+            seconds.put(each, times.getOrDefault(each, Duration.ZERO).toMillis() / 1000.0);
+        }
+        return new Replay.Gpu(index, lastW.isPresent() ? Math.round(joules * 10) / 10.0 : null, seconds);
+    }
+
+    private Evidence evidence(Row.Readings readings, boolean peers) {
+        OptionalDouble watts = readings.instantPowerW().isPresent() ? readings.instantPowerW() : readings.powerW();
+        return new Evidence(
+                readings.utilizationPercent().stream()
+                        .mapToInt(percent -> (int) Math.round(percent))
+                        .findFirst(),
+                watts.stream().map(each -> each / model.defaultLimitW()).findFirst(),
+                Math.min(1, readings.clockMHz().orElse(model.topMHz()) / model.topMHz()),
+                peers,
+                PodActivity.UNSEEN);
+    }
+}

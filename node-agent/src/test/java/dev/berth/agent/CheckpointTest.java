@@ -1,0 +1,227 @@
+package dev.berth.agent;
+
+import static dev.berth.agent.Rig.A;
+import static dev.berth.agent.Rig.B;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.agent.checkpoint.CheckpointRequest;
+import dev.berth.agent.cluster.PinnedPod;
+import dev.berth.api.CheckpointReport.State;
+import dev.berth.api.Grant;
+import dev.berth.request.CheckpointSignal;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Real signals to real processes. Only their cgroups and their cards are made up. */
+class CheckpointTest {
+    private final List<ShellJob> jobs = new ArrayList<>();
+    private Rig rig;
+    private Grant pod;
+
+    @BeforeEach
+    void setUp(@TempDir Path root) {
+        rig = new Rig(root);
+        pod = rig.admit(Rig.grant("trainer", 1000, A, B));
+    }
+
+    @AfterEach
+    void endJobs() {
+        jobs.forEach(ShellJob::close);
+    }
+
+    @Test
+    void onlyThePodsProcessesOnTheGpuAreSignalledOnceEach() throws IOException {
+        ShellJob onBoth = start(pod, A, B).trap("USR1");
+        ShellJob onOne = start(pod, B).trap("USR1");
+        ShellJob unprepared = start(pod, A);
+        ShellJob loader = start(pod).trap("USR1");
+        ShellJob neighbour = start(rig.admit(Rig.grant("neighbour", 1000)), A).trap("USR1");
+        rig.pass();
+        assertThat(onBoth.caught()).as("before the request").isZero();
+
+        request("first", CheckpointSignal.SIGUSR1);
+        assertThat(rig.pass()).isEqualTo(Duration.ofMillis(50));
+        assertThat(onBoth.caught()).isOne();
+        rig.pass();
+
+        assertThat(state()).isEqualTo(State.Signalled);
+        assertThat(List.of(onBoth.caught(), onOne.caught(), unprepared.caught(), loader.caught(), neighbour.caught()))
+                .containsExactly(1, 1, 0, 0, 0);
+        assertThat(rig.events).containsExactly(AgentEvent.CheckpointSignalled);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"SIGUSR1", "SIGTERM"})
+    void theSignalWaitsForAProcessAndThenForItsHandler(CheckpointSignal signal) throws IOException {
+        request("first", signal);
+        rig.pass();
+        assertThat(state()).isEqualTo(State.NoProcess);
+
+        ShellJob job = start(pod, A);
+        rig.pass();
+        assertThat(state()).isEqualTo(State.NoHandler);
+        assertThat(rig.events).containsExactly(AgentEvent.NoCheckpointHandler);
+
+        job.trap(signal.name());
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Signalled);
+        assertThat(job.caught()).isOne();
+    }
+
+    @Test
+    void onlyATouchAfterTheSignalAcknowledges() throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        Path file = Files.writeString(rig.checkpointFile(pod), "");
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.pass();
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Signalled);
+
+        Files.setLastModifiedTime(file, FileTime.from(Instant.now()));
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Acknowledged);
+        assertThat(job.caught()).isOne();
+
+        request("second", CheckpointSignal.SIGUSR1);
+        rig.pass();
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Signalled);
+        assertThat(job.caught()).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"echo >real; ln -s real checkpoint", "mkfifo checkpoint", "mkdir checkpoint"})
+    void onlyARegularFileAcknowledges(String command) throws Exception {
+        start(pod, A).trap("USR1");
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.pass();
+        Process made = new ProcessBuilder("sh", "-c", command)
+                .directory(rig.checkpointFile(pod).getParent().toFile())
+                .start();
+        assertThat(made.waitFor()).isZero();
+        rig.pass();
+
+        assertThat(state()).isEqualTo(State.Signalled);
+    }
+
+    @Test
+    void theExitOfTheLastSignalledProcessAcknowledges() throws IOException {
+        ShellJob first = start(pod, A).trap("USR1");
+        ShellJob second = start(pod, B).trap("USR1");
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.pass();
+        first.close();
+        rig.driver.free(second.pid());
+        rig.pass();
+        assertThat(state()).as("one has left the card, but is still saving").isEqualTo(State.Signalled);
+
+        second.close();
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Acknowledged);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRestartedAgentDoesNotSignalAgainAndSeesWhatCameMeanwhile(boolean exits) throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.pass();
+        assertThat(job.caught()).isOne();
+        rig.restart();
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Signalled);
+        assertThat(job.caught()).isOne();
+
+        if (exits) {
+            job.close();
+        } else {
+            Files.writeString(rig.checkpointFile(pod), "");
+        }
+        rig.restart();
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Acknowledged);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, 1", "true, 2"})
+    void aSignalThatWasNeverStoredIsSentAgainOnlyAfterACrash(boolean crash, int signals) throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.cluster.nextWrite = FakeCluster.Fault.REQUEST_LOST;
+        rig.pass();
+        assertThat(job.caught()).isOne();
+        if (crash) {
+            rig.restart();
+        }
+        rig.pass();
+
+        assertThat(job.caught()).isEqualTo(signals);
+        assertThat(state()).isEqualTo(State.Signalled);
+    }
+
+    @Test
+    void aCardThatStopsAnsweringDoesNotCostTheCheckpoint() throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        rig.pass();
+        rig.driver.absent = true;
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.pass();
+
+        assertThat(job.caught()).isOne();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"never traced", "left the pod", "entry gone", "reused"})
+    void aPidThatIsNotSurelyThePodsIsNeverSignalled(String doubt) throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        if (!doubt.equals("never traced")) {
+            rig.pass();
+        }
+        switch (doubt) {
+            case "entry gone" -> Files.delete(rig.procFile(job.pid(), "stat"));
+            case "reused" -> {
+                // With no new reading, the agent still has the PID down as the pod's.
+                rig.driver.absent = true;
+                rig.writeStat(job.pid(), 1);
+            }
+            default -> rig.writeProc(job.pid(), "cgroup", "0::/\n");
+        }
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.pass();
+
+        assertThat(job.caught()).isZero();
+        assertThat(rig.events).isSubsetOf(AgentEvent.GpuUnavailable);
+    }
+
+    private ShellJob start(Grant grant, String... cards) throws IOException {
+        ShellJob job = new ShellJob();
+        jobs.add(job);
+        rig.adopt(grant, job.pid());
+        Stream.of(cards).forEach(card -> rig.driver.hold(card, job.pid(), 100));
+        return job;
+    }
+
+    private void request(String id, CheckpointSignal signal) {
+        CheckpointRequest request = new CheckpointRequest(id, signal, "Preempted.", Instant.MAX);
+        rig.cluster.pods.put(pod.id(), new PinnedPod(pod, true, Optional.of(request), FakeCluster.SILENT, 0));
+    }
+
+    private State state() {
+        return rig.answer(pod.id()).checkpoint().state();
+    }
+}

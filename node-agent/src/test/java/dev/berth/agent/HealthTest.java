@@ -1,0 +1,161 @@
+package dev.berth.agent;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.agent.ledger.Health;
+import dev.berth.agent.nvml.NvmlDriver;
+import dev.berth.agent.nvml.SimulatedNode;
+import dev.berth.api.Alarm;
+import dev.berth.api.Displacement;
+import dev.berth.api.GpuStatus;
+import dev.berth.api.Grant;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Each fault of the simulated C library, through the shipped binding and the agent's passes. */
+class HealthTest {
+    private final NvmlDriver driver =
+            new NvmlDriver(SimulatedNode.LIBRARIES.resolve("libnvidia-ml.so.1").toString(), Duration.ofSeconds(1));
+    private SimulatedNode node;
+    private Rig rig;
+
+    @BeforeEach
+    void setUp(@TempDir Path root) throws Exception {
+        node = new SimulatedNode(root);
+        node.plugIn();
+        rig = new Rig(root, Optional.of(driver));
+        passUntilBothAreAvailable();
+        rig.admit(Rig.owned(Rig.grant("running", 1000, gpu(0).uuid()), "owner"));
+    }
+
+    @AfterEach
+    void tearDown() throws Exception {
+        node.fault("clear");
+        driver.close();
+        node.close();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "error nvmlDeviceGetMemoryInfo 999, nvml_query_failed, false",
+        "error nvmlDeviceGetTotalEccErrors 999, nvml_query_failed, false",
+        "error nvmlDeviceGetMemoryInfo 3, memory_not_supported, false",
+        "mig, mig_enabled, false",
+        "hang all, nvml_timeout, false",
+        "hang nvmlDeviceGetComputeRunningProcesses, nvml_timeout, false",
+        "xid 79, fatal_xid(xid=79), true",
+        "ecc 2, ecc_errors(count=2), true",
+        "lost, gpu_lost, true"
+    })
+    void oneCardGoesOutOfServiceAloneAndComesBack(String fault, String reason, boolean dead) throws Exception {
+        node.fault("--gpu 0 " + fault);
+        rig.pass();
+        rig.cluster.propose(Rig.grant("on-0", 1, gpu(0).uuid()), Rig.grant("on-1", 1, gpu(1).uuid()));
+        rig.pass();
+
+        assertThat(gpu(0).reason()).isEqualTo(reason);
+        assertThat(rig.accepted()).containsExactly("on-1", "running");
+        assertThat(Optional.ofNullable(rig.answer("running").alarm()).map(Alarm::cause))
+                .isEqualTo(dead ? Optional.of(Displacement.Cause.GpuFailed) : Optional.empty());
+
+        node.fault("clear");
+        passUntilBothAreAvailable();
+    }
+
+    @Test
+    void aQuarantineOutlastsARestartAndBeginsAgainWithEachXid() throws Exception {
+        node.fault("--gpu 0 xid 48");
+        rig.pass();
+        rig.passAfter(Duration.ofSeconds(50));
+        node.fault("--gpu 0 xid 48");
+        rig.pass();
+        rig.passAfter(Duration.ofSeconds(50));
+        assertThat(gpu(0).reason()).isEqualTo("fatal_xid(xid=48)");
+
+        node.fault("reload");
+        rig.restart();
+        rig.pass();
+        rig.pass();
+        assertThat(gpu(0).reason()).isEqualTo("fatal_xid(xid=48)");
+        rig.passAfter(Health.QUIET_SPELL);
+        assertThat(gpu(0).available()).isTrue();
+    }
+
+    @Test
+    void anApplicationsXidIsNotTheCardsFault() throws Exception {
+        for (int xid : List.of(13, 31, 43, 45, 68, 109)) {
+            node.fault("xid " + xid);
+        }
+        rig.pass();
+
+        assertThat(rig.cluster.status().gpus()).allMatch(GpuStatus::available);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"no-driver, driver_not_loaded", "reload, driver_reloaded", "hang nvmlDeviceGetCount, nvml_timeout"})
+    void theDriverGoesAndComesBackWithItsXids(String fault, String reason) throws Exception {
+        node.fault(fault);
+        rig.pass();
+        assertThat(rig.cluster.status().gpus()).extracting(GpuStatus::reason).containsExactly(reason, reason);
+        assertThat(rig.answer("running").alarm()).isNull();
+
+        node.fault("clear");
+        passUntilBothAreAvailable();
+        node.fault("--gpu 1 xid 79");
+        rig.pass();
+        assertThat(gpu(1).reason()).isEqualTo("fatal_xid(xid=79)");
+    }
+
+    @Test
+    void aLostCardReleasesAPodWhoseProcessesHaveEnded() throws Exception {
+        Grant pod = rig.cluster.grants().getFirst();
+        rig.adopt(pod, node.run("--vram 500Mi"));
+        rig.pass();
+        node.fault("--gpu 0 lost");
+        rig.cluster.record(pod);
+        rig.cluster.end(pod);
+        rig.pass();
+        assertThat(rig.accepted()).containsExactly("running");
+
+        node.close();
+        rig.pass();
+        assertThat(rig.accepted()).isEmpty();
+    }
+
+    @Test
+    void aDisplayServerCountsAsMemoryAndAnMpsClientBlocks() throws Exception {
+        node.run("--vram 100Mi --graphics");
+        rig.pass();
+        rig.pass();
+        assertThat(gpu(0).available()).isTrue();
+        assertThat(gpu(0).otherMiB()).isEqualTo(100);
+
+        long client = node.run("--vram 100Mi --mps");
+        rig.pass();
+        assertThat(gpu(0).reason()).isEqualTo("unmanaged(pid=" + client + ")");
+    }
+
+    private GpuStatus gpu(int index) {
+        return rig.cluster.status().gpus().get(index);
+    }
+
+    private void passUntilBothAreAvailable() throws InterruptedException {
+        for (int pass = 0; pass < 1000 && available() < 2; pass++) {
+            rig.passAfter(Duration.ofSeconds(10));
+            Thread.sleep(10);
+        }
+        assertThat(available()).isEqualTo(2);
+    }
+
+    private long available() {
+        return rig.cluster.status().gpus().stream().filter(GpuStatus::available).count();
+    }
+}

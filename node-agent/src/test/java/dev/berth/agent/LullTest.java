@@ -1,0 +1,74 @@
+package dev.berth.agent;
+
+import static dev.berth.agent.Rig.A;
+import static dev.berth.agent.Rig.B;
+import static dev.berth.agent.Rig.grant;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.Grant;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** When a glance stands in for a pass. */
+class LullTest {
+    private static final Duration POLL = Duration.ofMillis(500);
+    private static final Duration QUICK_POLL = Duration.ofMillis(100);
+
+    private Rig rig;
+    private Grant job;
+
+    @BeforeEach
+    void setUp(@TempDir Path root) {
+        rig = new Rig(root);
+        job = rig.admit(grant("job", 1000));
+        rig.run(job, 10, 100);
+        rig.passAfter(rig.pass());
+        rig.passAfter(Duration.ofMinutes(1));
+    }
+
+    @Test
+    void aCalmNodeGetsAPassEveryFiveSeconds() {
+        for (int poll = 1; poll < 10; poll++) {
+            assertThat(rig.glanceAfter(POLL)).contains(POLL);
+        }
+        assertThat(rig.glanceAfter(POLL)).isEmpty();
+    }
+
+    @Test
+    void memoryThatMovesCallsForAPassAndQuickGlances() {
+        rig.driver.hold(A, 10, 101);
+        assertThat(rig.glanceAfter(POLL)).isEmpty();
+
+        rig.pass();
+        assertThat(rig.glanceAfter(QUICK_POLL)).contains(QUICK_POLL);
+        assertThat(rig.glanceAfter(POLL.minus(QUICK_POLL))).isEmpty();
+    }
+
+    @Test
+    void aCardThatFailsCallsForPassesUntilOneHasReadIt() {
+        rig.driver.lost.add(B);
+        assertThat(rig.glanceAfter(POLL)).isEmpty();
+
+        rig.pass();
+        rig.driver.lost.clear();
+        assertThat(rig.glanceAfter(POLL)).isEmpty();
+    }
+
+    @Test
+    void aWriteThatIsOwedIsNotPutOff() {
+        rig.cluster.propose(grant("second", 1000));
+        rig.cluster.nextWrite = FakeCluster.Fault.REQUEST_LOST;
+
+        assertThat(rig.glanceAfter(rig.pass())).isEmpty();
+    }
+
+    @Test
+    void aDrainingBookingGetsAPassAtEachPoll() {
+        rig.cluster.end(job);
+
+        assertThat(rig.glanceAfter(rig.pass())).isEmpty();
+    }
+}

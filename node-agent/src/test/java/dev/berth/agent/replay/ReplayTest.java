@@ -1,0 +1,109 @@
+package dev.berth.agent.replay;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.berth.api.MlPhase;
+import java.io.ByteArrayInputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class ReplayTest {
+    /** Two H100s for 10 s. Both compute for the first half; then one is idle and the other waits for a peer. */
+    private static final String LOG = "timestamp, index, utilization.gpu [%], power.draw [W], clocks.current.sm [MHz]\n"
+            + IntStream.range(0, 22)
+                    .mapToObj(row -> "2025/01/31 23:59:%02d.%03d, %d, %s, 1980 MHz\n"
+                            .formatted(
+                                    40 + row / 2,
+                                    3 * (row % 2),
+                                    row % 2,
+                                    row < 10 ? "100 %, 550.50 W" : row % 2 == 0 ? "0 %, 70.50 W" : "100 %, 153.00 W"))
+                    .collect(Collectors.joining());
+
+    private final List<String> notes = new ArrayList<>();
+
+    @Test
+    void findsEachGpusPhasesAndEnergy() throws Exception {
+        List<Replay.Gpu> gpus = play(LOG);
+
+        assertThat(gpus).extracting(Replay.Gpu::energyJoules).containsExactly(3105.0, 3517.5);
+        assertThat(gpus.get(0).seconds())
+                .contains(
+                        Map.entry(MlPhase.Unknown, 2.0),
+                        Map.entry(MlPhase.GpuCompute, 5.0),
+                        Map.entry(MlPhase.Idle, 3.0));
+        assertThat(gpus.get(1).seconds()).containsEntry(MlPhase.NcclCollective, 3.0);
+        assertThat(notes).isEmpty();
+    }
+
+    static List<String> sameLog() {
+        String bare = LOG.replaceAll(" (%|W|MHz)", "");
+        return List.of(
+                bare,
+                LOG.replaceAll("(?m)^([^,]*), ([^,]*), (.*)$", "$3, $2, $1"),
+                LOG.replaceAll("(?m)^([^,]*), [^,]*,", "$1,"),
+                LOG.replace("index", "uuid").replace(", 0, ", ", GPU-a, ").replace(", 1, ", ", GPU-b, "),
+                LOG.replace("1980 MHz", "[N/A]"),
+                LOG.replaceAll("(?m), [^,]*$", ""),
+                LOG + "2025/01/31 23:59:51.000, 0, 10",
+                LOG + "2025/01/31 2",
+                LOG.replaceAll("(?m)^(.*:45.000)", LOG.lines().findFirst().orElseThrow() + "\n$1"),
+                LOG.replace("2025/01/31 23:", ""),
+                LOG.replace("2025/01/31", "31.01.2025"),
+                "\uFEFFsep=;\r\n"
+                        + bare.replace(", ", ";").replaceAll("(\\d)\\.", "$1,").replace("\n", ";\r\n") + ";;;;;\r\n",
+                bare.replace(", ", "\",\"").replaceAll("(?m)^(.+)$", "\"$1\"").replace("1980", "1,980"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("sameLog")
+    void takesLogsAsTheyCome(String log) throws Exception {
+        assertThat(play(log)).isEqualTo(play(LOG));
+    }
+
+    @Test
+    void readsUtf16() throws Exception {
+        assertThat(play(("\uFEFF" + LOG).getBytes(StandardCharsets.UTF_16LE))).isEqualTo(play(LOG));
+    }
+
+    @Test
+    void saysWhatItAssumes() throws Exception {
+        assertThat(play(LOG.replaceAll("(?m)^[^,]*, ", ""))).isEqualTo(play(LOG));
+        assertThat(notes).singleElement().asString().contains("--interval");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "550.50 W,lots,line 2",
+        "550.50 W,550 mW,line 2",
+        "70.50 W,-70 W,line 12",
+        "'70.50 W, ','',line 12",
+        "59:47.000,59:07.000,line 16",
+        "23:59:47.000,23:59,line 16",
+        "'utilization.gpu [%], power.draw',x,line 1"
+    })
+    void namesTheLineOfAnythingElse(String good, String bad, String where) {
+        assertThatThrownBy(() -> play(LOG.replace(good, bad)))
+                .isInstanceOf(LogException.class)
+                .hasMessageStartingWith(where + ":");
+    }
+
+    private List<Replay.Gpu> play(String log) throws Exception {
+        return play(log.getBytes(StandardCharsets.UTF_8));
+    }
+
+    private List<Replay.Gpu> play(byte[] log) throws Exception {
+        return new Replay(CardModel.named("h100"), Optional.empty(), OptionalInt.empty())
+                .play(new ByteArrayInputStream(log), notes::add);
+    }
+}
