@@ -1,0 +1,5 @@
+/** Answers kubectl's requests for completions. */
+@NullMarked
+package dev.berth.cli.complete;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,125 @@
+package dev.berth.cli.doctor;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.api.Names;
+import dev.berth.cli.text.Figures;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Judges the install's objects. */
+final class InstallChecks {
+    static final String REINSTALL = "Install or upgrade Berth again, with Helm or kubectl apply.";
+    static final List<String> RESOURCES = List.of("gpuworkloads", "gpunodes", "powerpolicies");
+    private static final List<String> POLICIES = List.of(
+            "berth-pod-gate",
+            "berth-pod-guard",
+            "berth-pod-binding",
+            "berth-pod-debug",
+            "berth-workloads",
+            "berth-agent-own-node");
+
+    private InstallChecks() {}
+
+    static Finding crds(Set<String> served) {
+        List<String> missing =
+                RESOURCES.stream().filter(name -> !served.contains(name)).toList();
+        return missing.isEmpty()
+                ? Finding.ok("CRDs", String.join(", ", RESOURCES) + " are served")
+                : Finding.fail(
+                        "CRDs",
+                        String.join(", ", missing) + " not served",
+                        "Install Berth's CRDs: kubectl apply -f crds/manifests");
+    }
+
+    static Finding webhooks(String check, Optional<JsonNode> configuration) {
+        List<JsonNode> hooks = configuration.stream()
+                .flatMap(each -> each.path("webhooks").valueStream())
+                .toList();
+        if (hooks.isEmpty()) {
+            return Finding.fail(check, "the configuration \"berth\" is missing or empty", REINSTALL);
+        }
+        return hooks.stream().allMatch(hook -> hook.at("/clientConfig/caBundle").isTextual())
+                ? Finding.ok(check, Figures.count(hooks.size(), "webhook") + " registered")
+                : Finding.fail(
+                        check,
+                        "a webhook has no caBundle",
+                        "The operator or cert-manager fills it in; read their logs.");
+    }
+
+    static Finding policies(List<JsonNode> policies, List<JsonNode> bindings) {
+        Set<String> present = policies.stream()
+                .map(policy -> policy.at("/metadata/name").asText())
+                .filter(name -> name.startsWith("berth-"))
+                .collect(Collectors.toSet());
+        Set<String> denying = bindings.stream()
+                .filter(binding -> binding.at("/spec/validationActions")
+                        .valueStream()
+                        .anyMatch(action -> action.asText().equals("Deny")))
+                .map(binding -> binding.at("/spec/policyName").asText())
+                .collect(Collectors.toSet());
+        List<String> broken = Stream.concat(POLICIES.stream(), present.stream())
+                .distinct()
+                .sorted()
+                .filter(name -> !present.contains(name) || !denying.contains(name))
+                .toList();
+        return broken.isEmpty()
+                ? Finding.ok("admission policies", present.size() + " in force")
+                : Finding.fail(
+                        "admission policies", "missing, or not bound to deny: " + String.join(", ", broken), REINSTALL);
+    }
+
+    static Finding gated(JsonNode pod) {
+        return pod.at("/spec/schedulingGates")
+                        .valueStream()
+                        .anyMatch(gate -> gate.path("name").asText().equals(Names.SCHEDULING_GATE))
+                ? Finding.ok("gate", "a dry-run pod comes back gated")
+                : Finding.fail(
+                        "gate",
+                        "a dry-run pod comes back without the gate " + Names.SCHEDULING_GATE,
+                        "The webhook is not called. " + REINSTALL);
+    }
+
+    static Finding agents(Optional<JsonNode> daemonSet) {
+        if (daemonSet.isEmpty()) {
+            return Finding.fail(
+                    "agents",
+                    "there is no DaemonSet berth-agent",
+                    "The operator creates it; check that the operator runs, and read its log.");
+        }
+        String namespace = daemonSet.get().at("/metadata/namespace").asText();
+        int wanted = daemonSet.get().at("/status/desiredNumberScheduled").asInt();
+        int ready = daemonSet.get().at("/status/numberReady").asInt();
+        String detail = ready + " of " + wanted + " ready in " + namespace;
+        if (wanted == 0) {
+            return Finding.fail(
+                    "agents",
+                    "no node matches the DaemonSet's selector "
+                            + daemonSet.get().at("/spec/template/spec/nodeSelector"),
+                    "Give the GPU nodes those labels.");
+        }
+        return ready >= wanted
+                ? Finding.ok("agents", detail)
+                : Finding.fail(
+                        "agents",
+                        detail,
+                        "kubectl -n " + namespace + " describe pods -l app.kubernetes.io/name=berth-agent");
+    }
+
+    static Finding operator(Optional<JsonNode> lease, String namespace, Instant now) {
+        String mend = "kubectl -n " + namespace + " logs deployment/berth-operator";
+        if (lease.isEmpty()) {
+            return Finding.warn(
+                    "operator",
+                    "there is no Lease berth-operator in " + namespace + ", so no replica has been elected",
+                    mend);
+        }
+        return Leases.lapse(lease.get(), now)
+                .map(lapse -> Finding.fail("operator", "its Lease " + lapse, mend))
+                .orElseGet(() -> Finding.ok(
+                        "operator", lease.get().at("/spec/holderIdentity").asText() + " leads"));
+    }
+}

@@ -1,0 +1,68 @@
+package dev.berth.cli.gpu;
+
+import dev.berth.api.GpuStatus;
+import dev.berth.api.IgnoredProcess;
+import dev.berth.cli.model.Machine;
+import dev.berth.cli.shell.Output;
+import dev.berth.cli.shell.Subcommand;
+import dev.berth.cli.text.Figures;
+import dev.berth.cli.text.Line;
+import dev.berth.cli.text.Table;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "ignored", description = "List the ignored processes.")
+public final class IgnoredCommand extends Subcommand {
+    /** {@code state} is absent until the agent has looked. */
+    record Entry(
+            String node,
+            int gpu,
+            long pid,
+            @Nullable String name,
+            @Nullable Long usedMiB,
+            IgnoredProcess.@Nullable State state) {}
+
+    @Parameters(paramLabel = "NODE", arity = "0..*", description = "Default: every GPU node.")
+    private List<String> nodes = new ArrayList<>();
+
+    @Mixin
+    private Output output;
+
+    @Override
+    protected int run() {
+        List<Entry> entries = cluster().machines(nodes).stream()
+                .flatMap(machine -> machine.spec().ignoredProcesses().stream().map(each -> entry(machine, each)))
+                .toList();
+        Table table = new Table("NODE", "GPU", "PID", "COMMAND", "USED", "STATE");
+        entries.forEach(each -> table.row(
+                Line.of(each.node()),
+                Line.orDash(each.gpu()),
+                Line.orDash(each.pid()),
+                Line.orDash(each.name()),
+                Line.orDash(each.usedMiB() == null ? null : Figures.memory(each.usedMiB())),
+                Line.orDash(each.state())));
+        output.show(screen(), entries, entries.isEmpty() ? List.of(Line.of("No process is ignored.")) : table.lines());
+        return 0;
+    }
+
+    private static Entry entry(Machine machine, IgnoredProcess entry) {
+        Optional<IgnoredProcess.State> state = ProcessChoice.state(machine, entry);
+        Optional<GpuStatus.OtherProcess> process = machine.status().gpus().stream()
+                .filter(card -> card.index() == entry.gpu() && state.equals(Optional.of(IgnoredProcess.State.Applied)))
+                .flatMap(card -> card.otherProcesses().stream())
+                .filter(each -> each.pid() == entry.pid())
+                .findFirst();
+        return new Entry(
+                machine.name(),
+                entry.gpu(),
+                entry.pid(),
+                process.map(GpuStatus.OtherProcess::name).orElse(null),
+                process.map(GpuStatus.OtherProcess::usedMiB).orElse(null),
+                state.orElse(null));
+    }
+}

@@ -1,0 +1,13 @@
+package dev.berth.cli.model;
+
+/** Ends a command with one line that says what is wrong and how to mend it. */
+public class CliException extends RuntimeException {
+    public CliException(String message) {
+        super(message);
+    }
+
+    @Override
+    public String getMessage() {
+        return String.valueOf(super.getMessage());
+    }
+}

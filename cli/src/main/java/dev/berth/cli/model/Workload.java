@@ -1,0 +1,116 @@
+package dev.berth.cli.model;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.api.GpuWorkloadSpec;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.MlPhase;
+import dev.berth.api.Names;
+import dev.berth.api.PodMark;
+import dev.berth.api.WorkloadState;
+import dev.berth.cli.text.Json;
+import dev.berth.request.GpuRequest;
+import dev.berth.request.InvalidValueException;
+import dev.berth.request.RequestKey;
+import dev.berth.request.RequestParser;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A GpuWorkload.
+ *
+ * @param queuedAt its age in the queue, as far as the object itself tells
+ */
+public record Workload(
+        String namespace,
+        String name,
+        String uid,
+        long generation,
+        Instant queuedAt,
+        boolean mirror,
+        GpuWorkloadSpec spec,
+        GpuWorkloadStatus status,
+        Usage usage) {
+    /** The phase and the energy in its status. */
+    public record Usage(
+            @Nullable MlPhase mlPhase,
+            double energyJoules,
+            @Nullable Metered metered) {}
+
+    /** Where its latest pod was measured. */
+    public record Metered(String node) {}
+
+    public static Workload read(JsonNode object) {
+        JsonNode meta = object.path("metadata");
+        return new Workload(
+                meta.path("namespace").asText(),
+                meta.path("name").asText(),
+                meta.path("uid").asText(),
+                meta.path("generation").asLong(),
+                queuedAt(object),
+                meta.path("labels").has(Names.MIRROR_LABEL),
+                Json.read(object.path("spec"), GpuWorkloadSpec.class),
+                Json.read(object.path("status"), GpuWorkloadStatus.class),
+                Json.read(object.path("status"), Usage.class));
+    }
+
+    /** The age that Berth has stamped on a pod or a GpuWorkload, else its creation. */
+    public static Instant queuedAt(JsonNode object) {
+        try {
+            return Instant.parse(object.at("/metadata/annotations")
+                    .path(PodMark.QUEUED_AT.key())
+                    .asText());
+        } catch (DateTimeException _) {
+            return Instant.parse(object.at("/metadata/creationTimestamp").asText());
+        }
+    }
+
+    public String qualifiedName() {
+        return namespace + "/" + name;
+    }
+
+    public WorkloadState state() {
+        return requireNonNullElse(status.state(), WorkloadState.Queued);
+    }
+
+    public String reason() {
+        return requireNonNullElse(status.reason(), "Pending");
+    }
+
+    public String message() {
+        return requireNonNullElse(
+                status.message(), "The operator has not looked at it yet; if that lasts, run kubectl berth doctor.");
+    }
+
+    /** Whether the status tells of the present spec. */
+    public boolean observed() {
+        return requireNonNullElse(status.observedGeneration(), 0L) >= generation;
+    }
+
+    public int priority() {
+        return requireNonNullElse(
+                status.priority(), requireNonNullElse(spec.priority(), 0L).intValue());
+    }
+
+    /** Empty if the spec got past the webhook with a mistake. */
+    public Optional<GpuRequest> request() {
+        try {
+            return Optional.of(RequestParser.parse(spec.request(), RequestKey::field));
+        } catch (InvalidValueException _) {
+            return Optional.empty();
+        }
+    }
+
+    public static Map<String, Workload> byPodUid(List<Workload> workloads) {
+        Map<String, Workload> byUid = new HashMap<>();
+        workloads.forEach(
+                workload -> Optional.ofNullable(workload.status().podUid()).ifPresent(uid -> byUid.put(uid, workload)));
+        return byUid;
+    }
+}

@@ -1,0 +1,57 @@
+package dev.berth.cli.queue;
+
+import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.model.Visible;
+import dev.berth.cli.shell.Output;
+import dev.berth.cli.shell.Subcommand;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "queue", description = "List the waiting workloads, in the order that they are served.")
+public final class QueueCommand extends Subcommand {
+    /** {@code placesAmong} is "cluster", or "namespace" for a user who cannot see the rest. */
+    record Listing(String placesAmong, List<Waiting> waiting) {}
+
+    @Option(
+            names = {"-A", "--all-namespaces"},
+            description = "List every namespace's.")
+    private boolean everywhere;
+
+    @Mixin
+    private Output output;
+
+    @Override
+    protected int run() {
+        Cluster cluster = cluster();
+        Visible visible =
+                everywhere ? new Visible(cluster.allWorkloads(), Optional.empty()) : cluster.visibleWorkloads();
+        List<Waiting> all = QueueReader.read(cluster, visible);
+        List<Waiting> shown = all.stream()
+                .filter(each -> everywhere || each.namespace().equals(cluster.namespace()))
+                .toList();
+        output.show(
+                screen(),
+                new Listing(visible.onlyIn().isEmpty() ? "cluster" : "namespace", shown),
+                Waiting.table(shown, Instant.now()));
+        if (output.json()) {
+            return 0;
+        }
+        if (shown.isEmpty()) {
+            screen().remark(
+                            everywhere
+                                    ? "Nothing waits."
+                                    : "Nothing waits in the namespace " + cluster.namespace() + ".");
+        } else if (visible.onlyIn().isPresent()) {
+            screen().remark("Places are within " + cluster.namespace()
+                    + ": you may not list other namespaces, whose work may be ahead.");
+        }
+        if (all.size() > shown.size()) {
+            screen().remark("Other namespaces have " + (all.size() - shown.size()) + " waiting; add -A to see them.");
+        }
+        return 0;
+    }
+}

@@ -1,0 +1,27 @@
+package dev.berth.cli.text;
+
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** RFC 4180, and safe to open in a spreadsheet. */
+public final class Csv {
+    private Csv() {}
+
+    /** Numbers are written as they are, null as an empty field, and anything else as text. */
+    public static String row(List<? extends @Nullable Object> fields) {
+        return fields.stream().map(Csv::field).collect(Collectors.joining(",", "", "\n"));
+    }
+
+    private static String field(@Nullable Object value) {
+        if (value == null || value instanceof Number) {
+            return value instanceof BigDecimal exact ? exact.toPlainString() : Objects.toString(value, "");
+        }
+        String text = Line.of(value.toString()).toString();
+        // A spreadsheet would run these as formulas.
+        String inert = text.matches("\\s*[=+@-].*") ? "'" + text : text;
+        return inert.matches(".*[\",;].*") ? '"' + inert.replace("\"", "\"\"") + '"' : inert;
+    }
+}

@@ -1,0 +1,5 @@
+/** Lines, tables and colours. Pure. */
+@NullMarked
+package dev.berth.cli.text;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,108 @@
+package dev.berth.cli.top;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.WorkloadState;
+import dev.berth.cli.text.Colour;
+import dev.berth.cli.text.Figures;
+import dev.berth.cli.text.Line;
+import dev.berth.cli.text.Table;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+final class TopView {
+    private TopView() {}
+
+    static List<Line> lines(Top top) {
+        List<Line> lines =
+                new ArrayList<>(top.gpus().isEmpty() ? List.of() : table(top).lines());
+        top.silentNodes()
+                .forEach(node -> lines.add(
+                        Line.of(node + " reports no GPU; kubectl berth doctor " + node + " says why.", Colour.YELLOW)));
+        if (top.gpus().isEmpty() && top.silentNodes().isEmpty()) {
+            lines.add(Line.of(
+                    top.onlyNamespace() == null
+                            ? "There is no GPU node; kubectl berth doctor says why."
+                            : "Nothing of " + top.onlyNamespace() + " is on a GPU."));
+        }
+        if (top.waiting() > 0) {
+            lines.add(Line.of(top.waiting() + " waiting; see kubectl berth queue."));
+        }
+        if (top.onlyNamespace() != null) {
+            lines.add(Line.of(
+                    "You may not read GpuNodes, so this shows only the namespace " + top.onlyNamespace() + ".",
+                    Colour.DIM));
+        }
+        return lines;
+    }
+
+    private static Table table(Top top) {
+        boolean cards = top.onlyNamespace() == null;
+        Table table = cards
+                ? new Table("GPU / POD", "VRAM (#used =granted)", "USED", "GRANTED", "USABLE", "PHASE", "POWER")
+                : new Table("GPU / POD", "STATE", "USED", "GRANTED", "PHASE");
+        for (Top.Gpu gpu : top.gpus()) {
+            Top.Card card = gpu.card();
+            if (card == null) {
+                table.row(Line.of(gpu.node() + " " + gpu.uuid(), Colour.BOLD));
+            } else {
+                addCard(table, gpu.node(), card);
+            }
+            for (Top.Pod pod : gpu.pods()) {
+                Line name = Line.of("  " + pod.namespace() + "/" + pod.name());
+                Line granted = Line.of(pod.granted());
+                if (cards) {
+                    table.row(
+                            name,
+                            standing(pod),
+                            memory(pod.usedMiB()),
+                            granted,
+                            Line.EMPTY,
+                            Line.orDash(pod.mlPhase()),
+                            Line.EMPTY);
+                } else {
+                    table.row(name, standing(pod), memory(pod.usedMiB()), granted, Line.orDash(pod.mlPhase()));
+                }
+            }
+            Stream.ofNullable(card)
+                    .flatMap(each -> each.otherProcesses().stream())
+                    .forEach(process -> table.row(
+                            Line.of("  pid " + process.pid() + " " + requireNonNullElse(process.name(), "")),
+                            Line.of("outside Berth", Colour.YELLOW),
+                            memory(process.usedMiB()),
+                            Line.EMPTY));
+        }
+        return table;
+    }
+
+    private static void addCard(Table table, String node, Top.Card card) {
+        table.row(
+                Line.of(node + "/" + card.index(), Colour.BOLD).plus(" " + card.model()),
+                Bar.of(card.usedMiB(), card.grantedMiB() + card.otherMiB(), card.usableMiB()),
+                memory(card.usedMiB()),
+                memory(card.grantedMiB()),
+                memory(card.usableMiB()),
+                Line.orDash(card.mlPhase()),
+                Line.orDash(card.powerW() == null ? null : Math.round(card.powerW()) + " W"));
+        if (card.reason() != null) {
+            table.row(
+                    card.available()
+                            ? Line.of("  " + card.reason(), Colour.DIM)
+                            : Line.of("  unavailable: " + card.reason(), Colour.RED));
+        }
+    }
+
+    private static Line standing(Top.Pod pod) {
+        if (pod.state() == null) {
+            return Line.EMPTY;
+        }
+        return Line.of(pod.state().name(), pod.state() == WorkloadState.Running ? Colour.PLAIN : Colour.YELLOW)
+                .plus(", priority " + pod.priority());
+    }
+
+    private static Line memory(@Nullable Long mib) {
+        return Line.orDash(mib == null ? null : Figures.memory(mib));
+    }
+}

@@ -1,0 +1,80 @@
+package dev.berth.cli.doctor;
+
+import static dev.berth.cli.Samples.json;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.cli.Samples;
+import dev.berth.cli.doctor.Finding.Level;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+
+class ChecksTest {
+    private static final Instant NOW = Instant.parse("2026-01-01T00:01:00Z");
+
+    @Test
+    void aBrokenInstallFailsEachCheck() {
+        assertThat(List.of(
+                        InstallChecks.crds(Set.of("gpuworkloads")),
+                        InstallChecks.webhooks("w", Optional.empty()),
+                        InstallChecks.webhooks("w", Optional.of(json("{'webhooks': [{'clientConfig': {}}]}"))),
+                        InstallChecks.gated(json("{'spec': {'schedulingGates': [{'name': 'kueue'}]}}")),
+                        InstallChecks.agents(Optional.empty()),
+                        InstallChecks.agents(Optional.of(json("{'status': {'desiredNumberScheduled': 0}}"))),
+                        InstallChecks.agents(
+                                Optional.of(json("{'status': {'desiredNumberScheduled': 2, 'numberReady': 1}}"))),
+                        InstallChecks.operator(lease(59), "ns", NOW),
+                        NodeChecks.lease(Samples.machine("", ""), Optional.empty(), "ns", NOW)))
+                .allMatch(finding -> finding.level() == Level.fail && finding.mend() != null);
+        assertThat(InstallChecks.operator(lease(61), "ns", NOW).level()).isEqualTo(Level.ok);
+    }
+
+    @Test
+    void aPolicyCountsOnlyWhenItIsBoundToDeny() {
+        Function<String, String> detail = action -> InstallChecks.policies(
+                        List.of(json("{'metadata': {'name': 'berth-pod-gate'}}")),
+                        List.of(json(
+                                "{'spec': {'policyName': 'berth-pod-gate', 'validationActions': ['" + action + "']}}")))
+                .detail();
+        assertThat(detail.apply("Deny")).contains("berth-pod-guard").doesNotContain("berth-pod-gate");
+        assertThat(detail.apply("Warn")).contains("berth-pod-gate");
+    }
+
+    @Test
+    void aCordonWarnsAndAFaultFails() {
+        assertThat(card("cordoned")).isEqualTo(Finding.warn("n GPU 1", "cordoned", "kubectl berth gpu uncordon n 1"));
+        assertThat(card("fatal_xid(79)").level()).isEqualTo(Level.fail);
+    }
+
+    @Test
+    void theCanaryIsJudgedByItsEndOrByWhatKeepsItFromStarting() {
+        assertThat(canary("{'terminated': {'exitCode': 0}}", "R")).contains(Level.ok);
+        assertThat(canary("{'terminated': {'exitCode': 1}}", "R")).contains(Level.fail);
+        assertThat(canary("{'waiting': {'reason': 'ImagePullBackOff'}}", "R")).contains(Level.fail);
+        assertThat(canary("{'waiting': {'reason': 'ContainerCreating'}}", "R")).isEmpty();
+        assertThat(canary("{}", "InsufficientVram")).contains(Level.skip);
+    }
+
+    private static Optional<Level> canary(String state, String reason) {
+        return Canary.verdict(
+                        "n",
+                        Optional.of(json("{'status': {'containerStatuses': [{'state': " + state + "}]}}")),
+                        Optional.of(Samples.workload("c", "Queued", 0, "'reason': '" + reason + "'")))
+                .map(Finding::level);
+    }
+
+    private static Finding card(String reason) {
+        return NodeChecks.status(Samples.machine("", "'available': false, 'reason': '" + reason + "'"))
+                .getLast();
+    }
+
+    private static Optional<JsonNode> lease(int seconds) {
+        return Optional.of(json(
+                "{'spec': {'holderIdentity': 'a', 'renewTime': '2026-01-01T00:00:00.000000Z', 'leaseDurationSeconds': "
+                        + seconds + "}}"));
+    }
+}

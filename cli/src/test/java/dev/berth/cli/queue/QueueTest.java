@@ -1,0 +1,84 @@
+package dev.berth.cli.queue;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.cli.Samples;
+import dev.berth.cli.model.Workload;
+import dev.berth.request.RequestKey;
+import dev.berth.request.RequestParser;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class QueueTest {
+    @Test
+    void theOrderIsPriorityThenThePodsInheritedAgeWithTheRejectedLast() {
+        List<Waiting> queue = Waiting.inOrder(
+                List.of(
+                        Samples.workload("huge", "Rejected", 99, ""),
+                        Samples.workload("a", "Queued", 1, ""),
+                        Samples.workload("victim", "Queued", 1, ""),
+                        Samples.workload("low", "Queued", Integer.MIN_VALUE, ""),
+                        Samples.workload("urgent", "Queued", 5, ""),
+                        Samples.workload("busy", "Running", 9, "")),
+                Map.of("pod-victim", Instant.EPOCH));
+        assertThat(queue)
+                .extracting(each -> each.place() + " " + each.name())
+                .containsExactly("1 urgent", "2 victim", "3 a", "4 low", "null huge");
+    }
+
+    @Test
+    void whyGivesThePlaceThePreemptorAndTheNearestCards() {
+        Workload victim = Samples.workload(
+                "victim",
+                "Queued",
+                1,
+                "'preemptions': 1, 'message': 'By x. No room.', 'displaced': {'cause': 'Preempted', 'detail': 'By x.'}");
+        List<Waiting> queue = Waiting.inOrder(List.of(victim, Samples.workload("urgent", "Queued", 5, "")), Map.of());
+        List<NearCard> cards = NearCard.nearest(
+                victim.request().orElseThrow(),
+                List.of(Samples.machine("", "'available': false, 'reason': 'cordoned'")),
+                Workload.byPodUid(List.of(Samples.workload("render", "Running", 1, ""))));
+        assertThat(Samples.plain(Why.of(victim, Why.Place.find(victim, queue, true), List.of(), cards)
+                        .lines()))
+                .isEqualTo("""
+                Workload:        ns/victim (10Gi, priority 1)
+                State:           Queued (R)
+                Why:             No room.
+                Queue:           place 2 of 2 in the cluster, behind ns/urgent
+                Stepped aside:   By x. 1 preemption so far.
+                Nearest cards:
+                  GPU 0 of n (T4) has 6Gi free, 4Gi too little
+                    ns/render   10Gi   priority 1, too high to preempt
+                  GPU 1 of n (A100) is unavailable: cordoned
+                """);
+    }
+
+    @Test
+    void eventsStillNameThePreemptorOnceItRunsAgain() {
+        List<String> events =
+                List.of("Preempted by a/old (priority 2).", "Preempted by a/new (priority 3). Needs 10Gi.", "It runs.");
+        assertThat(Why.of(Samples.workload("w", "Running", 1, "'preemptions': 2"), Optional.empty(), events, List.of())
+                        .displacedBy())
+                .isEqualTo("Preempted by a/new (priority 3).");
+    }
+
+    @Test
+    void eachKindOfObstacleIsNamed() {
+        assertThat(obstacles(Map.of(RequestKey.VRAM, "20Gi"))).containsExactly("1 None", "0 TooSmall");
+        assertThat(obstacles(Map.of(RequestKey.VRAM, "1Gi", RequestKey.GPU_MODELS, "T4")))
+                .containsExactly("0 None", "1 OtherModel");
+        assertThat(obstacles(Map.of(RequestKey.VRAM, "1Gi", RequestKey.SHARING, "Exclusive")))
+                .containsExactly("1 None", "0 Occupied");
+    }
+
+    private static Stream<String> obstacles(Map<RequestKey, String> request) {
+        return NearCard.nearest(
+                        RequestParser.parse(request, RequestKey::field), List.of(Samples.machine("", "")), Map.of())
+                .stream()
+                .map(card -> card.index() + " " + card.obstacle());
+    }
+}
