@@ -1,0 +1,166 @@
+# Rules that the API server enforces by itself, also while the operator is down.
+# A writer is exempt if RBAC gives it the verb "override" on guards.berth.dev and it writes as the field manager
+# "berth". The second half keeps an administrator, who has every verb, from doing it by accident.
+---
+# A pod of Berth's cannot be created without the gate, even if the webhook is missing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "berth.named" (list "berth-pod-gate" .) | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+  matchConditions:
+    - name: is-berths
+      expression: object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+  validations:
+    - expression: object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
+      message: This pod asks Berth for a GPU, but Berth's webhook did not gate it. Check that the operator is installed.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "berth.named" (list "berth-pod-gate" .) | nindent 2 }}
+spec: {policyName: berth-pod-gate, validationActions: [Deny]}
+---
+# The request, the grant and the gate are Berth's once the pod exists.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "berth.named" (list "berth-pod-guard" .) | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+  matchConditions:
+    - name: names-berth
+      expression: "[object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/')))"
+  variables:
+    - name: exempt
+      expression: >-
+        request.options.?fieldManager.orValue('') == 'berth'
+        && authorizer.group('berth.dev').resource('guards').namespace(request.namespace).check('override').allowed()
+    - name: before
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: changed
+      expression: >-
+        (variables.after.filter(k, variables.before[?k] != variables.after[?k])
+        + variables.before.filter(k, !(k in variables.after)))
+        .filter(k, k.startsWith('berth.dev/') || k.startsWith('nvidia.cdi.k8s.io/') || k.startsWith('cdi.k8s.io/'))
+  validations:
+    - expression: size(variables.changed) == 0 || variables.exempt
+      message: Berth's annotations cannot be changed on a pod that exists. Create a new pod with the request you want.
+      messageExpression: >-
+        string(variables.changed[0]) + ' cannot be changed on a pod that exists. Create a new pod with the request you want.'
+    - expression: >-
+        !oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
+        || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
+        || variables.exempt
+      message: Only Berth lifts the gate berth.dev/gpu, when it grants the GPU. "kubectl get gpuworkloads -o wide" says why the pod waits.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "berth.named" (list "berth-pod-guard" .) | nindent 2 }}
+spec: {policyName: berth-pod-guard, validationActions: [Deny]}
+---
+# A Binding's annotations are copied to the pod.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "berth.named" (list "berth-pod-binding" .) | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings]}
+  validations:
+    - expression: "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))"
+      message: A Binding cannot carry berth.dev annotations.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "berth.named" (list "berth-pod-binding" .) | nindent 2 }}
+spec: {policyName: berth-pod-binding, validationActions: [Deny]}
+---
+# An ephemeral container gets no GPU.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "berth.named" (list "berth-pod-debug" .) | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
+  matchConditions:
+    - name: is-berths
+      expression: object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+  validations:
+    - expression: >-
+        object.spec.?ephemeralContainers.orValue([]).all(c, c.?env.orValue([]).all(e,
+        e.name != 'NVIDIA_VISIBLE_DEVICES' || e.?value.orValue('') == 'void'))
+      message: An ephemeral container in a pod of Berth's gets no GPU. Leave NVIDIA_VISIBLE_DEVICES out, or set it to void.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "berth.named" (list "berth-pod-debug" .) | nindent 2 }}
+spec: {policyName: berth-pod-debug, validationActions: [Deny]}
+---
+# The operator creates a GpuWorkload's pod, so the author must be allowed to create one. Mirrors are read-only.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "berth.named" (list "berth-workloads" .) | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [gpuworkloads]}
+  variables:
+    - name: exempt
+      expression: >-
+        request.options.?fieldManager.orValue('') == 'berth'
+        && authorizer.group('berth.dev').resource('guards').namespace(request.namespace).check('override').allowed()
+    - name: mirrors
+      expression: object.metadata.?labels[?'berth.dev/mirror-of'].orValue('')
+    - name: mirrored
+      expression: "oldObject == null ? '' : oldObject.metadata.?labels[?'berth.dev/mirror-of'].orValue('')"
+    - name: sameSpec
+      expression: oldObject != null && object.spec == oldObject.spec
+  validations:
+    - expression: >-
+        variables.mirrors == variables.mirrored && (variables.mirrors == '' || variables.sameSpec) || variables.exempt
+      message: A GpuWorkload labelled berth.dev/mirror-of only mirrors a pod, and is read-only. Change the pod's controller instead.
+    - expression: >-
+        variables.sameSpec
+        || authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()
+      message: A GpuWorkload runs a pod, and you may not create pods in this namespace.
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "berth.named" (list "berth-workloads" .) | nindent 2 }}
+spec: {policyName: berth-workloads, validationActions: [Deny]}
+---
+# An agent writes only the GpuNode and the Lease that are named after its node.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "berth.named" (list "berth-agent-own-node" .) | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [UPDATE], resources: [gpunodes/status]}
+      - {apiGroups: [coordination.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [leases]}
+  matchConditions:
+    - name: is-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:berth-agent'
+  validations:
+    - expression: >-
+        request.userInfo.extra[?'authentication.kubernetes.io/node-name'][0].orValue('') == object.metadata.name
+      message: An agent may write only the objects of its own node.
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "berth.named" (list "berth-agent-own-node" .) | nindent 2 }}
+spec: {policyName: berth-agent-own-node, validationActions: [Deny]}

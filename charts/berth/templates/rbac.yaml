@@ -1,0 +1,126 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "berth.namespaced" (list "berth-operator" .) | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "berth.named" (list "berth-operator" .) | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction, events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  # To count a pod that overran its grant as a failure of its Job.
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [berth.dev]
+    resources: [gpuworkloads, gpunodes]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [berth.dev]
+    resources: [powerpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [gpuworkloads/status, gpuworkloads/finalizers, powerpolicies/status]
+    verbs: [update, patch]
+  {{- if eq .Values.certificate.source "self" }}
+  # To publish the certificate that the API server must trust.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [berth]
+    verbs: [get, patch]
+  {{- end }}
+  # Not a real resource: the admission policies ask for this verb.
+  - apiGroups: [berth.dev]
+    resources: [guards]
+    verbs: [override]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "berth.named" (list "berth-operator" .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-operator}
+subjects: [{kind: ServiceAccount, name: berth-operator, namespace: {{ .Release.Namespace | quote }}}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "berth.namespaced" (list "berth-operator" .) | nindent 2 }}
+rules:
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch, create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth-operator]
+    verbs: [get, update, patch]
+  {{- if eq .Values.certificate.source "self" }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [berth-webhook-tls]
+    verbs: [get, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "berth.namespaced" (list "berth-operator" .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-operator}
+subjects: [{kind: ServiceAccount, name: berth-operator, namespace: {{ .Release.Namespace | quote }}}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "berth.namespaced" (list "berth-agent" .) | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "berth.named" (list "berth-agent" .) | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [berth.dev]
+    resources: [gpunodes]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [gpunodes/status]
+    verbs: [update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "berth.named" (list "berth-agent" .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-agent}
+subjects: [{kind: ServiceAccount, name: berth-agent, namespace: {{ .Release.Namespace | quote }}}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "berth.namespaced" (list "berth-agent" .) | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "berth.namespaced" (list "berth-agent" .) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-agent}
+subjects: [{kind: ServiceAccount, name: berth-agent, namespace: {{ .Release.Namespace | quote }}}]

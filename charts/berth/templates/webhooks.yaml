@@ -1,0 +1,156 @@
+# Each webhook's matchConditions keep it from being called for anything that does not ask Berth for a GPU.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {{- include "berth.named" (list "berth" .) | nindent 2 }}
+  {{- if eq .Values.certificate.source "certManager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/berth-webhook
+  {{- end }}
+webhooks:
+  # First, so that the next webhook sees the request that this one writes.
+  - name: adoption.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/adoption" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    namespaceSelector:
+      matchLabels: {berth.dev/adopt: "true"}
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: >-
+          object.metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
+          || (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+    failurePolicy: Fail
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # CREATE only: on UPDATE, an operator outage would keep Jobs from completing.
+  - name: pods.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/pods" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    matchConditions:
+      - name: names-berth
+        expression: object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: ephemeral-containers.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/ephemeral-containers" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
+    matchConditions:
+      - name: is-berths
+        expression: object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: arrivals.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/arrivals" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE], resources: [gpuworkloads]}
+    objectSelector:
+      matchExpressions: [{key: berth.dev/mirror-of, operator: DoesNotExist}]
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {{- include "berth.named" (list "berth" .) | nindent 2 }}
+  {{- if eq .Values.certificate.source "certManager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/berth-webhook
+  {{- end }}
+webhooks:
+  - name: gpuworkloads.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/gpuworkloads" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [gpuworkloads]}
+    objectSelector:
+      matchExpressions: [{key: berth.dev/mirror-of, operator: DoesNotExist}]
+    matchConditions:
+      - name: spec-changes
+        expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Fail
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: powerpolicies.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/powerpolicies" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [powerpolicies]}
+    matchConditions:
+      - name: spec-changes
+        expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # The rest only say early what the pod webhook would say later, so they may fail open.
+  - name: templates.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/templates" .) | nindent 6 }}
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments, statefulsets, daemonsets, replicasets]
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers]}
+    matchConditions:
+      - name: names-berth
+        expression: >-
+          object.spec.?template.?metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+          || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+      - name: template-changes
+        expression: oldObject == null || object.spec.?template != oldObject.spec.?template
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: cronjobs.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/templates" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs]}
+    matchConditions:
+      - name: names-berth
+        expression: >-
+          object.spec.jobTemplate.spec.template.?metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+          || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+      - name: template-changes
+        expression: oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: adopted-templates.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/templates" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets]}
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE], resources: [jobs]}
+    namespaceSelector:
+      matchLabels: {berth.dev/adopt: "true"}
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: >-
+          object.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
+          || (object.spec.template.spec.?containers.orValue([]) + object.spec.template.spec.?initContainers.orValue([])).exists(c,
+          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+      - name: template-changes
+        expression: oldObject == null || object.spec.template != oldObject.spec.template
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: adopted-cronjobs.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/templates" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs]}
+    namespaceSelector:
+      matchLabels: {berth.dev/adopt: "true"}
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: >-
+          object.spec.jobTemplate.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
+          || (object.spec.jobTemplate.spec.template.spec.?containers.orValue([]) + object.spec.jobTemplate.spec.template.spec.?initContainers.orValue([])).exists(c,
+          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+      - name: template-changes
+        expression: oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]

@@ -1,0 +1,737 @@
+# Rendered from charts/berth by 'make generate'. Apply crds/manifests with it.
+---
+# Source: berth/templates/operator.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "berth-system"
+  name: berth-operator
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: berth-operator}
+
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "berth-system"
+  name: berth-operator
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "berth-system"
+  name: berth-agent
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: berth/templates/certificate.yaml
+# The operator fills this. It is made here so that the operator needs no right to create Secrets.
+apiVersion: v1
+kind: Secret
+metadata:
+  namespace: "berth-system"
+  name: berth-webhook-tls
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-operator
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction, events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [nodes, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  # To count a pod that overran its grant as a failure of its Job.
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [berth.dev]
+    resources: [gpuworkloads, gpunodes]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [berth.dev]
+    resources: [powerpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [gpuworkloads/status, gpuworkloads/finalizers, powerpolicies/status]
+    verbs: [update, patch]
+  # To publish the certificate that the API server must trust.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [berth]
+    verbs: [get, patch]
+  # Not a real resource: the admission policies ask for this verb.
+  - apiGroups: [berth.dev]
+    resources: [guards]
+    verbs: [override]
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-agent
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [berth.dev]
+    resources: [gpunodes]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [gpunodes/status]
+    verbs: [update, patch]
+---
+# Source: berth/templates/user-roles.yaml
+# Kubernetes adds these rules to its view, edit and admin roles.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-view
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [berth.dev]
+    resources: [gpuworkloads, gpunodes, powerpolicies]
+    verbs: [get, list, watch]
+---
+# Source: berth/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-edit
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [berth.dev]
+    resources: [gpuworkloads]
+    verbs: [create, update, patch, delete, deletecollection]
+
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-operator
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-operator}
+subjects: [{kind: ServiceAccount, name: berth-operator, namespace: "berth-system"}]
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-agent
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-agent}
+subjects: [{kind: ServiceAccount, name: berth-agent, namespace: "berth-system"}]
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "berth-system"
+  name: berth-operator
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch, create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth-operator]
+    verbs: [get, update, patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [berth-webhook-tls]
+    verbs: [get, update]
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "berth-system"
+  name: berth-agent
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update, patch]
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "berth-system"
+  name: berth-operator
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-operator}
+subjects: [{kind: ServiceAccount, name: berth-operator, namespace: "berth-system"}]
+---
+# Source: berth/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "berth-system"
+  name: berth-agent
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-agent}
+subjects: [{kind: ServiceAccount, name: berth-agent, namespace: "berth-system"}]
+
+---
+# Source: berth/templates/operator.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "berth-system"
+  name: berth-webhook
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector: {app.kubernetes.io/name: berth-operator}
+  ports: [{name: webhook, port: 443, targetPort: webhook}]
+---
+# Source: berth/templates/operator.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "berth-system"
+  name: berth-operator
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: berth-operator}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: berth-operator
+        app.kubernetes.io/part-of: berth
+        app.kubernetes.io/version: "0.1.0"
+    spec:
+      serviceAccountName: berth-operator
+      imagePullSecrets: []
+      nodeSelector: {}
+      tolerations: []
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: berth-operator}
+      containers:
+        - name: operator
+          image: "localhost/berth-operator:0.1.0"
+          imagePullPolicy: IfNotPresent
+          resources: {"limits":{"cpu":"2","memory":"1Gi"},"requests":{"cpu":"200m","memory":"512Mi"}}
+          env:
+            - {name: BERTH_LOG_FORMAT, value: text}
+            - {name: BERTH_LOG_LEVEL, value: INFO}
+            - {name: BERTH_JAVA_OPTS, value: "-XX:MaxRAMPercentage=65"}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          args:
+            - --namespace=berth-system
+            - --webhook-address=0.0.0.0
+            - --webhook-port=9443
+            - --metrics-address=0.0.0.0
+            - --metrics-port=9400
+            - --webhook-host=berth-webhook.berth-system.svc
+            - --gpu-injection=env
+            - --max-priority=1000
+            - --max-checkpoint-grace=5m
+            - --max-termination-grace=1m
+            - --placement=fragmentation-aware
+            - --backfill-window=30s
+            - "--kubelet-root=/var/lib/kubelet"
+            - "--agent-image=localhost/berth-agent:0.1.0"
+            - "--agent-options={\"driverLibraryDir\":\"\",\"env\":[{\"name\":\"BERTH_LOG_FORMAT\",\"value\":\"text\"},{\"name\":\"BERTH_LOG_LEVEL\",\"value\":\"INFO\"}],\"imagePullPolicy\":\"IfNotPresent\",\"imagePullSecrets\":[],\"metricsPort\":9400,\"priorityClassName\":\"system-node-critical\",\"resources\":{\"limits\":{\"memory\":\"384Mi\"},\"requests\":{\"cpu\":\"50m\",\"memory\":\"192Mi\"}},\"tolerations\":[{\"operator\":\"Exists\"}],\"volumeMounts\":[],\"volumes\":[]}"
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: metrics, containerPort: 9400}
+          startupProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          # Goes on answering while the Service takes the pod off its list.
+          lifecycle:
+            preStop: {sleep: {seconds: 5}}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+---
+# Source: berth/templates/webhooks.yaml
+# Each webhook's matchConditions keep it from being called for anything that does not ask Berth for a GPU.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: berth
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  # First, so that the next webhook sees the request that this one writes.
+  - name: adoption.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /adoption}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    namespaceSelector:
+      matchLabels: {berth.dev/adopt: "true"}
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: >-
+          object.metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
+          || (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+    failurePolicy: Fail
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # CREATE only: on UPDATE, an operator outage would keep Jobs from completing.
+  - name: pods.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /pods}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+    matchConditions:
+      - name: names-berth
+        expression: object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: ephemeral-containers.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /ephemeral-containers}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
+    matchConditions:
+      - name: is-berths
+        expression: object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: arrivals.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /arrivals}
+    rules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE], resources: [gpuworkloads]}
+    objectSelector:
+      matchExpressions: [{key: berth.dev/mirror-of, operator: DoesNotExist}]
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+---
+# Source: berth/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: berth
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: gpuworkloads.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /gpuworkloads}
+    rules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [gpuworkloads]}
+    objectSelector:
+      matchExpressions: [{key: berth.dev/mirror-of, operator: DoesNotExist}]
+    matchConditions:
+      - name: spec-changes
+        expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Fail
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: powerpolicies.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /powerpolicies}
+    rules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [powerpolicies]}
+    matchConditions:
+      - name: spec-changes
+        expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # The rest only say early what the pod webhook would say later, so they may fail open.
+  - name: templates.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /templates}
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        operations: [CREATE, UPDATE]
+        resources: [deployments, statefulsets, daemonsets, replicasets]
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [jobs]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers]}
+    matchConditions:
+      - name: names-berth
+        expression: >-
+          object.spec.?template.?metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+          || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+      - name: template-changes
+        expression: oldObject == null || object.spec.?template != oldObject.spec.?template
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: cronjobs.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /templates}
+    rules:
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs]}
+    matchConditions:
+      - name: names-berth
+        expression: >-
+          object.spec.jobTemplate.spec.template.?metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+          || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+      - name: template-changes
+        expression: oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: adopted-templates.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /templates}
+    rules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets]}
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE], resources: [jobs]}
+    namespaceSelector:
+      matchLabels: {berth.dev/adopt: "true"}
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: >-
+          object.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
+          || (object.spec.template.spec.?containers.orValue([]) + object.spec.template.spec.?initContainers.orValue([])).exists(c,
+          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+      - name: template-changes
+        expression: oldObject == null || object.spec.template != oldObject.spec.template
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  - name: adopted-cronjobs.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /templates}
+    rules:
+      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs]}
+    namespaceSelector:
+      matchLabels: {berth.dev/adopt: "true"}
+    matchConditions:
+      - name: asks-for-a-gpu
+        expression: >-
+          object.spec.jobTemplate.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
+          || (object.spec.jobTemplate.spec.template.spec.?containers.orValue([]) + object.spec.jobTemplate.spec.template.spec.?initContainers.orValue([])).exists(c,
+          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+      - name: template-changes
+        expression: oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+
+---
+# Source: berth/templates/policies.yaml
+# Rules that the API server enforces by itself, also while the operator is down.
+# A writer is exempt if RBAC gives it the verb "override" on guards.berth.dev and it writes as the field manager
+# "berth". The second half keeps an administrator, who has every verb, from doing it by accident.
+---
+# Source: berth/templates/policies.yaml
+# A pod of Berth's cannot be created without the gate, even if the webhook is missing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-pod-gate
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+  matchConditions:
+    - name: is-berths
+      expression: object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+  validations:
+    - expression: object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
+      message: This pod asks Berth for a GPU, but Berth's webhook did not gate it. Check that the operator is installed.
+---
+# Source: berth/templates/policies.yaml
+# The request, the grant and the gate are Berth's once the pod exists.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-pod-guard
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
+  matchConditions:
+    - name: names-berth
+      expression: "[object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/')))"
+  variables:
+    - name: exempt
+      expression: >-
+        request.options.?fieldManager.orValue('') == 'berth'
+        && authorizer.group('berth.dev').resource('guards').namespace(request.namespace).check('override').allowed()
+    - name: before
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: changed
+      expression: >-
+        (variables.after.filter(k, variables.before[?k] != variables.after[?k])
+        + variables.before.filter(k, !(k in variables.after)))
+        .filter(k, k.startsWith('berth.dev/') || k.startsWith('nvidia.cdi.k8s.io/') || k.startsWith('cdi.k8s.io/'))
+  validations:
+    - expression: size(variables.changed) == 0 || variables.exempt
+      message: Berth's annotations cannot be changed on a pod that exists. Create a new pod with the request you want.
+      messageExpression: >-
+        string(variables.changed[0]) + ' cannot be changed on a pod that exists. Create a new pod with the request you want.'
+    - expression: >-
+        !oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
+        || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
+        || variables.exempt
+      message: Only Berth lifts the gate berth.dev/gpu, when it grants the GPU. "kubectl get gpuworkloads -o wide" says why the pod waits.
+---
+# Source: berth/templates/policies.yaml
+# A Binding's annotations are copied to the pod.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-pod-binding
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings]}
+  validations:
+    - expression: "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))"
+      message: A Binding cannot carry berth.dev annotations.
+---
+# Source: berth/templates/policies.yaml
+# An ephemeral container gets no GPU.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-pod-debug
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
+  matchConditions:
+    - name: is-berths
+      expression: object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+  validations:
+    - expression: >-
+        object.spec.?ephemeralContainers.orValue([]).all(c, c.?env.orValue([]).all(e,
+        e.name != 'NVIDIA_VISIBLE_DEVICES' || e.?value.orValue('') == 'void'))
+      message: An ephemeral container in a pod of Berth's gets no GPU. Leave NVIDIA_VISIBLE_DEVICES out, or set it to void.
+---
+# Source: berth/templates/policies.yaml
+# The operator creates a GpuWorkload's pod, so the author must be allowed to create one. Mirrors are read-only.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-workloads
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [gpuworkloads]}
+  variables:
+    - name: exempt
+      expression: >-
+        request.options.?fieldManager.orValue('') == 'berth'
+        && authorizer.group('berth.dev').resource('guards').namespace(request.namespace).check('override').allowed()
+    - name: mirrors
+      expression: object.metadata.?labels[?'berth.dev/mirror-of'].orValue('')
+    - name: mirrored
+      expression: "oldObject == null ? '' : oldObject.metadata.?labels[?'berth.dev/mirror-of'].orValue('')"
+    - name: sameSpec
+      expression: oldObject != null && object.spec == oldObject.spec
+  validations:
+    - expression: >-
+        variables.mirrors == variables.mirrored && (variables.mirrors == '' || variables.sameSpec) || variables.exempt
+      message: A GpuWorkload labelled berth.dev/mirror-of only mirrors a pod, and is read-only. Change the pod's controller instead.
+    - expression: >-
+        variables.sameSpec
+        || authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()
+      message: A GpuWorkload runs a pod, and you may not create pods in this namespace.
+      reason: Forbidden
+---
+# Source: berth/templates/policies.yaml
+# An agent writes only the GpuNode and the Lease that are named after its node.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-agent-own-node
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [UPDATE], resources: [gpunodes/status]}
+      - {apiGroups: [coordination.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [leases]}
+  matchConditions:
+    - name: is-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:berth-system:berth-agent'
+  validations:
+    - expression: >-
+        request.userInfo.extra[?'authentication.kubernetes.io/node-name'][0].orValue('') == object.metadata.name
+      message: An agent may write only the objects of its own node.
+      reason: Forbidden
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-pod-gate
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec: {policyName: berth-pod-gate, validationActions: [Deny]}
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-pod-guard
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec: {policyName: berth-pod-guard, validationActions: [Deny]}
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-pod-binding
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec: {policyName: berth-pod-binding, validationActions: [Deny]}
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-pod-debug
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec: {policyName: berth-pod-debug, validationActions: [Deny]}
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-workloads
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec: {policyName: berth-workloads, validationActions: [Deny]}
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-agent-own-node
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec: {policyName: berth-agent-own-node, validationActions: [Deny]}

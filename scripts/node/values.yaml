@@ -1,0 +1,15 @@
+# The API server is outside the guest and can't reach a Service, so it calls one operator on the guest's own address.
+image: {registry: localhost, pullPolicy: Never}
+operator:
+  replicas: 1
+  hostNetwork: true
+  # Under emulation a JVM starts slowly, and its first TLS handshakes outlast the usual limits.
+  extraArgs: [--lease-duration=5m]
+  extraEnv: &patience
+    - {name: KUBERNETES_CONNECTION_TIMEOUT, value: "600000"}
+    - {name: KUBERNETES_REQUEST_TIMEOUT, value: "600000"}
+    - {name: JAVA_TOOL_OPTIONS, value: -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote}
+  nodeSelector: {kubernetes.io/hostname: guest}
+agent:
+  extraEnv: *patience
+  nodeSelector: {kubernetes.io/hostname: guest}
