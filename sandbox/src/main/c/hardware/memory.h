@@ -1,0 +1,21 @@
+// Who holds a card's memory. Call these with the node locked.
+#pragma once
+
+#include "hardware/node.h"
+
+// Frees the memory of processes that have ended, unless the card is set to leak.
+void card_reap(Card *card);
+
+// The same, but it spares the search of /proc while every process on the card is known to live.
+void card_reap_quickly(NodeFile *file, Card *card);
+
+// Lets others know cheaply that the calling process lives, for as long as it has this file open.
+void show_life(NodeFile *file);
+
+uint64_t card_used_mib(const Card *card);
+
+// The calling process's context, or NULL.
+Context *card_own_context(Card *card);
+
+// Gives the calling process more memory, or counts a failure.
+bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mib);

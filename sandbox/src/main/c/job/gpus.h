@@ -1,0 +1,16 @@
+// The job's view of its cards: what CUDA would be to a real one. Every failure ends the job.
+#pragma once
+
+#include "hardware/node.h"
+
+// Opens the cards in NVIDIA_VISIBLE_DEVICES, and says whether there are any.
+bool gpus_open(void);
+void gpus_allocate(ContextKind kind, uint64_t mib);
+
+typedef struct {
+    double stretch;   // How many times longer the cards' clocks make a step.
+    uint64_t held_ns; // How long changes of clock have held the work up since the last call.
+} Pace;
+
+// Loads the cards for a little over a second.
+Pace gpus_run(Phase phase);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "hardware/node.h"
+
+enum { MAX_SPELLS = 32 };
+
+typedef struct {
+    Phase phase;
+    uint64_t length_ns;
+} Spell;
+
+typedef struct {
+    uint64_t vram_mib, grow_mib, steps, step_ns, checkpoint_ns;
+    const char *state, *record;
+    bool exit_on_checkpoint, ignore_term, trace;
+    ContextKind kind;
+    Spell spells[MAX_SPELLS];
+    int spell_count;
+} Options;
+
+// Exits with status 2 on a bad command line.
+Options parse_options(int argc, char **argv);

@@ -1,0 +1,22 @@
+package dev.berth.sandbox.bench;
+
+import dev.berth.sandbox.packing.PackingCommand;
+import dev.berth.sandbox.packing.ReplayCommand;
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "bench",
+        description = "Run a benchmark.",
+        subcommands = {
+            AdmissionCommand.class,
+            HandoverCommand.class,
+            OperatorCommand.class,
+            WatchdogCommand.class,
+            AgentCommand.class,
+            EnergyCommand.class,
+            PhaseCommand.class,
+            EdgesCommand.class,
+            PackingCommand.class,
+            ReplayCommand.class
+        })
+public final class BenchCommand {}

@@ -1,0 +1,62 @@
+package dev.berth.sandbox.bench;
+
+import dev.berth.agent.power.CardSetting;
+import dev.berth.agent.power.Profiles;
+import dev.berth.api.MlPhase;
+import dev.berth.api.PowerPolicySpec;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "phase", description = "Run three one-hour jobs under mode Phase on a simulated A100.")
+final class PhaseCommand implements Runnable {
+    private static final Physics CARD = new FittedA100();
+    private static final double NOISE = 0.01;
+
+    record Figures(double slowdownPercent, double savingPercent, int changes) {}
+
+    /** {@code foresight} is the job that stalls, under a controller that knows when each stall begins and ends. */
+    record Result(Figures stalls, Figures foresight, Figures computeBound, Figures flipping) {}
+
+    @Option(names = "--slowdown", paramLabel = "PERCENT", description = "maxSlowdownPercent (default 1).")
+    double slowdownPercent = 1;
+
+    @Option(names = "--seed", description = "Of the timing noise (default 1).")
+    long seed = 1;
+
+    @Mixin
+    Output output;
+
+    @Override
+    public void run() {
+        output.print(measure(slowdownPercent, seed));
+    }
+
+    static Result measure(double slowdownPercent, long seed) {
+        PowerPolicySpec policy = Output.policy(PowerPolicySpec.Mode.Phase, slowdownPercent);
+        Job stalls = new Job(0.5, 70, 15, NOISE, seed);
+        return new Result(
+                figures(stalls, new AgentPilot(policy, CARD.range())),
+                figures(stalls, foresight(Profiles.card(policy, MlPhase.DataLoading, CARD.range()))),
+                figures(new Job(0.5, 1, 0, NOISE, seed), new AgentPilot(policy, CARD.range())),
+                figures(new Job(0.05, 1, 0.05, NOISE, seed), new AgentPilot(policy, CARD.range())));
+    }
+
+    /** Steps down as a stall begins, and up just in time for its end. */
+    private static Trial.Pilot foresight(CardSetting low) {
+        return trial -> {
+            double wakeAt = trial.stalledUntil() - Trial.CHANGE_S;
+            trial.set(trial.now() < wakeAt ? low : CardSetting.AS_FOUND);
+            return trial.now() < wakeAt ? wakeAt : Double.POSITIVE_INFINITY;
+        };
+    }
+
+    private static Figures figures(Job job, Trial.Pilot pilot) {
+        Trial.Outcome baseline = Trial.untouched(CARD, job);
+        Trial.Outcome outcome = new Trial(CARD, job).run(pilot);
+        return new Figures(
+                Output.percent(outcome.slowdown(baseline)),
+                Output.percent(outcome.saving(baseline)),
+                outcome.changes());
+    }
+}

@@ -1,0 +1,168 @@
+package dev.berth.sandbox.chaos;
+
+import dev.berth.sandbox.cluster.BerthParts;
+import dev.berth.sandbox.cluster.Startup;
+import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.home.Install;
+import dev.berth.sandbox.home.NodeDir;
+import dev.berth.sandbox.process.Daemon;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** What befalls the agents, the API server, the pods and the cards. */
+final class Mishaps {
+    private static final List<String> DRIVER_FAULTS = List.of(
+            "error all 999",
+            "error nvmlDeviceGetMemoryInfo 999",
+            "error nvmlDeviceGetComputeRunningProcesses 999",
+            "error nvmlDeviceResetGpuLockedClocks 999",
+            "error nvmlDeviceSetPowerManagementLimit 999",
+            "hang all",
+            "xid 13",
+            "lost",
+            "leak",
+            "no-driver",
+            "reload");
+    private static final List<String> OF_A_WHOLE_NODE = List.of("no-driver", "reload");
+
+    private final Api api;
+    private final Papers papers;
+    private final Diary diary;
+    private final Set<String> deleted = ConcurrentHashMap.newKeySet();
+    private int strangers;
+
+    Mishaps(Api api, Papers papers, Diary diary) {
+        this.api = api;
+        this.papers = papers;
+        this.diary = diary;
+    }
+
+    List<Lane> lanes() {
+        return List.of(
+                new Lane(Duration.ofSeconds(8), List.of(this::killAgent)),
+                new Lane(Duration.ofSeconds(30), List.of(this::restartApiServer)),
+                new Lane(Duration.ofSeconds(5), List.of(this::deletePod)),
+                new Lane(Duration.ofSeconds(4), List.of(this::runStranger)),
+                new Lane(Duration.ofSeconds(3), List.of(this::upsetDriver)));
+    }
+
+    /** The tasks that have had a pod deleted. */
+    Set<String> deleted() {
+        return Set.copyOf(deleted);
+    }
+
+    /** One at a time, or on a slow machine none would ever be at work. */
+    private void killAgent(Random random) throws InterruptedException {
+        String node = anyNode(random).name();
+        Daemon agent = BerthParts.agent(api.dir(), api.dir().shape(), node);
+        bounce("kill agent", agent, random);
+        ZonedDateTime started = ZonedDateTime.now(ZoneOffset.UTC);
+        new Startup()
+                .waitFor(
+                        agent.name() + " to renew its Lease",
+                        agent,
+                        () -> api.leaseSpec(node)
+                                .filter(lease -> lease.getRenewTime().isAfter(started))
+                                .isPresent());
+    }
+
+    private void restartApiServer(Random random) throws InterruptedException {
+        bounce("restart API server", api.server(), random);
+        api.gpuNodes();
+        diary.note("the API server answers");
+    }
+
+    private void bounce(String fault, Daemon daemon, Random random) throws InterruptedException {
+        if (!daemon.isRunning()) {
+            throw daemon.blame(daemon.name() + " ended by itself");
+        }
+        diary.fault(fault, daemon.name());
+        daemon.kill();
+        Lane.linger(random);
+        daemon.start();
+        diary.note(daemon.name() + " starts");
+    }
+
+    /** Mostly one that runs, and else one that waits, of which the task that is too big always has one. */
+    private void deletePod(Random random) {
+        boolean running = random.nextInt(4) > 0;
+        long pick = random.nextLong();
+        List<Pod> live = new ArrayList<>();
+        new Startup()
+                .waitFor(
+                        "a pod to delete",
+                        api.server(),
+                        () -> live.addAll(api.pods().stream()
+                                .filter(pod -> List.of("Pending", "Running")
+                                        .contains(pod.getStatus().getPhase()))
+                                .toList()));
+        if (running && live.stream().anyMatch(Mishaps::runs)) {
+            live.removeIf(pod -> !runs(pod));
+        }
+        Pod pod = live.get(Math.floorMod(pick, live.size()));
+        deleted.add(pod.getMetadata().getLabels().get(Manifest.TASK_LABEL));
+        api.insist(
+                "a deletion",
+                () -> api.client().resource(pod).withGracePeriod(0).delete());
+        diary.fault("force-delete pod", pod.getMetadata().getName());
+    }
+
+    private static boolean runs(Pod pod) {
+        return pod.getStatus().getPhase().equals("Running");
+    }
+
+    /** It has a handler, so that only Berth's own rule keeps the checkpoint signal from it. */
+    private void runStranger(Random random) {
+        String name = "stranger-" + ++strangers;
+        NodeDir node = anyNode(random);
+        int gpu = anyGpu(random);
+        String vram = "--vram=" + random.nextInt(1, 7) + "Gi";
+        diary.fault("foreign process", "%s on GPU %s of %s, %s".formatted(name, gpu, node.name(), vram));
+        Map<String, String> variables = new HashMap<>(node.driverVariables(NodeDir.LOGIN_CGROUP));
+        variables.put("NVIDIA_VISIBLE_DEVICES", String.valueOf(gpu));
+        List<String> command = List.of(
+                Install.current().simBin().resolve("berth-sim").toString(),
+                vram,
+                "--steps=" + random.nextInt(10, 60),
+                "--state=" + papers.state(name),
+                "--record=" + papers.record(name));
+        Daemon stranger =
+                new Daemon(api.dir(), name).define(command, variables, api.dir().root(), null);
+        stranger.start();
+        // It may well find no memory, which its record says.
+        new Startup().waitFor(name + " to end", stranger, () -> !stranger.isRunning());
+        if (!Files.exists(papers.record(name))) {
+            throw stranger.blame(name + " did not start");
+        }
+    }
+
+    private void upsetDriver(Random random) throws InterruptedException {
+        NodeDir node = anyNode(random);
+        String chosen = Lane.oneOf(DRIVER_FAULTS, random);
+        String fault = OF_A_WHOLE_NODE.contains(chosen) ? chosen : "--gpu " + anyGpu(random) + " " + chosen;
+        Simctl simctl = new Simctl(Install.current());
+        diary.fault("NVML error", node.name() + " " + fault);
+        simctl.fault(node, List.of(fault.split(" ")));
+        Lane.linger(random);
+        simctl.fault(node, List.of("clear"));
+        diary.note("the driver of " + node.name() + " is well");
+    }
+
+    private NodeDir anyNode(Random random) {
+        return Lane.oneOf(api.dir().nodes(), random);
+    }
+
+    private static int anyGpu(Random random) {
+        return random.nextInt(TaskMix.GPUS_PER_NODE);
+    }
+}

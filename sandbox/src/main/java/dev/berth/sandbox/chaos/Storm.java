@@ -1,0 +1,176 @@
+package dev.berth.sandbox.chaos;
+
+import dev.berth.api.GpuWorkload;
+import dev.berth.api.Names;
+import dev.berth.sandbox.SandboxException;
+import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.home.Disk;
+import dev.berth.sandbox.home.Install;
+import dev.berth.sandbox.process.Daemon;
+import dev.berth.sandbox.process.Patience;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** One run: work and faults side by side, then calm until the work is done and the cluster has tidied up. */
+final class Storm {
+    /** Longer than a Job's back-off after three failures, and than anything that Berth waits for. */
+    private static final Duration WITHOUT_PROGRESS = Duration.ofSeconds(130);
+
+    private static final Duration TO_TIDY = Duration.ofSeconds(60);
+
+    private final Api api;
+    private final Papers papers;
+    private final Diary diary;
+    private final Mishaps mishaps;
+    private final Random random;
+    private final Duration length;
+    private final List<Task> tasks;
+    private final List<Card> before;
+
+    Storm(Api api, Papers papers, Diary diary, long seed, Duration length) {
+        this.api = api;
+        this.papers = papers;
+        this.diary = diary;
+        this.length = length;
+        mishaps = new Mishaps(api, papers, diary);
+        // Random's first draws are alike for seeds that are near each other.
+        random = new Random(new SplittableRandom(seed).nextLong());
+        tasks = TaskMix.draw(random, api.dir().shape().nodes(), length);
+        before = cards();
+    }
+
+    Evidence run() throws IOException, InterruptedException {
+        Disk.write(
+                papers.folder().resolve("tasks.txt"),
+                tasks.stream().map(task -> task + "\n").collect(Collectors.joining()));
+        api.dir().nodes().forEach(node -> Disk.write(node.slowKill(), ""));
+        api.create("the policy", policy(random.nextBoolean() ? "Block" : "Subtract"));
+        try (Operators operators = new Operators(api, diary)) {
+            operators.addSecond();
+            List<Lane> lanes = new ArrayList<>(mishaps.lanes());
+            lanes.add(operators.lane());
+            rage(lanes);
+            diary.note("the faults are over");
+            awaitWork();
+            api.insist(
+                    "a deletion",
+                    () -> api.client()
+                            .resources(GpuWorkload.class)
+                            .withName(TaskMix.TOO_BIG)
+                            .delete());
+            return awaitTidiness();
+        }
+    }
+
+    /** Lowers a card for any work, so that there is nearly always a clock to give back. */
+    private static String policy(String unmanagedProcesses) {
+        return """
+        apiVersion: berth.dev/v1
+        kind: PowerPolicy
+        metadata: {name: chaos}
+        spec:
+          mode: Phase
+          maxSlowdownPercent: 50
+          unmanagedProcesses: %s
+          profiles: {GpuCompute: {graphicsClockPercent: 85, powerLimitPercent: 90}}
+        """.formatted(unmanagedProcesses);
+    }
+
+    private void rage(List<Lane> lanes) throws InterruptedException {
+        List<Callable<Object>> threads = new ArrayList<>();
+        for (Task task : tasks) {
+            threads.add(() -> {
+                Thread.sleep(task.arrival());
+                api.create(task.name(), new Manifest(task, papers).json());
+                return task;
+            });
+        }
+        for (Lane lane : lanes) {
+            Random own = new Random(random.nextLong());
+            threads.add(() -> {
+                lane.run(own, length);
+                return lane;
+            });
+        }
+        try (ExecutorService executor = Executors.newVirtualThreadPerTaskExecutor()) {
+            for (Future<Object> thread : executor.invokeAll(threads)) {
+                thread.get();
+            }
+        } catch (ExecutionException e) {
+            throw new SandboxException(String.valueOf(e.getCause()), e);
+        }
+    }
+
+    /** Once a promise is broken there is nothing to wait for, and work may be missing because of it. */
+    private void awaitWork() {
+        for (int left = unfinished(); left > 0 && !isLost(); left = unfinished()) {
+            int earlier = left;
+            if (!Patience.within(WITHOUT_PROGRESS, () -> unfinished() < earlier || isLost())) {
+                return;
+            }
+        }
+    }
+
+    private int unfinished() {
+        return judgeOfRecords().unfinished().size();
+    }
+
+    private boolean isLost() {
+        return judgeOfRecords().violations().stream().anyMatch(found -> found.kind() != Violation.Kind.Unfinished);
+    }
+
+    private Judge judgeOfRecords() {
+        return new Judge(evidence(before, List.of(), List.of()));
+    }
+
+    private Evidence awaitTidiness() {
+        List<Evidence> looks = new ArrayList<>();
+        Patience.within(unfinished() > 0 ? Duration.ZERO : TO_TIDY, () -> {
+            looks.clear();
+            looks.add(evidence(cards(), grants(), gates()));
+            return new Judge(looks.getFirst())
+                    .violations().stream().noneMatch(found -> found.kind() == Violation.Kind.LeftOver);
+        });
+        return looks.getFirst();
+    }
+
+    private Evidence evidence(List<Card> after, List<String> grants, List<String> gates) {
+        long kubelet = new Daemon(api.dir(), "kubelet").process().orElseThrow().pid();
+        return new Evidence(tasks, papers.runs(), mishaps.deleted(), kubelet, before, after, grants, gates);
+    }
+
+    private List<Card> cards() {
+        return new Simctl(Install.current()).smi(api.dir().nodes());
+    }
+
+    private List<String> grants() {
+        return api.gpuNodes().stream()
+                .flatMap(node -> Stream.concat(
+                                node.getSpec().grants().stream()
+                                        .map(grant -> grant.pod().name() + " in the spec"),
+                                node.getStatus().grants().stream()
+                                        .map(answer -> answer.pod().name() + " in the status"))
+                        .map(grant -> grant + " of " + node.getMetadata().getName()))
+                .toList();
+    }
+
+    private List<String> gates() {
+        return api.pods().stream()
+                .filter(pod -> pod.getSpec().getSchedulingGates().stream()
+                        .anyMatch(gate -> gate.getName().equals(Names.SCHEDULING_GATE)))
+                .map(pod -> pod.getMetadata().getName())
+                .toList();
+    }
+}

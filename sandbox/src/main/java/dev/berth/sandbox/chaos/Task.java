@@ -1,0 +1,47 @@
+package dev.berth.sandbox.chaos;
+
+import java.time.Duration;
+import java.util.Optional;
+
+/**
+ * A piece of work: what it asks for, and how its program behaves.
+ *
+ * @param vramMiB on each card; empty asks for whole cards
+ * @param holdsMiB what the program allocates on each card, which is never more than it asks for
+ */
+record Task(
+        String name,
+        Kind kind,
+        Duration arrival,
+        int priority,
+        int gpus,
+        Optional<Integer> vramMiB,
+        int holdsMiB,
+        int steps,
+        Manner manner,
+        boolean ignoresTerm) {
+    static final int STEP_MS = 250;
+
+    enum Kind {
+        GpuWorkload,
+        Job,
+        Pod
+    }
+
+    /** What it has to do with the checkpoint signal. */
+    enum Manner {
+        DEAF(false, false),
+        ONLY_CATCHES(false, true),
+        ONLY_NAMES(true, false),
+        SAVES_AND_GOES_ON(true, true),
+        SAVES_AND_EXITS(true, true);
+
+        final boolean namesSignal;
+        final boolean catchesSignal;
+
+        Manner(boolean namesSignal, boolean catchesSignal) {
+            this.namesSignal = namesSignal;
+            this.catchesSignal = catchesSignal;
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package dev.berth.sandbox.chaos;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Random;
+
+/** Draws the work for nodes of two T4s: enough at first to fill the cards, and then about as much as they get through. */
+final class TaskMix {
+    static final int GPUS_PER_NODE = 2;
+    static final String TOO_BIG = "too-big";
+
+    private static final int AT_FIRST_PER_NODE = 3;
+    private static final double MS_BETWEEN_PER_NODE = 5000;
+    private static final int WHOLE_CARD_HOLDS_MIB = 12 * 1024;
+
+    private TaskMix() {}
+
+    static List<Task> draw(Random random, int nodes, Duration length) {
+        int longestMs = Math.clamp(length.toMillis() / 2, 6000, 30_000);
+        List<Task> tasks = new ArrayList<>();
+        tasks.add(new Task(
+                TOO_BIG,
+                Task.Kind.GpuWorkload,
+                Duration.ZERO,
+                3,
+                1,
+                Optional.of(20 * 1024),
+                1024,
+                1,
+                Task.Manner.DEAF,
+                false));
+        for (Duration at = Duration.ZERO; at.compareTo(length) < 0; ) {
+            boolean atFirst = tasks.size() < nodes * AT_FIRST_PER_NODE;
+            tasks.add(one(random, tasks.size(), at, atFirst ? 0 : random.nextInt(4), longestMs));
+            at = atFirst ? at : at.plusMillis((long) (random.nextExponential() * MS_BETWEEN_PER_NODE / nodes));
+        }
+        return tasks;
+    }
+
+    private static Task one(Random random, int number, Duration arrival, int priority, int longestMs) {
+        Task.Kind kind = switch (random.nextInt(5)) {
+            case 0 -> Task.Kind.Job;
+            case 1 -> Task.Kind.Pod;
+            default -> Task.Kind.GpuWorkload;
+        };
+        Optional<Integer> vramMiB = Optional.of(1024 * random.nextInt(3, 13)).filter(_ -> random.nextInt(10) > 0);
+        return new Task(
+                kind.name().toLowerCase(Locale.ROOT) + "-" + number,
+                kind,
+                arrival,
+                priority,
+                random.nextInt(10) == 0 ? GPUS_PER_NODE : 1,
+                vramMiB,
+                // Some leave part of their grant unused, which must not look free.
+                vramMiB.map(mib -> random.nextBoolean() ? mib : mib / 2).orElse(WHOLE_CARD_HOLDS_MIB),
+                // Urgent work is short, and finds the cards full of work that is not.
+                (priority == 0 ? random.nextInt(longestMs / 2, longestMs) : random.nextInt(1000, 4000)) / Task.STEP_MS,
+                manner(random, kind),
+                random.nextBoolean());
+    }
+
+    /** Only a GpuWorkload is sure to run again after an exit on the watchdog's signal; see docs/guards.md. */
+    private static Task.Manner manner(Random random, Task.Kind kind) {
+        return switch (random.nextInt(8)) {
+            case 0 -> Task.Manner.DEAF;
+            case 1 -> Task.Manner.ONLY_CATCHES;
+            case 2 -> Task.Manner.ONLY_NAMES;
+            case 3, 4 -> Task.Manner.SAVES_AND_GOES_ON;
+            default -> kind == Task.Kind.GpuWorkload ? Task.Manner.SAVES_AND_EXITS : Task.Manner.SAVES_AND_GOES_ON;
+        };
+    }
+}

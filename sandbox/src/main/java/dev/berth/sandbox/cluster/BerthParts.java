@@ -1,0 +1,165 @@
+package dev.berth.sandbox.cluster;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.NodeDir;
+import dev.berth.sandbox.home.SandboxDir;
+import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.process.Daemon;
+import io.fabric8.kubernetes.api.model.authentication.TokenRequestBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Installs Berth, and runs the operator and the agents under their own service accounts. */
+public final class BerthParts {
+    public static final String NAMESPACE = "berth-system";
+    private static final Duration TOKEN_LIFE = Duration.ofDays(365);
+
+    private final UpRequest request;
+    private final SandboxDir dir;
+    private final Startup startup;
+    private final KubernetesClient client;
+    private final Kubeconfig kubeconfig;
+    private final Kubectl kubectl;
+
+    BerthParts(UpRequest request, Startup startup, KubernetesClient client, Kubeconfig kubeconfig) {
+        this.request = request;
+        this.dir = request.dir();
+        this.startup = startup;
+        this.client = client;
+        this.kubeconfig = kubeconfig;
+        this.kubectl = new Kubectl(dir);
+    }
+
+    /** The process that holds the node's agent. */
+    public static Daemon agent(SandboxDir dir, Shape shape, String node) {
+        return new Daemon(dir, shape.agents() == Shape.Agents.LIGHT ? "agents" : "agent-" + node);
+    }
+
+    public static Path agentKubeconfig(SandboxDir dir, String node) {
+        return dir.secrets().resolve("agent-" + node + ".kubeconfig");
+    }
+
+    void installCrds() throws IOException {
+        kubectl.apply(Manifests.asList(Manifests.read(request.install().crds())));
+        startup.waitFor(
+                "the CRDs to be served",
+                new Daemon(dir, "apiserver"),
+                () -> kubectl.resolves("gw,gpunodes,powerpolicies"));
+    }
+
+    void startOperator() throws IOException {
+        List<JsonNode> manifests = Manifests.read(request.install().deploy());
+        Daemon operator = new Daemon(dir, "operator");
+        Admission admission = new Admission(client);
+        startup.onFreePort(operator, port -> {
+            kubectl.apply(Manifests.asList(Manifests.onLoopback(manifests, port)));
+            Path config = kubeconfig.write(
+                    dir.secrets().resolve("operator.kubeconfig"), "operator", token("berth-operator", null));
+            List<String> command = new ArrayList<>(List.of(
+                    request.install().program("berth-operator"),
+                    "--webhook-address",
+                    "127.0.0.1",
+                    "--webhook-port",
+                    String.valueOf(port),
+                    "--webhook-host",
+                    "127.0.0.1"));
+            if (request.operatorArgs().stream().noneMatch(argument -> argument.startsWith("--agent-image"))) {
+                command.add("--agent-image=example.invalid/berth-agent");
+            }
+            command.addAll(request.operatorArgs());
+            startup.start(operator.define(command, Map.of("KUBECONFIG", config.toString()), dir.root(), port));
+            startup.waitFor(
+                    "the webhook to gate a pod", operator, () -> operator.isListening() && admission.webhookGates());
+        });
+    }
+
+    void startAgents() throws IOException {
+        for (NodeDir node : dir.nodes()) {
+            Path config =
+                    kubeconfig.write(agentKubeconfig(dir, node.name()), "agent", token("berth-agent", node.name()));
+            if (request.shape().agents() == Shape.Agents.ONE_PER_PROCESS) {
+                List<String> command = new ArrayList<>(List.of(
+                        request.install().program("berth-agent"),
+                        "run",
+                        "--node",
+                        node.name(),
+                        "--proc-root",
+                        node.proc().toString(),
+                        "--sys-root",
+                        node.sys().toString(),
+                        "--kubelet-root",
+                        node.kubelet().toString(),
+                        "--state-dir",
+                        node.state().toString()));
+                command.addAll(request.agentArgs());
+                Map<String, String> variables = Map.of(
+                        "KUBECONFIG",
+                        config.toString(),
+                        "LD_LIBRARY_PATH",
+                        request.install().simLib().toString(),
+                        "BERTH_SIM_NODE",
+                        node.hardware().toString());
+                startup.start(agent(dir, request.shape(), node.name()).define(command, variables, dir.root(), null));
+            }
+        }
+        if (request.shape().agents() == Shape.Agents.LIGHT) {
+            List<String> command = List.of(
+                    request.install().program("berth-sandbox"),
+                    "agents",
+                    "--dir",
+                    dir.root().toString());
+            startup.start(new Daemon(dir, "agents").define(command, Map.of(), dir.root(), null));
+        }
+    }
+
+    void waitUntilReady() {
+        Admission admission = new Admission(client);
+        admission.addCanary();
+        for (String node : request.shape().nodeNames()) {
+            startup.waitFor(
+                    "the operator to create GpuNode " + node,
+                    new Daemon(dir, "operator"),
+                    () -> gpuNode(node).isPresent());
+            startup.waitFor(
+                    "GpuNode " + node + " to be Ready",
+                    agent(dir, request.shape(), node),
+                    () -> gpuNode(node).filter(BerthParts::isReady).isPresent());
+        }
+        startup.waitFor("the admission policies", new Daemon(dir, "apiserver"), admission::policiesAct);
+        admission.removeCanary();
+    }
+
+    private Optional<JsonNode> gpuNode(String name) {
+        return Optional.ofNullable(client.raw("/apis/berth.dev/v1/gpunodes/" + name))
+                .map(text -> Json.parse(text, JsonNode.class));
+    }
+
+    private static boolean isReady(JsonNode gpuNode) {
+        return gpuNode.at("/status/conditions")
+                .valueStream()
+                .anyMatch(condition -> condition.path("type").asText().equals("Ready")
+                        && condition.path("status").asText().equals("True"));
+    }
+
+    /** A token bound to a node carries the node's name, as a pod's does, for the policies to check. */
+    private String token(String account, @Nullable String node) {
+        var spec = new TokenRequestBuilder().withNewSpec().withExpirationSeconds(TOKEN_LIFE.toSeconds());
+        if (node != null) {
+            spec.withNewBoundObjectRef("v1", "Node", node, null);
+        }
+        return client.serviceAccounts()
+                .inNamespace(NAMESPACE)
+                .withName(account)
+                .tokenRequest(spec.endSpec().build())
+                .getStatus()
+                .getToken();
+    }
+}

@@ -1,0 +1,49 @@
+package dev.berth.sandbox.packing;
+
+import dev.berth.api.GpuShare;
+import dev.berth.operator.planning.Host;
+import dev.berth.operator.planning.Placement;
+import dev.berth.operator.planning.Planner;
+import dev.berth.operator.planning.Rank;
+import dev.berth.operator.planning.Snapshot;
+import dev.berth.operator.planning.Strategy;
+import dev.berth.operator.planning.Verdict;
+import dev.berth.operator.planning.Waiter;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+
+/** The experiment of Weng et al. (ATC 2023): pods arrive in random order until they ask for 130% of the GPUs, and none leaves. */
+final class Inflation {
+    private static final double OVERLOAD = 1.3;
+
+    private Inflation() {}
+
+    /** The share of all GPU capacity that ends up allocated. */
+    static double allocated(List<Host> hosts, List<Trace.Task> trace, Placement placement, long seed) {
+        Random random = new Random(seed);
+        List<Trace.Task> arrivals = new ArrayList<>(trace);
+        Collections.shuffle(arrivals, random);
+        int capacity = Trace.cardsOf(hosts);
+        List<Waiter> waiters = new ArrayList<>();
+        for (double asked = 0; asked < OVERLOAD * capacity; ) {
+            int next = waiters.size();
+            Trace.Task task = next < arrivals.size() ? arrivals.get(next) : trace.get(random.nextInt(trace.size()));
+            waiters.add(task.waiter(new Rank(0, Instant.EPOCH.plusNanos(next), "pod-" + next), false));
+            asked += task.cards();
+        }
+        // The planner serves its queue in order and looks at nobody behind, so one plan is one arrival after another.
+        Snapshot empty = new Floor(hosts).snapshot(Instant.EPOCH, waiters);
+        long grantedMiB = new Planner(new Strategy(placement, Duration.ofDays(1)))
+                .plan(empty).verdicts().values().stream()
+                        .flatMap(verdict ->
+                                verdict instanceof Verdict.Place place ? place.gpus().stream() : Stream.empty())
+                        .mapToLong(GpuShare::vramMiB)
+                        .sum();
+        return (double) grantedMiB / Trace.CARD_MIB / capacity;
+    }
+}

@@ -1,0 +1,140 @@
+package dev.berth.sandbox.packing;
+
+import dev.berth.api.PodRef;
+import dev.berth.api.PowerPolicySpec;
+import dev.berth.operator.fit.Constraints;
+import dev.berth.operator.fit.Footprint;
+import dev.berth.operator.fit.NodeFacts;
+import dev.berth.operator.fit.PodNeeds;
+import dev.berth.operator.fit.Resources;
+import dev.berth.operator.planning.Card;
+import dev.berth.operator.planning.Demand;
+import dev.berth.operator.planning.Host;
+import dev.berth.operator.planning.Rank;
+import dev.berth.operator.planning.Waiter;
+import dev.berth.request.GpuModels;
+import dev.berth.request.RequestParser;
+import dev.berth.request.Vram;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Reads Alibaba's 2023 GPU cluster trace, or another in its columns. */
+final class Trace {
+    /** The trace gives shares of a card, so every card is given the same size. */
+    static final long CARD_MIB = 16_000;
+
+    private static final long LARGEST = 999_999_999;
+    private static final long LATEST = 99_999_999_999L;
+
+    /** A pod. One that needs no GPU asks for no cards. */
+    record Task(Demand demand, Resources requests) {
+        double cards() {
+            return (double) demand.gpus() * demand.vram().on(CARD_MIB) / CARD_MIB;
+        }
+
+        Task onWholeCards() {
+            return new Task(new Demand(new Vram.WholeCard(), demand.gpus(), true, demand.models()), requests);
+        }
+
+        Footprint footprint() {
+            return new Footprint("trace", Map.of(), requests, List.of(), List.of(), List.of());
+        }
+
+        Waiter waiter(Rank rank, boolean mayPreempt) {
+            return new Waiter(
+                    new PodRef("trace", rank.uid(), rank.uid(), null),
+                    rank,
+                    demand,
+                    new PodNeeds(footprint(), Constraints.NONE, List.of(), List.of()),
+                    mayPreempt,
+                    true,
+                    Map.of(),
+                    Optional.empty());
+        }
+    }
+
+    private Trace() {}
+
+    /** A pod that ran, with its times in seconds. */
+    record Run(Task task, boolean latencySensitive, long created, long length) {}
+
+    static List<Task> tasks(Path file) {
+        return Rows.read(file, "cpu_milli", "memory_mib", "num_gpu", "gpu_milli").stream()
+                .map(Trace::task)
+                .toList();
+    }
+
+    /** The pods that asked for a GPU and were scheduled. */
+    static List<Run> runs(Path file) {
+        return Rows.read(
+                        file,
+                        "cpu_milli",
+                        "memory_mib",
+                        "num_gpu",
+                        "gpu_milli",
+                        "qos",
+                        "creation_time",
+                        "scheduled_time",
+                        "deletion_time")
+                .stream()
+                .filter(row -> !row.text("scheduled_time").isEmpty())
+                .map(row -> new Run(
+                        task(row),
+                        row.text("qos").equalsIgnoreCase("LS"),
+                        row.number("creation_time", LATEST),
+                        Math.max(1, row.number("deletion_time", LATEST) - row.number("scheduled_time", LATEST))))
+                .filter(run -> run.task.cards() > 0)
+                .toList();
+    }
+
+    static List<Host> hosts(Path file) {
+        return hosts(file, 1);
+    }
+
+    /** The file's nodes, so many times over. */
+    static List<Host> hosts(Path file, int copies) {
+        List<Rows.Row> rows = Rows.read(file, "cpu_milli", "memory_mib", "gpu", "model");
+        return IntStream.range(0, rows.size() * copies)
+                .mapToObj(i -> host("node-" + i, rows.get(i % rows.size())))
+                .toList();
+    }
+
+    static int cardsOf(List<Host> hosts) {
+        return hosts.stream().mapToInt(host -> host.cards().size()).sum();
+    }
+
+    private static Task task(Rows.Row row) {
+        int gpus = (int) row.number("num_gpu", RequestParser.MAX_GPUS);
+        long milli = row.number("gpu_milli", 1000);
+        GpuModels models = row.text("gpu_spec").isEmpty()
+                ? GpuModels.ANY
+                : new GpuModels(List.of(row.text("gpu_spec").split("\\|")));
+        Demand demand = milli == 1000
+                ? new Demand(new Vram.WholeCard(), gpus, true, models)
+                : new Demand(new Vram.Percent(milli * 1000), milli == 0 ? 0 : gpus, false, models);
+        return new Task(demand, resources(row));
+    }
+
+    private static Host host(String name, Rows.Row row) {
+        List<Card> cards = IntStream.range(0, (int) row.number("gpu", RequestParser.MAX_GPUS))
+                .mapToObj(i -> new Card(i, name + "/" + i, row.text("model"), CARD_MIB, 0, "", Optional.empty()))
+                .toList();
+        return new Host(
+                new NodeFacts(name, Map.of(), List.of(), resources(row)),
+                cards,
+                List.of(),
+                PowerPolicySpec.DEFAULTS.maxPodsPerGpu(),
+                Optional.empty());
+    }
+
+    private static Resources resources(Rows.Row row) {
+        return new Resources(Map.of(
+                "cpu",
+                row.number("cpu_milli", LARGEST),
+                "memory",
+                row.number("memory_mib", LARGEST) * 1024 * 1024 * 1000));
+    }
+}

@@ -1,0 +1,31 @@
+package dev.berth.sandbox.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.sandbox.home.Install;
+import dev.berth.sandbox.process.Outcome;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
+
+@Isolated
+class ChaosIT {
+    @Test
+    void aShortRunMeetsEveryFaultAndLosesNothing() {
+        String printed = Outcome.of(List.of(
+                        Install.current().program("berth-sandbox"), "chaos", "--seed=1", "--seconds=8", "--nodes=2"))
+                .orThrow();
+
+        assertThat(printed)
+                .contains(
+                        "kill operator:",
+                        "kill agent:",
+                        "move leadership:",
+                        "freeze leader:",
+                        "restart API server:",
+                        "force-delete pod:",
+                        "foreign process:",
+                        "NVML error:",
+                        "Seed 1 passed.");
+    }
+}

@@ -1,0 +1,157 @@
+package dev.berth.sandbox.e2e;
+
+import static dev.berth.api.WorkloadState.Failed;
+import static dev.berth.api.WorkloadState.Running;
+import static dev.berth.api.WorkloadState.Succeeded;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.WorkloadState;
+import dev.berth.request.RequestKey;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Full cards, strangers and faults, where one node of the shared sandbox is enough. */
+@Execution(ExecutionMode.CONCURRENT)
+class GuardsIT {
+    private static final String AT_97_PERCENT = "14523Mi";
+
+    @Test
+    void onAFullCardOnlyTheProcessesOnTheGpuAreSignalledOnceEach() {
+        try (Team team = Commons.team(1)) {
+            String script = "trap 'echo the shell was signalled' USR1; sleep 600 & "
+                    + "berth-sim --vram 7000Mi --state $BERTH_DIR/a & berth-sim --vram 7523Mi --state $BERTH_DIR/b & "
+                    + "(trap 'echo the loader was signalled' USR1; while sleep 1; do :; done) & wait";
+            String pod = team.start(Work.of("trainer", "100%", 1)
+                    .asking(RequestKey.CHECKPOINT_SIGNAL, "SIGUSR1")
+                    .running("sh", "-c", script));
+
+            team.eventually(() -> assertThat(team.printed(pod, "checkpoint")).hasSize(2));
+            team.eventually(() -> assertThat(
+                            team.gpuNode().getStatus().grants().getFirst().alarm())
+                    .isNull());
+            team.steadily(() -> assertThat(team.printed(pod, "checkpoint")).hasSize(2));
+            assertThat(team.logs(pod)).doesNotContain("signalled");
+            assertThat(team.await("trainer", Running).podName()).isEqualTo(pod);
+        }
+    }
+
+    @Test
+    void aJobWithNoHandlerOnAFullCardIsNeverSignalled() {
+        try (Team team = Commons.team(1)) {
+            String pod = team.start(Work.of("plain", "100%", 1)
+                    .asking(RequestKey.CHECKPOINT_SIGNAL, "SIGUSR1")
+                    .running("berth-sim", "--vram", AT_97_PERCENT));
+
+            team.eventually(
+                    () -> assertThat(team.events()).anyMatch(event -> event.startsWith(pod + " NoCheckpointHandler")));
+            int steps = team.printed(pod, "step").size();
+            team.eventually(() -> assertThat(team.printed(pod, "step")).hasSizeGreaterThan(steps + 20));
+            assertThat(team.await("plain", Running).podName()).isEqualTo(pod);
+        }
+    }
+
+    @Test
+    void workThatGoesOnAfterAnEmergencyCheckpointSucceedsInItsFirstPod() {
+        try (Team team = Commons.team(1)) {
+            String pod = team.start(Work.of("full", "100%", 1)
+                    .running("berth-sim", "--vram", AT_97_PERCENT, "--steps", "70")
+                    .checkpointing());
+
+            assertThat(team.await("full", Succeeded).podName()).isEqualTo(pod);
+            assertThat(team.printed(pod, "checkpoint")).hasSize(1);
+        }
+    }
+
+    @Test
+    void aSteadyOffenderIsEvictedDespiteItsBudgetAndRunsAgainOnlyWhenItsSpecChanges() {
+        try (Team team = Commons.team(1)) {
+            team.create(
+                    "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {minAvailable: 1, selector: {}}}");
+            String pod = team.start(Work.of("greedy", "4Gi", 1)
+                    .running("berth-sim", "--vram", "5Gi", "--exit-on-checkpoint")
+                    .checkpointing());
+
+            GpuWorkloadStatus status = team.await("greedy", Failed);
+            assertThat(status.reason()).isEqualTo("VramOverrun");
+            assertThat(status.message()).contains("peak was 5120 MiB", "vram: 5376Mi");
+            assertThat(team.printed(pod, "checkpoint")).hasSize(1);
+            team.eventually(() -> assertThat(team.pods("greedy")).isEmpty());
+            team.steadily(() -> assertThat(team.pods("greedy")).isEmpty());
+
+            team.kubectl("patch", "gw", "greedy", "--type=merge", "-p", "{\"spec\":{\"vram\":\"5376Mi\"}}")
+                    .orThrow();
+            team.await("greedy", Running);
+        }
+    }
+
+    @Test
+    void aStrangerBlocksUntilItIsIgnoredAndACordonUntilItIsLifted() {
+        try (Team team = Commons.team(1)) {
+            Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "1Gi");
+            try {
+                awaitReason(team, "unmanaged(pid=" + stranger.pid() + ")");
+                team.submit(Work.of("small", "1Gi", 1));
+                team.await("small", "GpuUnavailable");
+
+                patch(
+                        team,
+                        "{\"cordonedGpus\":[0],\"ignoredProcesses\":[{\"gpu\":0,\"pid\":%s}]}"
+                                .formatted(stranger.pid()));
+                awaitReason(team, "cordoned");
+                team.kubectl("delete", "gpunode", team.node()).orThrow();
+                team.eventually(() -> assertThat(team.gpuNode())
+                        .isNotNull()
+                        .extracting(GpuNode::getStatus)
+                        .isNotNull());
+                awaitReason(team, "cordoned");
+
+                patch(team, "{\"cordonedGpus\":null}");
+                awaitReason(team, "manual_ignore(gpu=0,pid=" + stranger.pid() + ")");
+                team.await("small", Running);
+                assertThat(stranger.isAlive()).isTrue();
+            } finally {
+                stranger.destroy();
+                patch(team, "{\"cordonedGpus\":null,\"ignoredProcesses\":null}");
+            }
+            awaitReason(team, null);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ecc 1, ecc_errors", "lost, gpu_lost"})
+    void workOnADeadCardIsQueuedAgainWithoutACheckpoint(String fault, String reason) {
+        try (Team team = Commons.team(1)) {
+            String first = team.start(Work.of("work", "4Gi", 1).checkpointing());
+            try {
+                team.sandbox().fault(("--node " + team.node() + " " + fault).split(" "));
+                team.await(
+                        "work",
+                        status -> status.state() == WorkloadState.Queued
+                                && !first.equals(status.podName())
+                                && status.message().contains("has failed: " + reason));
+                team.eventually(
+                        () -> assertThat(team.gpuNode().getStatus().grants()).isEmpty());
+            } finally {
+                team.sandbox().fault("--node", team.node(), "clear");
+            }
+            assertThat(team.awaitStepping("work")).isNotEqualTo(first);
+            assertThat(team.printed(first, "checkpoint")).isEmpty();
+        }
+    }
+
+    private static void awaitReason(Team team, String reason) {
+        team.eventually(
+                () -> assertThat(team.gpuNode().getStatus().gpus().getFirst().reason())
+                        .isEqualTo(reason));
+    }
+
+    private static void patch(Team team, String spec) {
+        team.kubectl("patch", "gpunode", team.node(), "--type=merge", "-p", "{\"spec\":" + spec + "}")
+                .orThrow();
+    }
+}

@@ -1,0 +1,339 @@
+package dev.berth.sandbox.e2e;
+
+import static dev.berth.api.WorkloadState.Running;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.berth.api.WorkloadState;
+import dev.berth.sandbox.process.Outcome;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.util.Base64;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.TrustManagerFactory;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.parallel.Isolated;
+
+/** Outages, renewals, elections, upgrades and the uninstall, in that order on one sandbox. */
+@Isolated
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class RunningItIT {
+    private static final Path HOME = Path.of(System.getProperty("berth.home"));
+    private static final List<String> QUICK = List.of("--certificate-life=24s", "--lease-duration=4s");
+    private static Sandbox sandbox;
+    private static List<Integer> metricsPorts;
+    private static KubernetesClient client;
+
+    @BeforeAll
+    static void up() throws IOException {
+        try (ServerSocket one = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+                ServerSocket other = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            metricsPorts = List.of(one.getLocalPort(), other.getLocalPort());
+        }
+        sandbox = Sandbox.up(Stream.concat(
+                        QUICK.stream().map(flag -> "--operator-arg=" + flag),
+                        Stream.of(
+                                "--operator-arg=--metrics-port=" + metricsPorts.get(0),
+                                "--agent-arg=--metrics-port=" + metricsPorts.get(1)))
+                .toArray(String[]::new));
+        client = sandbox.client();
+    }
+
+    @AfterAll
+    static void down() {
+        sandbox.close();
+    }
+
+    @Test
+    @Order(1)
+    void theCertificateIsRenewedWithNoFailedCallAndNoRestart() {
+        try (Team team = team()) {
+            Set<X509Certificate> served = new HashSet<>();
+            String pod = "---\n" + Work.of("p", "1Gi", 0).as(Work.Kind.Pod).manifest(team.name());
+            long operator = operatorPid();
+
+            team.eventually(() -> {
+                // The API server keeps its connection, so a new one is made too, trusting what the API server does.
+                served.add(handshake(webhook()));
+                sandbox.apply(pod, "--dry-run=server").orThrow();
+                assertThat(served).hasSize(2);
+            });
+
+            assertThat(operatorPid()).isEqualTo(operator);
+        }
+    }
+
+    @Test
+    @Order(2)
+    void everyMetricThatTheChartNamesIsExportedAndAPodsSeriesGoWithIt() {
+        String chart = sandbox.helm(
+                        "template",
+                        HOME.resolve("share/chart").toString(),
+                        "--set=monitoring.alerts=true,monitoring.dashboard=true,monitoring.podMonitor=true",
+                        "--show-only=templates/monitoring.yaml")
+                .orThrow();
+        Set<String> named = Pattern.compile("berth_[a-z_]+")
+                .matcher(chart)
+                .results()
+                .map(match -> match.group())
+                .collect(Collectors.toSet());
+        assertThat(named).hasSizeGreaterThan(15);
+        try (Team team = team()) {
+            String victim = team.start(Work.of("low", "10Gi", 0).checkpointing());
+            String pod = team.start(Work.of("high", "8Gi", 1));
+
+            team.eventually(() -> {
+                String text = scrape();
+                assertThat(text.lines().map(line -> line.split("[{ ]", 2)[0])).containsAll(named);
+                assertThat(text)
+                        .contains(
+                                "berth_preemptions_total 1.0",
+                                "berth_admissions_total 2.0",
+                                "berth_queue_depth{reason=\"InsufficientVram\"} 1.0",
+                                "berth_checkpoints_total{outcome=\"acknowledged\"} 1.0",
+                                "berth_pod_memory_used_bytes{namespace=\"" + team.name() + "\",pod=\"" + pod
+                                        + "\"} 8.589934592E9")
+                        .doesNotContain(victim);
+            });
+        }
+        ProcessBuilder dump = new ProcessBuilder(HOME.resolve("bin/berth-agent").toString(), "--dump-config");
+        dump.environment()
+                .putAll(Map.of(
+                        "KUBECONFIG",
+                        sandbox.dir().kubeconfig().toString(),
+                        "NODE_NAME",
+                        "node-0",
+                        "BERTH_SYS_ROOT",
+                        "/elsewhere"));
+        assertThat(Outcome.of(dump, "").orThrow())
+                .contains("/elsewhere", "no PowerPolicy matches", "maxPodsPerGpu: 32");
+    }
+
+    @Test
+    @Order(3)
+    void whileTheOperatorIsDownOtherPodsStartAndBerthsFinishOrAreDeleted() {
+        try (Team team = team()) {
+            Path flag = sandbox.dir().root().resolve("finish");
+            team.submit(Work.of("job", "1Gi", 0)
+                    .as(Work.Kind.Job)
+                    .running("sh", "-c", "until test -e '" + flag + "'; do sleep 0.2; done"));
+            team.start(Work.of("doomed", "1Gi", 0).as(Work.Kind.Pod));
+            team.await("job", Running);
+            sandbox.kill("operator");
+
+            team.kubectl("run", "other", "--image=x").orThrow();
+            team.kubectl("wait", "pod/other", "--for=condition=Ready", "--timeout=60s")
+                    .orThrow();
+            assertThat(Outcome.of(List.of("touch", flag.toString())).succeeded())
+                    .isTrue();
+            team.kubectl("wait", "job/job", "--for=condition=Complete", "--timeout=60s")
+                    .orThrow();
+            team.kubectl("delete", "pod/doomed", "--timeout=60s").orThrow();
+            assertThatThrownBy(() -> team.submit(Work.of("new", "1Gi", 0).as(Work.Kind.Pod)))
+                    .hasMessageContaining("pods.berth.dev");
+
+            sandbox.start("operator");
+            team.await("doomed", WorkloadState.Failed);
+        }
+    }
+
+    @Test
+    @Order(4)
+    void leadershipMovesAwayAndBackDuringABurst() throws IOException {
+        Process second = secondOperator();
+        try (Team team = team()) {
+            String first = leader();
+            team.eventually(
+                    () -> assertThat(Files.readString(sandbox.dir().logs().resolve("second.log")))
+                            .contains("\"formattedMessage\":\"Ready;"));
+            IntStream.range(0, 24)
+                    .forEach(i -> team.submit(
+                            Work.of("p" + i, "7Gi", 0).as(Work.Kind.Pod).flags("--steps", "3")));
+
+            signal("-STOP");
+            try {
+                team.eventually(() -> assertThat(leader()).isNotEqualTo(first));
+                long done = succeeded(team);
+                team.eventually(() -> assertThat(succeeded(team)).isGreaterThan(done + 2));
+            } finally {
+                signal("-CONT");
+            }
+            second.destroy();
+
+            team.eventually(() -> assertThat(leader()).isEqualTo(first));
+            team.eventually(() -> assertThat(succeeded(team)).isEqualTo(24));
+            assertThat(sandbox.smi().getFirst().peakUsedMiB()).isEqualTo(14 * 1024);
+        } finally {
+            second.destroyForcibly();
+        }
+    }
+
+    @Test
+    @Order(5)
+    void anUpgradeRestartsNothingAndAnUninstallLeavesOnlyCrdsAndWorkloads() {
+        Team team = team();
+        String running = team.start(Work.of("running", "10Gi", 0));
+        team.submit(Work.of("waiting", "10Gi", 0));
+        team.submit(Work.of("bare", "10Gi", 0).as(Work.Kind.Pod));
+        team.await("bare", "InsufficientVram");
+        String chart = HOME.resolve("share/chart").toString();
+        String url = "--set=webhook.url="
+                + URI.create(webhook().getUrl()).resolve("/").toString().replaceFirst("/$", "");
+
+        sandbox.helm("install", "berth", chart, url, "--take-ownership", "--force-conflicts")
+                .orThrow();
+        sandbox.helm("upgrade", "berth", chart, url, "--set=image.tag=next", "--wait")
+                .orThrow();
+        assertThat(webhook().getCaBundle()).isNotEmpty();
+        sandbox.kill("operator");
+        sandbox.helm("uninstall", "berth", "--wait").orThrow();
+
+        team.eventually(() -> {
+            String kinds =
+                    "gpunodes,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings";
+            assertThat(sandbox.kubectl("get", kinds, "-o", "name").orThrow()).doesNotContain("berth");
+            assertThat(sandbox.kubectl(
+                                    "get",
+                                    "all,secrets,leases,roles,rolebindings,serviceaccounts,pdb",
+                                    "-n",
+                                    "berth-system",
+                                    "-o",
+                                    "name")
+                            .orThrow()
+                            .lines())
+                    .containsExactly("serviceaccount/default");
+        });
+        assertThat(team.kubectl("get", "gw", "-o", "name").orThrow().lines())
+                .containsExactly("gpuworkload.berth.dev/running", "gpuworkload.berth.dev/waiting");
+        assertThat(team.kubectl("get", "gw,pods", "-o", "jsonpath={.items[*].metadata.finalizers}")
+                        .orThrow())
+                .isEmpty();
+        assertThat(team.status("waiting").message()).contains("uninstalled");
+        assertThat(team.events()).anyMatch(event -> event.startsWith("bare BerthUninstalled"));
+        int steps = team.printed(running, "step").size();
+        team.eventually(() -> assertThat(team.printed(running, "step"))
+                .hasSizeGreaterThan(steps)
+                .doesNotHaveDuplicates());
+    }
+
+    private static String scrape() throws IOException {
+        StringBuilder text = new StringBuilder();
+        for (int port : metricsPorts) {
+            try (InputStream in =
+                    URI.create("http://127.0.0.1:" + port + "/metrics").toURL().openStream()) {
+                text.append(new String(in.readAllBytes(), StandardCharsets.UTF_8));
+            }
+        }
+        return text.toString();
+    }
+
+    private static Team team() {
+        return new Team(sandbox, List.of("node-0"), () -> {});
+    }
+
+    private static long succeeded(Team team) {
+        return client.pods()
+                .inNamespace(team.name())
+                .withField("status.phase", "Succeeded")
+                .list()
+                .getItems()
+                .size();
+    }
+
+    private static String leader() {
+        return client.leases()
+                .inNamespace("berth-system")
+                .withName("berth-operator")
+                .get()
+                .getSpec()
+                .getHolderIdentity();
+    }
+
+    private static long operatorPid() {
+        return new dev.berth.sandbox.process.Daemon(sandbox.dir(), "operator")
+                .process()
+                .orElseThrow()
+                .pid();
+    }
+
+    private static void signal(String signal) {
+        Outcome.of(List.of("sh", "-c", "kill " + signal + " " + operatorPid())).orThrow();
+    }
+
+    private static Process secondOperator() throws IOException {
+        ProcessBuilder command = new ProcessBuilder(
+                HOME.resolve("bin/berth-operator").toString(),
+                "--webhook-port=0",
+                "--webhook-host=127.0.0.1",
+                "--agent-image=example.invalid/berth-agent");
+        command.command().addAll(QUICK);
+        command.environment()
+                .putAll(Map.of(
+                        "KUBECONFIG",
+                        sandbox.dir().secrets().resolve("operator.kubeconfig").toString(),
+                        "BERTH_LOG_FORMAT",
+                        "json"));
+        return command.redirectErrorStream(true)
+                .redirectOutput(sandbox.dir().logs().resolve("second.log").toFile())
+                .start();
+    }
+
+    private static WebhookClientConfig webhook() {
+        return client.admissionRegistration()
+                .v1()
+                .mutatingWebhookConfigurations()
+                .withName("berth")
+                .get()
+                .getWebhooks()
+                .getFirst()
+                .getClientConfig();
+    }
+
+    private static X509Certificate handshake(WebhookClientConfig webhook) throws IOException, GeneralSecurityException {
+        KeyStore roots = KeyStore.getInstance("PKCS12");
+        roots.load(null, null);
+        for (var root : CertificateFactory.getInstance("X.509")
+                .generateCertificates(
+                        new ByteArrayInputStream(Base64.getDecoder().decode(webhook.getCaBundle())))) {
+            roots.setCertificateEntry("root-" + roots.size(), root);
+        }
+        TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
+        trust.init(roots);
+        SSLContext tls = SSLContext.getInstance("TLS");
+        tls.init(null, trust.getTrustManagers(), null);
+        try (SSLSocket socket = (SSLSocket) tls.getSocketFactory()
+                .createSocket("127.0.0.1", URI.create(webhook.getUrl()).getPort())) {
+            socket.startHandshake();
+            X509Certificate served = (X509Certificate) socket.getSession().getPeerCertificates()[0];
+            served.checkValidity();
+            return served;
+        }
+    }
+}

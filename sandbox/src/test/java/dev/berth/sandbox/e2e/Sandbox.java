@@ -1,0 +1,145 @@
+package dev.berth.sandbox.e2e;
+
+import dev.berth.sandbox.cluster.Kubeconfig;
+import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.home.Disk;
+import dev.berth.sandbox.home.Install;
+import dev.berth.sandbox.home.SandboxDir;
+import dev.berth.sandbox.process.Outcome;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/** A running sandbox for an end-to-end test. Its folder stays under {@code target/sandboxes}, for the logs. */
+public final class Sandbox implements AutoCloseable {
+    private final Install install = Install.current();
+    private final SandboxDir dir;
+    private final Thread downOnExit = new Thread(() -> run("down"));
+    private final KubernetesClient client;
+
+    private Sandbox(Path folder, String... flags) {
+        dir = new SandboxDir(folder);
+        System.out.print(run(concat(List.of("up"), flags)).orThrow());
+        Runtime.getRuntime().addShutdownHook(downOnExit);
+        Config config = Kubeconfig.read(dir.kubeconfig());
+        config.setRequestRetryBackoffLimit(5);
+        client = new KubernetesClientBuilder().withConfig(config).build();
+    }
+
+    /** Runs {@code berth-sandbox up} with the flags, in a fresh folder. */
+    public static Sandbox up(String... flags) {
+        return upIn(Path.of("target/sandboxes", UUID.randomUUID().toString().substring(0, 8)), flags);
+    }
+
+    public static Sandbox upIn(Path folder, String... flags) {
+        return new Sandbox(folder, flags);
+    }
+
+    public SandboxDir dir() {
+        return dir;
+    }
+
+    /** The administrator's client, in the namespace {@code default}. */
+    public KubernetesClient client() {
+        return client;
+    }
+
+    public Outcome kubectl(String... arguments) {
+        return kubectlWithInput("", arguments);
+    }
+
+    /** Runs {@code kubectl apply} on the manifests, with any more arguments. */
+    public Outcome apply(String yaml, String... arguments) {
+        return kubectlWithInput(yaml, concat(List.of("apply", "--filename=-"), arguments));
+    }
+
+    public Outcome helm(String... arguments) {
+        List<String> helm = List.of(
+                install.home().resolve(".tools/bin/helm").toString(),
+                "--kubeconfig=" + dir.kubeconfig(),
+                "--namespace=berth-system");
+        return Outcome.of(List.of(concat(helm, arguments)));
+    }
+
+    /** What the pod has printed; nothing if it has not started. It starts no process, so it is cheap to poll. */
+    public String logs(String namespace, String pod) {
+        Path log = dir.podLog(namespace, pod);
+        return Files.exists(log) ? Disk.read(log) : "";
+    }
+
+    /** Every card, by node and index. */
+    public List<Card> smi() {
+        return new Simctl(install).smi(dir.nodes());
+    }
+
+    /** Such as {@code kill("operator")} or {@code kill("agent", "--node", "node-1")}. */
+    public void kill(String... part) {
+        run(concat(List.of("kill"), part)).orThrow();
+    }
+
+    public void start(String... part) {
+        run(concat(List.of("start"), part)).orThrow();
+    }
+
+    /** Such as {@code fault("--gpu", "0", "leak")} or {@code fault("clear")}. */
+    public void fault(String... fault) {
+        run(concat(List.of("fault"), fault)).orThrow();
+    }
+
+    /** Starts a stranger on a card. The result is the command's own process, which {@link #close} also ends. */
+    public Process exec(String node, int gpu, String... command) {
+        try {
+            return new ProcessBuilder(commandLine(
+                            concat(List.of("exec", "--node", node, "--gpu", String.valueOf(gpu), "--"), command)))
+                    .redirectErrorStream(true)
+                    .redirectOutput(ProcessBuilder.Redirect.appendTo(
+                            dir.logs().resolve("exec.log").toFile()))
+                    .start();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Runs any subcommand of {@code berth-sandbox} on this sandbox. */
+    public Outcome run(String... subcommand) {
+        return Outcome.of(commandLine(subcommand));
+    }
+
+    @Override
+    public void close() {
+        client.close();
+        run("down").orThrow();
+        Runtime.getRuntime().removeShutdownHook(downOnExit);
+    }
+
+    private List<String> commandLine(String... subcommand) {
+        List<String> line = new ArrayList<>(List.of(
+                install.program("berth-sandbox"),
+                subcommand[0],
+                "--dir",
+                dir.root().toString()));
+        line.addAll(List.of(subcommand).subList(1, subcommand.length));
+        return line;
+    }
+
+    private Outcome kubectlWithInput(String input, String... arguments) {
+        List<String> kubectl = List.of(
+                install.home().resolve(".tools/bin/kubectl").toString(),
+                "--kubeconfig=" + dir.kubeconfig(),
+                "--cache-dir=" + dir.secrets().resolve("test-cache"));
+        return Outcome.of(new ProcessBuilder(concat(kubectl, arguments)), input);
+    }
+
+    private static String[] concat(List<String> first, String... rest) {
+        return Stream.concat(first.stream(), Stream.of(rest)).toArray(String[]::new);
+    }
+}

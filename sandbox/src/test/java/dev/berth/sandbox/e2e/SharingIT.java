@@ -1,0 +1,282 @@
+package dev.berth.sandbox.e2e;
+
+import static dev.berth.api.WorkloadState.Admitted;
+import static dev.berth.api.WorkloadState.Failed;
+import static dev.berth.api.WorkloadState.Queued;
+import static dev.berth.api.WorkloadState.Rejected;
+import static dev.berth.api.WorkloadState.Running;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.Conditions;
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.Grant;
+import dev.berth.api.WorkloadState;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+
+@Execution(ExecutionMode.CONCURRENT)
+class SharingIT {
+    @Test
+    void threeWaitersStartWhenOneJobEndsAndItsMemoryIsFreedOnce() {
+        try (Team team = Commons.team(1)) {
+            team.start(Work.of("large", "14Gi", 0).as(Work.Kind.Pod));
+            Stream.of("a", "b", "c", "d").forEach(name -> team.submit(Work.of(name, "4Gi", -3)));
+            team.await("d", "InsufficientVram");
+
+            // The operator sees this pod end twice: as it fails, and as it is deleted.
+            team.kubectl("delete", "pod", "large", "--wait=false").orThrow();
+
+            Stream.of("a", "b", "c").forEach(team::awaitStepping);
+            team.steadily(() -> assertThat(team.status("d").state()).isEqualTo(Queued));
+            assertThat(team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
+                    .isEqualTo(12 * 1024);
+            assertThat(team.await("large", Failed).gpus())
+                    .as("the mirror outlives its pod")
+                    .hasSize(1);
+        }
+    }
+
+    @Test
+    void aPolicyMakesACardOddAndFullAndTheHighestPrecedenceWins() {
+        try (Team team = Commons.team(1)) {
+            String policy =
+                    "{apiVersion: berth.dev/v1, kind: PowerPolicy, metadata: {name: %s}, spec: {nodeSelector: {matchLabels: {team: "
+                            + team.name() + "}}, %s}}";
+            team.create(policy.formatted("a-loser", "vramHeadroom: 4Gi"));
+            team.create(policy.formatted("b-winner", "precedence: 1, vramHeadroom: 1Mi, maxPodsPerGpu: 2"));
+            try {
+                team.eventually(() -> assertThat(
+                                team.gpuNode().getStatus().gpus().getFirst().usableMiB())
+                        .isEqualTo(14971));
+                Stream.of("a", "b")
+                        .forEach(name -> team.start(
+                                Work.of(name, "50%", 1).running("berth-sim", "--vram", "$(BERTH_VRAM_MIB)Mi")));
+                assertThat(team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
+                        .isEqualTo(14970);
+                Stream.of("a", "b").forEach(team::delete);
+
+                Stream.of("older", "younger").forEach(name -> team.start(Work.of(name, "1Gi", 1)));
+                team.start(Work.of("high", "1Gi", 2));
+
+                assertThat(team.await("younger", "InsufficientVram").message()).contains("maxPodsPerGpu of 2");
+                assertThat(team.kubectl("get", "powerpolicies").orThrow())
+                        .containsPattern("a-loser +Observe +0 +0 +True")
+                        .containsPattern("b-winner +Observe +1 +1 +True");
+            } finally {
+                team.kubectl("delete", "powerpolicy", "a-loser", "b-winner").orThrow();
+            }
+            team.await("younger", Running);
+            assertThat(team.gpuNode().getSpec().policyName()).isNull();
+        }
+    }
+
+    @Test
+    void aDeletedGpuNodeComesBackWithItsGrants() {
+        try (Team team = Commons.team(1)) {
+            team.start(Work.of("running", "7Gi", 1));
+            team.submit(Work.of("unbound", "7Gi", 1).pod("schedulerName: nobody"));
+            team.await("unbound", Admitted);
+            team.submit(Work.of("waiter", "7Gi", 1));
+            team.await("waiter", "InsufficientVram");
+            GpuNode before = team.gpuNode();
+
+            team.kubectl("delete", "gpunode", team.node(), "--wait=false").orThrow();
+
+            team.eventually(() -> assertThat(team.gpuNode())
+                    .matches(node -> node != null
+                            && node.getStatus() != null
+                            && !node.getMetadata()
+                                    .getUid()
+                                    .equals(before.getMetadata().getUid())));
+            team.await("waiter", "InsufficientVram");
+            team.steadily(() -> assertThat(team.gpuNode().getSpec().grants())
+                    .extracting(Grant::id)
+                    .containsExactlyInAnyOrderElementsOf(
+                            before.getSpec().grants().stream().map(Grant::id).toList()));
+            assertThat(team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
+                    .isEqualTo(14 * 1024);
+        }
+    }
+
+    @Test
+    void nothingIsBookedWhileKueuesGateIsOn() {
+        try (Team team = Commons.team(1)) {
+            team.submit(Work.of("pod", "4Gi", 1)
+                    .as(Work.Kind.Pod)
+                    .pod("schedulingGates: [{name: kueue.x-k8s.io/admission}]"));
+
+            assertThat(team.await("pod", "OtherGate").message()).contains("kueue.x-k8s.io/admission");
+            team.steadily(() -> assertThat(team.gpuNode().getSpec().grants()).isEmpty());
+            team.kubectl(
+                            "patch",
+                            "pod",
+                            "pod",
+                            "--type=json",
+                            "-p",
+                            "[{\"op\":\"remove\",\"path\":\"/spec/schedulingGates/0\"}]")
+                    .orThrow();
+
+            team.await("pod", Running);
+        }
+    }
+
+    @Test
+    void aPodThatTheSchedulerCannotPlaceIsReplacedOrSaysWhyItWaits() {
+        try (Team team = Commons.team(1)) {
+            // Berth cannot tell that no volume will ever match these claims.
+            team.create(
+                    "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: none}, provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer}");
+            team.create(
+                    "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {storageClassName: none, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}");
+            String volume = "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]";
+            team.submit(Work.of("bare", "2Gi", 1).as(Work.Kind.Pod).pod(volume));
+            team.submit(Work.of("owned", "4Gi", 1).pod(volume));
+
+            GpuWorkloadStatus owned =
+                    team.await("owned", status -> status.attempt() == 2 && "NoMatchingNode".equals(status.reason()));
+
+            assertThat(owned.message()).contains("the scheduler could not place");
+            assertThat(owned.preemptions()).isZero();
+            assertThat(team.await("bare", "Unschedulable").message()).contains("the scheduler says");
+            team.eventually(() -> assertThat(
+                            team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
+                    .isEqualTo(2048));
+        }
+    }
+
+    @Test
+    void aPodPastItsNamespacesQuotaWaits() {
+        try (Team team = Commons.team(1)) {
+            team.kubectl("annotate", "namespace", team.name(), "berth.dev/vram-quota=6Gi")
+                    .orThrow();
+            team.start(Work.of("first", "4Gi", 1));
+            team.submit(Work.of("second", "4Gi", 9));
+            assertThat(team.await("second", "QuotaExceeded").message()).contains("6Gi");
+
+            team.kubectl("annotate", "namespace", team.name(), "berth.dev/vram-quota=8GB", "--overwrite")
+                    .orThrow();
+            team.await("second", status -> status.message().contains("did you mean 8Gi?"));
+            team.kubectl("annotate", "namespace", team.name(), "berth.dev/vram-quota=8Gi", "--overwrite")
+                    .orThrow();
+
+            team.await("second", Running);
+        }
+    }
+
+    @Test
+    void aRejectedWorkloadRunsOnceItsSpecIsMendedAndAFailedOneSaysWhy() {
+        try (Team team = Commons.team(1)) {
+            team.submit(Work.of("work", "20Gi", 1).running("sh", "-c", "exit 3"));
+            team.await("work", Rejected);
+
+            team.kubectl("patch", "gw", "work", "--type=merge", "-p", "{\"spec\":{\"vram\":\"2Gi\"}}")
+                    .orThrow();
+
+            assertThat(team.await("work", Failed).message()).contains("exited with code 3");
+            assertThat(team.kubectl("get", "gw").orThrow())
+                    .containsPattern("NAME +STATE +PRIORITY +VRAM +NODE +PREEMPTIONS .*AGE\n")
+                    .containsPattern("work +Failed +1 +2Gi +node-\\d +0 ");
+            assertThat(team.kubectl("get", "gw", "-o", "wide").orThrow())
+                    .containsPattern("AGE +GPUS +REASON\n.*GPU-.* PodFailed");
+        }
+    }
+
+    @Test
+    void aPodSeesOnlyItsGrantAndItsOtherContainersNoGpu() {
+        try (Team team = Commons.team(1)) {
+            String container =
+                    "{name: %s, image: x, command: [sh, -c, 'echo %1$s $NVIDIA_VISIBLE_DEVICES $BERTH_VRAM_MIB $BERTH_VRAM_FRACTION.'], env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}";
+            team.submit(Work.of("pod", "4Gi", 1)
+                    .as(Work.Kind.Pod)
+                    .pod("{containers: [%s, %s], initContainers: [%s]}"
+                            .formatted(
+                                    container.formatted("main"),
+                                    container.formatted("side"),
+                                    container.formatted("init"))));
+
+            String uuid = team.await("pod", WorkloadState.Succeeded).gpus().getFirst();
+
+            assertThat(team.logs("pod")).contains("main " + uuid + " 4096 0.2333.", "side void .", "init void .");
+        }
+    }
+
+    @Test
+    void aWaiterNamesTheStrangerInItsWay() {
+        try (Team team = Commons.team(1)) {
+            Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "8Gi");
+            try {
+                team.eventually(() -> assertThat(
+                                team.gpuNode().getStatus().gpus().getFirst().otherMiB())
+                        .isEqualTo(8192));
+                team.submit(Work.of("work", "10Gi", 1));
+
+                team.await(
+                        "work",
+                        status -> status.state() == Queued
+                                && status.message().contains("8Gi is held outside Berth, by pid " + stranger.pid()));
+            } finally {
+                stranger.destroy();
+            }
+            team.await("work", Running);
+        }
+    }
+
+    @Test
+    void aNodeThatAdvertisesNvidiasResourceIsWatchedButNotShared() {
+        try (Team team = Commons.team(1)) {
+            Consumer<Integer> advertise = count -> team.kubectl(
+                            "patch",
+                            "node",
+                            team.node(),
+                            "--subresource=status",
+                            "--type=merge",
+                            "-p",
+                            "{\"status\":{\"capacity\":{\"nvidia.com/gpu\":\"%d\"},\"allocatable\":{\"nvidia.com/gpu\":\"%1$d\"}}}"
+                                    .formatted(count))
+                    .orThrow();
+            advertise.accept(1);
+            try {
+                team.eventually(() -> assertThat(
+                                Conditions.find(team.gpuNode().getStatus().conditions(), GpuNodeStatus.SHARING)
+                                        .orElseThrow()
+                                        .getMessage())
+                        .contains("nvidia.com/gpu"));
+                team.submit(Work.of("work", "1Gi", 1));
+
+                assertThat(team.await("work", "NoMatchingNode").message()).contains("advertises nvidia.com/gpu");
+                assertThat(team.gpuNode().getStatus().gpus())
+                        .singleElement()
+                        .matches(gpu -> !gpu.available() && gpu.usableMiB() == 14972);
+            } finally {
+                advertise.accept(0);
+            }
+            team.await("work", Running);
+        }
+    }
+
+    @Test
+    void theAgentsDaemonSetComesBackWhenItIsDeleted() {
+        try (Team team = Commons.team(0)) {
+            var agents = team.sandbox()
+                    .client()
+                    .apps()
+                    .daemonSets()
+                    .inNamespace("berth-system")
+                    .withName("berth-agent");
+            team.eventually(() -> assertThat(agents.get()).isNotNull());
+            String uid = agents.get().getMetadata().getUid();
+
+            agents.delete();
+
+            team.eventually(() -> assertThat(agents.get())
+                    .matches(set -> set != null
+                            && !set.getMetadata().getUid().equals(uid)
+                            && set.getStatus().getNumberReady() > 0));
+        }
+    }
+}

@@ -1,0 +1,231 @@
+package dev.berth.sandbox.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuWorkload;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.WorkloadState;
+import dev.berth.sandbox.process.Outcome;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.ByteArrayInputStream;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
+import org.awaitility.core.ConditionTimeoutException;
+import org.awaitility.core.ThrowingRunnable;
+
+/** One test's share of a sandbox: a namespace, and nodes that carry its label. */
+final class Team implements AutoCloseable {
+    private static final AtomicInteger COUNT = new AtomicInteger();
+
+    private final Sandbox sandbox;
+    private final KubernetesClient client;
+    private final List<String> nodes;
+    private final Runnable release;
+    private final String name = "team-" + COUNT.incrementAndGet();
+
+    Team(Sandbox sandbox, List<String> nodes, Runnable release) {
+        this.sandbox = sandbox;
+        this.client = sandbox.client();
+        this.nodes = nodes;
+        this.release = release;
+        create("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}".formatted(name));
+        nodes.forEach(node -> sandbox.kubectl("label", "node", node, "team=" + name, "--overwrite")
+                .orThrow());
+        eventually(() -> assertThat(client.serviceAccounts()
+                        .inNamespace(name)
+                        .withName("default")
+                        .get())
+                .isNotNull());
+    }
+
+    String name() {
+        return name;
+    }
+
+    String node() {
+        return nodes.getFirst();
+    }
+
+    List<String> nodes() {
+        return nodes;
+    }
+
+    Sandbox sandbox() {
+        return sandbox;
+    }
+
+    Outcome kubectl(String... arguments) {
+        return sandbox.kubectl(
+                Stream.concat(Stream.of("-n", name), Stream.of(arguments)).toArray(String[]::new));
+    }
+
+    void create(String yaml) {
+        client.load(new ByteArrayInputStream(("---\n" + yaml).getBytes(StandardCharsets.UTF_8)))
+                .inNamespace(name)
+                .create();
+    }
+
+    void submit(Work work) {
+        if (work.hasState()) {
+            create(
+                    "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+                            .formatted(work.name()));
+        }
+        create(work.manifest(name));
+    }
+
+    /** Submits the work, and returns its pod's name once that has printed a step. */
+    String start(Work work) {
+        submit(work);
+        return awaitStepping(work.name());
+    }
+
+    String awaitStepping(String app) {
+        String pod = await(app, WorkloadState.Running).podName();
+        eventually(() -> assertThat(logs(pod)).contains("step "));
+        return pod;
+    }
+
+    /** Deletes the work, of whatever kind it is. */
+    void delete(String app) {
+        client.apps().deployments().inNamespace(name).withName(app).delete();
+        client.batch().v1().jobs().inNamespace(name).withName(app).delete();
+        client.resources(GpuWorkload.class).inNamespace(name).withName(app).delete();
+        client.pods().inNamespace(name).withName(app).delete();
+    }
+
+    List<Pod> pods(String app) {
+        return client.pods().inNamespace(name).withLabel("app", app).list().getItems();
+    }
+
+    /** The status of the GpuWorkload of this name, or else of the mirror of the work's newest pod. */
+    GpuWorkloadStatus status(String app) {
+        return Optional.ofNullable(workload(app))
+                .or(() -> pods(app).stream()
+                        .max(Comparator.comparing((Pod pod) -> pod.getMetadata().getCreationTimestamp())
+                                .thenComparing(pod ->
+                                        !pod.getSpec().getSchedulingGates().isEmpty()))
+                        .map(pod -> workload(pod.getMetadata().getName())))
+                .map(GpuWorkload::getStatus)
+                .orElse(GpuWorkloadStatus.NONE);
+    }
+
+    GpuWorkload workload(String workload) {
+        return client.resources(GpuWorkload.class)
+                .inNamespace(name)
+                .withName(workload)
+                .get();
+    }
+
+    GpuWorkloadStatus await(String app, WorkloadState state) {
+        return await(app, status -> status.state() == state);
+    }
+
+    GpuWorkloadStatus await(String app, String reason) {
+        return await(app, status -> reason.equals(status.reason()));
+    }
+
+    GpuWorkloadStatus await(String app, Predicate<GpuWorkloadStatus> wanted) {
+        AtomicReference<GpuWorkloadStatus> seen = new AtomicReference<>();
+        eventually(() -> assertThat(seen.updateAndGet(_ -> status(app))).as(app).matches(wanted));
+        return seen.get();
+    }
+
+    GpuNode gpuNode() {
+        return client.resources(GpuNode.class).withName(node()).get();
+    }
+
+    String logs(String pod) {
+        return sandbox.logs(name, pod);
+    }
+
+    /** The numbers that the pod printed after a word, such as {@code step} or {@code checkpoint}. */
+    List<Integer> printed(String pod, String word) {
+        return logs(pod)
+                .lines()
+                .filter(line -> line.matches(word + " \\d+"))
+                .map(line -> Integer.valueOf(line.substring(word.length() + 1)))
+                .toList();
+    }
+
+    /** Each event of the namespace, as {@code object Reason: message}. */
+    List<String> events() {
+        return client.v1().events().inNamespace(name).list().getItems().stream()
+                .map(event -> event.getInvolvedObject().getName() + " " + event.getReason() + ": " + event.getMessage())
+                .toList();
+    }
+
+    long failedAllocations() {
+        return sandbox.smi().stream()
+                .filter(card -> nodes.contains(card.node()))
+                .mapToLong(card -> card.failedAllocations())
+                .sum();
+    }
+
+    void eventually(ThrowingRunnable assertion) {
+        try {
+            patiently().untilAsserted(assertion);
+        } catch (ConditionTimeoutException e) {
+            throw new AssertionError(
+                    e.getMessage() + "\n"
+                            + kubectl("get", "gw,pods", "-o", "wide").output() + String.join("\n", events()),
+                    e);
+        }
+    }
+
+    /** Checks, for long enough that the operator has planned several times, that something stays true. */
+    void steadily(ThrowingRunnable assertion) {
+        Instant end = Instant.now().plusSeconds(2);
+        patiently().until(() -> {
+            try {
+                assertion.run();
+            } catch (Throwable e) {
+                throw new IllegalStateException("It did not stay true", e);
+            }
+            return Instant.now().isAfter(end);
+        });
+    }
+
+    /** Ends the team's work, and checks that no grant is left and that no allocation failed. */
+    @Override
+    public void close() {
+        try {
+            client.apps().deployments().inNamespace(name).delete();
+            client.batch().v1().jobs().inNamespace(name).delete();
+            client.resources(GpuWorkload.class).inNamespace(name).delete();
+            eventually(() -> {
+                client.pods().inNamespace(name).withGracePeriod(0).delete();
+                for (String node : nodes) {
+                    GpuNode gpuNode =
+                            client.resources(GpuNode.class).withName(node).get();
+                    assertThat(gpuNode.getSpec().grants()).isEmpty();
+                    assertThat(gpuNode.getStatus().grants()).isEmpty();
+                }
+            });
+            assertThat(failedAllocations()).as("failed allocations").isZero();
+        } finally {
+            release.run();
+        }
+    }
+
+    private static ConditionFactory patiently() {
+        return Awaitility.await()
+                .pollInSameThread()
+                .dontCatchUncaughtExceptions()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(200))
+                .atMost(Duration.ofSeconds(90));
+    }
+}

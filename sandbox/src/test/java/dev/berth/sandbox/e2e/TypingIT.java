@@ -1,0 +1,205 @@
+package dev.berth.sandbox.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.WorkloadState;
+import dev.berth.sandbox.process.Outcome;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What {@code kubectl apply} says to what people type. The parser's own test has every spelling. */
+@Execution(ExecutionMode.CONCURRENT)
+class TypingIT {
+    private static final String POD_SPEC = "containers: [{name: main, image: x}]";
+    private static Team team;
+
+    @BeforeAll
+    static void join() {
+        team = Commons.team(0);
+    }
+
+    @AfterAll
+    static void leave() {
+        team.close();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            vram: 4096                                    | spec.vram: "4096" is ambiguous: it has no unit; did you mean 4096Mi?
+            vram: '4096'                                  | did you mean 4096Mi?
+            vram: 4GB                                     | did you mean 4Gi?
+            vram: 150%                                    | spec.vram: "150%"
+            gpus: 0                                       | spec.gpus
+            vrma: 4Gi                                     | unknown field "spec.vrma"
+            priority: 1001                                | spec.priority: 1001 is above this Namespace's cap; write 1000 or less
+            checkpoint: {signal: SIGKILL}                 | spec.checkpoint.signal: "SIGKILL"
+            checkpoint: {signal: SIGUSR1, grace: 30}      | did you mean 30s?
+            containers: [trainer]                         | spec.containers: "trainer" is not a container of the pod; write one of main
+            """)
+    void aBadFieldIsRefused(String field, String message) {
+        assertRefused(workload(field, "spec: {" + POD_SPEC + "}"), message);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            spec: {containers: [{name: main, image: x, comand: [sh]}]}            | unknown field "spec.containers[0].comand"
+            spec: {containers: [{name: main, image: x, command: sh}]}             | spec.containers.command
+            spec: {containers: [{name: main}]}                                    | spec.containers[0].image: Required
+            containers: [{name: main, image: x}]                                  | unknown field "containers"
+            spec: {nodeName: node-0, containers: [{name: main, image: x}]}        | use nodeSelector
+            metadata: {annotations: {berth.dev/vram: 1Gi}}, spec: {}              | set spec.vram instead
+            """)
+    void aTypoInTheTemplateIsRefused(String template, String message) {
+        assertRefused(workload("vram: 1Gi", template), message);
+    }
+
+    @Test
+    void looseSpellingsAreTaken() {
+        String fields =
+                "vram: ' 4 gi ', sharing: shared, preemptible: 'True', gpuModels: [t4, A100], checkpoint: {signal: usr1}";
+        assertThat(dryRun(workload(fields, "spec: {" + POD_SPEC + "}")).orThrow())
+                .doesNotContain("Warning");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            berth.dev/vrma: 4Gi                                  | did you mean berth.dev/vram?
+            berth.dev/vram: 500m                                 | berth.dev/vram: "500m" is ambiguous
+            berth.dev/vram: 4Gi, berth.dev/assigned-gpus: GPU-1  | berth.dev/assigned-gpus is written by Berth alone
+            """)
+    void aBadAnnotationIsRefusedOnAPodAndInEveryTemplate(String annotations, String message) {
+        String meta = "labels: {app: a}, annotations: {" + annotations + "}";
+        String once = "{metadata: {" + meta + "}, spec: {restartPolicy: Never, " + POD_SPEC + "}}";
+        assertRefused(pod("p", annotations, POD_SPEC), message);
+        assertRefused(
+                "{apiVersion: apps/v1, kind: Deployment, metadata: {name: d}, spec: {selector: {matchLabels: {app: a}}, template: {metadata: {"
+                        + meta + "}, spec: {" + POD_SPEC + "}}}}",
+                message);
+        assertRefused(
+                "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: " + once + "}}", message);
+        assertRefused(
+                "{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {schedule: '@daily', jobTemplate: {spec: {template: "
+                        + once + "}}}}",
+                message);
+    }
+
+    @Test
+    void aPodMayNotChooseItsNodeOrAskNvidiaToo() {
+        assertRefused(pod("p", "berth.dev/vram: 1Gi", "nodeName: node-0, " + POD_SPEC), "use nodeSelector");
+        assertRefused(
+                pod(
+                        "p",
+                        "berth.dev/vram: 1Gi",
+                        "containers: [{name: main, image: x, resources: {limits: {nvidia.com/gpu: 1}}}]"),
+                "berth.dev/gpus");
+    }
+
+    @Test
+    void notEvenAnAdministratorChangesAPodsRequestOrLiftsItsGate() {
+        team.create(pod("waiting", "berth.dev/vram: 500Gi", POD_SPEC));
+
+        for (String edit : List.of("berth.dev/vram=1Gi", "berth.dev/vram-", "berth.dev/assigned-gpus=GPU-1")) {
+            assertThat(team.kubectl("annotate", "pod", "waiting", edit, "--overwrite")
+                            .output())
+                    .contains("cannot be changed on a pod that exists");
+        }
+        assertThat(team.kubectl(
+                                "patch",
+                                "pod",
+                                "waiting",
+                                "--subresource=status",
+                                "-p",
+                                "{\"metadata\":{\"annotations\":{\"berth.dev/vram\":\"1Gi\"}}}")
+                        .output())
+                .contains("berth.dev/vram cannot be changed");
+        assertThat(team.kubectl("patch", "pod", "waiting", "--type=merge", "-p", "{\"spec\":{\"schedulingGates\":[]}}")
+                        .output())
+                .contains("Only Berth lifts the gate");
+        team.kubectl("annotate", "pod", "waiting", "example.com/note=fine").orThrow();
+        team.await("waiting", WorkloadState.Rejected);
+        assertThat(team.kubectl("patch", "gw", "waiting", "--type=merge", "-p", "{\"spec\":{\"suspend\":true}}")
+                        .output())
+                .contains("read-only");
+    }
+
+    @Test
+    void anEphemeralContainerGetsNoGpu() {
+        team.create(pod("debugged", "berth.dev/vram: 500Gi", POD_SPEC));
+
+        assertThat(team.kubectl(
+                                "debug",
+                                "debugged",
+                                "--image=x",
+                                "--profile=general",
+                                "--env=NVIDIA_VISIBLE_DEVICES=all")
+                        .output())
+                .contains("gets no GPU");
+        team.kubectl("debug", "debugged", "--image=x", "--profile=general").orThrow();
+
+        assertThat(team.kubectl("get", "pod", "debugged", "-o", "jsonpath={.spec.ephemeralContainers[*].env[*].value}")
+                        .orThrow())
+                .isEqualTo("void");
+    }
+
+    @Test
+    void whoeverCannotCreatePodsCannotCreateAWorkload() {
+        team.kubectl("create", "role", "gw", "--verb=get,create", "--resource=gpuworkloads")
+                .orThrow();
+        team.kubectl("create", "rolebinding", "gw", "--role=gw", "--user=author")
+                .orThrow();
+
+        String manifest = "---\n" + workload("vram: 1Gi", "spec: {" + POD_SPEC + "}");
+
+        team.eventually(() -> assertThat(team.sandbox()
+                        .apply(manifest, "-n", team.name(), "--as=author")
+                        .output())
+                .contains("you may not create pods"));
+    }
+
+    @Test
+    void aBadPolicyIsRefused() {
+        String policy = "{apiVersion: berth.dev/v1, kind: PowerPolicy, metadata: {name: p}, spec: {%s}}";
+        assertRefused(policy.formatted("vramHeadroom: 512"), "spec.vramHeadroom: \"512\" is ambiguous");
+        assertRefused(policy.formatted("watchdog: {warnPercent: 99}"), "warnPercent must not be above criticalPercent");
+    }
+
+    @Test
+    void theExamplesAreAcceptedAndTheFieldsExplained() {
+        String examples = Path.of(System.getProperty("berth.home"), "share/deploy/examples")
+                .toString();
+        assertThat(team.kubectl("apply", "--dry-run=server", "-R", "-f", examples)
+                        .orThrow())
+                .contains("gpuworkload.berth.dev/train created")
+                .doesNotContain("Warning");
+        team.eventually(() -> assertThat(
+                        team.kubectl("explain", "gpuworkload.spec.vram").output())
+                .contains("CUDA context"));
+    }
+
+    private static String workload(String fields, String template) {
+        return "{apiVersion: berth.dev/v1, kind: GpuWorkload, metadata: {name: w}, spec: {" + fields + ", template: {"
+                + template + "}}}";
+    }
+
+    private static String pod(String name, String annotations, String spec) {
+        return "{apiVersion: v1, kind: Pod, metadata: {name: " + name + ", annotations: {" + annotations + "}}, spec: {"
+                + spec + "}}";
+    }
+
+    private static Outcome dryRun(String manifest) {
+        return team.sandbox().apply("---\n" + manifest, "-n", team.name(), "--dry-run=server");
+    }
+
+    private static void assertRefused(String manifest, String message) {
+        Outcome outcome = dryRun(manifest);
+        assertThat(outcome.output()).contains(message);
+        assertThat(outcome.exitCode()).isNotZero();
+    }
+}

@@ -1,0 +1,47 @@
+package dev.berth.sandbox.hardware;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.berth.agent.gpu.CardReading;
+import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.sandbox.home.Install;
+import dev.berth.sandbox.home.NodeDir;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class InMemoryGpusTest {
+    @TempDir
+    Path folder;
+
+    @Test
+    void seesAJobComeAndGo() throws IOException {
+        Files.createSymbolicLink(folder.resolve("libexec"), Path.of("target").toAbsolutePath());
+        Install install = new Install(folder);
+        Simctl simctl = new Simctl(install);
+        NodeDir node = new NodeDir("node-0", folder.resolve("node-0"));
+        simctl.create(node, "l40s", 1);
+        new KernelFiles(node).boot();
+        InMemoryGpus gpus = new InMemoryGpus(simctl, node, simctl.smi(List.of(node)));
+        Supplier<CardReading.Measured> card =
+                () -> (CardReading.Measured) gpus.read().cards().getFirst();
+
+        ProcessBuilder builder =
+                new ProcessBuilder(install.simBin().resolve("berth-sim").toString(), "--vram=2Gi");
+        builder.environment().putAll(node.driverVariables("/a"));
+        builder.environment().put("NVIDIA_VISIBLE_DEVICES", card.get().uuid());
+        Process job = builder.start();
+        try {
+            await().until(() -> card.get().usedMiB() == 2048);
+            assertThat(card.get().processes()).extracting(GpuProcess::pid).containsExactly(job.pid());
+        } finally {
+            job.destroyForcibly().onExit().join();
+        }
+        assertThat(card.get().usedMiB()).isZero();
+    }
+}
