@@ -103,14 +103,18 @@ class PowerIT {
                         .isCloseTo(used, within(0.01));
                 assertThat(shares).isGreaterThan(100);
             });
-            PowerPolicyStatus status = team.sandbox()
-                    .client()
-                    .resources(PowerPolicy.class)
-                    .withName(team.name())
-                    .get()
-                    .getStatus();
-            assertThat(status.namespaces()).extracting(EnergyAccount::namespace).containsExactly(team.name());
-            assertThat(status.co2Kg()).isPositive().isCloseTo(status.energyJoules() / 3.6e6 * 0.42, within(1e-9));
+            team.eventually(() -> {
+                PowerPolicyStatus status = team.sandbox()
+                        .client()
+                        .resources(PowerPolicy.class)
+                        .withName(team.name())
+                        .get()
+                        .getStatus();
+                assertThat(status.namespaces())
+                        .extracting(EnergyAccount::namespace)
+                        .containsExactly(team.name());
+                assertThat(status.co2Kg()).isPositive().isCloseTo(status.energyJoules() / 3.6e6 * 0.42, within(1e-9));
+            });
             team.kubectl("delete", "powerpolicy", team.name()).orThrow();
         }
     }

@@ -99,9 +99,7 @@ class PreemptionIT {
             team.start(Work.of("high", "10Gi", 2));
 
             assertThat(team.printed(victim, "checkpoint")).isEmpty();
-            assertThat(team.events())
-                    .anyMatch(event ->
-                            event.startsWith(victim + " Evicted") && event.contains("No checkpoint was acknowledged"));
+            team.awaitEvent(victim + " Evicted: ", "No checkpoint was acknowledged");
         }
     }
 
@@ -196,7 +194,7 @@ class PreemptionIT {
             team.await("work", Suspended);
             team.eventually(
                     () -> assertThat(team.gpuNode().getStatus().grants()).isEmpty());
-            assertThat(team.pods("work")).isEmpty();
+            team.eventually(() -> assertThat(team.pods("work")).isEmpty());
             team.kubectl("patch", "gw", "work", "--type=merge", "-p", "{\"spec\":{\"suspend\":false}}")
                     .orThrow();
 
@@ -213,12 +211,9 @@ class PreemptionIT {
 
             team.submit(Work.of("high", "10Gi", 2));
 
-            team.eventually(() ->
-                    assertThat(team.events()).anyMatch(event -> event.startsWith(victim) && event.contains("handler")));
+            team.awaitEvent(victim + " NoCheckpointHandler: ");
             team.await("high", Running);
-            assertThat(team.events())
-                    .anyMatch(event ->
-                            event.startsWith(victim + " Evicted") && event.contains("No checkpoint was acknowledged"));
+            team.awaitEvent(victim + " Evicted: ", "No checkpoint was acknowledged");
         }
     }
 

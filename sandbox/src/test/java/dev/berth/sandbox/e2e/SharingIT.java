@@ -64,9 +64,10 @@ class SharingIT {
                 team.start(Work.of("high", "1Gi", 2));
 
                 assertThat(team.await("younger", "InsufficientVram").message()).contains("maxPodsPerGpu of 2");
-                assertThat(team.kubectl("get", "powerpolicies").orThrow())
-                        .containsPattern("a-loser +Observe +0 +0 +True")
-                        .containsPattern("b-winner +Observe +1 +1 +True");
+                team.eventually(
+                        () -> assertThat(team.kubectl("get", "powerpolicies").orThrow())
+                                .containsPattern("a-loser +Observe +0 +0 +True")
+                                .containsPattern("b-winner +Observe +1 +1 +True"));
             } finally {
                 team.kubectl("delete", "powerpolicy", "a-loser", "b-winner").orThrow();
             }
@@ -98,8 +99,9 @@ class SharingIT {
                     .extracting(Grant::id)
                     .containsExactlyInAnyOrderElementsOf(
                             before.getSpec().grants().stream().map(Grant::id).toList()));
-            assertThat(team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
-                    .isEqualTo(14 * 1024);
+            team.eventually(() -> assertThat(
+                            team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
+                    .isEqualTo(14 * 1024));
         }
     }
 

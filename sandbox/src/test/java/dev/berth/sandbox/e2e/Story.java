@@ -51,8 +51,7 @@ final class Story {
     }
 
     void renderIsAsked() {
-        team.eventually(() ->
-                assertThat(team.events()).anyMatch(event -> event.startsWith(renders.getFirst() + " Preempted: ")));
+        team.awaitEvent(renders.getFirst() + " Preempted: ");
     }
 
     void renderHasCheckpointed() {
