@@ -221,22 +221,6 @@ class AlarmsTest {
     }
 
     private static PodBuilder pod(String name, String vram) {
-        return new PodBuilder()
-                .withNewMetadata()
-                .withNamespace("ns")
-                .withName(name)
-                .withUid(name)
-                .withResourceVersion("1")
-                .withCreationTimestamp("2026-01-01T00:00:00Z")
-                .addToAnnotations(Map.of(
-                        "berth.dev/vram",
-                        vram,
-                        "berth.dev/preemptible",
-                        "true",
-                        "berth.dev/checkpoint-signal",
-                        "SIGUSR1"))
-                .endMetadata()
-                .withNewSpec()
-                .endSpec();
+        return OneCard.pod(name, Map.of("berth.dev/vram", vram));
     }
 }
