@@ -47,7 +47,7 @@ class GuardsIT {
                     .asking(RequestKey.CHECKPOINT_SIGNAL, "SIGUSR1")
                     .running("berth-sim", "--vram", AT_97_PERCENT));
 
-            team.awaitEvent(pod + " NoCheckpointHandler: ");
+            team.awaitEvent(pod, "NoCheckpointHandler");
             int steps = team.printed(pod, "step").size();
             team.eventually(() -> assertThat(team.printed(pod, "step")).hasSizeGreaterThan(steps + 20));
             assertThat(team.await("plain", Running).podName()).isEqualTo(pod);

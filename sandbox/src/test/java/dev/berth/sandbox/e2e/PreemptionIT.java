@@ -99,7 +99,7 @@ class PreemptionIT {
             team.start(Work.of("high", "10Gi", 2));
 
             assertThat(team.printed(victim, "checkpoint")).isEmpty();
-            team.awaitEvent(victim + " Evicted: ", "No checkpoint was acknowledged");
+            team.awaitEvent(victim, "Evicted", "No checkpoint was acknowledged");
         }
     }
 
@@ -211,9 +211,9 @@ class PreemptionIT {
 
             team.submit(Work.of("high", "10Gi", 2));
 
-            team.awaitEvent(victim + " NoCheckpointHandler: ");
+            team.awaitEvent(victim, "NoCheckpointHandler", "handler");
             team.await("high", Running);
-            team.awaitEvent(victim + " Evicted: ", "No checkpoint was acknowledged");
+            team.awaitEvent(victim, "Evicted", "No checkpoint was acknowledged");
         }
     }
 

@@ -236,7 +236,7 @@ class RunningItIT {
                         .orThrow())
                 .isEmpty();
         assertThat(team.status("waiting").message()).contains("uninstalled");
-        team.awaitEvent("bare BerthUninstalled: ");
+        team.awaitEvent("bare", "BerthUninstalled");
         int steps = team.printed(running, "step").size();
         team.eventually(() -> assertThat(team.printed(running, "step"))
                 .hasSizeGreaterThan(steps)

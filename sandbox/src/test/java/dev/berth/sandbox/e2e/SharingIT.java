@@ -99,9 +99,8 @@ class SharingIT {
                     .extracting(Grant::id)
                     .containsExactlyInAnyOrderElementsOf(
                             before.getSpec().grants().stream().map(Grant::id).toList()));
-            team.eventually(() -> assertThat(
-                            team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
-                    .isEqualTo(14 * 1024));
+            assertThat(team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
+                    .isEqualTo(14 * 1024);
         }
     }
 

@@ -51,7 +51,7 @@ final class Story {
     }
 
     void renderIsAsked() {
-        team.awaitEvent(renders.getFirst() + " Preempted: ");
+        team.awaitEvent(renders.getFirst(), "Preempted");
     }
 
     void renderHasCheckpointed() {

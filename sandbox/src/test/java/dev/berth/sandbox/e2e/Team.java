@@ -160,15 +160,16 @@ final class Team implements AutoCloseable {
                 .toList();
     }
 
-    /** Waits for an event that holds all these words. Berth stores an event some time after what it tells of. */
-    void awaitEvent(String... words) {
+    /** Berth stores an event some time after what it tells of. */
+    void awaitEvent(String object, String reason, String... words) {
+        String start = object + " " + reason + ": ";
         eventually(() -> assertThat(events())
-                .as("an event with %s", List.of(words))
-                .anyMatch(event -> Stream.of(words).allMatch(event::contains)));
+                .as("%s%s", start, List.of(words))
+                .anyMatch(event -> event.startsWith(start) && Stream.of(words).allMatch(event::contains)));
     }
 
     /** Each event of the namespace, as {@code object Reason: message}. */
-    private List<String> events() {
+    List<String> events() {
         return client.v1().events().inNamespace(name).list().getItems().stream()
                 .map(event -> event.getInvolvedObject().getName() + " " + event.getReason() + ": " + event.getMessage())
                 .toList();

@@ -61,7 +61,7 @@ class WatchdogIT {
                 assertThat(status.reason()).isEqualTo("VramOverrun");
                 assertThat(status.message()).contains("peak was", "grant of 4096 MiB", "vram: ");
                 team.eventually(() -> assertThat(team.pods("grower")).isEmpty());
-                team.awaitEvent(status.podName() + " VramOverrun: ");
+                team.awaitEvent(status.podName(), "VramOverrun");
                 assertThat(team.await("neighbour", Running).podName()).isEqualTo(neighbour);
                 assertThat(team.printed(neighbour, "checkpoint")).isEmpty();
             });
@@ -89,7 +89,7 @@ class WatchdogIT {
                     .isEqualTo("/1"));
             assertThat(full.printed(full.await("full", Succeeded).podName(), "step"))
                     .endsWith(30);
-            full.awaitEvent(" CheckpointSignalled: ");
+            full.eventually(() -> assertThat(full.events()).anyMatch(event -> event.contains(" CheckpointSignalled")));
         }
     }
 
@@ -126,7 +126,7 @@ class WatchdogIT {
             assertThat(second).isNotEqualTo(first);
             team.eventually(() -> assertThat(team.printed(second, "step"))
                     .startsWith(team.printed(first, "checkpoint").getFirst() + 1));
-            team.awaitEvent(first + " CheckpointSignalled: ");
+            team.awaitEvent(first, "CheckpointSignalled");
         }
     }
 
