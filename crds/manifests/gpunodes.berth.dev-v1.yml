@@ -143,6 +143,41 @@ spec:
                   - pid
                   type: object
                 type: array
+              nominations:
+                description: Memory that is being cleared for waiting workloads. Written
+                  by the operator.
+                items:
+                  properties:
+                    gpus:
+                      description: The memory that is kept for it on each GPU.
+                      items:
+                        properties:
+                          uuid:
+                            description: The card.
+                            type: string
+                          vramMiB:
+                            description: Memory booked on it.
+                            minimum: 1.0
+                            type: integer
+                        required:
+                        - uuid
+                        - vramMiB
+                        type: object
+                      type: array
+                    victims:
+                      description: The IDs of the grants whose pods it preempts.
+                      items:
+                        type: string
+                      type: array
+                    workload:
+                      description: 'The workload: the UID of its GpuWorkload, or else
+                        the UID of its first pod.'
+                      type: string
+                  required:
+                  - gpus
+                  - workload
+                  type: object
+                type: array
               policy:
                 description: That policy's spec, or the defaults. Written by the operator.
                 properties:
@@ -375,6 +410,48 @@ spec:
                       type: string
                   type: object
                 type: array
+              exits:
+                description: How the latest pods ended, oldest first.
+                items:
+                  properties:
+                    cause:
+                      description: What interrupted it.
+                      enum:
+                      - CheckpointRequested
+                      - Deleted
+                      - Drained
+                      - Evicted
+                      - GpuFailed
+                      - MemoryPressure
+                      - Preempted
+                      - Suspended
+                      - Unknown
+                      - Unschedulable
+                      - VramOverrun
+                      type: string
+                    detail:
+                      description: The same, in a sentence.
+                      type: string
+                    podUid:
+                      description: The pod.
+                      type: string
+                    releasedAt:
+                      description: When its grant was released. The record is dropped
+                        15 minutes later.
+                      type: string
+                    result:
+                      description: 'Succeeded or Failed: the pod ended by itself.
+                        Interrupted: its work is unfinished.'
+                      enum:
+                      - Failed
+                      - Interrupted
+                      - Succeeded
+                      type: string
+                  required:
+                  - podUid
+                  - result
+                  type: object
+                type: array
               gpus:
                 description: The cards.
                 items:
@@ -508,11 +585,14 @@ spec:
                             GpuFailed: its card is dead.'
                           enum:
                           - CheckpointRequested
+                          - Deleted
                           - Drained
+                          - Evicted
                           - GpuFailed
                           - MemoryPressure
                           - Preempted
                           - Suspended
+                          - Unknown
                           - Unschedulable
                           - VramOverrun
                           type: string
@@ -539,7 +619,18 @@ spec:
                       description: What became of the latest request for a checkpoint.
                       properties:
                         id:
-                          description: The ID of the request, from the pod's berth.dev/displacement.
+                          description: The ID of the request, from the pod's berth.dev/pending-checkpoint
+                            or berth.dev/displacement.
+                          type: string
+                        result:
+                          description: 'Absent while an exit could be due to the signal.
+                            Continued: the signalled processes went on working. Exited:
+                            one of them ended first, so the work is unfinished. NotSignalled:
+                            the request was closed before any signal.'
+                          enum:
+                          - Continued
+                          - Exited
+                          - NotSignalled
                           type: string
                         signalledAt:
                           description: When the signal was sent, by the node's clock.
@@ -554,6 +645,7 @@ spec:
                           - NoHandler
                           - NoProcess
                           - Signalled
+                          - Unknown
                           type: string
                       required:
                       - id

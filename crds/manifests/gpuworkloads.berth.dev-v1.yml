@@ -197,11 +197,14 @@ spec:
                     description: Why it was asked.
                     enum:
                     - CheckpointRequested
+                    - Deleted
                     - Drained
+                    - Evicted
                     - GpuFailed
                     - MemoryPressure
                     - Preempted
                     - Suspended
+                    - Unknown
                     - Unschedulable
                     - VramOverrun
                     type: string
@@ -220,6 +223,21 @@ spec:
                   queuedAt:
                     description: The age that its replacement inherits.
                     type: string
+                  vacancy:
+                    description: In a mirror, until a replacement pod has taken the
+                      evicted pod's place.
+                    properties:
+                      slot:
+                        description: 'Which pods may take it: the controller''s UID,
+                          with a Job''s index or a StatefulSet''s pod name.'
+                        type: string
+                      workload:
+                        description: The UID of the workload's first pod.
+                        type: string
+                    required:
+                    - slot
+                    - workload
+                    type: object
                 required:
                 - cause
                 - detail
@@ -315,6 +333,7 @@ spec:
                 - Running
                 - Succeeded
                 - Suspended
+                - Unknown
                 type: string
               vram:
                 description: The memory asked of each card.

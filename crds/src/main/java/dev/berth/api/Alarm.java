@@ -16,7 +16,7 @@ public record Alarm(
         @Required
         @JsonPropertyDescription(
                 "MemoryPressure: the pod gets an emergency checkpoint and may stay. VramOverrun: it is to be evicted. GpuFailed: its card is dead.")
-        Displacement.Cause cause,
+        DisruptionCause cause,
 
         @Required @JsonPropertyDescription("The same, in sentences.")
         String detail,

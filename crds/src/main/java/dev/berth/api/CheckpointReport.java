@@ -1,5 +1,7 @@
 package dev.berth.api;
 
+import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
+import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -9,7 +11,9 @@ import org.jspecify.annotations.Nullable;
 @JsonInclude(JsonInclude.Include.NON_NULL)
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record CheckpointReport(
-        @Required @JsonPropertyDescription("The ID of the request, from the pod's berth.dev/displacement.")
+        @Required
+        @JsonPropertyDescription(
+                "The ID of the request, from the pod's berth.dev/pending-checkpoint or berth.dev/displacement.")
         String id,
 
         @Required
@@ -18,12 +22,37 @@ public record CheckpointReport(
         State state,
 
         @JsonPropertyDescription("When the signal was sent, by the node's clock.") @Nullable
-        String signalledAt) {
+        String signalledAt,
 
+        @JsonPropertyDescription(
+                "Absent while an exit could be due to the signal. Continued: the signalled processes went on working. Exited: one of them ended first, so the work is unfinished. NotSignalled: the request was closed before any signal.")
+        @Nullable
+        Result result) {
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
+    public enum Result {
+        Continued,
+        @JsonEnumDefaultValue
+        Exited,
+        NotSignalled
+    }
+
+    public CheckpointReport(String id, State state, @Nullable String signalledAt) {
+        this(id, state, signalledAt, null);
+    }
+
+    /** Whether the pod's exit has its usual meaning again. */
+    public boolean resolved() {
+        return result == Result.Continued || result == Result.NotSignalled;
+    }
+
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum State {
         Signalled,
         Acknowledged,
         NoHandler,
-        NoProcess
+        NoProcess,
+        /** A newer release wrote a value that this one does not know. It is never written. */
+        @JsonEnumDefaultValue
+        Unknown
     }
 }

@@ -21,21 +21,13 @@ import java.util.Optional;
  */
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record Displacement(
-        String id, Cause cause, String detail, long deadline, boolean cancelled, boolean jobFinalizerRemoved) {
+        String id,
+        DisruptionCause cause,
+        String detail,
+        long deadline,
+        boolean cancelled,
+        boolean jobFinalizerRemoved) {
     private static final ObjectMapper JSON = new ObjectMapper();
-
-    public enum Cause {
-        Preempted,
-        Suspended,
-        Unschedulable,
-        /** The watchdog asked for a checkpoint. The pod may stay, so the record is cancelled from the start. */
-        MemoryPressure,
-        VramOverrun,
-        GpuFailed,
-        /** A person asked for a checkpoint. The pod stays, so the record is cancelled once the job has answered. */
-        CheckpointRequested,
-        Drained
-    }
 
     public Displacement {
         requireNonNull(id);

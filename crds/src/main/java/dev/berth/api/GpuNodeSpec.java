@@ -39,9 +39,13 @@ public record GpuNodeSpec(
 
         @JsonPropertyDescription(
                 "UUIDs of cards that are cordoned, and whose pods checkpoint and are queued again. Written by an administrator.")
-        List<String> drainedGpus) {
+        List<String> drainedGpus,
+
+        @JsonPropertyDescription("Memory that is being cleared for waiting workloads. Written by the operator.")
+        List<Nomination> nominations) {
 
     public GpuNodeSpec {
+        nominations = requireNonNullElse(nominations, List.of());
         grants = requireNonNullElse(grants, List.of());
         ignoredProcesses = requireNonNullElse(ignoredProcesses, List.of());
         cordonedGpus = requireNonNullElse(cordonedGpus, List.of());
@@ -51,7 +55,7 @@ public record GpuNodeSpec(
     /** The operator's fields alone. */
     public GpuNodeSpec(
             List<Grant> grants, @Nullable String policyName, @Nullable PowerPolicySpec policy, boolean devicePlugin) {
-        this(grants, policyName, policy, devicePlugin, List.of(), List.of(), List.of());
+        this(grants, policyName, policy, devicePlugin, List.of(), List.of(), List.of(), List.of());
     }
 
     public GpuNodeSpec withAdministratorsFieldsOf(GpuNodeSpec other) {
@@ -62,7 +66,13 @@ public record GpuNodeSpec(
                 devicePlugin,
                 other.ignoredProcesses,
                 other.cordonedGpus,
-                other.drainedGpus);
+                other.drainedGpus,
+                nominations);
+    }
+
+    public GpuNodeSpec withNominations(List<Nomination> wanted) {
+        return new GpuNodeSpec(
+                grants, policyName, policy, devicePlugin, ignoredProcesses, cordonedGpus, drainedGpus, wanted);
     }
 
     /** Each of {@code cordonedGpus} and {@code drainedGpus} as text. */

@@ -39,17 +39,21 @@ public record GpuNodeStatus(
         List<PodUsage> pods,
 
         @JsonPropertyDescription("The cards' energy, by policy and namespace.")
-        List<EnergyAccount> energy) {
+        List<EnergyAccount> energy,
+
+        @JsonPropertyDescription("How the latest pods ended, oldest first.")
+        List<PodExit> exits) {
 
     public static final String READY = "Ready";
     public static final String SHARING = "Sharing";
     public static final String ENTRIES_VALID = "EntriesValid";
     public static final String POWER_CONTROL = "PowerControl";
     public static final String CPU_SCHEDULER = "CpuScheduler";
-    public static final GpuNodeStatus NONE =
-            new GpuNodeStatus(null, null, List.of(), List.of(), List.of(), 0, List.of(), List.of(), List.of());
+    public static final GpuNodeStatus NONE = new GpuNodeStatus(
+            null, null, List.of(), List.of(), List.of(), 0, List.of(), List.of(), List.of(), List.of());
 
     public GpuNodeStatus {
+        exits = requireNonNullElse(exits, List.of());
         pods = requireNonNullElse(pods, List.of());
         energy = requireNonNullElse(energy, List.of());
         ignoredProcesses = requireNonNullElse(ignoredProcesses, List.of());

@@ -153,7 +153,7 @@ public record GpuWorkloadStatus(
             String podUid,
 
             @Required @JsonPropertyDescription("Why it was asked.")
-            Displacement.Cause cause,
+            DisruptionCause cause,
 
             @Required @JsonPropertyDescription("The same, in a sentence.")
             String detail,
@@ -165,5 +165,20 @@ public record GpuWorkloadStatus(
             String queuedAt,
 
             @JsonPropertyDescription("The Job that was kept from counting that pod's end.") @Nullable
-            String job) {}
+            String job,
+
+            @JsonPropertyDescription("In a mirror, until a replacement pod has taken the evicted pod's place.")
+            @Nullable
+            Vacancy vacancy) {}
+
+    /** The place in the queue that an evicted pod leaves to its controller's next pod. */
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Vacancy(
+            @Required @JsonPropertyDescription("The UID of the workload's first pod.")
+            String workload,
+
+            @Required
+            @JsonPropertyDescription(
+                    "Which pods may take it: the controller's UID, with a Job's index or a StatefulSet's pod name.")
+            String slot) {}
 }

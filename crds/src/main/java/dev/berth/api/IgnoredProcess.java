@@ -1,5 +1,7 @@
 package dev.berth.api;
 
+import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
+import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -16,9 +18,11 @@ public record IgnoredProcess(
         @Required @Min(1) @Max(4_194_304) @JsonPropertyDescription("The PID on the node.")
         long pid) {
 
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum State {
         Applied,
         NotOnCard,
+        @JsonEnumDefaultValue
         Lapsed
     }
 

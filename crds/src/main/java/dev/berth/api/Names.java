@@ -13,6 +13,9 @@ public final class Names {
 
     public static final String SHARED_DIR = "/var/run/berth";
 
+    /** The file in {@code BERTH_DIR} that the agent creates to end the wait of Berth's preStop hook. */
+    public static final String MAY_STOP_FILE = ".may-stop";
+
     /** On a Namespace. */
     public static final String MAX_PRIORITY = "berth.dev/max-priority";
 

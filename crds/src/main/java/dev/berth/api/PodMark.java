@@ -16,7 +16,11 @@ public enum PodMark {
     VRAM_FRACTION("granted-fraction", "The source of BERTH_VRAM_FRACTION."),
     QUEUED_AT("queued-at", "The age by which the pod is queued; a replacement inherits it."),
     SPEC_HASH("spec-hash", "Identifies the GpuWorkload spec that the pod was made from."),
-    DISPLACEMENT("displacement", "JSON: the pod is being asked to checkpoint and step aside, why, and by when.");
+    WORKLOAD_ID("workload-id", "On a replacement pod: the UID of the first pod of its workload."),
+    REPLACES("replaces", "On a replacement pod: the UID of the pod that must leave its GPUs before this one starts."),
+    PENDING_CHECKPOINT(
+            "pending-checkpoint", "JSON: the pod is asked to checkpoint and keep running, why, and by when."),
+    DISPLACEMENT("displacement", "JSON: the pod is asked to checkpoint and leave, why, and by when.");
 
     private final String key;
     private final String description;

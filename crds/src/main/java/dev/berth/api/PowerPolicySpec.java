@@ -2,6 +2,8 @@ package dev.berth.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
+import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -103,25 +105,33 @@ public record PowerPolicySpec(
         profiles = requireNonNullElse(profiles, Map.of());
     }
 
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Mode {
+        @JsonEnumDefaultValue
         Observe,
         Phase,
         Adaptive
     }
 
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum CpuScheduler {
+        @JsonEnumDefaultValue
         Default,
         Weights,
         SchedExt
     }
 
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Unmanaged {
+        @JsonEnumDefaultValue
         Block,
         Subtract
     }
 
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Overrun {
         Evict,
+        @JsonEnumDefaultValue
         Warn
     }
 

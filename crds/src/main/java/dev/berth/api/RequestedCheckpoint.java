@@ -1,5 +1,7 @@
 package dev.berth.api;
 
+import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
+import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
@@ -19,6 +21,7 @@ public record RequestedCheckpoint(
 
     public static final String ANNOTATION = "berth.dev/checkpoint-request";
 
+    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Outcome {
         Waiting,
         Acknowledged,
@@ -26,6 +29,7 @@ public record RequestedCheckpoint(
         NoHandler,
         NoProcess,
         TimedOut,
+        @JsonEnumDefaultValue
         Interrupted
     }
 

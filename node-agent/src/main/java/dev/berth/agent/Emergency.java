@@ -10,7 +10,7 @@ import dev.berth.agent.watchdog.Quitters;
 import dev.berth.agent.watchdog.Ward;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PowerPolicySpec;
 import java.time.Duration;
@@ -131,7 +131,7 @@ final class Emergency {
     }
 
     private static boolean isEvicted(GrantAnswer booking) {
-        return booking.alarm() != null && booking.alarm().cause() == Displacement.Cause.VramOverrun;
+        return booking.alarm() != null && booking.alarm().cause() == DisruptionCause.VramOverrun;
     }
 
     /** Whether the report is of a signal that went out under this ID. */

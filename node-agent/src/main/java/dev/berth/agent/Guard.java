@@ -12,7 +12,7 @@ import dev.berth.agent.watchdog.Quitters;
 import dev.berth.agent.watchdog.Ward;
 import dev.berth.agent.watchdog.Watchdog;
 import dev.berth.api.Alarm;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodRef;
 import dev.berth.api.PowerPolicySpec;
@@ -137,9 +137,9 @@ final class Guard {
     /** Only a pod with a controller can be queued again, and one that has succeeded need not be. */
     private static Optional<Alarm> deadCard(GrantAnswer booking, Ward ward, Survey survey, Rules rules) {
         return Optional.ofNullable(booking.alarm())
-                .filter(alarm -> alarm.cause() == Displacement.Cause.GpuFailed)
+                .filter(alarm -> alarm.cause() == DisruptionCause.GpuFailed)
                 .or(() -> death(booking, survey, rules)
-                        .map(words -> new Alarm("failed-" + booking.id(), Displacement.Cause.GpuFailed, words, null)))
+                        .map(words -> new Alarm("failed-" + booking.id(), DisruptionCause.GpuFailed, words, null)))
                 .filter(_ -> booking.pod().owner() != null && !ward.succeeded());
     }
 

@@ -6,7 +6,7 @@ import static dev.berth.agent.Rig.B;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.agent.watchdog.Ward;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.Grant;
 import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
@@ -122,7 +122,7 @@ class EmergencyTest {
         rig.cluster.propose(Rig.grant("second", 20_000, B));
         passes(1);
         assertThat(rig.accepted()).containsExactly("first", "job");
-        assertThat(rig.answer("job").alarm().cause()).isEqualTo(Displacement.Cause.MemoryPressure);
+        assertThat(rig.answer("job").alarm().cause()).isEqualTo(DisruptionCause.MemoryPressure);
     }
 
     @Test
@@ -195,7 +195,7 @@ class EmergencyTest {
 
     @ParameterizedTest
     @CsvSource({"Evict, VramOverrun", "Warn, MemoryPressure"})
-    void onlyTheOffenderIsNamedAndCheckpointed(String policy, Displacement.Cause cause) throws IOException {
+    void onlyTheOffenderIsNamedAndCheckpointed(String policy, DisruptionCause cause) throws IOException {
         rig.cluster.patchSpec("{policy: {watchdog: {overrun: %s}}}".formatted(policy));
         ShellJob neighbour = start(Rig.grant("neighbour", 6000), 6000, CheckpointSignal.SIGUSR1, false)
                 .trap("USR1");

@@ -6,7 +6,7 @@ import dev.berth.agent.ledger.Health;
 import dev.berth.agent.nvml.NvmlDriver;
 import dev.berth.agent.nvml.SimulatedNode;
 import dev.berth.api.Alarm;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
 import java.nio.file.Path;
@@ -64,7 +64,7 @@ class HealthTest {
         assertThat(gpu(0).reason()).isEqualTo(reason);
         assertThat(rig.accepted()).containsExactly("on-1", "running");
         assertThat(Optional.ofNullable(rig.answer("running").alarm()).map(Alarm::cause))
-                .isEqualTo(dead ? Optional.of(Displacement.Cause.GpuFailed) : Optional.empty());
+                .isEqualTo(dead ? Optional.of(DisruptionCause.GpuFailed) : Optional.empty());
 
         node.fault("clear");
         passUntilBothAreAvailable();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.agent.checkpoint.CheckpointRequest;
 import dev.berth.agent.watchdog.Ward;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.Grant;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
@@ -65,7 +66,7 @@ public record PinnedPod(Grant grant, boolean live, Optional<CheckpointRequest> c
         return Displacement.read(annotations)
                 .filter(displacement -> !displacement.cancelled())
                 // What a dead card holds may be corrupt, and must not replace a good checkpoint.
-                .filter(displacement -> displacement.cause() != Displacement.Cause.GpuFailed)
+                .filter(displacement -> displacement.cause() != DisruptionCause.GpuFailed)
                 .map(displacement -> new CheckpointRequest(
                         displacement.id(),
                         signal,

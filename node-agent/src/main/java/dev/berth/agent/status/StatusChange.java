@@ -62,7 +62,8 @@ public enum StatusChange {
                 status.observedGeneration(),
                 status.ignoredProcesses(),
                 List.of(),
-                List.of());
+                List.of(),
+                status.exits());
     }
 
     private static List<Object> planningFigures(GpuNodeStatus status) {

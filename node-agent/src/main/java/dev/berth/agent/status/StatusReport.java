@@ -45,6 +45,7 @@ public final class StatusReport {
                 generation,
                 rules.entries().ignored(),
                 List.of(),
+                List.of(),
                 List.of());
     }
 

@@ -62,7 +62,8 @@ public final class PowerReport {
                 status.observedGeneration(),
                 status.ignoredProcesses(),
                 usage.pods(),
-                usage.accounts());
+                usage.accounts(),
+                status.exits());
     }
 
     private GpuStatus addTo(GpuStatus gpu) {

@@ -2,7 +2,7 @@ package dev.berth.agent.watchdog;
 
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.Optional;
@@ -33,7 +33,7 @@ public record Plea(String id, Finding.Call call, boolean evicts, Duration since)
     }
 
     public Alarm pressure() {
-        return new Alarm(id, Displacement.Cause.MemoryPressure, call.words(), null);
+        return new Alarm(id, DisruptionCause.MemoryPressure, call.words(), null);
     }
 
     /** Each change is a write, so the time only falls, and a long one falls by halves. */
@@ -46,6 +46,6 @@ public record Plea(String id, Finding.Call call, boolean evicts, Duration since)
                                 .stream(),
                         before.map(Alarm::secondsToFull).stream())
                 .min(Comparator.naturalOrder());
-        return new Alarm(id, Displacement.Cause.VramOverrun, latest.words(), seconds.orElse(null));
+        return new Alarm(id, DisruptionCause.VramOverrun, latest.words(), seconds.orElse(null));
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.agent.checkpoint.CheckpointRequest;
 import dev.berth.agent.watchdog.Ward;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;
 import dev.berth.api.Pin;
@@ -27,7 +28,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class PodStoreTest {
     private static final List<GpuShare> SHARES = List.of(new GpuShare("GPU-a", 4096));
     private static final Displacement DISPLACEMENT =
-            new Displacement("d1", Displacement.Cause.Preempted, "For chat.", 5000, false, false);
+            new Displacement("d1", DisruptionCause.Preempted, "For chat.", 5000, false, false);
 
     private final AtomicInteger changes = new AtomicInteger();
     private final PodStore store = new PodStore("node-0", changes::incrementAndGet);

@@ -1,7 +1,7 @@
 package dev.berth.operator.grants;
 
 import dev.berth.api.Alarm;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodRef;
@@ -32,7 +32,7 @@ final class Departures {
     private final Stepping stepping;
     private final Drains drains;
     private final Predicate<String> agentSilentOn;
-    private final Map<String, Displacement.Cause> noted;
+    private final Map<String, DisruptionCause> noted;
 
     Departures(ClusterState state, Memory memory, Limits limits, Stepping stepping, Predicate<String> agentSilentOn) {
         this.state = state;
@@ -60,7 +60,7 @@ final class Departures {
             Optional<Action> checkpoint = Optional.ofNullable(
                             requests.get(pod.ref().uid()))
                     .filter(_ -> want.isEmpty()
-                            && alarm.filter(each -> each.cause() != Displacement.Cause.MemoryPressure)
+                            && alarm.filter(each -> each.cause() != DisruptionCause.MemoryPressure)
                                     .isEmpty())
                     .flatMap(id -> stepping.askToCheckpoint(pod, id));
             if (checkpoint.isEmpty()
@@ -70,7 +70,7 @@ final class Departures {
                 continue;
             }
             checkpoint.or(() -> stepping.next(pod, want, alarm, progress(pod))).ifPresent(step -> {
-                if (step instanceof Action.Ask ask && ask.record().cause() == Displacement.Cause.Preempted) {
+                if (step instanceof Action.Ask ask && ask.record().cause() == DisruptionCause.Preempted) {
                     asks.computeIfAbsent(newcomer.orElseThrow().ref(), _ -> new ArrayList<>())
                             .add(ask);
                 } else {
@@ -100,7 +100,7 @@ final class Departures {
 
     private static Stepping.Want preemptedBy(PodRecord newcomer) {
         return new Stepping.Want(
-                Displacement.Cause.Preempted,
+                DisruptionCause.Preempted,
                 "Preempted by " + newcomer.ref().qualifiedName() + " (priority "
                         + newcomer.berth().orElseThrow().rank().priority() + ").");
     }
@@ -110,7 +110,7 @@ final class Departures {
             return Optional.empty();
         }
         if (state.creator(pod).filter(WorkloadRecord::suspended).isPresent()) {
-            return Optional.of(new Stepping.Want(Displacement.Cause.Suspended, "Suspended by spec.suspend."));
+            return Optional.of(new Stepping.Want(DisruptionCause.Suspended, "Suspended by spec.suspend."));
         }
         return unschedulable(pod, pod.berth().orElseThrow(), pod.pin().get().node())
                 .or(() -> drains.want(pod));
@@ -132,8 +132,7 @@ final class Departures {
                 "the scheduler could not place the last pod there",
                 AVOID_AFTER_NO_BIND);
         return Optional.of(new Stepping.Want(
-                Displacement.Cause.Unschedulable,
-                "Replaced, because the scheduler could not place it on " + node + "."));
+                DisruptionCause.Unschedulable, "Replaced, because the scheduler could not place it on " + node + "."));
     }
 
     private Stepping.Progress progress(PodRecord pod) {

@@ -1,6 +1,6 @@
 package dev.berth.operator.grants;
 
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Pin;
 import dev.berth.operator.state.BudgetRecord;
@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 /** Picks the pods that are to leave a drained card in this round. */
 final class Drains {
     /** The causes over which disruption budgets have a say. */
-    static final Set<Displacement.Cause> BY_EVICTION = Set.of(Displacement.Cause.Preempted, Displacement.Cause.Drained);
+    static final Set<DisruptionCause> BY_EVICTION = Set.of(DisruptionCause.Preempted, DisruptionCause.Drained);
 
     private final ClusterState state;
     private final Memory memory;
@@ -37,8 +37,7 @@ final class Drains {
                         && !memory.isProtected(pod.ref().uid()))
                 .filter(_ -> isAsked(pod) || draw(pod))
                 .map(card -> new Stepping.Want(
-                        Displacement.Cause.Drained,
-                        "GPU " + card.index() + " of " + pin.node() + " is being drained."));
+                        DisruptionCause.Drained, "GPU " + card.index() + " of " + pin.node() + " is being drained."));
     }
 
     /** Only once the card takes no grants, or the replacement could be put straight back. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Alarm;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
@@ -92,7 +93,7 @@ final class Hosts {
         Set<String> cards = new HashSet<>();
         for (GrantAnswer answer : ledger.status().grants()) {
             answer.gpus().stream().filter(Hosts::isOver).forEach(use -> cards.add(use.uuid()));
-            if (answer.alarm() != null && answer.alarm().cause() == Displacement.Cause.VramOverrun) {
+            if (answer.alarm() != null && answer.alarm().cause() == DisruptionCause.VramOverrun) {
                 ledger.status().gpus().stream()
                         .filter(gpu -> gpu.podProcesses().stream()
                                 .anyMatch(process ->
@@ -150,11 +151,11 @@ final class Hosts {
     }
 
     private Holder.Standing staying(PodRecord pod) {
-        Optional<Displacement.Cause> asked = pod.displacement()
+        Optional<DisruptionCause> asked = pod.displacement()
                 .filter(record -> !record.cancelled())
                 .map(Displacement::cause)
-                .filter(cause -> cause != Displacement.Cause.CheckpointRequested);
-        if (asked.filter(cause -> cause != Displacement.Cause.Preempted).isPresent()) {
+                .filter(cause -> cause != DisruptionCause.CheckpointRequested);
+        if (asked.filter(cause -> cause != DisruptionCause.Preempted).isPresent()) {
             return Holder.Standing.LEAVING;
         }
         if (pod.berth().filter(BerthPod::preemptible).isEmpty()) {

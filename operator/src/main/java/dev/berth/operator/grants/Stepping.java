@@ -3,6 +3,7 @@ package dev.berth.operator.grants;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.Names;
 import dev.berth.operator.state.BerthPod;
 import dev.berth.operator.state.PodRecord;
@@ -16,7 +17,7 @@ import java.util.function.Supplier;
 /** The next step for a pod that should step aside, or that was asked to and no longer needs to. */
 final class Stepping {
     /** Why a pod should go. */
-    record Want(Displacement.Cause cause, String detail) {}
+    record Want(DisruptionCause cause, String detail) {}
 
     /**
      * What is known beside the pod itself.
@@ -44,7 +45,7 @@ final class Stepping {
         if (alarm.isEmpty()) {
             return next(pod, want, progress);
         }
-        if (alarm.get().cause() != Displacement.Cause.MemoryPressure) {
+        if (alarm.get().cause() != DisruptionCause.MemoryPressure) {
             return expel(pod, alarm.get(), progress);
         }
         if (pod.displacement().isEmpty() && pod.deleteBy().isEmpty() && (want.isEmpty() || pod.ended())) {
@@ -68,7 +69,7 @@ final class Stepping {
         }
         Optional<Displacement> record =
                 pod.displacement().filter(each -> each.id().equals(alarm.id()));
-        boolean overrun = alarm.cause() == Displacement.Cause.VramOverrun;
+        boolean overrun = alarm.cause() == DisruptionCause.VramOverrun;
         if (record.isEmpty()) {
             return Optional.of(ask(pod, alarm, overrun ? cut(limits.checkpointGrace(berth), alarm) : Duration.ZERO));
         }
@@ -131,7 +132,7 @@ final class Stepping {
                         && pod.phase() == PodRecord.Phase.Running
                         && pod.pin().isPresent()
                         && pod.berth().orElseThrow().request().signal().isPresent()
-                ? Optional.of(ask(pod, new Want(Displacement.Cause.CheckpointRequested, "Asked for a checkpoint."), id))
+                ? Optional.of(ask(pod, new Want(DisruptionCause.CheckpointRequested, "Asked for a checkpoint."), id))
                 : Optional.empty();
     }
 
@@ -144,7 +145,7 @@ final class Stepping {
 
     /** The record takes the alarm's ID, so that a pod which the agent has signalled already is not signalled again. */
     private Action.Ask ask(PodRecord pod, Alarm alarm, Duration wait) {
-        boolean mayStay = alarm.cause() == Displacement.Cause.MemoryPressure;
+        boolean mayStay = alarm.cause() == DisruptionCause.MemoryPressure;
         return new Action.Ask(
                 pod,
                 new Displacement(
@@ -163,7 +164,7 @@ final class Stepping {
 
     private Optional<Action> unwanted(PodRecord pod, Displacement record, Progress progress) {
         if (!record.cancelled()) {
-            boolean awaited = record.cause() == Displacement.Cause.CheckpointRequested
+            boolean awaited = record.cause() == DisruptionCause.CheckpointRequested
                     && outcome(pod, record, progress).isEmpty()
                     && report(record, progress)
                             .filter(report -> report.state() == CheckpointReport.State.NoHandler)
@@ -196,7 +197,7 @@ final class Stepping {
 
     /** The grace runs from the signal if that came late, but a node's wrong clock can at most double it. */
     private Instant deadline(PodRecord pod, Displacement record, Progress progress) {
-        if (record.cause() == Displacement.Cause.VramOverrun || record.cause() == Displacement.Cause.MemoryPressure) {
+        if (record.cause() == DisruptionCause.VramOverrun || record.cause() == DisruptionCause.MemoryPressure) {
             return Instant.ofEpochMilli(record.deadline());
         }
         long grace = limits.checkpointGrace(pod.berth().orElseThrow()).toMillis();

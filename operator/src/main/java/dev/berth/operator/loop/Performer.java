@@ -1,6 +1,7 @@
 package dev.berth.operator.loop;
 
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
@@ -57,7 +58,7 @@ public final class Performer {
                 tell(pod.ref(), Decision.GrantWithdrawn, "The grant is withdrawn: " + why + ".");
             }
             case Action.Ask ask -> {
-                if (ask.record().cause() != Displacement.Cause.Drained
+                if (ask.record().cause() != DisruptionCause.Drained
                         || evict(ask.pod().ref(), Duration.ZERO, true)) {
                     ask(ask);
                 }
@@ -65,7 +66,7 @@ public final class Performer {
             case Action.Preempt preempt -> preempt(preempt);
             case Action.CallOff(PodRecord pod, Displacement record) -> {
                 pods.record(pod, Optional.of(record));
-                if (record.cause() != Displacement.Cause.CheckpointRequested) {
+                if (record.cause() != DisruptionCause.CheckpointRequested) {
                     tell(pod.ref(), Decision.CalledOff, "It no longer needs to step aside, and keeps running.");
                 }
             }
@@ -100,7 +101,7 @@ public final class Performer {
         Decision decision = switch (ask.record().cause()) {
             case Preempted -> Decision.Preempted;
             case CheckpointRequested -> Decision.CheckpointRequested;
-            case Drained -> Decision.Drained;
+            case Drained, Evicted, Deleted, Unknown -> Decision.Drained;
             case Suspended -> Decision.Suspended;
             case Unschedulable -> Decision.Unschedulable;
             case MemoryPressure -> Decision.MemoryPressure;

@@ -1,7 +1,7 @@
 package dev.berth.operator.metrics;
 
 import dev.berth.api.Conditions;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.cluster.ClusterCache;
@@ -132,7 +132,7 @@ public final class OperatorMetrics {
         boolean left = before.live() && after.filter(PodRecord::live).isEmpty();
         if (left
                 && before.displacement()
-                        .filter(record -> record.cause() == Displacement.Cause.Preempted)
+                        .filter(record -> record.cause() == DisruptionCause.Preempted)
                         .isPresent()) {
             preemptions.increment();
         }

@@ -2,6 +2,7 @@ package dev.berth.operator.story;
 
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.RequestedCheckpoint;
 import dev.berth.api.RequestedCheckpoint.Outcome;
@@ -15,7 +16,7 @@ final class CheckpointStory {
     static Optional<RequestedCheckpoint> next(
             Optional<RequestedCheckpoint> previous, PodRecord pod, Optional<GrantAnswer> answer) {
         Optional<Displacement> record =
-                pod.displacement().filter(each -> each.cause() == Displacement.Cause.CheckpointRequested);
+                pod.displacement().filter(each -> each.cause() == DisruptionCause.CheckpointRequested);
         if (record.isEmpty()) {
             return previous.map(each -> isOpen(each) ? new RequestedCheckpoint(each.id(), Outcome.Interrupted) : each);
         }
@@ -38,7 +39,7 @@ final class CheckpointStory {
             case Acknowledged -> Outcome.Acknowledged;
             case NoHandler -> Outcome.NoHandler;
             case NoProcess -> Outcome.NoProcess;
-            case Signalled -> Outcome.TimedOut;
+            case Signalled, Unknown -> Outcome.TimedOut;
         };
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.api.Alarm;
 import dev.berth.api.Conditions;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.Pin;
@@ -85,8 +86,8 @@ final class Draft {
                 WorkloadState.Queued,
                 newReason,
                 displaced == null
-                                || displaced.cause() == Displacement.Cause.Suspended
-                                || displaced.cause() == Displacement.Cause.VramOverrun
+                                || displaced.cause() == DisruptionCause.Suspended
+                                || displaced.cause() == DisruptionCause.VramOverrun
                         ? newMessage
                         : displaced.detail() + " " + newMessage);
     }
@@ -131,7 +132,8 @@ final class Draft {
                     berth.owner()
                             .filter(_ -> record.get().jobFinalizerRemoved())
                             .map(BerthPod.Owner::name)
-                            .orElse(null));
+                            .orElse(null),
+                    null);
         } else if (pod.phase() != PodRecord.Phase.Pending) {
             displaced = null;
         }
@@ -140,7 +142,7 @@ final class Draft {
     /** Fails the work if its present pod, which has ended or is going, was removed for an overrun. */
     boolean failIfOverrun() {
         Optional<GpuWorkloadStatus.Displaced> overrun =
-                displacement().filter(each -> each.cause() == Displacement.Cause.VramOverrun);
+                displacement().filter(each -> each.cause() == DisruptionCause.VramOverrun);
         overrun.ifPresent(each -> say(WorkloadState.Failed, each.cause().name(), each.detail()));
         return overrun.isPresent();
     }
@@ -148,7 +150,7 @@ final class Draft {
     /** Counts the present pod's end, if that was a preemption. */
     void countPreemption() {
         if (displacement()
-                .filter(each -> each.cause() == Displacement.Cause.Preempted)
+                .filter(each -> each.cause() == DisruptionCause.Preempted)
                 .isPresent()) {
             preemptions++;
         }

@@ -1,7 +1,7 @@
 package dev.berth.operator.story;
 
 import dev.berth.api.Conditions;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
 import java.time.Duration;
@@ -30,7 +30,7 @@ public final class MirrorStory {
                         displaced.get().cause().name(),
                         displaced.get().detail()
                                 + (displaced.get().owner() == null
-                                                || displaced.get().cause() == Displacement.Cause.VramOverrun
+                                                || displaced.get().cause() == DisruptionCause.VramOverrun
                                         ? ""
                                         : " Its controller's next pod takes its place in the queue."));
             } else {

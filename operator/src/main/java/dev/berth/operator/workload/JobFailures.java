@@ -3,7 +3,7 @@ package dev.berth.operator.workload;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
@@ -37,7 +37,7 @@ final class JobFailures {
         if (before.state() == WorkloadState.Failed
                 || after.state() != WorkloadState.Failed
                 || offender == null
-                || offender.cause() != Displacement.Cause.VramOverrun
+                || offender.cause() != DisruptionCause.VramOverrun
                 || offender.job() == null) {
             return;
         }

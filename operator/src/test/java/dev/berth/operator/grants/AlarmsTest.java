@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.Alarm;
 import dev.berth.api.Conditions;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuShare;
@@ -61,7 +62,7 @@ class AlarmsTest {
         assertThat(record)
                 .isEqualTo(new Displacement(
                         "alarm",
-                        Displacement.Cause.VramOverrun,
+                        DisruptionCause.VramOverrun,
                         "Over.",
                         now.plusSeconds(4).toEpochMilli(),
                         false,
@@ -90,7 +91,7 @@ class AlarmsTest {
 
     @Test
     void anEmergencyIsRecordedForAsLongAsItsAlarmAndRemovesNobody() {
-        Alarm alarm = new Alarm("alarm", Displacement.Cause.MemoryPressure, "Full.", null);
+        Alarm alarm = new Alarm("alarm", DisruptionCause.MemoryPressure, "Full.", null);
         running("job", 4096, alarm, meta -> meta.setFinalizers(List.of(Names.JOB_FINALIZER)));
         Displacement record = only(Action.Ask.class).record();
         assertThat(record.jobFinalizerRemoved()).isTrue();
@@ -133,7 +134,7 @@ class AlarmsTest {
     }
 
     private static Alarm overrun(Long secondsToFull) {
-        return new Alarm("alarm", Displacement.Cause.VramOverrun, "Over.", secondsToFull);
+        return new Alarm("alarm", DisruptionCause.VramOverrun, "Over.", secondsToFull);
     }
 
     private Round decide() {
@@ -162,6 +163,7 @@ class AlarmsTest {
                         List.copyOf(answers.values()),
                         List.of(Conditions.next(List.of(), GpuNodeStatus.READY, true, "", "", now)),
                         1,
+                        List.of(),
                         List.of(),
                         List.of(),
                         List.of()));

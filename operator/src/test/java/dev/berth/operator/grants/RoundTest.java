@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.Displacement;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
@@ -111,7 +112,7 @@ class RoundTest extends OneCard {
     @Test
     void aLateRefusalOfTheEvictionCallsThePreemptionOff() {
         Displacement record = new Displacement(
-                "d", Displacement.Cause.Preempted, "", now.plusSeconds(30).toEpochMilli(), false, false);
+                "d", DisruptionCause.Preempted, "", now.plusSeconds(30).toEpochMilli(), false, false);
         running("low", Map.of(PodMark.DISPLACEMENT.key(), record.toJson()), null);
         gated("high", 5, Map.of());
         memory.protect("low", now.plusSeconds(10));

@@ -1,0 +1,27 @@
+package dev.berth.api;
+
+import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
+import com.fasterxml.jackson.annotation.JsonFormat;
+
+/** Why a pod is asked to checkpoint, or why it is evicted. */
+@JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
+public enum DisruptionCause {
+    Preempted,
+    Suspended,
+    Unschedulable,
+    /** The GPU is about to fill. The pod checkpoints and stays. */
+    MemoryPressure,
+    VramOverrun,
+    GpuFailed,
+    /** A person asked for a checkpoint. The pod stays. */
+    CheckpointRequested,
+    /** An administrator drains the pod's GPU. */
+    Drained,
+    /** Somebody called the eviction API, as {@code kubectl drain} does. */
+    Evicted,
+    /** The pod was deleted, or its node stopped it. */
+    Deleted,
+    /** A newer release wrote a cause that this one does not know. It is never written. */
+    @JsonEnumDefaultValue
+    Unknown
+}
