@@ -28,7 +28,7 @@ flags=(-XX:+UseSerialGC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError
   --enable-native-access=ALL-UNNAMED "-Dberth.home=$home")
 case $name in
   berth-operator)
-    main=dev.berth.operator.OperatorMain
+    main=dev.berth.operator.app.OperatorMain
     # Admission is compiled after a few pods, and not after hundreds.
     flags+=(-Xms96m -Xmn64m -XX:MaxRAMPercentage=70 -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40
       -XX:MarkSweepDeadRatio=0 -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)

@@ -18,9 +18,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
-  # To count a pod that overran its grant as a failure of its Job.
-  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
-  - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+  # To withdraw a grant, and to fail the replacement of a Job's pod that overran its grant.
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # To know which Jobs have a podFailurePolicy.
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]

@@ -1,4 +1,4 @@
-# Each webhook's matchConditions keep it from being called for anything that does not ask Berth for a GPU.
+# Except for evictions, no webhook is called for anything that does not ask Berth for a GPU.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata: {{- include "berth.named" (list "berth" .) | nindent 2 }}
@@ -84,6 +84,18 @@ webhooks:
         expression: oldObject == null || object.spec != oldObject.spec
     failurePolicy: Ignore
     sideEffects: None
+    admissionReviewVersions: [v1]
+  # An Eviction says nothing of its pod, so this one sees them all. It fails open, so a drain never depends on Berth.
+  - name: evictions.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/evictions" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+    matchConditions:
+      - name: not-berths-own
+        expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:berth-operator'
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    sideEffects: NoneOnDryRun
     admissionReviewVersions: [v1]
   # The rest only say early what the pod webhook would say later, so they may fail open.
   - name: templates.berth.dev

@@ -29,7 +29,10 @@ public record Alarm(
     private static final long TOLERANCE_PERCENT = 2;
     private static final long LEAST_TOLERANCE_MIB = 64;
 
-    /** Whether this use is past the grant and its tolerance. */
+    /** Whether the pod must leave, as opposed to only checkpoint. */
+public boolean endsPod() { return cause == DisruptionCause.VramOverrun || cause == DisruptionCause.GpuFailed; }
+
+/** Whether this use is past the grant and its tolerance. */
     public static boolean isOverrun(long usedMiB, long grantMiB) {
         return usedMiB - grantMiB > Math.max(LEAST_TOLERANCE_MIB, grantMiB * TOLERANCE_PERCENT / 100);
     }

@@ -33,7 +33,10 @@ public final class Names {
     /** The Job controller counts a pod's end only while the pod has this finalizer. */
     public static final String JOB_FINALIZER = "batch.kubernetes.io/job-tracking";
 
-    /** The controllers that are known to create a pod again. */
+    /** An administrator puts this taint on a node that is known to be switched off. */
+public static final String OUT_OF_SERVICE_TAINT = "node.kubernetes.io/out-of-service";
+
+/** The controllers that are known to create a pod again. */
     public static final Set<String> RECREATING_KINDS =
             Set.of("GpuWorkload", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job");
 

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.agent.checkpoint.CheckpointRequest;
 import dev.berth.agent.watchdog.Ward;
-import dev.berth.api.Displacement;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.Grant;
 import dev.berth.api.Names;

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.agent.checkpoint.CheckpointRequest;
 import dev.berth.agent.watchdog.Ward;
-import dev.berth.api.Displacement;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;

@@ -1,9 +1,9 @@
 package dev.berth.operator.webhook;
 
+import dev.berth.operator.binding.SchedulerConfig;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.PodMark;
-import dev.berth.operator.injection.Injection;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
 import java.time.Instant;
@@ -18,25 +18,20 @@ import java.util.function.Predicate;
 
 /** Answers for pods, and for the objects that template them. */
 public final class PodAdmission {
-    private final Injection injection;
+    private final SchedulerConfig config;
     private final PriorityCaps caps;
-    private final Function<String, Optional<Instant>> inheritedAge;
+    
     private final Predicate<String> adopts;
     private final String operatorUser;
     private final InstantSource clock;
 
-    /** {@code inheritedAge} gives, for a controller's UID, the age that its next pod takes over from a victim. */
-    public PodAdmission(
-            Injection injection,
-            PriorityCaps caps,
-            Function<String, Optional<Instant>> inheritedAge,
-            Predicate<String> adopts,
+    public PodAdmission(SchedulerConfig config, PriorityCaps caps, Predicate<String> adopts,
             String operatorUser,
             InstantSource clock) {
         this.adopts = adopts;
-        this.injection = injection;
+        this.config = config;
         this.caps = caps;
-        this.inheritedAge = inheritedAge;
+        
         this.operatorUser = operatorUser;
         this.clock = clock;
     }
@@ -53,18 +48,11 @@ public final class PodAdmission {
         if (finding.containers().isEmpty()) {
             return new Review.Allow(Map.of(), finding.warnings());
         }
-        PodMutation.apply(pod, finding.containers(), injection);
-        ObjectNode annotations = pod.withObject("/metadata/annotations");
-        if (!fromOperator) {
-            Optional<Instant> inherited = pod.at("/metadata/ownerReferences")
-                    .valueStream()
-                    .filter(owner -> owner.path("controller").asBoolean())
-                    .findFirst()
-                    .flatMap(owner -> inheritedAge.apply(owner.path("uid").asText()));
-            annotations.put(
-                    PodMark.QUEUED_AT.key(), inherited.orElseGet(clock::instant).toString());
-        }
-        return new Review.Allow(changesOf(pod), finding.warnings());
+        PodMutation.apply(pod, finding.containers(), config.injection());
+List<String> warnings = new ArrayList<>(finding.warnings());
+warnings.addAll(addCheckpointHooks(pod, finding));
+if (!fromOperator) { pod.withObject("/metadata/annotations").put(PodMark.QUEUED_AT.key(), clock.instant().toString()); }
+return new Review.Allow(changesOf(pod), warnings);
     }
 
     Review.Answer ephemeralContainers(Review review) {
@@ -101,7 +89,7 @@ public final class PodAdmission {
                 return new Review.Deny(field + ": " + String.join("; ", finding.problems()));
             }
             warnings.addAll(finding.warnings());
-        } else if (namesBerth(review.object())) {
+warnings.addAll(addCheckpointHooks(template, finding)); } else if (namesBerth(review.object())) {
             warnings.add("berth.dev annotations have no effect on the object itself; move them to " + field
                     + ".metadata.annotations.");
         }
@@ -119,7 +107,11 @@ public final class PodAdmission {
         }
     }
 
-    private static Map<String, JsonNode> changesOf(ObjectNode pod) {
+    private List<String> addCheckpointHooks(ObjectNode pod, PodCheck.Finding finding) {
+return finding.request().filter(request -> request.signal().isPresent()).map(request -> PodMutation.addCheckpointHooks(pod, finding.containers(), config.checkpointGrace(request))).orElse(List.of());
+}
+
+private static Map<String, JsonNode> changesOf(ObjectNode pod) {
         return Map.of("/spec", pod.path("spec"), "/metadata/annotations", pod.at("/metadata/annotations"));
     }
 

@@ -1,5 +1,6 @@
 package dev.berth.operator.webhook;
 
+import java.nio.charset.StandardCharsets;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
@@ -26,7 +27,10 @@ final class PodCheck {
      *
      * @param containers the containers that get the GPU; empty if the pod is not Berth's
      */
-    record Finding(List<String> problems, List<String> warnings, List<String> containers) {}
+    record Finding(List<String> problems, List<String> warnings, List<String> containers, Optional<GpuRequest> request) {}
+
+/** Kubernetes allows 256 KiB of annotations. The rest is kept for the grant and for a request to leave. */
+private static final int MAX_ANNOTATION_BYTES = 244 * 1024;
 
     private static final List<String> REQUEST_KEYS =
             Arrays.stream(RequestKey.values()).map(RequestKey::annotation).toList();
@@ -65,13 +69,13 @@ final class PodCheck {
         if (!RequestKey.requested(annotations)) {
             warnings.add(
                     "The pod has neither berth.dev/vram nor berth.dev/gpus, so Berth gives it no GPU and ignores its other berth.dev annotations.");
-            return new Finding(problems, warnings, List.of());
+            return new Finding(problems, warnings, List.of(), Optional.empty());
         }
         request.flatMap(GpuRequest::priority)
                 .flatMap(priorityProblem)
                 .ifPresent(problem -> problems.add(RequestKey.PRIORITY.annotation() + ": " + problem));
         checkSpec();
-        return new Finding(problems, warnings, request.map(this::gpuContainers).orElse(List.of()));
+        return new Finding(problems, warnings, request.map(this::gpuContainers).orElse(List.of()), request);
     }
 
     private void checkStray(String key, Set<PodMark> allowedMarks) {
@@ -98,6 +102,10 @@ final class PodCheck {
     }
 
     private void checkSpec() {
+int bytes = annotations.entrySet().stream().mapToInt(each -> (each.getKey() + each.getValue()).getBytes(StandardCharsets.UTF_8).length).sum();
+if (bytes > MAX_ANNOTATION_BYTES) {
+problems.add("metadata.annotations: " + bytes + " bytes leave no room for Berth's own; keep them under " + MAX_ANNOTATION_BYTES + " bytes, and move large values to a ConfigMap");
+}
         if (!spec.path("nodeName").asText().isEmpty()) {
             problems.add("spec.nodeName would bypass Berth; use nodeSelector: {kubernetes.io/hostname: "
                     + Text.quote(spec.path("nodeName").asText()) + "}");

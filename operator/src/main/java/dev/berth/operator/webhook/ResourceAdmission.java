@@ -1,13 +1,15 @@
 package dev.berth.operator.webhook;
 
+import dev.berth.operator.client.ApiException;
+import java.util.concurrent.CompletionException;
+import dev.berth.operator.cache.PodNames;
+import dev.berth.operator.cache.PodTemplate;
+import dev.berth.operator.client.PodWriter;
+import dev.berth.operator.cache.Readers;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodMark;
 import dev.berth.api.PowerPolicy;
-import dev.berth.operator.cluster.PodWriter;
-import dev.berth.operator.cluster.Readers;
-import dev.berth.operator.story.PodNames;
-import dev.berth.operator.workload.PodTemplate;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -44,10 +46,10 @@ public final class ResourceAdmission {
 
     Review.Answer workload(Review review) {
         GpuWorkload workload = json.convertValue(review.object(), GpuWorkload.class);
-        PodTemplate template = new PodTemplate(workload);
+        PodTemplate template = PodTemplate.of(workload.getSpec());
         // Suspending must stay possible even if the rules have tightened since the workload was accepted.
         if (review.oldObject().isObject()
-                && new PodTemplate(json.convertValue(review.oldObject(), GpuWorkload.class))
+                && PodTemplate.of(json.convertValue(review.oldObject(), GpuWorkload.class).getSpec())
                         .hash()
                         .equals(template.hash())) {
             return Review.Allow.AS_IS;
@@ -61,7 +63,7 @@ public final class ResourceAdmission {
                 .<Review.Answer>map(Review.Deny::new)
                 .orElseGet(() -> rehearse(
                         review.namespace(),
-                        template.pod(PodNames.of(
+                        template.pod(review.namespace(), workload.getMetadata().getName(), PodNames.of(
                                 workload.getMetadata().getName(),
                                 workload.getMetadata().getUid(),
                                 0))));
@@ -77,14 +79,15 @@ public final class ResourceAdmission {
     /** A dry run finds what the template's schema cannot. What may yet be mended, such as a full quota, only warns. */
     private Review.Answer rehearse(String namespace, ObjectNode pod) {
         try {
-            pods.create(namespace, pod, true);
+            pods.create(namespace, pod, true).join();
             return Review.Allow.AS_IS;
-        } catch (KubernetesClientException e) {
-            String why = WEBHOOK_PREFIX.matcher(String.valueOf(e.getMessage())).replaceFirst("");
+        } catch (CompletionException failure) {
+ApiException e = ApiException.of(failure);
+            String why = WEBHOOK_PREFIX.matcher(e.reason()).replaceFirst("");
             for (RequestKey key : RequestKey.values()) {
                 why = why.replace(key.annotation(), key.field());
             }
-            return e.getCode() == 400 || e.getCode() == 422
+            return e.code() == 400 || e.code() == 422
                     ? new Review.Deny("spec.template: " + why)
                     : new Review.Allow(Map.of(), List.of("The pod could not be created at present: " + why));
         }

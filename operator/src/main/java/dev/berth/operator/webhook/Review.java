@@ -10,7 +10,7 @@ import java.util.Map;
  *
  * @param oldObject missing on a create
  */
-record Review(String namespace, String user, ObjectNode object, JsonNode oldObject) {
+record Review(String namespace, String user, ObjectNode object, JsonNode oldObject, boolean dryRun) {
     /** The answer to one. */
     sealed interface Answer {}
 
@@ -19,5 +19,7 @@ record Review(String namespace, String user, ObjectNode object, JsonNode oldObje
         static final Allow AS_IS = new Allow(Map.of(), List.of());
     }
 
-    record Deny(String message) implements Answer {}
+    record Deny(String message, int code) implements Answer {
+Deny(String message) { this(message, 400); }
+}
 }

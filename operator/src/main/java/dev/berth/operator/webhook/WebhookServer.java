@@ -27,7 +27,7 @@ public final class WebhookServer implements AutoCloseable {
 
     private final HttpsServer server;
 
-    public WebhookServer(InetSocketAddress address, SSLContext tls, PodAdmission pods, ResourceAdmission resources)
+    public WebhookServer(InetSocketAddress address, SSLContext tls, PodAdmission pods, ResourceAdmission resources, EvictionAdmission evictions)
             throws IOException {
         // With Nagle's algorithm each answer's body would wait 40 ms behind its headers.
         System.setProperty("sun.net.httpserver.nodelay", "true");
@@ -39,7 +39,8 @@ public final class WebhookServer implements AutoCloseable {
         route("/pods", pods::pod);
         route("/ephemeral-containers", pods::ephemeralContainers);
         route("/templates", pods::template);
-        route("/arrivals", resources::arrival);
+        route("/evictions", evictions::eviction);
+route("/arrivals", resources::arrival);
         route("/gpuworkloads", resources::workload);
         route("/powerpolicies", resources::policy);
         server.start();
@@ -76,7 +77,7 @@ public final class WebhookServer implements AutoCloseable {
                 request.path("namespace").asText(),
                 request.at("/userInfo/username").asText(),
                 object,
-                request.path("oldObject"));
+                request.path("oldObject"), request.path("dryRun").asBoolean());
         ObjectNode reply =
                 JSON.createObjectNode().put("apiVersion", "admission.k8s.io/v1").put("kind", "AdmissionReview");
         fill(reply.putObject("response").put("uid", request.path("uid").asText()), admission.apply(review));
@@ -91,8 +92,9 @@ public final class WebhookServer implements AutoCloseable {
             case Review.Deny deny ->
                 response.put("allowed", false)
                         .putObject("status")
-                        .put("code", 400)
-                        .put("message", Text.line(deny.message(), 4000));
+                        .put("code", deny.code())
+                        .put("reason", deny.code() == 400 ? "BadRequest" : "TooManyRequests")
+.put("message", Text.line(deny.message(), 4000));
             case Review.Allow allow -> {
                 response.put("allowed", true);
                 allow.warnings()

@@ -1,4 +1,4 @@
-/** Reconciles GpuWorkloads, and creates the mirrors. */
+/** Follows each workload through its pods, and writes GpuWorkloads. */
 @NullMarked
 package dev.berth.operator.workload;
 

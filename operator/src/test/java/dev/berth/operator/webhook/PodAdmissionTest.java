@@ -1,5 +1,7 @@
 package dev.berth.operator.webhook;
 
+import dev.berth.operator.binding.Injection;
+import dev.berth.operator.cache.NamespaceRecord;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
@@ -7,8 +9,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
-import dev.berth.operator.injection.Injection;
-import dev.berth.operator.state.NamespaceRecord;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
 import java.time.InstantSource;

@@ -1,6 +1,6 @@
 package dev.berth.sandbox.chaos;
 
-import dev.berth.operator.leader.Leadership;
+import dev.berth.operator.app.Leadership;
 import dev.berth.sandbox.cluster.Startup;
 import dev.berth.sandbox.process.Daemon;
 import dev.berth.sandbox.process.Outcome;

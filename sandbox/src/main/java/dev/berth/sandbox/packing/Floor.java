@@ -1,13 +1,12 @@
 package dev.berth.sandbox.packing;
 
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.filter.AssignedPod;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.RequestShape;
+import dev.berth.agent.phase.Verdict;
 import dev.berth.api.GpuShare;
-import dev.berth.operator.fit.Resident;
-import dev.berth.operator.planning.Ask;
-import dev.berth.operator.planning.Holder;
-import dev.berth.operator.planning.Host;
-import dev.berth.operator.planning.Snapshot;
-import dev.berth.operator.planning.Verdict;
-import dev.berth.operator.planning.Waiter;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -17,25 +16,25 @@ import java.util.stream.Collectors;
 
 /** A cluster with no control plane, in which a plan's placements come true at once. */
 final class Floor {
-    private record Tenancy(Trace.Task task, Holder holder, String node) {}
+    private record Tenancy(Trace.Task task, Allocation holder, String node) {}
 
-    private final List<Host> hosts;
+    private final List<NodeState> hosts;
     private final Map<String, Tenancy> running = new LinkedHashMap<>();
 
-    Floor(List<Host> hosts) {
+    Floor(List<NodeState> hosts) {
         this.hosts = hosts;
     }
 
-    void start(Trace.Task task, Waiter waiter, Verdict.Place place) {
+    void start(Trace.Task task, PendingWorkload waiter, Verdict.Place place) {
         Map<String, Long> booked = place.gpus().stream().collect(Collectors.toMap(GpuShare::uuid, GpuShare::vramMiB));
-        Holder holder = new Holder(
+        Allocation holder = new Allocation(
                 waiter.pod().uid(),
                 waiter.pod(),
                 waiter.rank(),
                 booked,
                 booked.values().stream().mapToLong(Long::longValue).sum(),
                 task.demand().exclusive(),
-                Holder.Standing.PREEMPTIBLE,
+                Allocation.State.PREEMPTIBLE,
                 List.of());
         running.put(holder.id(), new Tenancy(task, holder, place.node()));
     }
@@ -51,30 +50,30 @@ final class Floor {
                 .count();
     }
 
-    Snapshot snapshot(Instant now, List<Waiter> waiters) {
+    Snapshot snapshot(Instant now, List<PendingWorkload> waiters) {
         Map<String, List<Tenancy>> byNode = running.values().stream().collect(Collectors.groupingBy(Tenancy::node));
-        List<Host> filled = new ArrayList<>();
-        List<Resident> residents = new ArrayList<>();
-        for (Host host : hosts) {
+        List<NodeState> filled = new ArrayList<>();
+        List<AssignedPod> residents = new ArrayList<>();
+        for (NodeState host : hosts) {
             List<Tenancy> here = byNode.getOrDefault(host.node().name(), List.of());
-            filled.add(new Host(
+            filled.add(new NodeState(
                     host.node(),
                     host.cards(),
                     here.stream().map(Tenancy::holder).toList(),
                     host.maxPodsPerGpu(),
                     host.unavailable()));
             here.forEach(
-                    each -> residents.add(new Resident(each.holder.id(), host.node(), each.task.footprint(), false)));
+                    each -> residents.add(new AssignedPod(each.holder.id(), host.node(), each.task.footprint(), false)));
         }
         return new Snapshot(
                 now,
                 filled,
-                hosts.stream().map(Host::node).toList(),
+                hosts.stream().map(NodeState::node).toList(),
                 residents,
                 Map.of(),
                 Map.of(),
                 running.values().stream()
-                        .map(each -> Ask.of(each.task.demand(), each.task.requests()))
+                        .map(each -> RequestShape.of(each.task.demand(), each.task.requests()))
                         .toList(),
                 waiters,
                 true);

@@ -1,14 +1,12 @@
 package dev.berth.sandbox.packing;
 
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.scheduler.Strategy;
+import dev.berth.agent.phase.Verdict;
 import dev.berth.api.GpuShare;
-import dev.berth.operator.planning.Host;
-import dev.berth.operator.planning.Placement;
-import dev.berth.operator.planning.Planner;
-import dev.berth.operator.planning.Rank;
-import dev.berth.operator.planning.Snapshot;
-import dev.berth.operator.planning.Strategy;
-import dev.berth.operator.planning.Verdict;
-import dev.berth.operator.planning.Waiter;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -24,16 +22,16 @@ final class Inflation {
     private Inflation() {}
 
     /** The share of all GPU capacity that ends up allocated. */
-    static double allocated(List<Host> hosts, List<Trace.Task> trace, Placement placement, long seed) {
+    static double allocated(List<NodeState> hosts, List<Trace.Task> trace, Placement placement, long seed) {
         Random random = new Random(seed);
         List<Trace.Task> arrivals = new ArrayList<>(trace);
         Collections.shuffle(arrivals, random);
         int capacity = Trace.cardsOf(hosts);
-        List<Waiter> waiters = new ArrayList<>();
+        List<PendingWorkload> waiters = new ArrayList<>();
         for (double asked = 0; asked < OVERLOAD * capacity; ) {
             int next = waiters.size();
             Trace.Task task = next < arrivals.size() ? arrivals.get(next) : trace.get(random.nextInt(trace.size()));
-            waiters.add(task.waiter(new Rank(0, Instant.EPOCH.plusNanos(next), "pod-" + next), false));
+            waiters.add(task.waiter(new QueueOrder(0, Instant.EPOCH.plusNanos(next), "pod-" + next), false));
             asked += task.cards();
         }
         // The planner serves its queue in order and looks at nobody behind, so one plan is one arrival after another.

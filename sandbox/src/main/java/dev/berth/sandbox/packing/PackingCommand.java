@@ -1,7 +1,7 @@
 package dev.berth.sandbox.packing;
 
-import dev.berth.operator.planning.Host;
-import dev.berth.operator.planning.Placement;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.Placement;
 import dev.berth.request.InvalidValueException;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.Json;
@@ -57,7 +57,7 @@ public final class PackingCommand implements Runnable {
         } catch (InvalidValueException e) {
             throw new SandboxException("--placement: " + e.getMessage(), e);
         }
-        List<Host> hosts = Trace.hosts(nodes);
+        List<NodeState> hosts = Trace.hosts(nodes);
         List<Trace.Task> tasks = Trace.tasks(pods);
         if (seeds < 1 || Trace.cardsOf(hosts) == 0 || tasks.stream().allMatch(task -> task.cards() == 0)) {
             throw new SandboxException(

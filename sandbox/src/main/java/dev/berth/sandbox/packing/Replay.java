@@ -1,16 +1,14 @@
 package dev.berth.sandbox.packing;
 
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.scheduler.Strategy;
+import dev.berth.agent.phase.Verdict;
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.operator.planning.Holder;
-import dev.berth.operator.planning.Host;
-import dev.berth.operator.planning.Placement;
-import dev.berth.operator.planning.Planner;
-import dev.berth.operator.planning.Rank;
-import dev.berth.operator.planning.Snapshot;
-import dev.berth.operator.planning.Strategy;
-import dev.berth.operator.planning.Verdict;
-import dev.berth.operator.planning.Waiter;
 import dev.berth.sandbox.bench.Timings;
 import java.time.Duration;
 import java.time.Instant;
@@ -38,13 +36,13 @@ final class Replay {
 
     private static final class Job {
         private final Trace.Run run;
-        private final Waiter waiter;
+        private final PendingWorkload waiter;
         private long secondsLeft;
         private long waited;
 
         Job(Trace.Run run, int number) {
             this.run = run;
-            Rank rank = new Rank(
+            QueueOrder rank = new QueueOrder(
                     run.latencySensitive() ? 1 : 0, Instant.ofEpochSecond(run.created(), number), "pod-" + number);
             this.waiter = run.task().waiter(rank, true);
             this.secondsLeft = run.length();
@@ -60,11 +58,11 @@ final class Replay {
     private long cardSeconds;
     private int preemptions;
 
-    private Replay(List<Host> hosts) {
+    private Replay(List<NodeState> hosts) {
         floor = new Floor(hosts);
     }
 
-    static Result of(List<Host> hosts, List<Trace.Run> runs) {
+    static Result of(List<NodeState> hosts, List<Trace.Run> runs) {
         return new Replay(hosts).play(runs);
     }
 
@@ -113,7 +111,7 @@ final class Replay {
                 Job job = move(id, queued, running);
                 floor.start(job.run.task(), job.waiter, place);
             } else if (verdict instanceof Verdict.MakeRoom room) {
-                for (Holder victim : room.victims()) {
+                for (Allocation victim : room.victims()) {
                     move(victim.id(), running, queued);
                     floor.end(victim.id());
                     preemptions++;

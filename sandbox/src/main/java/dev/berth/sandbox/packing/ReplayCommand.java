@@ -1,6 +1,6 @@
 package dev.berth.sandbox.packing;
 
-import dev.berth.operator.planning.Host;
+import dev.berth.operator.placement.NodeState;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.bench.Output;
 import java.nio.file.Path;
@@ -37,9 +37,9 @@ public final class ReplayCommand implements Runnable {
 
     @Override
     public void run() {
-        List<Host> all = Trace.hosts(nodes);
+        List<NodeState> all = Trace.hosts(nodes);
         SandboxException.requireRange("--take", take, all.size());
-        List<Host> hosts = all.stream()
+        List<NodeState> hosts = all.stream()
                 .sorted(Comparator.comparingInt(host -> -host.cards().size()))
                 .limit(take)
                 .toList();

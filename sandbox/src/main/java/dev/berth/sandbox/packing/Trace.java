@@ -1,17 +1,17 @@
 package dev.berth.sandbox.packing;
 
+import dev.berth.operator.placement.filter.Constraints;
+import dev.berth.sandbox.footprint.Footprint;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.filter.PodNeeds;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.filter.Resources;
 import dev.berth.api.PodRef;
 import dev.berth.api.PowerPolicySpec;
-import dev.berth.operator.fit.Constraints;
-import dev.berth.operator.fit.Footprint;
-import dev.berth.operator.fit.NodeFacts;
-import dev.berth.operator.fit.PodNeeds;
-import dev.berth.operator.fit.Resources;
-import dev.berth.operator.planning.Card;
-import dev.berth.operator.planning.Demand;
-import dev.berth.operator.planning.Host;
-import dev.berth.operator.planning.Rank;
-import dev.berth.operator.planning.Waiter;
 import dev.berth.request.GpuModels;
 import dev.berth.request.RequestParser;
 import dev.berth.request.Vram;
@@ -30,21 +30,21 @@ final class Trace {
     private static final long LATEST = 99_999_999_999L;
 
     /** A pod. One that needs no GPU asks for no cards. */
-    record Task(Demand demand, Resources requests) {
+    record Task(GpuRequirement demand, Resources requests) {
         double cards() {
             return (double) demand.gpus() * demand.vram().on(CARD_MIB) / CARD_MIB;
         }
 
         Task onWholeCards() {
-            return new Task(new Demand(new Vram.WholeCard(), demand.gpus(), true, demand.models()), requests);
+            return new Task(new GpuRequirement(new Vram.WholeCard(), demand.gpus(), true, demand.models()), requests);
         }
 
         Footprint footprint() {
             return new Footprint("trace", Map.of(), requests, List.of(), List.of(), List.of());
         }
 
-        Waiter waiter(Rank rank, boolean mayPreempt) {
-            return new Waiter(
+        PendingWorkload waiter(QueueOrder rank, boolean mayPreempt) {
+            return new PendingWorkload(
                     new PodRef("trace", rank.uid(), rank.uid(), null),
                     rank,
                     demand,
@@ -90,19 +90,19 @@ final class Trace {
                 .toList();
     }
 
-    static List<Host> hosts(Path file) {
+    static List<NodeState> hosts(Path file) {
         return hosts(file, 1);
     }
 
     /** The file's nodes, so many times over. */
-    static List<Host> hosts(Path file, int copies) {
+    static List<NodeState> hosts(Path file, int copies) {
         List<Rows.Row> rows = Rows.read(file, "cpu_milli", "memory_mib", "gpu", "model");
         return IntStream.range(0, rows.size() * copies)
                 .mapToObj(i -> host("node-" + i, rows.get(i % rows.size())))
                 .toList();
     }
 
-    static int cardsOf(List<Host> hosts) {
+    static int cardsOf(List<NodeState> hosts) {
         return hosts.stream().mapToInt(host -> host.cards().size()).sum();
     }
 
@@ -112,17 +112,17 @@ final class Trace {
         GpuModels models = row.text("gpu_spec").isEmpty()
                 ? GpuModels.ANY
                 : new GpuModels(List.of(row.text("gpu_spec").split("\\|")));
-        Demand demand = milli == 1000
-                ? new Demand(new Vram.WholeCard(), gpus, true, models)
-                : new Demand(new Vram.Percent(milli * 1000), milli == 0 ? 0 : gpus, false, models);
+        GpuRequirement demand = milli == 1000
+                ? new GpuRequirement(new Vram.WholeCard(), gpus, true, models)
+                : new GpuRequirement(new Vram.Percent(milli * 1000), milli == 0 ? 0 : gpus, false, models);
         return new Task(demand, resources(row));
     }
 
-    private static Host host(String name, Rows.Row row) {
-        List<Card> cards = IntStream.range(0, (int) row.number("gpu", RequestParser.MAX_GPUS))
-                .mapToObj(i -> new Card(i, name + "/" + i, row.text("model"), CARD_MIB, 0, "", Optional.empty()))
+    private static NodeState host(String name, Rows.Row row) {
+        List<Gpu> cards = IntStream.range(0, (int) row.number("gpu", RequestParser.MAX_GPUS))
+                .mapToObj(i -> new Gpu(i, name + "/" + i, row.text("model"), CARD_MIB, 0, "", Optional.empty()))
                 .toList();
-        return new Host(
+        return new NodeState(
                 new NodeFacts(name, Map.of(), List.of(), resources(row)),
                 cards,
                 List.of(),

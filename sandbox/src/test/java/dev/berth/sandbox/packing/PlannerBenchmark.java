@@ -1,15 +1,13 @@
 package dev.berth.sandbox.packing;
 
-import dev.berth.operator.fit.Resources;
-import dev.berth.operator.planning.Host;
-import dev.berth.operator.planning.Placement;
-import dev.berth.operator.planning.Plan;
-import dev.berth.operator.planning.Planner;
-import dev.berth.operator.planning.Rank;
-import dev.berth.operator.planning.Snapshot;
-import dev.berth.operator.planning.Strategy;
-import dev.berth.operator.planning.Verdict;
-import dev.berth.operator.planning.Waiter;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
+import dev.berth.agent.power.Plan;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.filter.Resources;
+import dev.berth.operator.scheduler.Strategy;
+import dev.berth.agent.phase.Verdict;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -71,12 +69,12 @@ public class PlannerBenchmark {
             tasks = Trace.tasks(Path.of(pods)).stream()
                     .filter(task -> task.cards() > 0)
                     .toList();
-            List<Host> hosts = Trace.hosts(Path.of(nodes), copies);
+            List<NodeState> hosts = Trace.hosts(Path.of(nodes), copies);
             Floor floor = new Floor(hosts);
             Plan plan = planner.plan(floor.snapshot(Instant.EPOCH, List.of()));
             for (double left = FILLED * Trace.cardsOf(hosts); left > 0; ) {
                 Trace.Task task = draw();
-                Waiter waiter = waiter(task);
+                PendingWorkload waiter = waiter(task);
                 plan.admit(waiter).ifPresent(place -> floor.start(task, waiter, place));
                 left -= task.cards();
             }
@@ -86,7 +84,7 @@ public class PlannerBenchmark {
                             .mapToLong(host -> host.node().allocatable().amount("cpu"))
                             .max()
                             .orElseThrow()));
-            List<Waiter> queue = Stream.generate(this::draw)
+            List<PendingWorkload> queue = Stream.generate(this::draw)
                     .limit(waiters)
                     .map(task ->
                             waiter(new Trace.Task(task.demand(), task.requests().plus(tooMuch))))
@@ -98,9 +96,9 @@ public class PlannerBenchmark {
             return tasks.get(random.nextInt(tasks.size()));
         }
 
-        private Waiter waiter(Trace.Task task) {
+        private PendingWorkload waiter(Trace.Task task) {
             made++;
-            return task.waiter(new Rank(0, Instant.EPOCH.plusNanos(made), "pod-" + made), true);
+            return task.waiter(new QueueOrder(0, Instant.EPOCH.plusNanos(made), "pod-" + made), true);
         }
     }
 
@@ -108,7 +106,7 @@ public class PlannerBenchmark {
     @State(Scope.Thread)
     public static class Fresh {
         private Plan plan;
-        private List<Waiter> arrivals;
+        private List<PendingWorkload> arrivals;
 
         @Setup(Level.Invocation)
         public void make(Cluster cluster) {

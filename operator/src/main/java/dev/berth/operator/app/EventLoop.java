@@ -1,0 +1,109 @@
+package dev.berth.operator.app;
+
+import java.util.ArrayList;
+import java.util.concurrent.BlockingQueue;
+import java.util.Collections;
+import java.util.concurrent.CompletableFuture;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.concurrent.TimeUnit;
+/** The one thread that changes the cache and runs the controllers. It sleeps until a change, an answer or a time-out. */
+final class EventLoop implements Executor {
+    private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
+    private static final Duration LONGEST_SLEEP = Duration.ofSeconds(5);
+    private static final Duration STUCK_AFTER = Duration.ofMinutes(1);
+    private static final Duration PAUSE_AFTER_ERROR = Duration.ofSeconds(1);
+    /** Bounds the memory that the first list takes, and the time that decisions wait behind changes. */
+    private static final int BATCH = 2000;
+
+    private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>(BATCH);
+    private final InstantSource clock;
+    
+    private boolean leading;
+    private @Nullable Controllers controllers;
+    private Instant restartAt = Instant.EPOCH;
+    private volatile long healthyAtNanos = System.nanoTime();
+    private long failedAtNanos = healthyAtNanos - STUCK_AFTER.toNanos();
+
+    EventLoop(InstantSource clock) { this.clock = clock; }
+
+    /** Blocks while the loop is a whole batch behind, so the loop's own thread must not call it. */
+    @Override
+    public void execute(Runnable task) {
+        try {
+            tasks.put(task);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    void setLeading(boolean leads) { execute(() -> leading = leads); }
+
+    /** Asks the leader's controllers from another thread. The answer is empty on a replica that stands by. */
+    <T> Optional<T> ask(Function<Controllers, T> question) {
+        return CompletableFuture.supplyAsync(() -> Optional.ofNullable(controllers).map(question), this).join();
+    }
+
+    /** False if the loop has hung, or has kept failing, for a minute. */
+    boolean isHealthy() { return System.nanoTime() - healthyAtNanos < STUCK_AFTER.toNanos(); }
+
+    /** Runs until the thread is interrupted. */
+    void run(Supplier<Controllers> starter) {
+List<Runnable> batch = new ArrayList<>();
+try {
+while (true) {
+Duration sleep = Collections.min(List.of(LONGEST_SLEEP, Duration.between(clock.instant(), turn(batch, starter))));
+batch.clear();
+Optional.ofNullable(tasks.poll(sleep.toNanos(), TimeUnit.NANOSECONDS)).ifPresent(batch::add);
+tasks.drainTo(batch);
+} } catch (InterruptedException e) { Thread.currentThread().interrupt(); } }
+
+    private Instant turn(List<Runnable> batch, Supplier<Controllers> starter) {
+        for (Runnable task : batch) {
+            try { task.run(); } catch (RuntimeException e) { onError(e); }
+        }
+        try {
+            Instant next = step(starter);
+            if (System.nanoTime() - failedAtNanos > LONGEST_SLEEP.toNanos()) { healthyAtNanos = System.nanoTime(); }
+            return next;
+        } catch (RuntimeException e) {
+            onError(e);
+            return restartAt;
+        }
+    }
+
+    private Instant step(Supplier<Controllers> starter) {
+        if (!leading) {
+            stopControllers();
+            return clock.instant().plus(LONGEST_SLEEP);
+        }
+        if (controllers == null && restartAt.isAfter(clock.instant())) { return restartAt; }
+        if (controllers == null) { controllers = starter.get(); }
+        return controllers.step();
+    }
+
+    /** The controllers' state may be half changed, and all of it can be rebuilt from the cache. */
+    private void onError(RuntimeException error) {
+        LOG.error("The controllers failed, and are started again", error);
+        failedAtNanos = System.nanoTime();
+        restartAt = clock.instant().plus(PAUSE_AFTER_ERROR);
+        stopControllers();
+    }
+
+    private void stopControllers() {
+        if (controllers != null) {
+            controllers.close();
+            controllers = null;
+        }
+    }
+}

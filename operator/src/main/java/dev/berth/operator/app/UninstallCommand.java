@@ -1,0 +1,126 @@
+package dev.berth.operator.app;
+
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodReader;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuWorkload;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.Names;
+import dev.berth.api.WorkloadState;
+import dev.berth.kube.Clients;
+import dev.berth.kube.EventPublisher;
+import io.fabric8.kubernetes.api.model.EventBuilder;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "uninstall",
+        description =
+                "After Berth's manifests are deleted: removes GpuNodes, mirrors and the leader's Lease, and tells each waiting pod why it will not start. Running pods are left alone.")
+public final class UninstallCommand implements Runnable {
+    private static final String REASON = "BerthUninstalled";
+    private static final String WORD =
+            "Berth was uninstalled while this waited for a GPU, so nothing will lift the gate " + Names.SCHEDULING_GATE
+                    + ". Install Berth again, or delete this and ask for the GPU in another way.";
+
+    @Option(names = "--namespace", description = "Where the operator ran. Default: ${DEFAULT-VALUE}.")
+    private String namespace = "berth-system";
+
+    @Override
+    public void run() {
+        try (KubernetesClient client = Clients.connect("berth-operator")) {
+            String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
+            for (Pod pod : client.pods()
+                    .inAnyNamespace()
+                    .withField("spec.nodeName", "")
+                    .list()
+                    .getItems()) {
+                if (PodReader.read(pod).asGpuPod().filter(GpuPod::gated).isPresent()) {
+                    unlessGone(() -> tell(client, pod, now));
+                }
+            }
+            for (GpuWorkload workload :
+                    client.resources(GpuWorkload.class).inAnyNamespace().list().getItems()) {
+                unlessGone(() -> leave(client, workload));
+            }
+            // The agents' Leases belong to these, and go with them.
+            client.resources(GpuNode.class)
+                    .list()
+                    .getItems()
+                    .forEach(node -> client.resource(node).delete());
+            client.leases().inNamespace(namespace).withName(Leadership.LEASE).delete();
+        }
+    }
+
+    /** The event is where people look, and the condition outlasts it. */
+    private static void tell(KubernetesClient client, Pod pod, String now) {
+        Map<String, String> condition = Map.of(
+                "type",
+                "berth.dev/Uninstalled",
+                "status",
+                "True",
+                "reason",
+                REASON,
+                "message",
+                WORD,
+                "lastTransitionTime",
+                now);
+        patchStatus(client, pod, PatchType.STRATEGIC_MERGE, Map.of("conditions", List.of(condition)));
+        client.resource(new EventBuilder()
+                        .withNewMetadata()
+                        .withGenerateName("berth.")
+                        .withNamespace(pod.getMetadata().getNamespace())
+                        .endMetadata()
+                        .withInvolvedObject(EventPublisher.about(pod))
+                        .withType("Warning")
+                        .withReason(REASON)
+                        .withMessage(WORD)
+                        .withFirstTimestamp(now)
+                        .withLastTimestamp(now)
+                        .withNewSource("berth-operator", null)
+                        .build())
+                .create();
+    }
+
+    private static void leave(KubernetesClient client, GpuWorkload workload) {
+        WorkloadState state =
+                requireNonNullElse(workload.getStatus(), GpuWorkloadStatus.NONE).state();
+        if (workload.mirroredPodUid().isPresent()) {
+            client.resource(workload).delete();
+        } else if (state == null || state == WorkloadState.Queued || state == WorkloadState.Rejected) {
+            patchStatus(client, workload, PatchType.JSON_MERGE, Map.of("reason", REASON, "message", WORD));
+        }
+    }
+
+    private static void patchStatus(
+            KubernetesClient client, HasMetadata object, PatchType type, Map<String, ?> status) {
+        client.resource(object)
+                .subresource("status")
+                .patch(
+                        PatchContext.of(type),
+                        client.getKubernetesSerialization().asJson(Map.of("status", status)));
+    }
+
+    /** The object, or its whole namespace, may be going too. */
+    private static void unlessGone(Runnable write) {
+        try {
+            write.run();
+        } catch (KubernetesClientException e) {
+            if (e.getCode() != 404 && !String.valueOf(e.getMessage()).contains("is being terminated")) {
+                throw e;
+            }
+        }
+    }
+}

@@ -1,0 +1,32 @@
+package dev.berth.operator.cache;
+
+import dev.berth.operator.placement.filter.Footprint;
+import java.time.Instant;
+import java.util.Optional;
+import dev.berth.api.PodRef;
+/** What the operator keeps of a pod. */
+public sealed interface PodRecord permits PodRecord.Other, GpuPod {
+    enum Phase { Pending, Running, Succeeded, Failed }
+
+    /** A pod that is not Berth's. */
+    record Other(PodRef ref, Optional<String> boundTo, Phase phase, Optional<Instant> deleteBy, Footprint footprint) implements PodRecord {}
+
+    PodRef ref();
+
+    /** The node that kube-scheduler has bound it to. */
+    Optional<String> boundTo();
+
+    Phase phase();
+
+    /** When its termination grace ends, if it is being deleted. */
+    Optional<Instant> deleteBy();
+
+    Footprint footprint();
+
+    default boolean ended() { return phase() == Phase.Succeeded || phase() == Phase.Failed; }
+
+    /** It has not ended, and is not being deleted. */
+    default boolean live() { return !ended() && deleteBy().isEmpty(); }
+
+    default Optional<GpuPod> asGpuPod() { return this instanceof GpuPod pod ? Optional.of(pod) : Optional.empty(); }
+}

@@ -1,0 +1,84 @@
+package dev.berth.operator.cache;
+
+import java.util.Arrays;
+import java.util.stream.Collectors;
+import dev.berth.request.GpuRequest;
+import dev.berth.api.GpuWorkloadSpec;
+import dev.berth.request.InvalidValueException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import java.util.List;
+import java.util.Map;
+import dev.berth.api.Names;
+import org.jspecify.annotations.Nullable;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Optional;
+import dev.berth.request.RequestKey;
+import dev.berth.request.RequestParser;
+import java.util.Set;
+import dev.berth.request.Spelling;
+import dev.berth.request.Text;
+import java.io.UncheckedIOException;
+/**
+ * A GpuWorkload's request and pod template. The template stays JSON text, which is small and lets fields that are newer
+ * than Berth pass through.
+ *
+ * @param hash changes with anything in the spec but {@code suspend}
+ * @param request empty if there is a problem
+ * @param problem what is wrong with the spec, as far as can be told without asking the API server
+ */
+public record PodTemplate(Map<RequestKey, String> typed, String json, String hash, Optional<GpuRequest> request, Optional<String> problem) {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    public static PodTemplate of(GpuWorkloadSpec spec) {
+        Map<RequestKey, String> typed = spec.request();
+        String json = String.valueOf(spec.template());
+        String hash = PodNames.digest(typed + "\n" + json);
+        try {
+            GpuRequest request = RequestParser.parse(typed, RequestKey::field);
+            Optional<String> problem = problemOf(spec.template());
+            return new PodTemplate(typed, json, hash, problem.isEmpty() ? Optional.of(request) : Optional.empty(), problem);
+        } catch (InvalidValueException e) {
+            return new PodTemplate(typed, json, hash, Optional.empty(), Optional.ofNullable(e.getMessage()));
+        }
+    }
+
+    /** The pod, for a template that has no problem. It has no owner yet. */
+    public ObjectNode pod(String namespace, String workload, String name) {
+        ObjectNode pod;
+        try {
+            pod = (ObjectNode) JSON.readTree(json);
+        } catch (JsonProcessingException e) {
+            throw new UncheckedIOException(e);
+        }
+        pod.put("apiVersion", "v1").put("kind", "Pod");
+        ObjectNode meta = pod.withObjectProperty("metadata");
+        meta.remove(List.of("generateName", "uid", "resourceVersion", "creationTimestamp", "ownerReferences"));
+        meta.put("name", name).put("namespace", namespace);
+        meta.withObjectProperty("labels").put(Names.WORKLOAD_LABEL, PodNames.labelValue(workload));
+        typed.forEach((key, value) -> meta.withObjectProperty("annotations").put(key.annotation(), value));
+        if (!pod.path("spec").hasNonNull("restartPolicy")) { pod.withObjectProperty("spec").put("restartPolicy", "Never"); }
+        return pod;
+    }
+
+    private static Optional<String> problemOf(@Nullable JsonNode template) {
+        if (template == null) { return Optional.of("spec.template is required: a pod template, with spec.containers"); }
+        Optional<String> stray = template.propertyStream().map(Map.Entry::getKey).filter(key -> !Set.of("metadata", "spec").contains(key)).findFirst();
+        if (stray.isPresent()) {
+            return Optional.of("spec.template: unknown field " + Text.quote(stray.get()) + "; a template has metadata and spec, as in spec.template.spec.containers");
+        }
+        for (String path : List.of("/spec", "/metadata", "/metadata/labels", "/metadata/annotations")) {
+            JsonNode part = template.at(path);
+            if (!part.isObject() && (path.equals("/spec") || !(part.isMissingNode() || part.isNull()))) {
+                return Optional.of("spec.template" + path.replace('/', '.') + " must be an object");
+            }
+        }
+        return template.at("/metadata/annotations").propertyStream().map(Map.Entry::getKey).filter(key -> key.startsWith(RequestKey.PREFIX)).findFirst().map(PodTemplate::misplaced);
+    }
+
+    private static String misplaced(String annotation) {
+        Map<String, String> fields = Arrays.stream(RequestKey.values()).collect(Collectors.toMap(RequestKey::annotation, RequestKey::field));
+        return "spec.template.metadata.annotations: " + Text.quote(annotation) + " does not belong in a GpuWorkload's template; set " + fields.get(Spelling.nearest(annotation, fields.keySet())) + " instead";
+    }
+}

@@ -1,0 +1,48 @@
+package dev.berth.operator.cache;
+
+import dev.berth.operator.placement.filter.NodeRule;
+import dev.berth.operator.placement.filter.Selector;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.api.model.LabelSelector;
+import io.fabric8.kubernetes.api.model.NodeSelector;
+import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Reads Kubernetes' kinds of selector. */
+final class Selectors {
+    private Selectors() {}
+
+    /** An absent selector matches nothing, and an empty one everything. */
+    static Selector labels(@Nullable LabelSelector selector) {
+        if (selector == null) {
+            return Selector.NONE;
+        }
+        return Selector.of(selector.getMatchLabels())
+                .and(new Selector(selector.getMatchExpressions().stream()
+                        .map(each -> new Selector.Requirement(
+                                requireNonNullElse(each.getKey(), ""),
+                                requireNonNullElse(each.getOperator(), ""),
+                                each.getValues()))
+                        .toList()));
+    }
+
+    /** An empty term matches no node. */
+    static NodeRule nodes(String obstacle, NodeSelector selector) {
+        return new NodeRule(
+                obstacle,
+                selector.getNodeSelectorTerms().stream()
+                        .filter(term -> !term.getMatchExpressions().isEmpty()
+                                || !term.getMatchFields().isEmpty())
+                        .map(term -> new NodeRule.Term(
+                                requirements(term.getMatchExpressions()), requirements(term.getMatchFields())))
+                        .toList());
+    }
+
+    private static Selector requirements(List<NodeSelectorRequirement> requirements) {
+        return new Selector(requirements.stream()
+                .map(each -> new Selector.Requirement(each.getKey(), each.getOperator(), each.getValues()))
+                .toList());
+    }
+}

@@ -1,0 +1,81 @@
+package dev.berth.operator.eviction;
+
+import dev.berth.operator.cache.BudgetRecord;
+import dev.berth.operator.cache.ClusterCache;
+import java.util.concurrent.CompletableFuture;
+import dev.berth.api.DisruptionCause;
+import dev.berth.operator.client.EventSink;
+import dev.berth.api.EvictionRequest;
+import dev.berth.operator.cache.GpuPod;
+import java.util.HashMap;
+import dev.berth.operator.workload.jobs.JobAccounting;
+import java.util.Map;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.operator.client.OperatorEvent;
+import java.util.Optional;
+import dev.berth.api.PodRequests;
+import dev.berth.operator.client.PodWriter;
+/** Stores checkpoint and eviction requests on pods. The same patch keeps a Job from counting the pod's exit. */
+public final class RequestWriter {
+    private final ClusterCache cache;
+    private final PodWriter pods;
+    private final JobAccounting jobs;
+    private final EventSink events;
+    /** The pods whose eviction requests are on their way, by UID. */
+    private final Map<String, GpuPod> drawing = new HashMap<>();
+
+    public RequestWriter(ClusterCache cache, PodWriter pods, EventSink events) {
+        this.cache = cache;
+        this.pods = pods;
+        this.jobs = new JobAccounting(cache);
+        this.events = events;
+    }
+
+    CompletableFuture<?> write(GpuPod pod, PodRequests requests) {
+        ObjectNode patch = PodWriter.patchFor(pod);
+        requests.annotations().forEach(patch.withObject("/metadata/annotations")::put);
+        if (requests.jobFinalizerRemoved()) {
+            jobs.hide(pod, patch);
+        } else if (pod.requests().jobFinalizerRemoved()) {
+            jobs.reveal(pod, patch);
+        }
+        return pods.patch(pod, patch);
+    }
+
+    /** Writes a new request, and leaves an event that says why. */
+    CompletableFuture<?> announce(GpuPod pod, PodRequests requests) {
+        return write(pod, requests).thenRun(() -> events.publish(pod.ref(), eventFor(requests.cause().orElseThrow()), requests.detail().orElseThrow()));
+    }
+
+    /** Writes the request only if a dry run shows that the pod could be evicted. */
+    CompletableFuture<?> announceIfEvictable(GpuPod pod, EvictionRequest request) {
+        drawing.put(pod.uid(), pod);
+        return pods.checkEvictable(pod.ref()).thenCompose(_ -> announce(pod, PodRequests.of(request))).whenComplete((_, _) -> drawing.remove(pod.uid()));
+    }
+
+    /**
+     * The budget, if any, that the pods which are checkpointing have used up. A dry run reserves nothing and a job may
+     * exit on its signal, so those pods are counted here.
+     */
+    Optional<BudgetRecord> exhaustedBudget(GpuPod pod) {
+        Map<String, GpuPod> leaving = new HashMap<>(drawing);
+        cache.withEvictionRequest(pod.ref().namespace()).forEach(other -> leaving.put(other.uid(), other));
+        leaving.values().removeIf(other -> other.uid().equals(pod.uid()) || !other.live() || !other.health().ready());
+        return cache.budgetsOver(pod).stream().filter(budget -> pod.health().ready()
+                && leaving.values().stream().filter(other -> cache.budgetsOver(other).contains(budget)).count() >= budget.disruptionsAllowed()).findFirst();
+    }
+
+    private static OperatorEvent eventFor(DisruptionCause cause) {
+        return switch (cause) {
+            case Preempted -> OperatorEvent.Preempted;
+            case CheckpointRequested -> OperatorEvent.CheckpointRequested;
+            case Drained -> OperatorEvent.Drained;
+            case Suspended -> OperatorEvent.Suspended;
+            case Unschedulable -> OperatorEvent.Unschedulable;
+            case MemoryPressure -> OperatorEvent.MemoryPressure;
+            case VramOverrun -> OperatorEvent.VramOverrun;
+            case GpuFailed -> OperatorEvent.GpuFailed;
+            case Evicted, Deleted, Unknown -> OperatorEvent.EvictionRequested;
+        };
+    }
+}

@@ -1,0 +1,5 @@
+/** Checkpoint requests and evictions. */
+@NullMarked
+package dev.berth.operator.eviction;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,78 @@
+package dev.berth.operator.node;
+
+import static java.util.Objects.requireNonNullElse;
+import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.ContainerPortBuilder;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.LocalObjectReference;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.fabric8.kubernetes.api.model.Toleration;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeBuilder;
+import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.fabric8.kubernetes.api.model.VolumeMountBuilder;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an install may change in the agents' pods. The chart passes it as JSON; what is absent stays as it is.
+ *
+ * @param driverLibraryDir a folder on the node that holds NVML, for when no container runtime brings it
+ */
+public record AgentOptions(
+        @Nullable String imagePullPolicy,
+        @Nullable List<LocalObjectReference> imagePullSecrets,
+        @Nullable List<Toleration> tolerations,
+        @Nullable ResourceRequirements resources,
+        @Nullable String priorityClassName,
+        @Nullable String driverLibraryDir,
+        @Nullable Integer metricsPort,
+        @Nullable List<EnvVar> env,
+        @Nullable List<Volume> volumes,
+        @Nullable List<VolumeMount> volumeMounts) {
+
+    public static final AgentOptions NONE =
+            new AgentOptions(null, null, null, null, null, null, null, null, null, null);
+
+    /** Where the agent listens, on loopback, when only its liveness probe needs it. */
+private static final int PROBE_PORT = 9400;
+
+void applyTo(PodSpec pod) {
+        Container agent = pod.getContainers().getFirst();
+        Optional.ofNullable(imagePullPolicy).ifPresent(agent::setImagePullPolicy);
+        Optional.ofNullable(imagePullSecrets).ifPresent(pod::setImagePullSecrets);
+        Optional.ofNullable(tolerations).ifPresent(pod::setTolerations);
+        Optional.ofNullable(resources).ifPresent(agent::setResources);
+        Optional.ofNullable(priorityClassName).ifPresent(pod::setPriorityClassName);
+        Optional.ofNullable(env).ifPresent(agent.getEnv()::addAll);
+        Optional.ofNullable(volumes).ifPresent(pod.getVolumes()::addAll);
+        Optional.ofNullable(volumeMounts).ifPresent(agent.getVolumeMounts()::addAll);
+        agent.getEnv().add(new EnvVar("BERTH_METRICS_PORT", Integer.toString(requireNonNullElse(metricsPort, PROBE_PORT)), null));
+if (metricsPort != null) {
+            agent.getEnv().add(new EnvVar("BERTH_METRICS_ADDRESS", "0.0.0.0", null));
+            
+            agent.getPorts()
+                    .add(new ContainerPortBuilder()
+                            .withName("metrics")
+                            .withContainerPort(metricsPort)
+                            .build());
+        }
+        if (driverLibraryDir != null && !driverLibraryDir.isEmpty()) {
+            // Only this one file is loaded from there: the folder may hold another glibc than the image's.
+            agent.getEnv().add(new EnvVar("BERTH_NVML_LIBRARY", "/driver/libnvidia-ml.so.1", null));
+            agent.getVolumeMounts()
+                    .add(new VolumeMountBuilder()
+                            .withName("driver")
+                            .withMountPath("/driver")
+                            .withReadOnly(true)
+                            .build());
+            pod.getVolumes()
+                    .add(new VolumeBuilder()
+                            .withName("driver")
+                            .withNewHostPath(driverLibraryDir, "Directory")
+                            .build());
+        }
+    }
+}

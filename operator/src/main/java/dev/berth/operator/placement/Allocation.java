@@ -1,0 +1,48 @@
+package dev.berth.operator.placement;
+
+import java.util.stream.Collectors;
+import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.api.GpuShare;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import dev.berth.api.PodRef;
+/**
+ * GPU memory that a grant takes up, or that is kept for a nominated workload.
+ *
+ * @param id the grant's ID, or the key of the nominated workload
+ * @param booked MiB by GPU UUID: the grant, or the measured use where that is more
+ * @param grantedMiB the sum that counts against the Namespace's quota
+ * @param budgets the PodDisruptionBudgets that an eviction would draw on
+ * @param since when this operator first knew of it
+ * @param occupant the pod's other demands on the node; empty once the pod has ended
+ */
+public record Allocation(String id, PodRef pod, QueueOrder order, Map<String, Long> booked, long grantedMiB, boolean exclusive, State state, List<String> budgets, Instant since, Optional<Occupant> occupant) {
+    public record Occupant(GpuRequirement requirement, Footprint footprint, boolean terminating) {}
+
+    public enum State {
+        /** It is not preemptible, or it should have left long ago and is still there. */
+        FIXED,
+        /** It is preemptible, but the API server has just refused its eviction. */
+        PROTECTED,
+        PREEMPTIBLE,
+        /** It is being preempted, which can still be cancelled. */
+        CHECKPOINTING,
+        /** It will be gone soon, whatever the scheduler decides. */
+        LEAVING,
+        /** It is not there yet. */
+        NOMINATED;
+
+        public boolean preemptible() { return this == PROTECTED || this == PREEMPTIBLE || this == CHECKPOINTING; }
+    }
+
+    public static Allocation of(String id, PendingWorkload workload, List<GpuShare> gpus, State state, Instant now) {
+        return new Allocation(id, workload.pod(), workload.order(),
+            gpus.stream().collect(Collectors.toMap(GpuShare::uuid, GpuShare::vramMiB)),
+            gpus.stream().mapToLong(GpuShare::vramMiB).sum(), workload.requirement().exclusive(), state, List.of(), now,
+            Optional.of(new Occupant(workload.requirement(), workload.needs().footprint(), false)));
+    }
+
+    public long on(Gpu gpu) { return booked.getOrDefault(gpu.uuid(), 0L); }
+}

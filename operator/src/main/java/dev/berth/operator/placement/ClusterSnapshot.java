@@ -1,0 +1,215 @@
+package dev.berth.operator.placement;
+
+import java.util.ArrayList;
+import dev.berth.operator.placement.filter.AssignedPod;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import dev.berth.operator.placement.filter.NodeFacts;
+import org.jspecify.annotations.Nullable;
+import dev.berth.operator.placement.filter.Occupancy;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+/**
+ * The cluster as the scheduler sees it, updated in place. It has two views. "Now" leaves out the memory that is only
+ * nominated, and "later" leaves out the pods that are leaving. A workload starts at once only if it fits in both.
+ */
+public final class ClusterSnapshot {
+    private final Map<String, NodeInfo> byName = new HashMap<>();
+    private final List<NodeInfo> nodes = new ArrayList<>();
+    private final Map<String, NamespaceQuota> namespaces = new HashMap<>();
+    private final Occupancy occupancy = new Occupancy(name -> namespace(name).labels());
+    private final SnapshotChanges changes = new SnapshotChanges();
+    private final Set<String> nominated = new HashSet<>();
+    private final Set<String> leaving = new HashSet<>();
+    private final Set<String> victims = new HashSet<>();
+    private final Map<String, Long> grantedByNamespace = new HashMap<>();
+    private final Map<String, Integer> disruptionsAllowed = new HashMap<>();
+    private final Map<String, Integer> disruptionsDrawn = new HashMap<>();
+    private final RequestHistogram histogram = new RequestHistogram();
+    private final ScoreCache scores = new ScoreCache();
+    private @Nullable GpuInventory inventory;
+
+    /** Adds a node with GPUs, or replaces all that is known of it but its nominations and reservations. */
+    public void putGpuNode(NodeState state) {
+        NodeInfo node = byName.get(state.facts().name());
+        boolean known = node != null;
+        if (node == null) {
+            node = new NodeInfo(state);
+            byName.put(node.name(), node);
+            nodes.add(node);
+        }
+        NodeState before = node.state();
+        Set<Allocation> arriving = new LinkedHashSet<>(state.allocations());
+        long version = node.version();
+        for (Allocation allocation : List.copyOf(node.allocations())) {
+            if (allocation.state() != Allocation.State.NOMINATED && !arriving.remove(allocation)) {
+                remove(node, allocation);
+                markQuotaFreed(allocation.pod().namespace());
+            }
+        }
+        for (Allocation allocation : arriving) { add(node, allocation); }
+        boolean sameHardware = known && before.gpus().equals(state.gpus()) && before.facts().equals(state.facts()) && before.reportExpected() == state.reportExpected();
+        if (!sameHardware || before.maxPodsPerGpu() != state.maxPodsPerGpu() || !before.unavailable().equals(state.unavailable())) {
+            node.replace(state);
+            inventory = sameHardware ? inventory : null;
+        }
+        if (node.version() != version) { changes.nodes().add(node); }
+    }
+
+    public void removeGpuNode(String name) {
+        NodeInfo node = byName.get(name);
+        if (node != null) {
+            // The emptied node stays in the changes, so that what was nominated there is planned again.
+            putGpuNode(new NodeState(node.facts(), List.of(), List.of(), 0, Optional.of("it has been removed"), false));
+            byName.remove(name);
+            nodes.remove(node);
+        }
+    }
+
+    /** Adds or replaces any node, with or without GPUs. An empty value removes it. */
+    public void putNode(String name, Optional<NodeFacts> facts) {
+        occupancy.putNode(name, facts);
+        markPodsChanged(name);
+    }
+
+    /** Adds a pod that is not Berth's. */
+    public void addPod(AssignedPod pod) {
+        occupancy.add(pod);
+        markPodsChanged(pod.node());
+    }
+
+    public void removePod(AssignedPod pod) {
+        occupancy.remove(pod);
+        markPodsChanged(pod.node());
+    }
+
+    public void putNamespace(String name, Optional<NamespaceQuota> quota) {
+        quota.ifPresentOrElse(each -> namespaces.put(name, each), () -> namespaces.remove(name));
+        changes.namespaces().add(name);
+        changes.addTopologyChange();
+    }
+
+    public void putBudget(String key, OptionalInt allowed) {
+        allowed.ifPresentOrElse(count -> disruptionsAllowed.put(key, count), () -> disruptionsAllowed.remove(key));
+        markBudgetChanged(key);
+    }
+
+    public void markQuotaFreed(String namespace) {
+if (namespace(namespace).quotaMiB().isPresent()) { changes.namespaces().add(namespace); }
+}
+
+public void markBudgetChanged(String key) {
+        for (NodeInfo node : nodes) {
+            if (node.allocations().stream().anyMatch(allocation -> allocation.budgets().contains(key))) {
+                node.invalidate();
+                changes.nodes().add(node);
+            }
+        }
+    }
+
+    public Transaction begin() { return new Transaction(this); }
+
+    public SnapshotChanges changes() { return changes; }
+
+    /** The nodes with GPUs, in a lasting order, which breaks ties between equally good ones. */
+    public List<NodeInfo> nodes() { return nodes; }
+
+    public Optional<NodeInfo> node(String name) { return Optional.ofNullable(byName.get(name)); }
+
+    public Occupancy occupancy() { return occupancy; }
+
+    public GpuInventory inventory() {
+        if (inventory == null) { inventory = new GpuInventory(nodes.stream().map(NodeInfo::state).toList()); }
+        return inventory;
+    }
+
+    public NamespaceQuota namespace(String name) { return namespaces.getOrDefault(name, NamespaceQuota.UNLIMITED); }
+
+    public long quotaLeftMiB(String namespace) {
+        return namespace(namespace).quotaMiB().orElse(Long.MAX_VALUE) - grantedByNamespace.getOrDefault(namespace, 0L);
+    }
+
+    public boolean absentNow(String id) { return nominated.contains(id); }
+
+    public boolean absentLater(String id) { return leaving.contains(id) || victims.contains(id); }
+
+    /** Whether all of these could be evicted together. The API server refuses a pod that two budgets select. */
+    public boolean mayEvict(List<Allocation> candidates) {
+        Map<String, Integer> drawn = new HashMap<>();
+        for (Allocation victim : candidates) {
+            if (victim.state() == Allocation.State.PROTECTED || victim.budgets().size() > 1) { return false; }
+            victim.budgets().forEach(budget -> drawn.merge(budget, 1, Integer::sum));
+        }
+        return drawn.entrySet().stream().allMatch(draw -> draw.getValue() + disruptionsDrawn.getOrDefault(draw.getKey(), 0) <= disruptionsAllowed.getOrDefault(draw.getKey(), 0));
+    }
+
+    /** A quick test that rules most nodes out: whether the workload could fit there, with or without preemption. */
+    public boolean mayHold(NodeInfo node, PendingWorkload workload, RequestShape shape) {
+        return node.hasVictimsFor(workload) || capacity(node).free().mayHold(shape);
+    }
+
+    ScoreCache.Entry capacity(NodeInfo node) {
+        if (node.capacity == null) {
+            node.capacity = scores.entryFor(FreeCapacity.of(node, occupancy.free(node.facts(), this::absentLater), this::absentLater), nodes.size());
+        }
+        return node.capacity;
+    }
+
+    ScoreCache.View scores(RequestShape shape, Placement placement) {
+        return scores.of(shape, inventory().match(shape.requirement()).models(), new Packer(placement, histogram.score(), inventory().scale()));
+    }
+
+    void add(NodeInfo node, Allocation allocation) {
+        node.add(allocation);
+        account(node, allocation, 1);
+    }
+
+    void remove(NodeInfo node, Allocation allocation) {
+        node.remove(allocation);
+        account(node, allocation, -1);
+    }
+
+    void setVictim(NodeInfo node, Allocation allocation, boolean victim) {
+        setMember(victims, allocation.id(), victim);
+        draw(allocation, victim ? 1 : -1);
+        node.invalidate();
+    }
+
+    private void account(NodeInfo node, Allocation allocation, int sign) {
+        grantedByNamespace.merge(allocation.pod().namespace(), sign * allocation.grantedMiB(), (one, other) -> one + other == 0 ? null : one + other);
+        if (allocation.state() == Allocation.State.LEAVING) {
+            setMember(leaving, allocation.id(), sign > 0);
+            // A pod that is being drained or suspended is still ready, so its budget has not counted it yet.
+            draw(allocation, sign);
+        } else if (allocation.state() == Allocation.State.NOMINATED) {
+            setMember(nominated, allocation.id(), sign > 0);
+        }
+        allocation.occupant().ifPresent(occupant -> {
+            AssignedPod pod = new AssignedPod(allocation.id(), node.name(), occupant.footprint(), occupant.terminating());
+            if (sign > 0) { occupancy.add(pod); } else { occupancy.remove(pod); }
+            if (allocation.state() != Allocation.State.NOMINATED) {
+                histogram.add(RequestShape.of(occupant.requirement(), occupant.footprint().requests()), sign);
+            }
+        });
+    }
+
+    private void draw(Allocation allocation, int count) {
+        allocation.budgets().forEach(budget -> disruptionsDrawn.merge(budget, count, (one, other) -> one + other == 0 ? null : one + other));
+    }
+
+    private void markPodsChanged(String name) {
+        changes.addTopologyChange();
+        node(name).ifPresent(node -> {
+            node.invalidate();
+            changes.nodes().add(node);
+        });
+    }
+
+    private static void setMember(Set<String> ids, String id, boolean member) {
+        if (member) { ids.add(id); } else { ids.remove(id); }
+    }
+}

@@ -1,0 +1,103 @@
+package dev.berth.operator.placement;
+
+import dev.berth.request.Sizes;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/** The cluster's GPUs as if they were all empty and in service. */
+public final class GpuInventory {
+private static final int MATCHES_KEPT = 4096;
+    /** The GPUs that could hold a demand. */
+    record Match(GpuRequirement requirement, Set<String> models) implements Predicate<Gpu> {
+        @Override
+        public boolean test(Gpu gpu) {
+            return models.contains(gpu.model()) && requirement.vram().on(gpu.usableMiB()) <= gpu.usableMiB();
+        }
+    }
+
+    /** One node for each set of GPUs. */
+    private final List<NodeState> nodes;
+
+    private final Set<String> models;
+private final Packer.Scale scale;
+private final boolean complete;
+    private final Map<GpuRequirement, Match> matches = new HashMap<>();
+    private final Map<GpuRequirement, OptionalLong> smallest = new HashMap<>();
+
+    GpuInventory(List<NodeState> all) {
+        this.scale = Packer.Scale.of(all);
+this.complete = all.stream().noneMatch(NodeState::reportExpected);
+Set<List<List<Object>>> seen = new HashSet<>();
+        this.nodes = all.stream()
+                .filter(node -> seen.add(node.gpus().stream()
+                        .map(gpu -> List.<Object>of(gpu.model(), gpu.usableMiB(), gpu.otherMiB()))
+                        .toList()))
+                .toList();
+        this.models = nodes.stream()
+                .flatMap(node -> node.gpus().stream())
+                .map(Gpu::model)
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+
+    /** Whether every GPU node has reported, so that a request which fits no GPU can be rejected. */
+public boolean isComplete() { return complete; }
+
+Packer.Scale scale() { return scale; }
+
+Match match(GpuRequirement requirement) {
+if (matches.size() > MATCHES_KEPT && !matches.containsKey(requirement)) { matches.clear(); smallest.clear(); }
+        return matches.computeIfAbsent(
+                requirement,
+                _ -> new Match(
+                        requirement, models.stream().filter(requirement.models()::accept).collect(Collectors.toSet())));
+    }
+
+    /** The least that a grant for this demand could add up to; empty if no node could hold it. */
+    public OptionalLong smallestGrantMiB(GpuRequirement requirement) {
+        Match match = match(requirement);
+        return smallest.computeIfAbsent(
+                requirement,
+                _ -> nodes.stream()
+                        .map(node -> node.gpus().stream()
+                                .filter(match)
+                                .mapToLong(requirement::sizeOn)
+                                .sorted()
+                                .limit(requirement.gpus())
+                                .summaryStatistics())
+                        .filter(sizes -> sizes.getCount() == requirement.gpus())
+                        .mapToLong(sizes -> sizes.getSum())
+                        .min());
+    }
+
+    /** Why no node could hold it. */
+    public String shortfall(GpuRequirement requirement) {
+        Match match = match(requirement);
+        if (models.isEmpty()) {
+            return "the cluster has no GPUs that Berth knows of";
+        }
+        if (match.models().isEmpty()) {
+            return "the cluster's models are " + String.join(", ", models);
+        }
+        long most = nodes.stream()
+                .mapToLong(node -> node.gpus().stream().filter(match).count())
+                .max()
+                .orElse(0);
+        if (most > 0) {
+            return "no node has more than " + most + " of such cards";
+        }
+        long largest = nodes.stream()
+                .flatMap(node -> node.gpus().stream())
+                .filter(gpu -> match.models().contains(gpu.model()))
+                .mapToLong(Gpu::usableMiB)
+                .max()
+                .orElse(0);
+        return "the largest card has " + Sizes.format(largest) + " usable";
+    }
+}

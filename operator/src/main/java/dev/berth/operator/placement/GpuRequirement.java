@@ -1,0 +1,34 @@
+package dev.berth.operator.placement;
+
+import dev.berth.request.GpuModels;
+import dev.berth.request.GpuRequest;
+import dev.berth.request.Vram;
+
+/** The part of a request that decides which GPUs will do. */
+public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels models) {
+    public static GpuRequirement of(GpuRequest request) {
+        return new GpuRequirement(request.vram(), request.gpus(), request.exclusive(), request.models());
+    }
+
+    /** The MiB that a grant on this GPU would be. A whole GPU means all that other processes have left of it. */
+    public long sizeOn(Gpu gpu) {
+        return sizeOn(gpu.usableMiB(), gpu.usableMiB() - gpu.otherMiB());
+    }
+
+    long sizeOn(long usableMiB, long restMiB) {
+        if (vram instanceof Vram.WholeCard) {
+            return Math.max(1, restMiB);
+        }
+        return exclusive ? Math.max(restMiB, vram.on(usableMiB)) : vram.on(usableMiB);
+    }
+
+    public String text() {
+        String gpus = gpus == 1 ? "a GPU" : gpus + " GPUs of one node";
+        String amount =
+                vram instanceof Vram.WholeCard ? "all of " : vram.text() + (gpus == 1 ? " on " : " on each of ");
+        return amount
+                + gpus
+                + (models.names().isEmpty() ? "" : " (" + String.join(" or ", models.names()) + ")")
+                + (exclusive ? ", unshared" : "");
+    }
+}

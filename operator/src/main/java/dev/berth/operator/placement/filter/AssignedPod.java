@@ -1,0 +1,8 @@
+package dev.berth.operator.placement.filter;
+
+/**
+ * A pod that is on a node or on its way there.
+ *
+ * @param id the grant's ID if it has one, else the pod's UID
+ */
+public record AssignedPod(String id, String node, Footprint footprint, boolean terminating) {}

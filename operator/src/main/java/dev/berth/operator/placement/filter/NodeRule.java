@@ -1,0 +1,23 @@
+package dev.berth.operator.placement.filter;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A node selector, a required node affinity or a volume's reach. One of its terms must match.
+ *
+ * @param obstacle what to say of a node that matches none
+ */
+public record NodeRule(String obstacle, List<Term> terms) {
+    public record Term(Selector labels, Selector fields) {}
+
+    public static NodeRule of(String obstacle, Selector labels) {
+        return new NodeRule(obstacle, List.of(new Term(labels, Selector.ALL)));
+    }
+
+    boolean allows(NodeFacts node) {
+        return terms.stream()
+                .anyMatch(term -> term.labels.matches(node.labels())
+                        && term.fields.matches(Map.of("metadata.name", node.name())));
+    }
+}

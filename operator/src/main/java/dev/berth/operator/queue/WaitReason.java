@@ -1,0 +1,24 @@
+package dev.berth.operator.queue;
+
+/** Why a pod is still gated. The names appear in GpuWorkload statuses. */
+public enum WaitReason {
+    /** The only one that makes a workload Rejected. */
+    NoCardFits,
+    NoGpusReported,
+    NoMatchingNode,
+    GpuUnavailable,
+    InsufficientVram,
+    ReservedForOlder,
+    DisruptionBudget,
+    QuotaExceeded,
+    Preempting,
+    WaitingForRelease,
+    WaitingForPredecessor,
+    WaitingForAgent,
+    WaitingForVolume,
+    OtherGate,
+    /** The API server did not accept the patch that lifts the pod's gate. */
+UngateFailed,
+/** The scheduler has not worked out the reason yet. */
+    Pending
+}

@@ -1,0 +1,76 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.Allocation;
+import java.util.ArrayDeque;
+import dev.berth.operator.placement.ClusterSnapshot;
+import java.util.Collections;
+import java.util.stream.Collectors;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import dev.berth.operator.placement.NodeInfo;
+import java.util.Optional;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Transaction;
+/**
+ * The nominees, and their transactions on the snapshot. A cycle rolls all of them back and applies them again one
+ * priority at a time, so a workload can take nominated memory only if its priority is strictly higher.
+ */
+final class Nominations {
+    private final ClusterSnapshot snapshot;
+    private final Map<String, Nominee> byKey = new HashMap<>();
+    private final Map<String, Transaction> applied = new HashMap<>();
+
+    Nominations(ClusterSnapshot snapshot) { this.snapshot = snapshot; }
+
+    Map<String, Nominee> all() { return Collections.unmodifiableMap(byKey); }
+
+    /** Rolls every nomination back, and returns the nominees in the queue's order. */
+    Deque<Nominee> rollBackAll() {
+        applied.values().forEach(Transaction::rollback);
+        applied.clear();
+        return byKey.values().stream().sorted(Comparator.comparing(nominee -> nominee.workload().order())).collect(Collectors.toCollection(ArrayDeque::new));
+    }
+
+    void rollBack(String key) { Optional.ofNullable(applied.remove(key)).ifPresent(Transaction::rollback); }
+
+    /** Stores a nominee that the next cycle is to check. */
+    void putUnchecked(Nominee nominee) {
+        byKey.put(nominee.workload().key(), nominee);
+        snapshot.node(nominee.node()).ifPresent(snapshot.changes().nodes()::add);
+    }
+
+    /** Stores the nominee, keeps its memory, and counts its victims as leaving. */
+    void apply(Nominee nominee, Instant now) {
+        PendingWorkload workload = nominee.workload();
+        byKey.put(workload.key(), nominee);
+        snapshot.node(nominee.node()).ifPresent(node -> {
+            Transaction transaction = snapshot.begin();
+            for (Allocation victim : victimsOn(node, nominee)) {
+                if (workload.mayPreempt(victim) && !snapshot.absentLater(victim.id())) { transaction.evict(node, victim); }
+            }
+            transaction.allocate(node, Allocation.of(workload.key(), workload, nominee.gpus(), Allocation.State.NOMINATED, now));
+            applied.put(workload.key(), transaction);
+        });
+    }
+
+    /** Drops the nomination. Other workloads are then tried on the memory, the quota and the budgets that it held. */
+    void remove(String key) {
+        rollBack(key);
+        Nominee nominee = byKey.remove(key);
+        if (nominee != null) {
+            snapshot.markQuotaFreed(nominee.workload().pod().namespace());
+            snapshot.node(nominee.node()).ifPresent(node -> {
+                snapshot.changes().nodes().add(node);
+                victimsOn(node, nominee).forEach(victim -> victim.budgets().forEach(snapshot::markBudgetChanged));
+            });
+        }
+    }
+
+    private static List<Allocation> victimsOn(NodeInfo node, Nominee nominee) {
+        return node.allocations().stream().filter(allocation -> nominee.victims().stream().anyMatch(victim -> victim.grantId().equals(allocation.id()))).toList();
+    }
+}

@@ -1,0 +1,26 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.api.GpuShare;
+import java.util.List;
+import dev.berth.api.Nomination;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.api.PodRef;
+import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitReason;
+/**
+ * A workload for which memory is being cleared. The memory is free once the victims have gone, together with the pods
+ * that are leaving anyway.
+ */
+public record Nominee(PendingWorkload workload, String node, List<GpuShare> gpus, List<Victim> victims) {
+    public record Victim(String grantId, PodRef pod) {}
+
+    public Nomination toNomination() {
+        return new Nomination(workload.key(), gpus, victims.stream().map(Victim::grantId).toList());
+    }
+
+    Wait reason() {
+        return victims.isEmpty()
+                ? new Wait(WaitReason.WaitingForRelease, "Memory on " + node + " is kept for it, and is free once the pods that are ending have left the GPU.")
+                : new Wait(WaitReason.Preempting, "Waits for " + FitError.names(victims.stream().map(Victim::pod).toList()) + " to be evicted from " + node + ".");
+    }
+}

@@ -1,0 +1,5 @@
+/** Adds up energy and time. */
+@NullMarked
+package dev.berth.operator.usage;
+
+import org.jspecify.annotations.NullMarked;

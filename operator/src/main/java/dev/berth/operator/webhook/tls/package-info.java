@@ -1,0 +1,5 @@
+/** The webhook's certificate. */
+@NullMarked
+package dev.berth.operator.webhook.tls;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,213 @@
+package dev.berth.operator.workload;
+
+import dev.berth.api.EvictionRequest;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodRecord;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.Alarm;
+import dev.berth.api.Conditions;
+import dev.berth.api.DisruptionCause;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.GrantAnswer;
+import dev.berth.api.Pin;
+import dev.berth.api.RequestedCheckpoint;
+import dev.berth.api.WorkloadState;
+import dev.berth.request.GpuRequest;
+import dev.berth.request.Text;
+import io.fabric8.kubernetes.api.model.Condition;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Builds a GpuWorkload's next status from its last one. */
+final class Draft {
+    private final GpuWorkloadStatus previous;
+    private final Instant now;
+    private WorkloadState state;
+    private String reason;
+    private String message;
+    private @Nullable Integer priority;
+    private @Nullable String vram;
+    private @Nullable String podName;
+    private @Nullable String podUid;
+    private int attempt;
+    private @Nullable String specHash;
+    private @Nullable String node;
+    private List<String> gpus;
+    private @Nullable Long usedMiB;
+    private int preemptions;
+    private GpuWorkloadStatus.@Nullable Displaced displaced;
+    private Optional<RequestedCheckpoint> checkpoint;
+
+    Draft(GpuWorkloadStatus previous, Instant now) {
+        this.previous = previous;
+        this.now = now;
+        state = requireNonNullElse(previous.state(), WorkloadState.Queued);
+        reason = requireNonNullElse(previous.reason(), "Pending");
+        message = requireNonNullElse(previous.message(), "Waits for its turn.");
+        priority = previous.priority();
+        vram = previous.vram();
+        podName = previous.podName();
+        podUid = previous.podUid();
+        attempt = previous.attempt();
+        specHash = previous.specHash();
+        node = previous.node();
+        gpus = previous.gpus();
+        preemptions = previous.preemptions();
+        displaced = previous.displaced();
+        checkpoint = Optional.ofNullable(previous.checkpoint());
+    }
+
+    WorkloadState state() {
+        return state;
+    }
+
+    Optional<String> podName() {
+        return Optional.ofNullable(podName);
+    }
+
+    int preemptions() { return preemptions; }
+
+/** Why the present pod had to leave. */
+Optional<GpuWorkloadStatus.Displaced> eviction() {
+        return Optional.ofNullable(displaced).filter(each -> each.podUid().equals(podUid));
+    }
+
+    void say(WorkloadState newState, String newReason, String newMessage) {
+        state = newState;
+        reason = newReason;
+        message = Text.line(newMessage, 1000);
+    }
+
+    /** Says why it is queued, after why its last pod was evicted, if it was. */
+    void sayQueued(String newReason, String newMessage) {
+        say(
+                WorkloadState.Queued,
+                newReason,
+                displaced == null
+                                || displaced.cause() == DisruptionCause.Suspended
+                                || displaced.cause() == DisruptionCause.VramOverrun
+                        ? newMessage
+                        : displaced.detail() + " " + newMessage);
+    }
+
+    void asks(GpuRequest request, String hash) {
+        priority = request.priority().orElse(requireNonNullElse(priority, 0));
+        vram = amount(request);
+        specHash = hash;
+    }
+
+    void failsOn(String hash) {
+        specHash = hash;
+    }
+
+    /** Takes over what the pod shows. {@code checkpointRequest} is the ID that a person last asked for. */
+    void follows(ObservedPod observed, Optional<String> checkpointRequest) {
+        podUid = observed.uid();
+        checkpoint = CheckpointOutcome.next(checkpoint, checkpointRequest, observed);
+        observed.pod().ifPresent(pod -> {
+            podName = pod.ref().name();
+            priority = observed.priority();
+            vram = amount(pod.request());
+            specHash = pod.lineage().specHash().orElse(null);
+            node = pod.pin().map(Pin::node).orElse(null);
+            gpus = pod.pin().map(Pin::uuids).orElse(List.of());
+            usedMiB = observed.answer().filter(_ -> !pod.ended()).map(each -> each.gpus().stream().mapToLong(GrantAnswer.Use::usedMiB).sum()).orElse(null);
+        });
+        Optional<EvictionRequest> request = observed.pod().flatMap(pod -> pod.requests().eviction());
+        if (observed.verdict() instanceof ExitVerdict.Interrupted interrupted && interrupted.cause() != DisruptionCause.Deleted) {
+            noteEviction(observed, interrupted.cause(), interrupted.detail());
+        } else if (observed.verdict() instanceof ExitVerdict.Live && request.isPresent()) {
+            noteEviction(observed, request.get().cause(), request.get().detail());
+        } else if (observed.verdict() instanceof ExitVerdict.Finished || observed.pod().filter(pod -> pod.live() && pod.phase() != PodRecord.Phase.Pending).isPresent()) {
+            displaced = null;
+        }
+    }
+
+    /** Brings up to date whether the evicted pod's place in the queue is still open. */
+    void followsVacancy(ObservedPod observed) { eviction().ifPresent(known -> noteEviction(observed, known.cause(), known.detail())); }
+
+    private void noteEviction(ObservedPod observed, DisruptionCause cause, String detail) {
+        Optional<GpuWorkloadStatus.Displaced> known = eviction();
+        Optional<GpuPod> pod = observed.pod();
+        displaced = new GpuWorkloadStatus.Displaced(observed.uid(), cause, detail,
+                pod.map(each -> each.ref().owner()).or(() -> known.map(GpuWorkloadStatus.Displaced::owner)).orElse(null),
+                pod.map(each -> each.lineage().queuedAt().toString()).or(() -> known.map(GpuWorkloadStatus.Displaced::queuedAt)).orElse(now.toString()),
+                pod.filter(each -> each.requests().jobFinalizerRemoved()).flatMap(each -> each.lineage().owner()).map(GpuPod.Owner::name).or(() -> known.map(GpuWorkloadStatus.Displaced::job)).orElse(null),
+                observed.vacancy().orElse(null));
+    }
+
+    /** Fails the work if its present pod, which has ended or is going, was removed for an overrun. */
+    boolean failIfOverrun() {
+        Optional<GpuWorkloadStatus.Displaced> overrun =
+                eviction().filter(each -> each.cause() == DisruptionCause.VramOverrun);
+        overrun.ifPresent(each -> say(WorkloadState.Failed, each.cause().name(), each.detail()));
+        return overrun.isPresent();
+    }
+
+    /** Counts the present pod's end, if that was a preemption. */
+    void countPreemption() {
+        if (eviction().filter(each -> each.cause() == DisruptionCause.Preempted)
+                .isPresent()) {
+            preemptions++;
+        }
+    }
+
+    void losesPod() {
+        podName = null;
+        podUid = null;
+        node = null;
+        gpus = List.of();
+        usedMiB = null;
+    }
+
+    void startsAttempt(IntFunction<String> nameOfAttempt) {
+        attempt++;
+        podName = nameOfAttempt.apply(attempt);
+    }
+
+    GpuWorkloadStatus build(long generation, Optional<Condition> extra) {
+        List<Condition> conditions = new ArrayList<>();
+        boolean running = state == WorkloadState.Running || state == WorkloadState.Checkpointing;
+        conditions.add(condition("Admitted", running || state == WorkloadState.Admitted));
+        conditions.add(condition("Running", running));
+        conditions.add(condition("Finished", state.finished()));
+        extra.ifPresent(conditions::add);
+        return new GpuWorkloadStatus(
+                state,
+                reason,
+                message,
+                priority,
+                vram,
+                podName,
+                podUid,
+                attempt,
+                specHash,
+                node,
+                gpus,
+                usedMiB,
+                preemptions,
+                displaced,
+                checkpoint.orElse(null),
+                conditions,
+                generation,
+                previous.mlPhase(),
+                previous.energyJoules(),
+                previous.phaseSeconds(),
+                previous.adaptive(),
+                previous.metered());
+    }
+
+    private Condition condition(String type, boolean holds) {
+        return Conditions.next(previous.conditions(), type, holds, state.name(), "The state is " + state + ".", now);
+    }
+
+    private static String amount(GpuRequest request) {
+        return (request.gpus() == 1 ? "" : request.gpus() + "x")
+                + request.vram().text();
+    }
+}

@@ -1,0 +1,5 @@
+/** Keeps the counts of Kubernetes Jobs right. */
+@NullMarked
+package dev.berth.operator.workload.jobs;
+
+import org.jspecify.annotations.NullMarked;

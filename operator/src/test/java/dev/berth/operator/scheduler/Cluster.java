@@ -1,0 +1,211 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.filter.AssignedPod;
+import dev.berth.operator.placement.filter.Constraints;
+import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.filter.PodNeeds;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.RequestShape;
+import dev.berth.operator.placement.filter.Resources;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.GpuShare;
+import dev.berth.api.PodRef;
+import dev.berth.request.GpuModels;
+import dev.berth.request.Sizes;
+import dev.berth.request.Vram;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A cluster in which plans come true at once, for tests of the planner alone. */
+final class Cluster {
+    static final Duration BACKFILL_WINDOW = Duration.ofSeconds(30);
+
+    /** A pod's wishes, with defaults that fit anywhere. */
+    static final class Job {
+        final String name;
+        final int priority;
+        GpuRequirement requirement;
+        Instant queuedAt;
+        long milliCpu;
+        boolean preemptible = true;
+        boolean mayPreempt = true;
+        List<String> budgets = List.of();
+        Allocation.State state;
+        Verdict.Place place;
+
+        Job(String name, String vram, int priority) {
+            this.name = name;
+            this.priority = priority;
+            this.requirement = new GpuRequirement(
+                    vram.equals("whole") ? new Vram.WholeCard() : Vram.parse(vram),
+                    1,
+                    vram.equals("whole"),
+                    GpuModels.ANY);
+        }
+
+        Job with(Consumer<Job> change) {
+            change.accept(this);
+            return this;
+        }
+
+        Job gpus(int count) {
+            requirement = new GpuRequirement(requirement.vram(), count, requirement.exclusive(), requirement.models());
+            return this;
+        }
+
+        QueueOrder order() {
+            return new QueueOrder(priority, queuedAt, name);
+        }
+
+        PodRef ref() {
+            return new PodRef("ns", name, name, null);
+        }
+
+        Footprint footprint() {
+            return new Footprint(
+                    "ns", Map.of(), new Resources(Map.of("cpu", milliCpu)), List.of(), List.of(), List.of());
+        }
+
+        long on(Gpu gpu) {
+            return place.gpus().stream()
+                    .filter(gpu -> gpu.uuid().equals(gpu.uuid()))
+                    .mapToLong(GpuShare::vramMiB)
+                    .sum();
+        }
+    }
+
+    static final long MILLI_CPU = 8000;
+
+    final Map<String, List<Gpu>> nodes = new TreeMap<>();
+    final Map<String, Job> jobs = new LinkedHashMap<>();
+    final Map<String, Integer> disruptionsAllowed = new HashMap<>();
+    Instant now = Instant.EPOCH;
+    int maxPods = 32;
+    Placement placement = Placement.FRAGMENTATION_AWARE;
+    OptionalLong quota = OptionalLong.empty();
+    private Planner planner;
+
+    /** Adds a node with GPUs of so many usable GiB, whose model is "G" and that number. */
+    Cluster node(String name, int... gibs) {
+        nodes.put(
+                name,
+                IntStream.range(0, gibs.length)
+                        .mapToObj(i -> new Gpu(
+                                i, name + "/" + i, "NVIDIA G" + gibs[i], gibs[i] * 1024L, 0, "", Optional.empty()))
+                        .toList());
+        return this;
+    }
+
+    Job add(String name, String vram, int priority) {
+        Job job = new Job(name, vram, priority);
+        now = now.plusMillis(1);
+        job.queuedAt = now;
+        jobs.put(name, job);
+        return job;
+    }
+
+    /** Adds a job that is already running on these GPUs, such as "a/0". */
+    Job run(String name, String vram, int priority, String... gpus) {
+        Job job = add(name, vram, priority).gpus(gpus.length);
+        job.place = new Verdict.Place(
+                gpus[0].split("/")[0],
+                Stream.of(gpus)
+                        .map(gpu -> new GpuShare(gpu, Sizes.parseMiB(vram)))
+                        .toList());
+        return job;
+    }
+
+    List<Job> on(String node) {
+        return jobs.values().stream()
+                .filter(job -> job.place != null && job.place.node().equals(node))
+                .toList();
+    }
+
+    Map<String, Verdict> plan() {
+        List<NodeState> hosts = new ArrayList<>();
+        List<AssignedPod> pods = new ArrayList<>();
+        nodes.forEach((name, gpus) -> {
+            NodeFacts facts = new NodeFacts(name, Map.of(), List.of(), new Resources(Map.of("cpu", MILLI_CPU)));
+            hosts.add(new NodeState(
+                    facts, gpus, on(name).stream().map(Cluster::allocation).toList(), maxPods, Optional.empty()));
+            on(name).forEach(job -> pods.add(new AssignedPod(job.name, facts, job.footprint(), false)));
+        });
+        List<PendingWorkload> waiters = jobs.values().stream()
+                .filter(job -> job.place == null)
+                .map(job -> new PendingWorkload(
+                        job.ref(),
+                        job.order(),
+                        job.requirement,
+                        new PodNeeds(job.footprint(), Constraints.NONE, List.of(), List.of()),
+                        job.mayPreempt,
+                        job.preemptible,
+                        Map.of(),
+                        Optional.empty()))
+                .toList();
+        if (planner == null) {
+            planner = new Planner(new Strategy(placement, BACKFILL_WINDOW));
+        }
+        return planner.plan(new Snapshot(
+                        now,
+                        hosts,
+                        hosts.stream().map(NodeState::node).toList(),
+                        pods,
+                        Map.of("ns", new Tenant(Map.of(), quota)),
+                        disruptionsAllowed,
+                        jobs.values().stream()
+                                .filter(job -> job.place != null)
+                                .map(job -> RequestShape.of(job.requirement, job.footprint().requests()))
+                                .toList(),
+                        waiters,
+                        true))
+                .verdicts();
+    }
+
+    /** Plans, and starts what the plan places. Returns their names, in order. */
+    List<String> step() {
+        List<String> started = new ArrayList<>();
+        plan().forEach((name, verdict) -> {
+            if (verdict instanceof Verdict.Place place) {
+                jobs.get(name).place = place;
+                started.add(name);
+            }
+        });
+        return started;
+    }
+
+    private static Allocation allocation(Job job) {
+        Map<String, Long> booked =
+                job.place.gpus().stream().collect(Collectors.toMap(GpuShare::uuid, GpuShare::vramMiB));
+        Allocation.State state =
+                requireNonNullElse(job.state, job.preemptible ? Allocation.State.PREEMPTIBLE : Allocation.State.FIXED);
+        return new Allocation(
+                job.name,
+                job.ref(),
+                job.order(),
+                booked,
+                booked.values().stream().mapToLong(Long::longValue).sum(),
+                job.requirement.exclusive(),
+                state,
+                job.budgets);
+    }
+}

@@ -1,0 +1,34 @@
+package dev.berth.operator.webhook.tls;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ServingKeysTest {
+    @Test
+    void takesUpRenewedFilesAndOutlastsBrokenOnes(@TempDir Path folder) throws Exception {
+        Instant now = Instant.now().truncatedTo(ChronoUnit.SECONDS);
+        Path file = Files.writeString(folder.resolve("tls.pem"), Issuer.issue("localhost", now, Duration.ofDays(1)));
+        try (ServingKeys keys = ServingKeys.start(new CertificateSource.FromFiles(file, file, Duration.ofMillis(5)))) {
+            Files.writeString(file, "half a file");
+            Awaitility.await()
+                    .during(Duration.ofMillis(50))
+                    .until(() -> keys.expiry().equals(now.plus(Duration.ofDays(1))));
+
+            Files.writeString(file, Issuer.issue("localhost", now, Duration.ofDays(2)));
+
+            Awaitility.await().until(() -> keys.expiry().equals(now.plus(Duration.ofDays(2))));
+            assertThat(keys.getCertificateChain(keys.chooseEngineServerAlias("EC", null, null))[0]
+                            .getNotAfter()
+                            .toInstant())
+                    .isEqualTo(keys.expiry());
+        }
+    }
+}
