@@ -1,8 +1,8 @@
 package dev.berth.agent;
 
-import dev.berth.agent.checkpoint.Touch;
-import dev.berth.agent.host.ProcFiles;
-import dev.berth.agent.host.SharedFolders;
+import dev.berth.agent.checkpoint.FileStamp;
+import dev.berth.agent.process.HostProcesses;
+import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.agent.ledger.Survey;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.GrantAnswer;
@@ -26,13 +26,13 @@ final class Aftermath {
         EXITED
     }
 
-    private record Stage(CheckpointReport report, Duration since, Optional<Touch> progress) {}
+    private record Stage(CheckpointReport report, Duration since, Optional<FileStamp> progress) {}
 
-    private final ProcFiles proc;
-    private final SharedFolders folders;
+    private final HostProcesses proc;
+    private final PodFiles folders;
     private final Map<String, Stage> stages = new HashMap<>();
 
-    Aftermath(ProcFiles proc, SharedFolders folders) {
+    Aftermath(HostProcesses proc, PodFiles folders) {
         this.proc = proc;
         this.folders = folders;
     }
@@ -44,7 +44,7 @@ final class Aftermath {
             stages.remove(booking.id());
             return Fate.EXITED;
         }
-        Optional<Touch> progress = folders.progressTouch(booking.pod().uid());
+        Optional<FileStamp> progress = folders.stamp(booking.pod().uid(), PodFiles.PROGRESS);
         Stage stage = stages.get(booking.id());
         if (stage == null || !stage.report().equals(report)) {
             stage = new Stage(report, now, progress);

@@ -10,7 +10,7 @@ import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.host.ProcFiles;
 import dev.berth.agent.host.SharedFolders;
-import dev.berth.agent.host.Surveyor;
+import java.util.UUID;
 import dev.berth.agent.journal.Journal;
 import dev.berth.agent.metrics.Exposition;
 import dev.berth.agent.tuning.PowerLoop;
@@ -55,8 +55,6 @@ public final class Agent implements AutoCloseable {
         EventPublisher publisher = new EventPublisher(client, "berth-agent", clock);
         sink = new PublishedEvents(publisher, settings.node());
         SharedFolders folders = new SharedFolders(settings.kubeletRoot());
-        Guard guard =
-                new Guard(new Checkpointer(proc, folders, sink, clock), new Aftermath(proc, folders), sink, clock);
         events = publisher;
         cluster = new WatchedCluster(client, settings.node(), changes::release);
         heartbeat = new Heartbeat(client, settings.namespace(), settings.node(), clock);
@@ -65,7 +63,7 @@ public final class Agent implements AutoCloseable {
                 new PowerLoop.Host(settings.sysRoot(), folders, new Journal(given.stateDir(), bootId)),
                 clock,
                 changes::release));
-        reconciler = new Reconciler(bootId, cluster, new Surveyor(driver, proc), guard, power, sink, clock);
+        reconciler = new Reconciler(new Reconciler.Host(bootId, driver, proc, folders), cluster, power, sink, clock, () -> UUID.randomUUID().toString());
         loop = Thread.ofPlatform().name("agent-" + settings.node()).daemon().unstarted(() -> run(driver));
     }
 

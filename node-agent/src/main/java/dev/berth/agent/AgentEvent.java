@@ -4,7 +4,7 @@ import dev.berth.api.PodRef;
 import dev.berth.kube.EventReason;
 
 /** The reasons of the events that the agent leaves on pods and on its GpuNode. */
-enum AgentEvent implements EventReason {
+public enum AgentEvent implements EventReason {
     VramHigh(true),
     VramOverrun(true),
     GpuUnavailable(true),
@@ -27,7 +27,7 @@ enum AgentEvent implements EventReason {
     }
 
     /** Where the events go. */
-    interface Sink {
+    public interface Sink {
         void publish(PodRef pod, AgentEvent reason, String message);
 
         void publishOnNode(AgentEvent reason, String message);

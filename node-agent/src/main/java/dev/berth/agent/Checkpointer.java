@@ -3,14 +3,13 @@ package dev.berth.agent;
 import dev.berth.agent.checkpoint.CheckpointRequest;
 import dev.berth.agent.checkpoint.CheckpointStep;
 import dev.berth.agent.checkpoint.Delivery;
-import dev.berth.agent.checkpoint.Touch;
-import dev.berth.agent.host.ProcFiles;
-import dev.berth.agent.host.SharedFolders;
+import dev.berth.agent.checkpoint.FileStamp;
+import dev.berth.agent.process.HostProcesses;
+import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.agent.ledger.Ledger;
 import dev.berth.agent.ledger.Survey;
 import dev.berth.agent.process.Identity;
 import dev.berth.agent.process.ProcessId;
-import dev.berth.agent.signal.Signals;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.CheckpointReport.State;
 import dev.berth.api.GrantAnswer;
@@ -32,14 +31,13 @@ import java.util.stream.Collectors;
 final class Checkpointer {
     private record Key(String grantId, String requestId) {}
 
-    private final ProcFiles proc;
-    private final SharedFolders folders;
+    private final HostProcesses proc;
+    private final PodFiles folders;
     private final AgentEvent.Sink events;
     private final InstantSource clock;
-    private final Signals signals = new Signals();
     private final Map<Key, Delivery> awaited = new HashMap<>();
 
-    Checkpointer(ProcFiles proc, SharedFolders folders, AgentEvent.Sink events, InstantSource clock) {
+    Checkpointer(HostProcesses proc, PodFiles folders, AgentEvent.Sink events, InstantSource clock) {
         this.proc = proc;
         this.folders = folders;
         this.events = events;
@@ -100,7 +98,7 @@ final class Checkpointer {
                             .formatted(request.signal(), pids(running)));
             return Optional.of(new CheckpointReport(request.id(), State.NoHandler, null));
         }
-        Delivery.Before before = new Delivery.Before.Seen(folders.checkpointTouch(pod.uid()));
+        Delivery.Before before = new Delivery.Before.Seen(folders.stamp(pod.uid(), PodFiles.CHECKPOINT));
         Instant at = clock.instant();
         Set<ProcessId> signalled = new HashSet<>();
         for (ProcessId process : catching) {
@@ -121,10 +119,7 @@ final class Checkpointer {
 
     private boolean send(PodRef pod, ProcessId process, CheckpointSignal signal) {
         try {
-            return signals.send(
-                    process.pid(),
-                    signal,
-                    () -> proc.catches(process.pid(), signal) && proc.isRunningIn(process, pod.uid()));
+            return proc.signal(process, pod.uid(), signal);
         } catch (IOException e) {
             events.publish(
                     pod, AgentEvent.CheckpointSignalFailed, e.getMessage() + ". The agent needs hostPID and CAP_KILL.");
@@ -143,7 +138,7 @@ final class Checkpointer {
                 awaited.put(key, delivery);
             }
         }
-        Optional<Touch> touch = folders.checkpointTouch(booking.pod().uid());
+        Optional<FileStamp> touch = folders.stamp(booking.pod().uid(), PodFiles.CHECKPOINT);
         Instant now = clock.instant();
         boolean touched = touch.isPresent() && delivery.acknowledgedBy(touch.get(), now);
         boolean exited = processesKnown && delivery.processes().stream().noneMatch(proc::isRunning);

@@ -16,7 +16,7 @@ import dev.berth.api.PowerPolicySpec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.function.Supplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -26,13 +26,15 @@ final class Emergency {
 
     private final Quitters quitters;
     private final AgentEvent.Sink events;
+    private final Supplier<String> ids;
     private @Nullable Plea plea;
     private @Nullable Duration onCardSince;
     private @Nullable QuitterNote quitterNote;
     private boolean sent;
     private boolean fresh = true;
 
-    Emergency(Quitters quitters, AgentEvent.Sink events) {
+    Emergency(Quitters quitters, AgentEvent.Sink events, Supplier<String> ids) {
+        this.ids = ids;
         this.quitters = quitters;
         this.events = events;
     }
@@ -58,7 +60,7 @@ final class Emergency {
                 : plea == null
                         && !quitters.spares(booking.pod(), call.get().card().percent())) {
             boolean evicts = overrun && settings.overrun() == PowerPolicySpec.Overrun.Evict;
-            plea = new Plea(Plea.idFrom(UUID.randomUUID().toString()), call.get(), evicts, now);
+            plea = new Plea(Plea.idFrom(ids.get()), call.get(), evicts, now);
             // An episode that is under way when the agent starts is the one that its last run signalled for.
             sent = restarted && !evicts && booking.checkpoint() != null && Plea.wasSent(booking.checkpoint());
             if (overrun) {

@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Acts on the watchdog's verdict and the cards' health, with no need of the API server: warns, signals, raises alarms. */
@@ -42,9 +43,11 @@ final class Guard {
     private final Watchdog watchdog = new Watchdog();
     private final Quitters quitters = new Quitters();
     private final Map<String, Emergency> emergencies = new HashMap<>();
+    private final Supplier<String> ids;
     private int warnings;
 
-    Guard(Checkpointer checkpointer, Aftermath aftermath, AgentEvent.Sink events, InstantSource clock) {
+    Guard(Checkpointer checkpointer, Aftermath aftermath, AgentEvent.Sink events, InstantSource clock, Supplier<String> ids) {
+        this.ids = ids;
         this.checkpointer = checkpointer;
         this.aftermath = aftermath;
         this.events = events;
@@ -131,7 +134,7 @@ final class Guard {
     }
 
     private Emergency emergencyOf(GrantAnswer booking) {
-        return emergencies.computeIfAbsent(booking.id(), _ -> new Emergency(quitters, events));
+        return emergencies.computeIfAbsent(booking.id(), _ -> new Emergency(quitters, events, ids));
     }
 
     /** Only a pod with a controller can be queued again, and one that has succeeded need not be. */

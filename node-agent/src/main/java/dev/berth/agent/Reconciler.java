@@ -31,6 +31,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
+import dev.berth.agent.gpu.GpuDriver;
+import dev.berth.agent.process.HostProcesses;
+import dev.berth.agent.checkpoint.PodFiles;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +42,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One pass of the agent: look, settle the ledger, guard the cards, admit, report. */
-final class Reconciler {
+public final class Reconciler {
     private static final Logger LOG = LoggerFactory.getLogger(Reconciler.class);
 
     /** A status on its way to the API server, and the answers that are new in it. */
@@ -60,21 +64,38 @@ final class Reconciler {
     private @Nullable Write write;
     private @Nullable Lull lull;
 
+    /** The node that the agent works on, in one boot. */
+    public record Host(String bootId, GpuDriver driver, HostProcesses processes, PodFiles files) {}
+
     Reconciler(
-            String bootId,
+            Host host,
             Cluster cluster,
-            Surveyor surveyor,
-            Guard guard,
             Optional<PowerLoop> power,
             AgentEvent.Sink events,
-            InstantSource clock) {
-        this.ledger = new Ledger(bootId);
+            InstantSource clock,
+            Supplier<String> ids) {
+        this.ledger = new Ledger(host.bootId());
         this.cluster = cluster;
-        this.surveyor = surveyor;
-        this.guard = guard;
+        this.surveyor = new Surveyor(host.driver(), host.processes());
+        this.guard = new Guard(
+                new Checkpointer(host.processes(), host.files(), events, clock),
+                new Aftermath(host.processes(), host.files()),
+                events,
+                clock,
+                ids);
         this.power = power;
         this.news = new CardNews(events);
         this.clock = clock;
+    }
+
+    /**
+     * A pass with no power control. It starts no thread, and reads no clock and no file of its own.
+     *
+     * @param ids gives a string that it has never given before, also in an earlier run of the agent
+     */
+    public static Reconciler create(
+            Host host, Cluster cluster, AgentEvent.Sink events, InstantSource clock, Supplier<String> ids) {
+        return new Reconciler(host, cluster, Optional.empty(), events, clock, ids);
     }
 
     /**
@@ -83,7 +104,7 @@ final class Reconciler {
      * @param uptime from a clock that never steps
      * @return how long to wait for the next pass, if nothing changes in the cluster
      */
-    Duration pass(Cluster.View view, Duration uptime) {
+    public Duration pass(Cluster.View view, Duration uptime) {
         lull = null;
         view.node().ifPresent(node -> spec = node.spec());
         PolicyValues policy = policy();
@@ -129,7 +150,7 @@ final class Reconciler {
      *
      * @return how long to wait for the next; empty if a glance is not enough, and a pass is due
      */
-    Optional<Duration> glance(Duration uptime) {
+    public Optional<Duration> glance(Duration uptime) {
         List<Glance> glances = lull == null ? List.of() : surveyor.glance();
         power.ifPresent(loop -> loop.show(glances));
         return Optional.ofNullable(lull).flatMap(known -> known.next(glances, uptime));

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.host.ProcFiles;
 import dev.berth.agent.host.SharedFolders;
-import dev.berth.agent.host.Surveyor;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
@@ -93,11 +92,8 @@ final class Rig {
                 messages.add(message);
             }
         };
-        SharedFolders folders = new SharedFolders(root);
-        InstantSource clock = InstantSource.system();
-        Guard guard =
-                new Guard(new Checkpointer(proc, folders, sink, clock), new Aftermath(proc, folders), sink, clock);
-        reconciler = new Reconciler(bootId, cluster, new Surveyor(cards, proc), guard, Optional.empty(), sink, clock);
+        reconciler = Reconciler.create(
+                new Reconciler.Host(bootId, cards, proc, new SharedFolders(root)), cluster, sink, InstantSource.system(), () -> UUID.randomUUID().toString());
     }
 
     void reboot() {

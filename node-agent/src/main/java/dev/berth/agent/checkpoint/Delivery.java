@@ -14,13 +14,13 @@ public record Delivery(Instant at, Set<ProcessId> processes, Before before) {
 
     /** The checkpoint file just before the signal. */
     public sealed interface Before {
-        record Seen(Optional<Touch> touch) implements Before {}
+        record Seen(Optional<FileStamp> touch) implements Before {}
 
         /** The agent has restarted since. */
         record Forgotten() implements Before {}
     }
 
-    public boolean acknowledgedBy(Touch touch, Instant now) {
+    public boolean acknowledgedBy(FileStamp touch, Instant now) {
         Instant earliest = at.minus(STAMP_LAG);
         Instant modified = touch.modifiedAt();
         return switch (before) {

@@ -7,18 +7,23 @@ import io.fabric8.kubernetes.client.informers.cache.Cache;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 
 /** The pod informer's store. Of each pod it keeps the name and version that the informer needs, and the pin. */
-final class PodStore extends BasicItemStore<Pod> {
+public final class PodStore extends BasicItemStore<Pod> {
     private final String node;
     private final Runnable onChange;
-    private final Map<String, PinnedPod> pinned = new ConcurrentHashMap<>();
+    private final Map<String, PinnedPod> pinned = new ConcurrentSkipListMap<>();
 
-    PodStore(String node, Runnable onChange) {
+    public PodStore(String node, Runnable onChange) {
         super(Cache::metaNamespaceKeyFunc);
         this.node = node;
         this.onChange = onChange;
+    }
+
+    /** What the agent sees, given this version of the GpuNode. */
+    public Cluster.View view(Optional<StoredNode> gpuNode) {
+        return new Cluster.View(gpuNode, pinned());
     }
 
     List<PinnedPod> pinned() {

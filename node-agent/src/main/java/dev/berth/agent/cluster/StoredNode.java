@@ -10,7 +10,7 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 
 /** A version of the GpuNode. */
 public record StoredNode(String uid, String resourceVersion, long generation, GpuNodeSpec spec, GpuNodeStatus status) {
-    static StoredNode of(GpuNode node) {
+    public static StoredNode of(GpuNode node) {
         ObjectMeta meta = node.getMetadata();
         return new StoredNode(
                 meta.getUid(),

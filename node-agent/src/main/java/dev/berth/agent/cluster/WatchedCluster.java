@@ -69,7 +69,7 @@ public final class WatchedCluster implements Cluster, AutoCloseable {
         Optional<StoredNode> watched = nodes.node();
         StoredNode newer = ahead.updateAndGet(
                 held -> held != null && watched.filter(held::supersedes).isPresent() ? held : null);
-        return Optional.of(new View(newer == null ? watched : Optional.of(newer), pods.pinned()));
+        return Optional.of(pods.view(newer == null ? watched : Optional.of(newer)));
     }
 
     @Override

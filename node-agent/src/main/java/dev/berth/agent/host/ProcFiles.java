@@ -1,6 +1,8 @@
 package dev.berth.agent.host;
 
 import dev.berth.agent.process.CaughtSignals;
+import dev.berth.agent.process.HostProcesses;
+import dev.berth.agent.signal.Signals;
 import dev.berth.agent.process.PodCgroup;
 import dev.berth.agent.process.ProcessId;
 import dev.berth.agent.process.ProcessStat;
@@ -12,7 +14,8 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /** Reads the host's {@code /proc}. A process can end at any moment, so a file that cannot be read is no error. */
-public final class ProcFiles {
+public final class ProcFiles implements HostProcesses {
+    private final Signals signals = new Signals();
     private final Path root;
 
     public ProcFiles(Path root) {
@@ -27,14 +30,17 @@ public final class ProcFiles {
                 .orElseThrow(() -> new IOException("cannot read " + file + "; --proc-root must name the host's /proc"));
     }
 
+    @Override
     public Optional<ProcessStat> stat(long pid) {
         return read(pid, "stat").flatMap(ProcessStat::parse);
     }
 
+    @Override
     public Optional<PodCgroup> cgroup(long pid) {
         return read(pid, "cgroup").flatMap(PodCgroup::parse);
     }
 
+    @Override
     public boolean catches(long pid, CheckpointSignal signal) {
         return read(pid, "status")
                 .map(CaughtSignals::parse)
@@ -42,14 +48,14 @@ public final class ProcFiles {
                 .isPresent();
     }
 
-    public boolean isRunning(ProcessId process) {
-        return stat(process.pid())
-                .filter(stat -> stat.startTicks() == process.startTicks() && !stat.exited())
-                .isPresent();
+    @Override
+    public boolean signal(ProcessId process, String podUid, CheckpointSignal signal) throws IOException {
+        return signals.send(
+                process.pid(), signal, () -> catches(process.pid(), signal) && isRunningIn(process, podUid));
     }
 
     /** The start time is read last, so that it vouches for the cgroup too. */
-    public boolean isRunningIn(ProcessId process, String podUid) {
+    private boolean isRunningIn(ProcessId process, String podUid) {
         return cgroup(process.pid())
                         .filter(cgroup -> cgroup.podUid().equals(podUid))
                         .isPresent()

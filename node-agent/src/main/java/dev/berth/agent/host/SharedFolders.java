@@ -1,7 +1,13 @@
 package dev.berth.agent.host;
 
-import dev.berth.agent.checkpoint.Touch;
+import dev.berth.agent.checkpoint.FileStamp;
+import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.api.Names;
+import java.io.UncheckedIOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -11,7 +17,8 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** The pods' {@code BERTH_DIR} folders. Jobs write there, so nothing in them is opened or followed. */
-public final class SharedFolders {
+public final class SharedFolders implements PodFiles {
+    private static final int MOST_LISTED = 1024;
     private static final Pattern UID = Pattern.compile("[A-Za-z0-9-]{1,64}");
 
     private final Path kubeletRoot;
@@ -20,13 +27,42 @@ public final class SharedFolders {
         this.kubeletRoot = kubeletRoot;
     }
 
-    /** The state of the pod's {@code checkpoint} file, if it is a regular file. */
-    public Optional<Touch> checkpointTouch(String podUid) {
-        return touch(podUid, "checkpoint");
+    @Override
+    public Optional<FileStamp> stamp(String podUid, String name) {
+        return of(podUid).flatMap(folder -> stamp(folder.resolve(name)));
     }
 
-    public Optional<Touch> progressTouch(String podUid) {
-        return touch(podUid, "progress");
+    @Override
+    public Map<String, FileStamp> stamps(String podUid, String prefix) {
+        Optional<Path> folder = of(podUid);
+        if (folder.isEmpty()) {
+            return Map.of();
+        }
+        Map<String, FileStamp> found = new TreeMap<>();
+        try (Stream<Path> files = Files.list(folder.get())) {
+            files.limit(MOST_LISTED).forEach(file -> {
+                String name = file.getFileName().toString();
+                if (name.startsWith(prefix)) {
+                    stamp(file).ifPresent(stamp -> found.put(name, stamp));
+                }
+            });
+            return found;
+        } catch (IOException | UncheckedIOException e) {
+            return Map.of();
+        }
+    }
+
+    /** The file is created with {@code O_EXCL}, which neither follows a link nor opens what is already there. */
+    @Override
+    public void create(String podUid, String name) throws IOException {
+        Path file = of(podUid)
+                .orElseThrow(() -> new IOException(podUid + " is not a pod UID"))
+                .resolve(name);
+        try {
+            Files.createFile(file);
+        } catch (FileAlreadyExistsException _) {
+            // The name is taken, which is all that the caller needs.
+        }
     }
 
     /** The pod's folder; empty if that is no UID. */
@@ -37,16 +73,12 @@ public final class SharedFolders {
                 : Optional.empty();
     }
 
-    private Optional<Touch> touch(String podUid, String name) {
-        return of(podUid).flatMap(folder -> touch(folder.resolve(name)));
-    }
-
-    private static Optional<Touch> touch(Path file) {
+    private static Optional<FileStamp> stamp(Path file) {
         try {
             BasicFileAttributes found =
                     Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
             return found.isRegularFile()
-                    ? Optional.of(new Touch(found.lastModifiedTime().toInstant(), String.valueOf(found.fileKey())))
+                    ? Optional.of(new FileStamp(found.lastModifiedTime().toInstant(), String.valueOf(found.fileKey())))
                     : Optional.empty();
         } catch (IOException e) {
             return Optional.empty();

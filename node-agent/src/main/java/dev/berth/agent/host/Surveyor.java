@@ -9,6 +9,7 @@ import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.Unavailable;
 import dev.berth.agent.ledger.Card;
 import dev.berth.agent.ledger.Survey;
+import dev.berth.agent.process.HostProcesses;
 import dev.berth.agent.process.Identity;
 import dev.berth.api.GpuStatus;
 import java.util.ArrayList;
@@ -24,11 +25,11 @@ public final class Surveyor {
     private static final String UNKNOWN_MODEL = "unknown";
 
     private final GpuDriver driver;
-    private final ProcFiles proc;
+    private final HostProcesses proc;
     private final Tracer tracer;
     private List<Card> last = List.of();
 
-    public Surveyor(GpuDriver driver, ProcFiles proc) {
+    public Surveyor(GpuDriver driver, HostProcesses proc) {
         this.driver = driver;
         this.proc = proc;
         this.tracer = new Tracer(proc);

@@ -1,6 +1,7 @@
 package dev.berth.agent.host;
 
 import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.agent.process.HostProcesses;
 import dev.berth.agent.process.Identity;
 import dev.berth.agent.process.Occupant;
 import dev.berth.agent.process.PodCgroup;
@@ -16,10 +17,10 @@ import java.util.Set;
  * never leaves the card must stay booked to its pod.
  */
 public final class Tracer {
-    private final ProcFiles proc;
+    private final HostProcesses proc;
     private final Map<Long, Identity> known = new HashMap<>();
 
-    public Tracer(ProcFiles proc) {
+    public Tracer(HostProcesses proc) {
         this.proc = proc;
     }
 

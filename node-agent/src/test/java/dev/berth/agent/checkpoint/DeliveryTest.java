@@ -25,10 +25,10 @@ class DeliveryTest {
     })
     void aTouchCountsIfTheFileHasChangedSinceTheSignal(
             long beforeMillis, long afterMillis, String inodeAfter, boolean counts) {
-        Touch before = new Touch(SIGNAL.plusMillis(beforeMillis), "1");
+        FileStamp before = new FileStamp(SIGNAL.plusMillis(beforeMillis), "1");
         Delivery delivery = new Delivery(SIGNAL, Set.of(), new Delivery.Before.Seen(Optional.of(before)));
 
-        assertThat(delivery.acknowledgedBy(new Touch(SIGNAL.plusMillis(afterMillis), inodeAfter), NOW))
+        assertThat(delivery.acknowledgedBy(new FileStamp(SIGNAL.plusMillis(afterMillis), inodeAfter), NOW))
                 .isEqualTo(counts);
     }
 
@@ -37,7 +37,7 @@ class DeliveryTest {
     void afterARestartOnlyItsTimeCanTell(long millis, boolean counts) {
         Delivery delivery = new Delivery(SIGNAL, Set.of(), new Delivery.Before.Forgotten());
 
-        assertThat(delivery.acknowledgedBy(new Touch(SIGNAL.plusMillis(millis), "1"), NOW))
+        assertThat(delivery.acknowledgedBy(new FileStamp(SIGNAL.plusMillis(millis), "1"), NOW))
                 .isEqualTo(counts);
     }
 }

@@ -3,4 +3,4 @@ package dev.berth.agent.checkpoint;
 import java.time.Instant;
 
 /** A file's state. The inode tells apart two files that were written within one tick of the clock. */
-public record Touch(Instant modifiedAt, String inode) {}
+public record FileStamp(Instant modifiedAt, String inode) {}
