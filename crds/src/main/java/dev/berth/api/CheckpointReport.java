@@ -1,7 +1,6 @@
 package dev.berth.api;
 
-import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
-import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -28,16 +27,24 @@ public record CheckpointReport(
                 "Absent while an exit could be due to the signal. Continued: the signalled processes went on working. Exited: one of them ended first, so the work is unfinished. NotSignalled: the request was closed before any signal.")
         @Nullable
         Result result) {
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Result {
         Continued,
-        @JsonEnumDefaultValue
         Exited,
-        NotSignalled
+        NotSignalled;
+
+        @JsonCreator
+        static Result read(String name) {
+            return StoredEnums.read(name, Exited);
+        }
     }
 
     public CheckpointReport(String id, State state, @Nullable String signalledAt) {
         this(id, state, signalledAt, null);
+    }
+
+    /** Whether a signal was sent, or may have been. */
+    public boolean signalled() {
+        return state != State.NoHandler && state != State.NoProcess;
     }
 
     /** Whether the pod's exit has its usual meaning again. */
@@ -45,14 +52,17 @@ public record CheckpointReport(
         return result == Result.Continued || result == Result.NotSignalled;
     }
 
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum State {
         Signalled,
         Acknowledged,
         NoHandler,
         NoProcess,
         /** A newer release wrote a value that this one does not know. It is never written. */
-        @JsonEnumDefaultValue
-        Unknown
+        Unknown;
+
+        @JsonCreator
+        static State read(String name) {
+            return StoredEnums.read(name, Unknown);
+        }
     }
 }

@@ -1,10 +1,8 @@
 package dev.berth.api;
 
-import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
-import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonCreator;
 
 /** Why a pod is asked to checkpoint, or why it is evicted. */
-@JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
 public enum DisruptionCause {
     Preempted,
     Suspended,
@@ -22,6 +20,10 @@ public enum DisruptionCause {
     /** The pod was deleted, or its node stopped it. */
     Deleted,
     /** A newer release wrote a cause that this one does not know. It is never written. */
-    @JsonEnumDefaultValue
-    Unknown
+    Unknown;
+
+    @JsonCreator
+    static DisruptionCause read(String name) {
+        return StoredEnums.read(name, Unknown);
+    }
 }

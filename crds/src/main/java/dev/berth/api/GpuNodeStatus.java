@@ -61,4 +61,32 @@ public record GpuNodeStatus(
         grants = requireNonNullElse(grants, List.of());
         conditions = requireNonNullElse(conditions, List.of());
     }
+
+    public GpuNodeStatus withGrants(List<GrantAnswer> answers) {
+        return new GpuNodeStatus(
+                bootId,
+                driverVersion,
+                gpus,
+                answers,
+                conditions,
+                observedGeneration,
+                ignoredProcesses,
+                pods,
+                energy,
+                exits);
+    }
+
+    public GpuNodeStatus withExits(List<PodExit> latest) {
+        return new GpuNodeStatus(
+                bootId,
+                driverVersion,
+                gpus,
+                grants,
+                conditions,
+                observedGeneration,
+                ignoredProcesses,
+                pods,
+                energy,
+                latest);
+    }
 }

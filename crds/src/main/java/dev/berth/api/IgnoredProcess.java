@@ -1,7 +1,6 @@
 package dev.berth.api;
 
-import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
-import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -18,12 +17,15 @@ public record IgnoredProcess(
         @Required @Min(1) @Max(4_194_304) @JsonPropertyDescription("The PID on the node.")
         long pid) {
 
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum State {
         Applied,
         NotOnCard,
-        @JsonEnumDefaultValue
-        Lapsed
+        Lapsed;
+
+        @JsonCreator
+        static State read(String name) {
+            return StoredEnums.read(name, Lapsed);
+        }
     }
 
     @JsonInclude(JsonInclude.Include.NON_NULL)

@@ -1,16 +1,18 @@
 package dev.berth.api;
 
-import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
-import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonCreator;
 
 /** What a job is doing. */
-@JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
 public enum MlPhase {
     Idle,
     DataLoading,
     GpuCompute,
     NcclCollective,
     OptimizerStep,
-    @JsonEnumDefaultValue
-    Unknown
+    Unknown;
+
+    @JsonCreator
+    static MlPhase read(String name) {
+        return StoredEnums.read(name, Unknown);
+    }
 }

@@ -1,7 +1,6 @@
 package dev.berth.api;
 
-import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
-import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -26,11 +25,14 @@ public record PodExit(
 
         @JsonPropertyDescription("When its grant was released. The record is dropped 15 minutes later.") @Nullable
         String releasedAt) {
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Result {
         Succeeded,
         Failed,
-        @JsonEnumDefaultValue
-        Interrupted
+        Interrupted;
+
+        @JsonCreator
+        static Result read(String name) {
+            return StoredEnums.read(name, Interrupted);
+        }
     }
 }

@@ -2,8 +2,7 @@ package dev.berth.api;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
-import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -105,34 +104,46 @@ public record PowerPolicySpec(
         profiles = requireNonNullElse(profiles, Map.of());
     }
 
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Mode {
-        @JsonEnumDefaultValue
         Observe,
         Phase,
-        Adaptive
+        Adaptive;
+
+        @JsonCreator
+        static Mode read(String name) {
+            return StoredEnums.read(name, Observe);
+        }
     }
 
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum CpuScheduler {
-        @JsonEnumDefaultValue
         Default,
         Weights,
-        SchedExt
+        SchedExt;
+
+        @JsonCreator
+        static CpuScheduler read(String name) {
+            return StoredEnums.read(name, Default);
+        }
     }
 
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Unmanaged {
-        @JsonEnumDefaultValue
         Block,
-        Subtract
+        Subtract;
+
+        @JsonCreator
+        static Unmanaged read(String name) {
+            return StoredEnums.read(name, Block);
+        }
     }
 
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Overrun {
         Evict,
-        @JsonEnumDefaultValue
-        Warn
+        Warn;
+
+        @JsonCreator
+        static Overrun read(String name) {
+            return StoredEnums.read(name, Warn);
+        }
     }
 
     @JsonInclude(JsonInclude.Include.NON_NULL)

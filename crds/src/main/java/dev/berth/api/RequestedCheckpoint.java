@@ -1,7 +1,6 @@
 package dev.berth.api;
 
-import com.fasterxml.jackson.annotation.JsonEnumDefaultValue;
-import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
@@ -21,7 +20,6 @@ public record RequestedCheckpoint(
 
     public static final String ANNOTATION = "berth.dev/checkpoint-request";
 
-    @JsonFormat(with = JsonFormat.Feature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE)
     public enum Outcome {
         Waiting,
         Acknowledged,
@@ -29,8 +27,12 @@ public record RequestedCheckpoint(
         NoHandler,
         NoProcess,
         TimedOut,
-        @JsonEnumDefaultValue
-        Interrupted
+        Interrupted;
+
+        @JsonCreator
+        static Outcome read(String name) {
+            return StoredEnums.read(name, Interrupted);
+        }
     }
 
     /** It names the pod, so that a request which is left behind never reaches a later one. */
