@@ -10,7 +10,6 @@ import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.host.ProcFiles;
 import dev.berth.agent.host.SharedFolders;
-import java.util.UUID;
 import dev.berth.agent.journal.Journal;
 import dev.berth.agent.metrics.Exposition;
 import dev.berth.agent.tuning.PowerLoop;
@@ -23,6 +22,7 @@ import java.time.InstantSource;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
@@ -38,6 +38,7 @@ public final class Agent implements AutoCloseable {
 
     private final Semaphore changes = new Semaphore(0);
     private final long startNanos = System.nanoTime();
+    private final LoopMonitor monitor = new LoopMonitor(this::uptime);
     private final EventPublisher events;
     private final PublishedEvents sink;
     private final WatchedCluster cluster;
@@ -63,7 +64,13 @@ public final class Agent implements AutoCloseable {
                 new PowerLoop.Host(settings.sysRoot(), folders, new Journal(given.stateDir(), bootId)),
                 clock,
                 changes::release));
-        reconciler = new Reconciler(new Reconciler.Host(bootId, driver, proc, folders), cluster, power, sink, clock, () -> UUID.randomUUID().toString());
+        reconciler = new Reconciler(
+                new Reconciler.Host(bootId, driver, proc, folders),
+                cluster,
+                power,
+                sink,
+                clock,
+                () -> UUID.randomUUID().toString());
         loop = Thread.ofPlatform().name("agent-" + settings.node()).daemon().unstarted(() -> run(driver));
     }
 
@@ -97,6 +104,11 @@ public final class Agent implements AutoCloseable {
                 .text();
     }
 
+    /** False while one piece of the loop's work has taken a minute or more. The API server has no bearing on it. */
+    public boolean isHealthy() {
+        return !monitor.isStuck();
+    }
+
     /** Waits until the agent is closed, or its loop has died of an {@link Error}. */
     public void join() throws InterruptedException {
         loop.join();
@@ -123,14 +135,19 @@ public final class Agent implements AutoCloseable {
         events.close();
     }
 
-    private void run(GpuDriver driver) {
+    /** Opens the driver, so that what an earlier run left changed is restored even if the API server is away. */
+    private static boolean open(GpuDriver driver) {
         try {
-            // This opens the driver, so that what an earlier run left changed is restored even if the API server is
-            // away.
             driver.read();
+            return true;
         } catch (DriverException e) {
             LOG.debug("The first pass will report that there is no driver", e);
+            return false;
         }
+    }
+
+    private void run(GpuDriver driver) {
+        monitor.run(() -> open(driver));
         try {
             boolean news = true;
             while (!closed) {
@@ -151,8 +168,10 @@ public final class Agent implements AutoCloseable {
                 return RETRY;
             }
             view.get().node().map(StoredNode::uid).ifPresent(sink::nodeIs);
-            Optional<Duration> spared = news ? Optional.empty() : reconciler.glance(uptime());
-            Duration untilPass = spared.orElseGet(() -> reconciler.pass(view.get(), uptime()));
+            Duration untilPass = monitor.run(() -> {
+                Optional<Duration> spared = news ? Optional.empty() : reconciler.glance(uptime());
+                return spared.orElseGet(() -> reconciler.pass(view.get(), uptime()));
+            });
             Duration untilBeat = heartbeat.beat(view.get().node().map(StoredNode::uid), uptime());
             return Collections.min(List.of(untilPass, untilBeat));
         } catch (RuntimeException e) {

@@ -53,14 +53,14 @@ final class AgentOptions {
             names = "--metrics-address",
             paramLabel = "ADDRESS",
             defaultValue = "${env:BERTH_METRICS_ADDRESS:-127.0.0.1}",
-            description = "The address of /metrics. Default: ${DEFAULT-VALUE}.")
+            description = "The address of /metrics and /healthz. Default: ${DEFAULT-VALUE}.")
     String metricsAddress = "";
 
     @Option(
             names = "--metrics-port",
             paramLabel = "PORT",
             defaultValue = "${env:BERTH_METRICS_PORT}",
-            description = "Its port. Default: not served.")
+            description = "Their port. Default: not served.")
     @Nullable
     Integer metricsPort;
 }

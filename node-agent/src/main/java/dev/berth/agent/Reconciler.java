@@ -1,9 +1,15 @@
 package dev.berth.agent;
 
+import dev.berth.agent.checkpoint.Checkpointer;
+import dev.berth.agent.checkpoint.PodFiles;
+import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.cluster.Cluster;
 import dev.berth.agent.cluster.PinnedPod;
 import dev.berth.agent.cluster.StoredNode;
+import dev.berth.agent.exit.ExitLog;
+import dev.berth.agent.exit.ExitRecorder;
 import dev.berth.agent.gpu.Glance;
+import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.host.Surveyor;
 import dev.berth.agent.ledger.Admission;
 import dev.berth.agent.ledger.Claims;
@@ -13,11 +19,13 @@ import dev.berth.agent.ledger.Ledger;
 import dev.berth.agent.ledger.Rules;
 import dev.berth.agent.ledger.Survey;
 import dev.berth.agent.metrics.Readings;
+import dev.berth.agent.process.HostProcesses;
 import dev.berth.agent.status.StatusChange;
 import dev.berth.agent.status.StatusReport;
 import dev.berth.agent.status.WriteSchedule;
 import dev.berth.agent.tuning.Assignment;
 import dev.berth.agent.tuning.PowerLoop;
+import dev.berth.agent.watchdog.WatchdogController;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
@@ -26,31 +34,36 @@ import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.request.InvalidValueException;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
-import dev.berth.agent.gpu.GpuDriver;
-import dev.berth.agent.process.HostProcesses;
-import dev.berth.agent.checkpoint.PodFiles;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One pass of the agent: look, settle the ledger, guard the cards, admit, report. */
+/** One pass of the agent: it reads the GPUs, settles the ledger, looks after the pods, admits grants and reports. */
 public final class Reconciler {
     private static final Logger LOG = LoggerFactory.getLogger(Reconciler.class);
 
     /** A status on its way to the API server, and the answers that are new in it. */
     private record Write(CompletableFuture<Cluster.Outcome> outcome, List<GrantAnswer> fresh) {}
 
+    /** How soon the pods need the next pass, and whether a signal waits for the status to be written. */
+    private record Attention(Pace.Urgency urgency, boolean awaitsWrite) {}
+
     private final Cluster cluster;
     private final Surveyor surveyor;
-    private final Guard guard;
+    private final Checkpointer checkpointer;
+    private final WatchdogController watchdog;
+    private final ExitLog exitLog = new ExitLog();
+    private final ExitRecorder exits = new ExitRecorder(exitLog);
     private final Optional<PowerLoop> power;
     private final CardNews news;
     private final InstantSource clock;
@@ -77,12 +90,8 @@ public final class Reconciler {
         this.ledger = new Ledger(host.bootId());
         this.cluster = cluster;
         this.surveyor = new Surveyor(host.driver(), host.processes());
-        this.guard = new Guard(
-                new Checkpointer(host.processes(), host.files(), events, clock),
-                new Aftermath(host.processes(), host.files()),
-                events,
-                clock,
-                ids);
+        this.checkpointer = new Checkpointer(host.processes(), host.files(), events, clock);
+        this.watchdog = new WatchdogController(host.processes(), events, ids);
         this.power = power;
         this.news = new CardNews(events);
         this.clock = clock;
@@ -113,6 +122,7 @@ public final class Reconciler {
         GpuNodeStatus stored = sameBoot ? found : GpuNodeStatus.NONE;
         surveyor.recall(stored.gpus());
         health.recall(stored.gpus(), uptime);
+        exitLog.recall(found.exits());
         entries.recall(found.ignoredProcesses(), sameBoot);
         Survey survey = surveyor.take(policy.vramHeadroomMiB());
         Rules rules = Rules.of(spec, health.judge(survey, uptime), entries.review(spec, survey));
@@ -120,27 +130,27 @@ public final class Reconciler {
         Claims claims = new Claims(
                 view.node().map(node -> node.spec().grants()),
                 view.pods().stream()
-                        .filter(PinnedPod::live)
+                        .filter(pod -> pod.state().isActive())
                         .map(PinnedPod::grant)
                         .toList());
         collectWrite(uptime);
         ledger = ledger.settle(stored.grants(), claims, survey);
-        Guard.Result guarded = guard.pass(
-                ledger, view.pods(), survey, rules, spec.policyOrDefaults().watchdog(), uptime);
-        ledger = guarded.ledger().release(claims, survey, guarded.unheard());
+        Attention attention = attendToPods(view.pods(), claims, survey, rules, stored, uptime);
+        ledger = ledger.release(claims, survey);
         power.ifPresent(loop -> loop.assign(
                 new Assignment(survey.cards(), ledger.bookings(), spec, policy.pollInterval(), priorities(view)),
                 found,
                 ledger.bootId()));
-        Optional<Duration> writeDelay = view.node().flatMap(node -> answer(node, survey, rules, uptime));
+        Optional<Duration> writeDelay =
+                view.node().flatMap(node -> answer(node, survey, rules, attention.awaitsWrite(), uptime));
 
         Set<String> draining = ledger.bookings().stream()
                 .map(GrantAnswer::id)
                 .filter(claims::ended)
                 .collect(Collectors.toSet());
-        Duration poll = pace.next(policy, draining, guarded.urgency(), uptime);
+        Duration poll = pace.next(policy, draining, attention.urgency(), uptime);
         if (draining.isEmpty() && isUntroubled(survey)) {
-            lull = new Lull(survey.cards(), poll, uptime.plus(sooner(writeDelay, Pace.lull(guarded.urgency()))));
+            lull = new Lull(survey.cards(), poll, uptime.plus(sooner(writeDelay, Pace.lull(attention.urgency()))));
         }
         return sooner(writeDelay, poll);
     }
@@ -156,9 +166,34 @@ public final class Reconciler {
         return Optional.ofNullable(lull).flatMap(known -> known.next(glances, uptime));
     }
 
+    /** Takes the checkpoints one step on, raises alarms and records exits. Each step sees what the one before found. */
+    private Attention attendToPods(
+            List<PinnedPod> pods, Claims claims, Survey survey, Rules rules, GpuNodeStatus stored, Duration uptime) {
+        Map<String, PodState> states = new HashMap<>();
+        pods.forEach(pod -> states.put(pod.grant().id(), pod.state()));
+        Checkpointer.Result checkpoints = checkpointer.advance(ledger, states, survey, rules, stored, uptime);
+        ledger = checkpoints.ledger();
+        WatchdogController.Result watched = watchdog.pass(
+                ledger, states, survey, rules, spec.policyOrDefaults().watchdog(), uptime);
+        ledger = watched.ledger();
+        exits.record(
+                pods.stream().flatMap(pod -> pod.ended().stream()).toList(),
+                ledger,
+                claims,
+                checkpoints.interrupted(),
+                booking -> rules.gpuFailure(booking, survey));
+        Pace.Urgency memory = watched.climbing() ? Pace.Urgency.CLIMBING : Pace.Urgency.CALM;
+        return new Attention(
+                checkpoints.pending() ? Pace.Urgency.CHECKPOINT_PENDING : memory, checkpoints.awaitsWrite());
+    }
+
+    /** The ledger has an answer to each grant of the spec, and to each grant that has not been released. */
+    private static boolean holdsGrant(Ledger decided, String podUid) {
+        return decided.answers().stream().anyMatch(answer -> answer.pod().uid().equals(podUid));
+    }
+
     private boolean isUntroubled(Survey survey) {
-        return survey.problems().isEmpty()
-                && ledger.bookings().stream().allMatch(each -> each.alarm() == null && each.checkpoint() == null);
+        return survey.problems().isEmpty() && ledger.bookings().stream().allMatch(each -> each.alarm() == null);
     }
 
     private static Duration sooner(Optional<Duration> one, Duration other) {
@@ -168,21 +203,25 @@ public final class Reconciler {
     /**
      * Decides and reports, unless a write is under way: one at a time, so that each rests on the last one's fate.
      *
+     * @param urgent any change is written at once
      * @return when to come back for a write that is still owed
      */
-    private Optional<Duration> answer(StoredNode node, Survey survey, Rules rules, Duration uptime) {
+    private Optional<Duration> answer(StoredNode node, Survey survey, Rules rules, boolean urgent, Duration uptime) {
         if (write != null) {
             return Optional.empty();
         }
         Ledger decided = Admission.decide(ledger, spec.grants(), survey, rules);
-        GpuNodeStatus cards =
-                StatusReport.of(decided, survey, rules, node.generation(), node.status(), clock.instant());
+        Instant now = clock.instant();
+        exitLog.update(uid -> holdsGrant(decided, uid), now);
+        GpuNodeStatus cards = StatusReport.of(decided, survey, rules, node.generation(), node.status(), now)
+                .withExits(exitLog.exits());
         GpuNodeStatus status = power.flatMap(PowerLoop::report)
-                .map(report -> report.addTo(cards, node.status(), clock.instant()))
+                .map(report -> report.addTo(cards, node.status(), now))
                 .orElse(cards);
         readings.observe(status);
         news.tell(status.gpus(), survey.problems(), rules.entries().errors());
-        StatusChange change = StatusChange.between(node.status(), status);
+        StatusChange found = StatusChange.between(ExitLog.withoutExpired(node.status(), now), status);
+        StatusChange change = urgent && found != StatusChange.NONE ? StatusChange.DECISION : found;
         Optional<Duration> delay = schedule.delay(change, uptime);
         if (delay.filter(Duration::isZero).isEmpty()) {
             return delay;
@@ -239,6 +278,7 @@ public final class Reconciler {
 
     private static Map<String, Integer> priorities(Cluster.View view) {
         return view.pods().stream()
+                .filter(pod -> pod.state().phase() != PodState.Phase.REMOVED)
                 .collect(Collectors.toMap(pod -> pod.grant().pod().uid(), PinnedPod::priority, Math::max));
     }
 }

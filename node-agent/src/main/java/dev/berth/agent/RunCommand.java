@@ -60,7 +60,7 @@ final class RunCommand implements Callable<Integer> {
                                 new InetSocketAddress(options.metricsAddress, options.metricsPort),
                                 agent::metrics,
                                 () -> true,
-                                () -> true)) {
+                                agent::isHealthy)) {
             LoggerFactory.getLogger(RunCommand.class)
                     .info("Serving {}, with the API server at {}", node, client.getMasterUrl());
             // All other state is in the API server, so SIGTERM needs nothing more.

@@ -4,10 +4,8 @@ import static dev.berth.agent.Rig.A;
 import static dev.berth.agent.Rig.B;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.checkpoint.CheckpointRequest;
-import dev.berth.agent.cluster.PinnedPod;
 import dev.berth.api.CheckpointReport.State;
-import dev.berth.api.Grant;
+import dev.berth.api.DisruptionCause;
 import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,35 +13,14 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Real signals to real processes. Only their cgroups and their cards are made up. */
-class CheckpointTest {
-    private final List<ShellJob> jobs = new ArrayList<>();
-    private Rig rig;
-    private Grant pod;
-
-    @BeforeEach
-    void setUp(@TempDir Path root) {
-        rig = new Rig(root);
-        pod = rig.admit(Rig.grant("trainer", 1000, A, B));
-    }
-
-    @AfterEach
-    void endJobs() {
-        jobs.forEach(ShellJob::close);
-    }
-
+/** Which processes are signalled, and when their checkpoint is acknowledged. */
+class CheckpointTest extends SignalledPodFixture {
     @Test
     void onlyThePodsProcessesOnTheGpuAreSignalledOnceEach() throws IOException {
         ShellJob onBoth = start(pod, A, B).trap("USR1");
@@ -51,7 +28,7 @@ class CheckpointTest {
         ShellJob unprepared = start(pod, A);
         ShellJob loader = start(pod).trap("USR1");
         ShellJob neighbour = start(rig.admit(Rig.grant("neighbour", 1000)), A).trap("USR1");
-        rig.pass();
+        rig.passes(2);
         assertThat(onBoth.caught()).as("before the request").isZero();
 
         request("first", CheckpointSignal.SIGUSR1);
@@ -87,8 +64,7 @@ class CheckpointTest {
     void onlyATouchAfterTheSignalAcknowledges() throws IOException {
         ShellJob job = start(pod, A).trap("USR1");
         Path file = Files.writeString(rig.checkpointFile(pod), "");
-        request("first", CheckpointSignal.SIGUSR1);
-        rig.pass();
+        signal("first");
         rig.pass();
         assertThat(state()).isEqualTo(State.Signalled);
 
@@ -108,8 +84,7 @@ class CheckpointTest {
     @ValueSource(strings = {"echo >real; ln -s real checkpoint", "mkfifo checkpoint", "mkdir checkpoint"})
     void onlyARegularFileAcknowledges(String command) throws Exception {
         start(pod, A).trap("USR1");
-        request("first", CheckpointSignal.SIGUSR1);
-        rig.pass();
+        signal("first");
         Process made = new ProcessBuilder("sh", "-c", command)
                 .directory(rig.checkpointFile(pod).getParent().toFile())
                 .start();
@@ -123,8 +98,7 @@ class CheckpointTest {
     void theExitOfTheLastSignalledProcessAcknowledges() throws IOException {
         ShellJob first = start(pod, A).trap("USR1");
         ShellJob second = start(pod, B).trap("USR1");
-        request("first", CheckpointSignal.SIGUSR1);
-        rig.pass();
+        signal("first");
         first.close();
         rig.driver.free(second.pid());
         rig.pass();
@@ -139,8 +113,7 @@ class CheckpointTest {
     @ValueSource(booleans = {true, false})
     void aRestartedAgentDoesNotSignalAgainAndSeesWhatCameMeanwhile(boolean exits) throws IOException {
         ShellJob job = start(pod, A).trap("USR1");
-        request("first", CheckpointSignal.SIGUSR1);
-        rig.pass();
+        signal("first");
         assertThat(job.caught()).isOne();
         rig.restart();
         rig.pass();
@@ -161,6 +134,7 @@ class CheckpointTest {
     @CsvSource({"false, 1", "true, 2"})
     void aSignalThatWasNeverStoredIsSentAgainOnlyAfterACrash(boolean crash, int signals) throws IOException {
         ShellJob job = start(pod, A).trap("USR1");
+        rig.passes(2);
         request("first", CheckpointSignal.SIGUSR1);
         rig.cluster.nextWrite = FakeCluster.Fault.REQUEST_LOST;
         rig.pass();
@@ -177,7 +151,7 @@ class CheckpointTest {
     @Test
     void aCardThatStopsAnsweringDoesNotCostTheCheckpoint() throws IOException {
         ShellJob job = start(pod, A).trap("USR1");
-        rig.pass();
+        rig.passes(2);
         rig.driver.absent = true;
         request("first", CheckpointSignal.SIGUSR1);
         rig.pass();
@@ -190,7 +164,7 @@ class CheckpointTest {
     void aPidThatIsNotSurelyThePodsIsNeverSignalled(String doubt) throws IOException {
         ShellJob job = start(pod, A).trap("USR1");
         if (!doubt.equals("never traced")) {
-            rig.pass();
+            rig.passes(2);
         }
         switch (doubt) {
             case "entry gone" -> Files.delete(rig.procFile(job.pid(), "stat"));
@@ -202,26 +176,99 @@ class CheckpointTest {
             default -> rig.writeProc(job.pid(), "cgroup", "0::/\n");
         }
         request("first", CheckpointSignal.SIGUSR1);
-        rig.pass();
+        rig.passes(3);
 
         assertThat(job.caught()).isZero();
         assertThat(rig.events).isSubsetOf(AgentEvent.GpuUnavailable);
     }
 
-    private ShellJob start(Grant grant, String... cards) throws IOException {
-        ShellJob job = new ShellJob();
-        jobs.add(job);
-        rig.adopt(grant, job.pid());
-        Stream.of(cards).forEach(card -> rig.driver.hold(card, job.pid(), 100));
-        return job;
+    @Test
+    void oneTouchOfThePlainFileDoesNotAcknowledgeForSeveralProcesses() throws IOException {
+        start(pod, A).trap("USR1");
+        start(pod, B).trap("USR1");
+        rig.touch(pod, "checkpoint.1");
+        signal("first");
+        rig.touch(pod, "checkpoint");
+        rig.touch(pod, "checkpoint.0");
+        Files.createSymbolicLink(rig.checkpointFile(pod).resolveSibling("checkpoint.link"), Path.of("checkpoint.0"));
+        rig.pass();
+        assertThat(state()).as("rank 1's file is from before the signal").isEqualTo(State.Signalled);
+
+        rig.touch(pod, "checkpoint.1");
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Acknowledged);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, false", "false, false", "true, true"})
+    void aProcessThatExitsCountsOnceWhetherOrNotItTouchedItsFile(boolean touches, boolean agentRestarts)
+            throws IOException {
+        ShellJob first = start(pod, A).trap("USR1");
+        start(pod, B).trap("USR1");
+        signal("first");
+        if (touches) {
+            rig.touch(pod, "checkpoint.0");
+        }
+        exit(first);
+        rig.pass();
+        if (agentRestarts) {
+            rig.restart();
+        }
+        rig.pass();
+        assertThat(state()).isEqualTo(State.Signalled);
+
+        rig.touch(pod, "checkpoint.1");
+        rig.pass();
+        // A new run cannot tell whose the files are, and waits for the other exit.
+        assertThat(state()).isEqualTo(agentRestarts ? State.Signalled : State.Acknowledged);
+    }
+
+    @Test
+    void aSingleProcessMayTouchTheFileOfItsRank() throws IOException {
+        start(pod, A).trap("USR1");
+        signal("first");
+        rig.touch(pod, "checkpoint.3");
+        rig.pass();
+
+        assertThat(state()).isEqualTo(State.Acknowledged);
+    }
+
+    @Test
+    void noSignalIsSentWhileAJobWouldCountTheExit() throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        rig.cluster.trackByJob(pod, true);
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.passes(100);
+        assertThat(job.caught()).isZero();
+
+        rig.cluster.trackByJob(pod, false);
+        rig.pass();
+        assertThat(job.caught()).isOne();
+    }
+
+    @Test
+    void aNewProcessIsSignalledOnlyOnceTheStoredStatusListsIt() throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        request("first", CheckpointSignal.SIGUSR1);
+        rig.passAfter(Duration.ZERO);
+        assertThat(job.caught()).isZero();
+        assertThat(rig.card(A).podProcesses()).as("written at once").hasSize(1);
+
+        rig.passAfter(Duration.ZERO);
+        assertThat(job.caught()).isOne();
+    }
+
+    @Test
+    void anEvictionForAFailedGpuSendsNoSignal() throws IOException {
+        ShellJob job = start(pod, A).trap("USR1");
+        rig.cluster.requestEviction(pod, "failed", DisruptionCause.GpuFailed);
+        rig.passes(3);
+
+        assertThat(job.caught()).isZero();
     }
 
     private void request(String id, CheckpointSignal signal) {
-        CheckpointRequest request = new CheckpointRequest(id, signal, "Preempted.", Instant.MAX);
-        rig.cluster.pods.put(pod.id(), new PinnedPod(pod, true, Optional.of(request), FakeCluster.SILENT, 0));
-    }
-
-    private State state() {
-        return rig.answer(pod.id()).checkpoint().state();
+        rig.cluster.nameSignal(pod, signal);
+        rig.cluster.requestEviction(pod, id, DisruptionCause.Preempted);
     }
 }

@@ -5,19 +5,17 @@ import static dev.berth.agent.Rig.A;
 import static dev.berth.agent.Rig.B;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.watchdog.Ward;
+import dev.berth.api.Alarm;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.Grant;
+import dev.berth.api.PodRequests;
 import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -46,8 +44,8 @@ class EmergencyTest {
 
     @Test
     void aSteadyFullCardIsCheckpointedOnceAlsoAcrossARestart() throws IOException {
-        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1, false).trap("USR1");
-        passes(1);
+        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1).trap("USR1");
+        passes(2);
         assertThat(job.caught()).isOne();
         passes(100);
         assertThat(rig.events).containsExactly(AgentEvent.VramHigh, AgentEvent.CheckpointSignalled);
@@ -58,13 +56,13 @@ class EmergencyTest {
         rig.driver.hold(A, job.pid(), 100);
         passes(20);
         rig.driver.hold(A, job.pid(), AT_97_PERCENT);
-        passes(1);
+        passes(2);
         assertThat(job.caught()).as("in a new episode").isEqualTo(2);
     }
 
     @Test
     void sigtermIsNoEmergencyCheckpoint() throws IOException {
-        ShellJob job = fillCard("job", CheckpointSignal.SIGTERM, false).trap("TERM");
+        ShellJob job = fillCard("job", CheckpointSignal.SIGTERM).trap("TERM");
         passes(5);
 
         assertThat(job.caught()).isZero();
@@ -73,26 +71,26 @@ class EmergencyTest {
 
     @Test
     void aJobWithNoHandlerIsNotSignalledUntilItHasOne() throws IOException {
-        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1, false);
+        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1);
         passes(5);
         assertThat(rig.events).contains(AgentEvent.NoCheckpointHandler);
         assertThat(rig.answer("job").alarm()).isNull();
 
         job.trap("USR1");
-        passes(1);
+        passes(2);
         assertThat(job.caught()).isOne();
     }
 
     @Test
     void thePolicyAppliesAtOnce() throws IOException {
         rig.cluster.patchSpec("{policy: {watchdog: {autoCheckpoint: false, interval: 300ms}}}");
-        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1, false).trap("USR1");
+        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1).trap("USR1");
         passes(5);
         assertThat(job.caught()).isZero();
         assertThat(rig.pass()).isEqualTo(Duration.ofMillis(300));
 
         rig.cluster.patchSpec("{policy: {watchdog: {autoCheckpoint: true}}}");
-        passes(1);
+        passes(2);
         assertThat(job.caught()).isOne();
     }
 
@@ -107,16 +105,15 @@ class EmergencyTest {
     }
 
     @Test
-    void aWriteThatHangsHoldsUpNoSignalAndLosesNoAnswer() throws IOException {
-        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1, false).trap("USR1");
+    void aWriteThatHangsHoldsUpNoWarningAndLosesNoAnswer() throws IOException {
+        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1).trap("USR1");
         rig.driver.hold(A, job.pid(), 100);
         rig.cluster.stall = new CompletableFuture<>();
         rig.cluster.propose(Rig.grant("first", 20_000, B));
         passes(1);
         rig.driver.hold(A, job.pid(), AT_97_PERCENT);
         passes(1);
-        assertThat(job.caught()).isOne();
-        assertThat(rig.events).contains(AgentEvent.VramHigh);
+        assertThat(rig.events).containsExactly(AgentEvent.VramHigh);
 
         rig.cluster.stall.complete(null);
         rig.cluster.propose(Rig.grant("second", 20_000, B));
@@ -126,100 +123,86 @@ class EmergencyTest {
     }
 
     @Test
-    void theAlarmOutlivesAPodThatExitsUntilTheOperatorHasRecordedIt() throws IOException {
-        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1, false).trap("USR1");
-        passes(1);
-        exit(job);
-        passes(100);
-        assertThat(rig.answer("job").alarm()).isNotNull();
-
-        rig.cluster.record(pod);
-        passes(1);
-        assertThat(rig.accepted()).isEmpty();
-    }
-
-    @ParameterizedTest
-    @CsvSource({
-        "echo 1 >progress, 1",
-        "mkfifo progress, 5",
-        "echo 1 >real; ln -s real progress, 5",
-        "truncate -s 64G progress, 1"
-    })
-    void theAlarmEndsWhenTheJobGoesOn(String command, int seconds) throws Exception {
-        fillCard("job", CheckpointSignal.SIGUSR1, false).trap("USR1");
-        passes(1);
-        Path folder = Files.writeString(rig.checkpointFile(pod), "").getParent();
-        passes(1);
-        assertThat(new ProcessBuilder("sh", "-c", command)
-                        .directory(folder.toFile())
-                        .start()
-                        .waitFor())
-                .isZero();
-        passes(seconds - 1);
-        assertThat(rig.answer("job").alarm()).isNotNull();
+    void theSignalWaitsForTheOperatorAndEndsTheAlarm() throws IOException {
+        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1).trap("USR1");
+        rig.passes(100);
+        Alarm alarm = rig.answer("job").alarm();
+        rig.restart();
+        rig.passes(100);
+        assertThat(job.caught()).isZero();
+        assertThat(rig.answer("job").alarm()).isNotNull().isEqualTo(alarm);
 
         passes(1);
+        assertThat(job.caught()).isOne();
+        assertThat(rig.answer("job").checkpoint().id()).isEqualTo(alarm.id());
         assertThat(rig.answer("job").alarm()).isNull();
-    }
-
-    @Test
-    void workThatExitsOnTheSignalAtOnceIsLeftAloneTheNextTime() throws IOException {
-        ShellJob first = fillCard("first", CheckpointSignal.SIGUSR1, false).trap("USR1");
-        passes(1);
-        exit(first);
-        rig.cluster.record(pod);
-        passes(1);
-        ShellJob second = fillCard("second", CheckpointSignal.SIGUSR1, false).trap("USR1");
-        passes(20);
-        assertThat(second.caught()).isZero();
-
-        rig.driver.hold(A, second.pid(), USABLE_MIB * 99 / 100);
-        passes(1);
-        assertThat(second.caught()).isOne();
     }
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void aJobsSignalWaitsForTheRecordButNotForLong(boolean recorded) throws IOException {
-        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1, true).trap("USR1");
-        passes(1);
+    void theAlarmGoesWithItsEpisodeOrWithItsRequest(boolean episodeEnds) throws IOException {
+        ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1).trap("USR1");
+        rig.pass();
         assertThat(rig.answer("job").alarm()).isNotNull();
-        assertThat(job.caught()).isZero();
-
-        if (recorded) {
-            rig.cluster.record(pod);
+        if (episodeEnds) {
+            rig.driver.hold(A, job.pid(), 100);
+        } else {
+            answerAlarms();
+            rig.cluster.closeRequest(pod);
         }
-        rig.passAfter(Duration.ofMillis(recorded ? 10 : 1000));
-        assertThat(job.caught()).isOne();
+        rig.passes(3);
+
+        assertThat(rig.answer("job").alarm()).isNull();
+        assertThat(job.caught()).isZero();
+    }
+
+    @Test
+    void workThatExitsOnTheSignalAtOnceIsLeftAloneTheNextTime() throws IOException {
+        ShellJob first = fillCard("first", CheckpointSignal.SIGUSR1).trap("USR1");
+        passes(2);
+        exit(first);
+        passes(1);
+        ShellJob second = fillCard("second", CheckpointSignal.SIGUSR1).trap("USR1");
+        passes(20);
+        assertThat(second.caught()).isZero();
+
+        rig.driver.hold(A, second.pid(), USABLE_MIB * 99 / 100);
+        passes(2);
+        assertThat(second.caught()).isOne();
     }
 
     @ParameterizedTest
-    @CsvSource({"Evict, VramOverrun", "Warn, MemoryPressure"})
-    void onlyTheOffenderIsNamedAndCheckpointed(String policy, DisruptionCause cause) throws IOException {
+    @CsvSource({"Evict, true", "Warn, false"})
+    void onlyTheOffenderIsNamedAndCheckpointed(String policy, boolean evicted) throws IOException {
         rig.cluster.patchSpec("{policy: {watchdog: {overrun: %s}}}".formatted(policy));
-        ShellJob neighbour = start(Rig.grant("neighbour", 6000), 6000, CheckpointSignal.SIGUSR1, false)
+        ShellJob neighbour = start(Rig.grant("neighbour", 6000), 6000, CheckpointSignal.SIGUSR1)
                 .trap("USR1");
-        ShellJob offender = start(Rig.grant("offender", 4000), 5000, CheckpointSignal.SIGUSR1, false)
+        ShellJob offender = start(Rig.grant("offender", 4000), 5000, CheckpointSignal.SIGUSR1)
                 .trap("USR1");
         passes(10);
 
         assertThat(List.of(offender.caught(), neighbour.caught())).containsExactly(1, 0);
         assertThat(rig.events).containsExactly(AgentEvent.VramOverrun, AgentEvent.CheckpointSignalled);
         assertThat(rig.messages.getFirst()).contains("team/offender", "5000 MiB");
-        assertThat(rig.answer("offender").alarm().cause()).isEqualTo(cause);
+        assertThat(PodRequests.read(
+                                rig.cluster.pods.get("offender").getMetadata().getAnnotations())
+                        .eviction()
+                        .isPresent())
+                .isEqualTo(evicted);
         assertThat(rig.answer("neighbour").alarm()).isNull();
     }
 
     @Test
     void aPodOnACardThatItWasNotGivenOverruns() throws IOException {
-        ShellJob job = start(Rig.grant("stray", 4000), 0, CheckpointSignal.SIGUSR1, false)
-                .trap("USR1");
+        ShellJob job =
+                start(Rig.grant("stray", 4000), 0, CheckpointSignal.SIGUSR1).trap("USR1");
         rig.driver.free(job.pid());
         rig.driver.hold(B, job.pid(), 10);
-        passes(1);
+        passes(2);
         assertThat(job.caught()).isOne();
 
-        exit(job);
+        job.close();
+        rig.driver.free(job.pid());
         rig.restart();
         passes(1);
         assertThat(rig.answer("stray").alarm().detail()).contains("GPU 1, which it was not given");
@@ -239,13 +222,13 @@ class EmergencyTest {
         assertThat(rig.messages.getFirst()).contains(unknown.pod().uid());
     }
 
-    private ShellJob fillCard(String id, CheckpointSignal signal, boolean ofJob) throws IOException {
-        return start(Rig.owned(Rig.exclusive(Rig.grant(id, USABLE_MIB)), "owner"), AT_97_PERCENT, signal, ofJob);
+    private ShellJob fillCard(String id, CheckpointSignal signal) throws IOException {
+        return start(Rig.owned(Rig.exclusive(Rig.grant(id, USABLE_MIB)), "owner"), AT_97_PERCENT, signal);
     }
 
-    private ShellJob start(Grant grant, long usedMiB, CheckpointSignal signal, boolean ofJob) throws IOException {
+    private ShellJob start(Grant grant, long usedMiB, CheckpointSignal signal) throws IOException {
         pod = rig.admit(grant);
-        rig.cluster.bind(pod, new Ward(Optional.of(signal), Duration.ofSeconds(30), ofJob, false, false));
+        rig.cluster.nameSignal(pod, signal);
         ShellJob job = new ShellJob();
         jobs.add(job);
         rig.adopt(pod, job.pid());
@@ -259,7 +242,23 @@ class EmergencyTest {
         rig.cluster.end(pod);
     }
 
+    /** One pass each second. Before each, the operator writes the request for any new alarm. */
     private void passes(int seconds) {
-        IntStream.range(0, seconds).forEach(_ -> rig.pass());
+        for (int second = 0; second < seconds; second++) {
+            answerAlarms();
+            rig.pass();
+        }
+    }
+
+    private void answerAlarms() {
+        for (Grant grant : rig.cluster.grants()) {
+            Alarm alarm =
+                    rig.accepted().contains(grant.id()) ? rig.answer(grant.id()).alarm() : null;
+            if (alarm != null && alarm.cause() == DisruptionCause.MemoryPressure) {
+                rig.cluster.requestCheckpoint(grant, alarm.id());
+            } else if (alarm != null) {
+                rig.cluster.requestEviction(grant, alarm.id(), alarm.cause());
+            }
+        }
     }
 }

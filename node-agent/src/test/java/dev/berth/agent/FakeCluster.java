@@ -3,20 +3,29 @@ package dev.berth.agent;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.agent.cluster.Cluster;
-import dev.berth.agent.cluster.PinnedPod;
+import dev.berth.agent.cluster.PodStore;
 import dev.berth.agent.cluster.StoredNode;
-import dev.berth.agent.watchdog.Ward;
+import dev.berth.api.CheckpointRequest;
+import dev.berth.api.DisruptionCause;
+import dev.berth.api.EvictionRequest;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.Grant;
+import dev.berth.api.Names;
+import dev.berth.api.Pin;
+import dev.berth.api.PodRequests;
+import dev.berth.request.CheckpointSignal;
+import dev.berth.request.RequestKey;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** A GpuNode and its node's pods, with conditional writes that can be made to fail. */
@@ -28,9 +37,11 @@ final class FakeCluster implements Cluster {
         SPEC_CHANGED_MEANWHILE
     }
 
-    static final Ward SILENT = new Ward(Optional.empty(), Duration.ofSeconds(30), false, false, false);
+    static final String NODE = "node-0";
 
-    final Map<String, PinnedPod> pods = new TreeMap<>();
+    /** The latest version of each pod, by grant ID. */
+    final Map<String, Pod> pods = new TreeMap<>();
+
     Fault nextWrite = Fault.NONE;
     int writes;
 
@@ -38,6 +49,7 @@ final class FakeCluster implements Cluster {
     CompletableFuture<Void> stall;
 
     private StoredNode node = new StoredNode("uid", "1", 1, new GpuNode().getSpec(), GpuNodeStatus.NONE);
+    private PodStore store = new PodStore(NODE, () -> {});
     private boolean exists = true;
 
     GpuNodeStatus status() {
@@ -75,28 +87,121 @@ final class FakeCluster implements Cluster {
     }
 
     void bind(Grant grant) {
-        bind(grant, SILENT);
+        PodBuilder pod = new PodBuilder()
+                .withNewMetadata()
+                .withNamespace(grant.pod().namespace())
+                .withName(grant.pod().name())
+                .withUid(grant.pod().uid())
+                .addToAnnotations(new Pin(grant.id(), NODE, grant.gpus()).annotations())
+                .addToAnnotations(grant.exclusive() ? Map.of("berth.dev/gpus", "1") : Map.of("berth.dev/vram", "1Gi"))
+                .endMetadata()
+                .withNewStatus()
+                .withPhase("Running")
+                .addNewContainerStatus()
+                .withName("main")
+                .withRestartCount(0)
+                .endContainerStatus()
+                .endStatus();
+        if (grant.pod().owner() != null) {
+            pod.editMetadata()
+                    .addNewOwnerReference()
+                    .withKind("GpuWorkload")
+                    .withUid(grant.pod().owner())
+                    .withController(true)
+                    .endOwnerReference()
+                    .endMetadata();
+        }
+        pods.put(grant.id(), pod.build());
+        edit(grant, _ -> {});
     }
 
-    void bind(Grant grant, Ward ward) {
-        pods.put(grant.id(), new PinnedPod(grant, true, Optional.empty(), ward, 0));
+    /** Changes the pod, and delivers the new version as the watch would. */
+    void edit(Grant grant, Consumer<Pod> change) {
+        Pod pod = pods.get(grant.id());
+        if (pod != null) {
+            change.accept(pod);
+            store.put(grant.id(), pod);
+        }
+    }
+
+    /** The pod's checkpoint grace is the default of 30 s. */
+    void nameSignal(Grant grant, CheckpointSignal signal) {
+        edit(
+                grant,
+                pod -> pod.getMetadata()
+                        .getAnnotations()
+                        .put(RequestKey.CHECKPOINT_SIGNAL.annotation(), signal.name()));
+    }
+
+    void setRequests(Grant grant, PodRequests requests) {
+        edit(
+                grant,
+                pod -> requests.annotations()
+                        .forEach((key, value) ->
+                                pod.getMetadata().getAnnotations().compute(key, (_, _) -> value)));
+    }
+
+    void requestCheckpoint(Grant grant, String id) {
+        int restarts = pods.get(grant.id())
+                .getStatus()
+                .getContainerStatuses()
+                .getFirst()
+                .getRestartCount();
+        setRequests(
+                grant,
+                PodRequests.of(new CheckpointRequest(
+                        id, DisruptionCause.CheckpointRequested, "Asked.", Long.MAX_VALUE, false, false, restarts)));
+    }
+
+    void requestEviction(Grant grant, String id, DisruptionCause cause) {
+        setRequests(grant, PodRequests.of(new EvictionRequest(id, cause, "Evicted.", Long.MAX_VALUE, false)));
+    }
+
+    /** Closes the pod's checkpoint request, or cancels its eviction. */
+    void closeRequest(Grant grant) {
+        PodRequests requests =
+                PodRequests.read(pods.get(grant.id()).getMetadata().getAnnotations());
+        setRequests(
+                grant,
+                PodRequests.of(requests.eviction()
+                        .map(eviction -> eviction.cancel(0))
+                        .orElseGet(() -> requests.checkpoint().orElseThrow().close())));
+    }
+
+    void trackByJob(Grant grant, boolean tracked) {
+        edit(grant, pod -> pod.getMetadata().setFinalizers(tracked ? List.of(Names.JOB_FINALIZER) : List.of()));
+    }
+
+    void restartContainer(Grant grant) {
+        edit(
+                grant,
+                pod -> pod.getStatus()
+                        .getContainerStatuses()
+                        .forEach(status -> status.setRestartCount(status.getRestartCount() + 1)));
+    }
+
+    void setPhase(Grant grant, String phase) {
+        edit(grant, pod -> pod.getStatus().setPhase(phase));
+    }
+
+    void markDeleted(Grant grant) {
+        edit(grant, pod -> pod.getMetadata().setDeletionTimestamp("2026-01-01T00:00:00Z"));
+    }
+
+    void remove(Grant grant) {
+        pods.remove(grant.id());
+        store.remove(grant.id());
     }
 
     void end(Grant grant) {
-        pods.computeIfPresent(grant.id(), (_, pod) -> new PinnedPod(grant, false, pod.checkpoint(), pod.ward(), 0));
+        setPhase(grant, "Failed");
         withdraw(grant.id());
     }
 
-    /** As the operator does when it writes a displacement. */
-    void record(Grant grant) {
-        pods.computeIfPresent(
-                grant.id(),
-                (_, pod) -> new PinnedPod(
-                        grant,
-                        pod.live(),
-                        pod.checkpoint(),
-                        new Ward(pod.ward().signal(), pod.ward().grace(), false, true, false),
-                        0));
+    /** A new run of the agent lists the pods, and knows nothing of their earlier versions. */
+    void restartWatch() {
+        store = new PodStore(NODE, () -> {});
+        pods.forEach(store::put);
     }
 
     void delete() {
@@ -115,7 +220,7 @@ final class FakeCluster implements Cluster {
 
     @Override
     public Optional<View> view() {
-        return Optional.of(new View(exists ? Optional.of(node) : Optional.empty(), List.copyOf(pods.values())));
+        return Optional.of(store.view(exists ? Optional.of(node) : Optional.empty()));
     }
 
     @Override

@@ -120,7 +120,6 @@ class HealthTest {
         rig.adopt(pod, node.run("--vram 500Mi"));
         rig.pass();
         node.fault("--gpu 0 lost");
-        rig.cluster.record(pod);
         rig.cluster.end(pod);
         rig.pass();
         assertThat(rig.accepted()).containsExactly("running");

@@ -5,7 +5,10 @@ import static dev.berth.agent.Rig.B;
 import static dev.berth.agent.Rig.grant;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.api.CheckpointReport;
 import dev.berth.api.Grant;
+import dev.berth.request.CheckpointSignal;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
@@ -63,6 +66,23 @@ class LullTest {
         rig.cluster.nextWrite = FakeCluster.Fault.REQUEST_LOST;
 
         assertThat(rig.glanceAfter(rig.pass())).isEmpty();
+    }
+
+    @Test
+    void glancesResumeOnceACheckpointHasItsResult() throws IOException {
+        try (ShellJob shell = new ShellJob().trap("USR1")) {
+            rig.adopt(job, shell.pid());
+            rig.driver.hold(A, shell.pid(), 100);
+            rig.cluster.nameSignal(job, CheckpointSignal.SIGUSR1);
+            rig.cluster.requestCheckpoint(job, "first");
+            rig.passes(10);
+            assertThat(rig.glanceAfter(QUICK_POLL)).isEmpty();
+
+            rig.touch(job, "checkpoint");
+            rig.passes(6);
+            assertThat(rig.answer("job").checkpoint().result()).isEqualTo(CheckpointReport.Result.Continued);
+            assertThat(rig.glanceAfter(POLL)).contains(POLL);
+        }
     }
 
     @Test

@@ -17,12 +17,14 @@ import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
-import java.time.InstantSource;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** An agent's passes, made by hand, over a fake cluster, a fake driver and a folder that stands for the host. */
@@ -34,6 +36,10 @@ final class Rig {
     final FakeDriver driver = new FakeDriver();
     final List<AgentEvent> events = new ArrayList<>();
     final List<String> messages = new ArrayList<>();
+
+    /** Added to the wall clock, which is the real one because the files' times are real. */
+    Duration clockOffset = Duration.ZERO;
+
     private final GpuDriver cards;
     private final Path root;
     private Duration uptime = Duration.ZERO;
@@ -79,6 +85,7 @@ final class Rig {
     }
 
     void restart() {
+        cluster.restartWatch();
         ProcFiles proc = new ProcFiles(root.resolve("proc"));
         AgentEvent.Sink sink = new AgentEvent.Sink() {
             @Override
@@ -93,7 +100,11 @@ final class Rig {
             }
         };
         reconciler = Reconciler.create(
-                new Reconciler.Host(bootId, cards, proc, new SharedFolders(root)), cluster, sink, InstantSource.system(), () -> UUID.randomUUID().toString());
+                new Reconciler.Host(bootId, cards, proc, new SharedFolders(root)),
+                cluster,
+                sink,
+                () -> Instant.now().plus(clockOffset),
+                () -> UUID.randomUUID().toString());
     }
 
     void reboot() {
@@ -104,6 +115,10 @@ final class Rig {
     /** A pass one second after the last. Returns the wait that the agent asks for. */
     Duration pass() {
         return passAfter(Duration.ofSeconds(1));
+    }
+
+    void passes(int seconds) {
+        IntStream.range(0, seconds).forEach(_ -> pass());
     }
 
     Duration passAfter(Duration elapsed) {
@@ -188,6 +203,12 @@ final class Rig {
         return Files.createDirectories(
                         root.resolve("pods", grant.pod().uid(), "volumes/kubernetes.io~empty-dir/berth-dir"))
                 .resolve("checkpoint");
+    }
+
+    /** Replaces a file in the pod's {@code BERTH_DIR}, so that it changes also within one tick of the clock. */
+    void touch(Grant grant, String name) throws IOException {
+        Path file = checkpointFile(grant).resolveSibling(name);
+        Files.move(Files.createFile(file.resolveSibling(".draft")), file, StandardCopyOption.REPLACE_EXISTING);
     }
 
     void writeProc(long pid, String name, String text) {

@@ -1,4 +1,4 @@
-/** Decides whom to signal for a checkpoint, and when it is done. */
+/** Signals pods that are asked to checkpoint, and follows what their processes do next. */
 @NullMarked
 package dev.berth.agent.checkpoint;
 

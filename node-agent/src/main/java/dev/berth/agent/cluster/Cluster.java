@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** What the agent's loop needs of the API server. */
 public interface Cluster {
-    /** The node is empty while there is no GpuNode. */
+    /** The node is empty while there is no GpuNode. The pods include the latest that the API server has removed. */
     record View(Optional<StoredNode> node, List<PinnedPod> pods) {}
 
     enum Outcome {

@@ -1,16 +1,16 @@
 package dev.berth.agent.cluster;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
-import dev.berth.agent.checkpoint.CheckpointRequest;
-import dev.berth.agent.watchdog.Ward;
-import dev.berth.api.Displacement;
-import dev.berth.api.DisruptionCause;
+import dev.berth.agent.checkpoint.PodState;
+import dev.berth.agent.exit.ExitRecorder;
+import dev.berth.agent.exit.PodEnd;
 import dev.berth.api.Grant;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PodRef;
-import dev.berth.request.CheckpointSignal;
+import dev.berth.api.PodRequests;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
@@ -19,39 +19,105 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodStatus;
 import java.time.Duration;
-import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
 /**
  * All that the agent keeps of a pod that is pinned to its node.
  *
- * @param live it has neither succeeded nor failed
+ * @param end how its end began; empty until it ends or is deleted
+ * @param tracked its exit is recorded, because a GpuWorkload controls it or it has carried a request
  */
-public record PinnedPod(Grant grant, boolean live, Optional<CheckpointRequest> checkpoint, Ward ward, int priority) {
-    static Optional<PinnedPod> of(Pod pod, String node) {
-        Map<String, String> annotations = requireNonNullElse(pod.getMetadata().getAnnotations(), Map.of());
+public record PinnedPod(Grant grant, PodState state, Optional<PodEnd> end, boolean tracked, int priority) {
+    /** Reads a version of a pod, given what is known from the versions before it. Empty if it is not pinned here. */
+    static Optional<PinnedPod> of(Pod pod, String node, Optional<PinnedPod> earlier) {
+        ObjectMeta meta = pod.getMetadata();
+        Map<String, String> annotations = requireNonNullElse(meta.getAnnotations(), Map.of());
         return Pin.read(annotations).filter(pin -> pin.node().equals(node)).map(pin -> {
             Optional<GpuRequest> request = request(annotations);
-            // A request that cannot be read may have been for the card alone.
+            // A request that cannot be read may have been for the GPU alone.
             boolean exclusive = request.map(GpuRequest::exclusive).orElse(true);
-            String phase = pod.getStatus() == null ? null : pod.getStatus().getPhase();
+            Optional<OwnerReference> controller = meta.getOwnerReferences().stream()
+                    .filter(reference -> Boolean.TRUE.equals(reference.getController()))
+                    .findFirst();
+            PodRef reference = new PodRef(
+                    meta.getNamespace(),
+                    meta.getName(),
+                    meta.getUid(),
+                    controller.map(OwnerReference::getUid).orElse(null));
+            PodStatus status = requireNonNullElseGet(pod.getStatus(), PodStatus::new);
+            PodState state = new PodState(
+                    request.flatMap(GpuRequest::signal),
+                    request.map(GpuRequest::checkpointGrace).orElse(Duration.ZERO),
+                    PodRequests.read(annotations),
+                    meta.getFinalizers().contains(Names.JOB_FINALIZER),
+                    restarts(status, request.map(GpuRequest::containers).orElse(List.of())),
+                    meta.getDeletionTimestamp() != null,
+                    phase(status));
             return new PinnedPod(
-                    new Grant(pin.grantId(), reference(pod.getMetadata()), pin.gpus(), exclusive, 0, true),
-                    !"Succeeded".equals(phase) && !"Failed".equals(phase),
-                    request.flatMap(GpuRequest::signal).flatMap(signal -> checkpoint(annotations, signal)),
-                    new Ward(
-                            request.flatMap(GpuRequest::signal),
-                            request.map(GpuRequest::checkpointGrace).orElse(Duration.ZERO),
-                            pod.getMetadata().getFinalizers().contains(Names.JOB_FINALIZER),
-                            Displacement.read(annotations).isPresent()
-                                    || pod.getMetadata().getDeletionTimestamp() != null,
-                            "Succeeded".equals(phase)),
+                    new Grant(pin.grantId(), reference, pin.gpus(), exclusive, 0, true),
+                    state,
+                    earlier.flatMap(PinnedPod::end)
+                            .or(() -> endOf(state, status).map(kind -> new PodEnd(kind, earlier.isPresent()))),
+                    earlier.filter(PinnedPod::tracked).isPresent()
+                            || !state.requests().isEmpty()
+                            || controller
+                                    .filter(owner -> "GpuWorkload".equals(owner.getKind()))
+                                    .isPresent(),
                     request.flatMap(GpuRequest::priority)
                             .or(() -> Optional.ofNullable(pod.getSpec()).map(PodSpec::getPriority))
                             .orElse(0));
         });
+    }
+
+    public String uid() {
+        return grant.pod().uid();
+    }
+
+    /** Empty while the pod is pending or running. */
+    public Optional<ExitRecorder.EndedPod> ended() {
+        return end.filter(_ -> !state.isActive()).map(how -> new ExitRecorder.EndedPod(grant, state, how, tracked));
+    }
+
+    /** This pod once the API server no longer has it. If it was last seen running, it may have finished unseen. */
+    PinnedPod removed() {
+        return new PinnedPod(
+                grant,
+                state.removed(),
+                end.or(() -> Optional.of(new PodEnd(PodEnd.Kind.UNKNOWN, true))),
+                tracked,
+                priority);
+    }
+
+    private static Optional<PodEnd.Kind> endOf(PodState state, PodStatus status) {
+        if (state.isActive()) {
+            return state.deleting() ? Optional.of(PodEnd.Kind.STOPPED) : Optional.empty();
+        }
+        if (state.deleting()) {
+            return Optional.of(PodEnd.Kind.UNKNOWN);
+        }
+        boolean disrupted = status.getConditions().stream()
+                .anyMatch(condition ->
+                        "DisruptionTarget".equals(condition.getType()) && "True".equals(condition.getStatus()));
+        return Optional.of(disrupted ? PodEnd.Kind.STOPPED : PodEnd.Kind.COMPLETED);
+    }
+
+    private static PodState.Phase phase(PodStatus status) {
+        return switch (requireNonNullElse(status.getPhase(), "")) {
+            case "Succeeded" -> PodState.Phase.SUCCEEDED;
+            case "Failed" -> PodState.Phase.FAILED;
+            default -> PodState.Phase.ACTIVE;
+        };
+    }
+
+    private static int restarts(PodStatus status, List<String> gpuContainers) {
+        return status.getContainerStatuses().stream()
+                .filter(container -> gpuContainers.isEmpty() || gpuContainers.contains(container.getName()))
+                .mapToInt(container -> requireNonNullElse(container.getRestartCount(), 0))
+                .sum();
     }
 
     private static Optional<GpuRequest> request(Map<String, String> annotations) {
@@ -60,26 +126,5 @@ public record PinnedPod(Grant grant, boolean live, Optional<CheckpointRequest> c
         } catch (InvalidValueException e) {
             return Optional.empty();
         }
-    }
-
-    private static Optional<CheckpointRequest> checkpoint(Map<String, String> annotations, CheckpointSignal signal) {
-        return Displacement.read(annotations)
-                .filter(displacement -> !displacement.cancelled())
-                // What a dead card holds may be corrupt, and must not replace a good checkpoint.
-                .filter(displacement -> displacement.cause() != DisruptionCause.GpuFailed)
-                .map(displacement -> new CheckpointRequest(
-                        displacement.id(),
-                        signal,
-                        displacement.detail(),
-                        Instant.ofEpochMilli(displacement.deadline())));
-    }
-
-    private static PodRef reference(ObjectMeta meta) {
-        String owner = meta.getOwnerReferences().stream()
-                .filter(reference -> Boolean.TRUE.equals(reference.getController()))
-                .map(OwnerReference::getUid)
-                .findFirst()
-                .orElse(null);
-        return new PodRef(meta.getNamespace(), meta.getName(), meta.getUid(), owner);
     }
 }

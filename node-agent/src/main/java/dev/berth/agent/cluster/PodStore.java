@@ -4,16 +4,24 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 
-/** The pod informer's store. Of each pod it keeps the name and version that the informer needs, and the pin. */
+/**
+ * The pod informer's store. Of each pod it keeps the name and version that the informer needs, and a {@link PinnedPod}.
+ * It sees every version, whereas a pod can succeed and be deleted between two passes. It therefore notes how each pod's
+ * end began, and keeps the latest pods that the API server has removed.
+ */
 public final class PodStore extends BasicItemStore<Pod> {
+    private static final int MOST_REMOVED = 512;
+
     private final String node;
     private final Runnable onChange;
-    private final Map<String, PinnedPod> pinned = new ConcurrentSkipListMap<>();
+    private final Map<String, PinnedPod> pinned = new TreeMap<>();
+    private final LinkedHashMap<String, PinnedPod> removed = new LinkedHashMap<>();
 
     public PodStore(String node, Runnable onChange) {
         super(Cache::metaNamespaceKeyFunc);
@@ -22,17 +30,18 @@ public final class PodStore extends BasicItemStore<Pod> {
     }
 
     /** What the agent sees, given this version of the GpuNode. */
-    public Cluster.View view(Optional<StoredNode> gpuNode) {
-        return new Cluster.View(gpuNode, pinned());
-    }
-
-    List<PinnedPod> pinned() {
-        return List.copyOf(pinned.values());
+    public synchronized Cluster.View view(Optional<StoredNode> gpuNode) {
+        return new Cluster.View(
+                gpuNode,
+                Stream.concat(removed.values().stream(), pinned.values().stream())
+                        .toList());
     }
 
     @Override
     public Pod put(String key, Pod pod) {
-        update(key, PinnedPod.of(pod, node));
+        if (update(key, pod)) {
+            onChange.run();
+        }
         ObjectMeta meta = new ObjectMeta();
         meta.setNamespace(pod.getMetadata().getNamespace());
         meta.setName(pod.getMetadata().getName());
@@ -44,14 +53,36 @@ public final class PodStore extends BasicItemStore<Pod> {
 
     @Override
     public Pod remove(String key) {
-        update(key, Optional.empty());
+        if (retire(key)) {
+            onChange.run();
+        }
         return super.remove(key);
     }
 
-    private void update(String key, Optional<PinnedPod> now) {
-        PinnedPod before = now.isPresent() ? pinned.put(key, now.get()) : pinned.remove(key);
-        if (!Optional.ofNullable(before).equals(now)) {
-            onChange.run();
+    /** Returns whether anything that the agent keeps has changed. */
+    private synchronized boolean update(String key, Pod pod) {
+        String uid = pod.getMetadata().getUid();
+        // After a gap in the watch, the name can belong to another pod.
+        Optional<PinnedPod> earlier =
+                Optional.ofNullable(pinned.get(key)).filter(known -> known.uid().equals(uid));
+        Optional<PinnedPod> latest = PinnedPod.of(pod, node, earlier);
+        boolean retired = (earlier.isEmpty() || latest.isEmpty()) && retire(key);
+        if (latest.isPresent()) {
+            pinned.put(key, latest.get());
+            removed.remove(uid);
         }
+        return retired || !earlier.equals(latest);
+    }
+
+    private synchronized boolean retire(String key) {
+        PinnedPod last = pinned.remove(key);
+        if (last == null) {
+            return false;
+        }
+        removed.putLast(last.uid(), last.removed());
+        if (removed.size() > MOST_REMOVED) {
+            removed.pollFirstEntry();
+        }
+        return true;
     }
 }

@@ -2,10 +2,10 @@ package dev.berth.agent.host;
 
 import dev.berth.agent.process.CaughtSignals;
 import dev.berth.agent.process.HostProcesses;
-import dev.berth.agent.signal.Signals;
 import dev.berth.agent.process.PodCgroup;
 import dev.berth.agent.process.ProcessId;
 import dev.berth.agent.process.ProcessStat;
+import dev.berth.agent.signal.Signals;
 import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;

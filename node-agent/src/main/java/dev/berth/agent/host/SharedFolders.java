@@ -3,18 +3,18 @@ package dev.berth.agent.host;
 import dev.berth.agent.checkpoint.FileStamp;
 import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.api.Names;
+import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.FileAlreadyExistsException;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Stream;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The pods' {@code BERTH_DIR} folders. Jobs write there, so nothing in them is opened or followed. */
 public final class SharedFolders implements PodFiles {

@@ -22,6 +22,10 @@ public record Claims(Optional<List<Grant>> proposed, List<Grant> pinned) {
         return proposed.filter(grants -> lacks(grants, grantId)).isPresent() && lacks(pinned, grantId);
     }
 
+    public boolean proposes(String grantId) {
+        return proposed.filter(grants -> !lacks(grants, grantId)).isPresent();
+    }
+
     private static boolean lacks(List<Grant> grants, String id) {
         return grants.stream().noneMatch(grant -> grant.id().equals(id));
     }

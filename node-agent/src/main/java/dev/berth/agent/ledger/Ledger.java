@@ -9,7 +9,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -81,13 +80,10 @@ public final class Ledger {
         return new Ledger(bootId, next);
     }
 
-    /** Drops the grants that have ended and left their cards, but not those whose IDs are {@code kept}. */
-    public Ledger release(Claims claims, Survey survey, Set<String> kept) {
+    /** Drops the grants that have ended and left their cards. */
+    public Ledger release(Claims claims, Survey survey) {
         SortedMap<String, GrantAnswer> next = new TreeMap<>(answers);
-        next.values()
-                .removeIf(answer -> claims.ended(answer.id())
-                        && !kept.contains(answer.id())
-                        && (!answer.accepted() || hasLeft(answer, survey)));
+        next.values().removeIf(answer -> claims.ended(answer.id()) && (!answer.accepted() || hasLeft(answer, survey)));
         return next.size() == answers.size() ? this : new Ledger(bootId, next).measure(survey);
     }
 

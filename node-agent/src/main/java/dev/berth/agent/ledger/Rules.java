@@ -5,6 +5,7 @@ import dev.berth.agent.gpu.Unavailable;
 import dev.berth.agent.process.Identity;
 import dev.berth.agent.process.Occupant;
 import dev.berth.api.GpuNodeSpec;
+import dev.berth.api.GrantAnswer;
 import dev.berth.api.PowerPolicySpec;
 import java.util.List;
 import java.util.Map;
@@ -71,6 +72,16 @@ public record Rules(
     /** Why work cannot go on on the card. */
     public Optional<String> death(String uuid) {
         return Optional.ofNullable(ailments.get(uuid)).filter(Ailment::dead).map(Ailment::reason);
+    }
+
+    /** A sentence about the first of the booking's GPUs that has failed. */
+    public Optional<String> gpuFailure(GrantAnswer booking, Survey survey) {
+        return booking.gpus().stream()
+                .flatMap(use -> death(use.uuid())
+                        .flatMap(reason -> survey.card(use.uuid())
+                                .map(gpu -> "Its GPU %s has failed: %s.".formatted(gpu.index(), reason)))
+                        .stream())
+                .findFirst();
     }
 
     private static boolean computes(Occupant stranger) {

@@ -1,6 +1,8 @@
 package dev.berth.agent.ledger;
 
+import dev.berth.agent.process.Identity;
 import dev.berth.agent.process.Occupant;
+import dev.berth.agent.process.ProcessId;
 import dev.berth.api.GrantAnswer;
 import java.util.List;
 import java.util.Optional;
@@ -23,6 +25,15 @@ public record Survey(Optional<String> driverVersion, List<Card> cards, boolean c
         return cards.stream()
                 .flatMap(card -> card.occupants().stream())
                 .filter(occupant -> occupant.belongsTo(booking.pod().uid()));
+    }
+
+    /** The pod's processes that could be traced, each once. Some may have ended since. */
+    public List<ProcessId> processesOf(GrantAnswer booking) {
+        return occupantsOf(booking)
+                .flatMap(occupant -> occupant.identity().stream())
+                .map(Identity::id)
+                .distinct()
+                .toList();
     }
 
     /** Whether this survey saw all that is on the cards of this booking. */

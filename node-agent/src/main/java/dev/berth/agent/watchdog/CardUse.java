@@ -1,5 +1,6 @@
 package dev.berth.agent.watchdog;
 
+import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.ledger.Card;
 import dev.berth.agent.ledger.CardLoad;
 import dev.berth.agent.ledger.Ledger;
@@ -26,9 +27,9 @@ public record CardUse(int index, String uuid, long usableMiB, long usedMiB, long
      * @param grantMiB zero on a card that it was not given
      * @param whole it has the card to itself
      * @param grace what its checkpoint may take
-     * @param recorded the operator is acting on it
+     * @param leaving it is being evicted or deleted
      */
-    public record Tenant(String grantId, long grantMiB, long usedMiB, boolean whole, Duration grace, boolean recorded) {
+    public record Tenant(String grantId, long grantMiB, long usedMiB, boolean whole, Duration grace, boolean leaving) {
         boolean strays() {
             return grantMiB == 0;
         }
@@ -38,8 +39,8 @@ public record CardUse(int index, String uuid, long usableMiB, long usedMiB, long
         }
     }
 
-    /** {@code wards} are by grant ID. */
-    public static CardUse of(Card card, Ledger ledger, Map<String, Ward> wards) {
+    /** The pods are by grant ID. */
+    public static CardUse of(Card card, Ledger ledger, Map<String, PodState> pods) {
         CardLoad load = new CardLoad(card, ledger);
         long usableMiB = card.memory().usableMiB();
         long foreignMiB = load.otherMiB();
@@ -59,14 +60,14 @@ public record CardUse(int index, String uuid, long usableMiB, long usedMiB, long
                         .mapToLong(occupant -> occupant.listed().usedMiB().orElse(0))
                         .sum();
                 foreignMiB -= strayMiB;
-                Optional<Ward> ward = Optional.ofNullable(wards.get(booking.id()));
+                Optional<PodState> pod = Optional.ofNullable(pods.get(booking.id()));
                 tenants.add(new Tenant(
                         booking.id(),
                         grantMiB,
                         load.useMiB(booking) + strayMiB,
                         booking.exclusive() || grantMiB >= usableMiB,
-                        ward.map(Ward::grace).orElse(Duration.ZERO),
-                        ward.map(Ward::recorded).orElse(true)));
+                        pod.map(PodState::grace).orElse(Duration.ZERO),
+                        pod.map(PodState::isLeaving).orElse(true)));
             }
         }
         return new CardUse(

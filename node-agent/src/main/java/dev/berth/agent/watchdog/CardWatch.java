@@ -34,11 +34,11 @@ final class CardWatch {
     private final Trend foreign = new Trend();
     private final Map<String, Trend> trends = new HashMap<>();
     private final Map<String, Excess> excesses = new HashMap<>();
-    private final Set<String> called = new HashSet<>();
+    private final Set<String> alerted = new HashSet<>();
     private boolean warned;
     private boolean wasCritical;
     private Duration forecastUntil = Duration.ZERO;
-    private List<Finding> calls = List.of();
+    private List<Finding> alerts = List.of();
 
     List<Finding> look(CardUse card, PowerPolicySpec.Watchdog settings, Duration now) {
         follow(card, now);
@@ -50,8 +50,8 @@ final class CardWatch {
                 .forEach(
                         tenant -> overrun(card, tenant, critical, timeLeft, now).ifPresent(findings::add));
         updateEpisode(card, critical, settings, now);
-        called.forEach(grantId -> findings.add(new Finding.Pressure(card, grantId, timeLeft)));
-        calls = List.copyOf(findings);
+        alerted.forEach(grantId -> findings.add(new Finding.Pressure(card, grantId, timeLeft)));
+        alerts = List.copyOf(findings);
 
         boolean high = !packed && card.percent() >= settings.warnPercent();
         if (high && !warned) {
@@ -62,8 +62,8 @@ final class CardWatch {
     }
 
     /** A card that does not answer stays in its episodes, so that its next answer starts no new one. */
-    List<Finding> standingCalls() {
-        return calls;
+    List<Finding> standingAlerts() {
+        return alerts;
     }
 
     boolean isRestless(Duration now) {
@@ -78,7 +78,7 @@ final class CardWatch {
                 card.tenants().stream().map(CardUse.Tenant::grantId).collect(Collectors.toSet());
         trends.keySet().retainAll(present);
         excesses.keySet().retainAll(present);
-        called.retainAll(present);
+        alerted.retainAll(present);
         foreign.add(card.foreignMiB(), now);
         card.tenants().forEach(tenant -> trendOf(tenant).add(tenant.usedMiB(), now));
     }
@@ -139,12 +139,12 @@ final class CardWatch {
         Optional<Duration> timeLeft = timeToFill(card, staying, settings, now);
         wasCritical = critical || (wasCritical && card.percent() >= settings.criticalPercent() * REARM);
         if (!wasCritical && now.compareTo(forecastUntil) >= 0) {
-            called.clear();
+            alerted.clear();
         }
         for (CardUse.Tenant tenant : card.tenants()) {
             boolean forecast = isWithin(timeLeft, tenant.grace());
             if (tenant.usedMiB() > 0 && (critical || forecast)) {
-                called.add(tenant.grantId());
+                alerted.add(tenant.grantId());
             }
             if (forecast) {
                 forecastUntil = now.plus(FORECAST_LASTS);
@@ -154,7 +154,7 @@ final class CardWatch {
 
     private boolean isOnItsWayOut(CardUse.Tenant tenant, Duration now) {
         Excess excess = excesses.get(tenant.grantId());
-        return excess != null && (tenant.recorded() || now.minus(excess.since()).compareTo(EVICTION_EXPECTED) < 0);
+        return excess != null && (tenant.leaving() || now.minus(excess.since()).compareTo(EVICTION_EXPECTED) < 0);
     }
 
     private static boolean isWithin(Optional<Duration> time, Duration limit) {

@@ -10,7 +10,7 @@ public sealed interface Finding {
     record High(CardUse card) implements Finding {}
 
     /** A pod should checkpoint. Found at every reading of the episode. */
-    sealed interface Call extends Finding {
+    sealed interface Alert extends Finding {
         CardUse card();
 
         String grantId();
@@ -22,7 +22,7 @@ public sealed interface Finding {
     }
 
     /** The card is full, or will be within the pod's grace. */
-    record Pressure(CardUse card, String grantId, Optional<Duration> timeLeft) implements Call {
+    record Pressure(CardUse card, String grantId, Optional<Duration> timeLeft) implements Alert {
         @Override
         public String words() {
             return "Emergency checkpoint: GPU %s has %s of %s MiB in use%s."
@@ -37,7 +37,7 @@ public sealed interface Finding {
 
     /** {@code grantMiB} is zero on a card that the pod was not given. */
     record Overrun(CardUse card, String grantId, Optional<Duration> timeLeft, long grantMiB, long peakMiB)
-            implements Call {
+            implements Alert {
         private static final long ROUND_MIB = 256;
 
         @Override

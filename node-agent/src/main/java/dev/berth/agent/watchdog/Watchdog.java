@@ -13,17 +13,17 @@ import java.util.stream.Stream;
 
 /** Watches all of a node's cards. */
 public final class Watchdog {
-    private static final Comparator<Finding.Call> GRAVEST = Comparator.comparing(
-                    (Finding.Call call) -> !(call instanceof Finding.Overrun))
-            .thenComparing(call -> call.timeLeft().orElse(ChronoUnit.FOREVER.getDuration()));
+    private static final Comparator<Finding.Alert> GRAVEST = Comparator.comparing(
+                    (Finding.Alert alert) -> !(alert instanceof Finding.Overrun))
+            .thenComparing(alert -> alert.timeLeft().orElse(ChronoUnit.FOREVER.getDuration()));
 
     /**
      * What one reading of the cards calls for.
      *
-     * @param calls the gravest for each grant ID, so that a pod on several cards checkpoints once
+     * @param alerts the gravest for each grant ID, so that a pod on several cards checkpoints once
      * @param restless the next reading should come soon
      */
-    public record Verdict(List<CardUse> warnings, Map<String, Finding.Call> calls, boolean restless) {}
+    public record Verdict(List<CardUse> warnings, Map<String, Finding.Alert> alerts, boolean restless) {}
 
     private final Map<String, CardWatch> watches = new HashMap<>();
 
@@ -38,16 +38,17 @@ public final class Watchdog {
         }
         silent.stream()
                 .flatMap(uuid -> Stream.ofNullable(watches.get(uuid)))
-                .forEach(watch -> findings.addAll(watch.standingCalls()));
+                .forEach(watch -> findings.addAll(watch.standingAlerts()));
         List<CardUse> warnings = new ArrayList<>();
-        Map<String, Finding.Call> calls = new HashMap<>();
+        Map<String, Finding.Alert> alerts = new HashMap<>();
         for (Finding finding : findings) {
             switch (finding) {
                 case Finding.High high -> warnings.add(high.card());
-                case Finding.Call call ->
-                    calls.merge(call.grantId(), call, (one, other) -> GRAVEST.compare(one, other) <= 0 ? one : other);
+                case Finding.Alert alert ->
+                    alerts.merge(
+                            alert.grantId(), alert, (one, other) -> GRAVEST.compare(one, other) <= 0 ? one : other);
             }
         }
-        return new Verdict(warnings, calls, restless);
+        return new Verdict(warnings, alerts, restless);
     }
 }

@@ -1,4 +1,4 @@
-/** The memory watchdog's verdicts, from readings and a time passed in. */
+/** Watches the memory of the GPUs, and raises alarms for the operator. */
 @NullMarked
 package dev.berth.agent.watchdog;
 

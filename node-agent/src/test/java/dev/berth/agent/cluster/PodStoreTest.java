@@ -2,21 +2,15 @@ package dev.berth.agent.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.checkpoint.CheckpointRequest;
-import dev.berth.agent.watchdog.Ward;
-import dev.berth.api.Displacement;
-import dev.berth.api.DisruptionCause;
+import dev.berth.agent.checkpoint.PodState;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;
 import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
 import dev.berth.api.PodRef;
-import dev.berth.request.CheckpointSignal;
-import dev.berth.request.RequestKey;
+import dev.berth.api.PodRequests;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,8 +21,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class PodStoreTest {
     private static final List<GpuShare> SHARES = List.of(new GpuShare("GPU-a", 4096));
-    private static final Displacement DISPLACEMENT =
-            new Displacement("d1", DisruptionCause.Preempted, "For chat.", 5000, false, false);
 
     private final AtomicInteger changes = new AtomicInteger();
     private final PodStore store = new PodStore("node-0", changes::incrementAndGet);
@@ -38,12 +30,19 @@ class PodStoreTest {
         store.put("team/job", pod("node-0", "Running", Map.of("berth.dev/vram", "4Gi")));
 
         Grant grant = new Grant("g1", new PodRef("team", "job", "uid", "owner"), SHARES, false, 0, true);
-        assertThat(store.pinned())
+        assertThat(pods())
                 .containsExactly(new PinnedPod(
                         grant,
-                        true,
+                        new PodState(
+                                Optional.empty(),
+                                Duration.ofSeconds(30),
+                                PodRequests.NONE,
+                                false,
+                                0,
+                                false,
+                                PodState.Phase.ACTIVE),
                         Optional.empty(),
-                        new Ward(Optional.empty(), Duration.ofSeconds(30), false, false, false),
+                        false,
                         0));
         assertThat(store.get("team/job").getStatus()).isNull();
         assertThat(store.get("team/job").getMetadata().getAnnotations()).isEmpty();
@@ -57,9 +56,8 @@ class PodStoreTest {
         assertThat(changes).hasValue(1);
 
         store.put("team/job", pod("node-0", "Failed", Map.of()));
-        assertThat(store.pinned()).extracting(PinnedPod::live).containsExactly(false);
         store.remove("team/job");
-        assertThat(store.pinned()).isEmpty();
+        store.remove("team/other");
         assertThat(changes).hasValue(3);
     }
 
@@ -68,28 +66,43 @@ class PodStoreTest {
     void aWholeCardOrAnUnreadableRequestIsExclusive(String key, String value) {
         store.put("team/job", pod("node-0", "Running", Map.of(key, value)));
 
-        assertThat(store.pinned().getFirst().grant().exclusive()).isTrue();
+        assertThat(pods().getFirst().grant().exclusive()).isTrue();
     }
 
     @Test
-    void aCheckpointNeedsANamedSignalAndAStandingRecord() {
-        String record = PodMark.DISPLACEMENT.key();
-        String signal = RequestKey.CHECKPOINT_SIGNAL.annotation();
+    void aPodWhoseNameWasTakenDuringAGapInTheWatchIsRemoved() {
+        store.put("team/job", pod("node-0", "Running", Map.of()));
+        Pod successor = pod("node-0", "Running", Map.of());
+        successor.getMetadata().setUid("next");
+        store.put("team/job", successor);
 
-        assertThat(checkpoint(Map.of(signal, "usr2", record, DISPLACEMENT.toJson())))
-                .contains(
-                        new CheckpointRequest("d1", CheckpointSignal.SIGUSR2, "For chat.", Instant.ofEpochMilli(5000)));
-        assertThat(checkpoint(Map.of(record, DISPLACEMENT.toJson()))).isEmpty();
-        assertThat(checkpoint(
-                        Map.of(signal, "usr2", record, DISPLACEMENT.cancel().toJson())))
-                .isEmpty();
-        assertThat(checkpoint(Map.of(signal, "usr2", record, "{"))).isEmpty();
+        assertThat(pods())
+                .extracting(pod -> pod.uid() + " " + pod.state().phase())
+                .containsExactly("uid REMOVED", "next ACTIVE");
     }
 
-    private static Optional<CheckpointRequest> checkpoint(Map<String, String> annotations) {
-        return PinnedPod.of(pod("node-0", "Running", annotations), "node-0")
-                .orElseThrow()
-                .checkpoint();
+    @Test
+    void onlyTheGpuContainersRestartsCount() {
+        Pod pod = new PodBuilder(
+                        pod("node-0", "Running", Map.of("berth.dev/vram", "4Gi", "berth.dev/containers", "main")))
+                .editStatus()
+                .addNewContainerStatus()
+                .withName("main")
+                .withRestartCount(2)
+                .endContainerStatus()
+                .addNewContainerStatus()
+                .withName("proxy")
+                .withRestartCount(5)
+                .endContainerStatus()
+                .endStatus()
+                .build();
+        store.put("team/job", pod);
+
+        assertThat(pods().getFirst().state().restarts()).isEqualTo(2);
+    }
+
+    private List<PinnedPod> pods() {
+        return store.view(Optional.empty()).pods();
     }
 
     private static Pod pod(String pinnedTo, String phase, Map<String, String> annotations) {

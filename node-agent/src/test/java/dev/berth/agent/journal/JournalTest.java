@@ -3,7 +3,9 @@ package dev.berth.agent.journal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.agent.gpu.Knob;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,6 +33,23 @@ class JournalTest {
 
         journal.drop(LIMIT);
         assertThat(new Journal(folder.resolve("state"), "boot").entries()).containsExactly(LOCK);
+    }
+
+    /** The fixture was written by the Journal class of release 0.1.0, with one entry of each kind. */
+    @Test
+    void theJournalOfTheFirstReleaseOpensWhole() throws IOException {
+        try (InputStream fixture = getClass().getResourceAsStream("/journal-0.1.0.json")) {
+            Files.copy(fixture, folder.resolve("journal.json"));
+        }
+
+        assertThat(new Journal(folder, "boot").entries())
+                .containsExactly(
+                        new Journal.Entry(Knob.GraphicsClock.name(), "GPU-a", OptionalLong.empty()),
+                        new Journal.Entry(Knob.MemoryClock.name(), "GPU-a", OptionalLong.empty()),
+                        new Journal.Entry(Knob.PowerLimit.name(), "GPU-a", OptionalLong.of(250_000)),
+                        new Journal.Entry(Knob.PersistenceMode.name(), "GPU-b", OptionalLong.of(0)),
+                        new Journal.Entry("CpuMaxFrequency", "policy0", OptionalLong.of(3_000_000)),
+                        new Journal.Entry("cpu.weight", "pod-uid", OptionalLong.of(39)));
     }
 
     @Test

@@ -35,7 +35,7 @@ class WatchdogTest {
     @Test
     void anEpisodeLastsUntilUseFallsWellBelowCritical() {
         List<Boolean> called = Stream.of(9499L, 9500L, 8550L, 8549L, 9000L)
-                .map(used -> !look(60, whole(used)).calls().isEmpty())
+                .map(used -> !look(60, whole(used)).alerts().isEmpty())
                 .toList();
 
         assertThat(called).containsExactly(false, true, true, false, false);
@@ -46,7 +46,7 @@ class WatchdogTest {
         foreignMiB = 1000;
         for (long used = 0; used <= 4500; used += 500) {
             Watchdog.Verdict verdict = look(1, shared("a", 4500, used), shared("b", 4500, used));
-            assertThat(verdict.calls()).isEmpty();
+            assertThat(verdict.alerts()).isEmpty();
             assertThat(verdict.warnings()).isEmpty();
         }
     }
@@ -57,7 +57,7 @@ class WatchdogTest {
         foreignMiB = 600;
         Watchdog.Verdict verdict = look(1, shared("a", 4500, 4500), shared("b", 4500, 4500));
 
-        assertThat(verdict.calls()).containsOnlyKeys("a", "b");
+        assertThat(verdict.alerts()).containsOnlyKeys("a", "b");
         assertThat(verdict.warnings()).hasSize(1);
     }
 
@@ -67,13 +67,13 @@ class WatchdogTest {
         Watchdog.Verdict verdict = look(1);
 
         assertThat(verdict.warnings()).hasSize(1);
-        assertThat(verdict.calls()).isEmpty();
+        assertThat(verdict.alerts()).isEmpty();
     }
 
     @Test
     void callsAsSoonAsTheTrendFillsTheCardWithinTheGrace() {
         long used = 1000;
-        while (look(1, whole(used)).calls().isEmpty()) {
+        while (look(1, whole(used)).alerts().isEmpty()) {
             used += 100;
         }
 
@@ -83,7 +83,7 @@ class WatchdogTest {
     @Test
     void oneLargeAllocationIsNoTrend() {
         assertThat(Stream.of(300L, 8000L, 8010L, 8010L))
-                .allMatch(used -> look(1, whole(used)).calls().isEmpty());
+                .allMatch(used -> look(1, whole(used)).alerts().isEmpty());
     }
 
     @Test
@@ -100,30 +100,30 @@ class WatchdogTest {
     @ParameterizedTest
     @CsvSource({"1000, 1064, false", "1000, 1065, true", "5000, 5100, false", "5000, 5101, true"})
     void anOverrunIsPastTheToleranceAndLasts(long grantMiB, long usedMiB, boolean overruns) {
-        assertThat(look(1, shared("a", grantMiB, usedMiB)).calls()).isEmpty();
-        assertThat(look(2, shared("a", grantMiB, usedMiB)).calls()).isEmpty();
-        assertThat(look(1, shared("a", grantMiB, usedMiB)).calls().containsKey("a"))
+        assertThat(look(1, shared("a", grantMiB, usedMiB)).alerts()).isEmpty();
+        assertThat(look(2, shared("a", grantMiB, usedMiB)).alerts()).isEmpty();
+        assertThat(look(1, shared("a", grantMiB, usedMiB)).alerts().containsKey("a"))
                 .isEqualTo(overruns);
     }
 
     @Test
     void aSpikeIsForgiven() {
         assertThat(Stream.of(2000L, 1000L, 2000L, 1000L))
-                .allMatch(used -> look(2, shared("a", 1000, used)).calls().isEmpty());
+                .allMatch(used -> look(2, shared("a", 1000, used)).alerts().isEmpty());
     }
 
     @Test
     void aGrowingOffenderIsNamedAtOnceAndItsNeighbourOnlyIfNoEvictionComes() {
         look(1, shared("offender", 2000, 2000), shared("neighbour", 3000, 3000));
         look(1, shared("offender", 2000, 2500), shared("neighbour", 3000, 3000));
-        Map<String, Finding.Call> calls = look(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))
-                .calls();
+        Map<String, Finding.Alert> calls = look(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))
+                .alerts();
 
         assertThat(calls).containsOnlyKeys("offender");
         assertThat(calls.get("offender").timeLeft()).contains(Duration.ofSeconds(8));
         assertThat(calls.get("offender").words()).contains("peak was 3000 MiB", "vram: 3328Mi");
         assertThat(look(4, shared("offender", 2000, 5000), shared("neighbour", 3000, 3000))
-                        .calls()
+                        .alerts()
                         .get("neighbour"))
                 .isInstanceOf(Finding.Pressure.class);
     }
@@ -135,7 +135,7 @@ class WatchdogTest {
         look(1, shared("offender", 2000, 2500), shared("neighbour", 3000, 3000));
 
         assertThat(look(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))
-                        .calls())
+                        .alerts())
                 .containsOnlyKeys("offender", "neighbour");
     }
 
@@ -143,7 +143,7 @@ class WatchdogTest {
     void aCardThatFallsSilentStaysInItsEpisode() {
         look(1, whole(9700));
 
-        assertThat(watchdog.look(List.of(), Set.of("card"), settings, now).calls())
+        assertThat(watchdog.look(List.of(), Set.of("card"), settings, now).alerts())
                 .containsOnlyKeys("job");
     }
 

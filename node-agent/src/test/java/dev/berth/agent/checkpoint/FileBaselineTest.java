@@ -3,12 +3,12 @@ package dev.berth.agent.checkpoint;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Instant;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class DeliveryTest {
+class FileBaselineTest {
     private static final Instant SIGNAL = Instant.parse("2026-01-01T00:00:10.500Z");
     private static final Instant NOW = SIGNAL.plusSeconds(5);
 
@@ -26,18 +26,18 @@ class DeliveryTest {
     void aTouchCountsIfTheFileHasChangedSinceTheSignal(
             long beforeMillis, long afterMillis, String inodeAfter, boolean counts) {
         FileStamp before = new FileStamp(SIGNAL.plusMillis(beforeMillis), "1");
-        Delivery delivery = new Delivery(SIGNAL, Set.of(), new Delivery.Before.Seen(Optional.of(before)));
+        FileBaseline baseline = new FileBaseline(SIGNAL, Optional.of(Map.of("checkpoint", before)));
 
-        assertThat(delivery.acknowledgedBy(new FileStamp(SIGNAL.plusMillis(afterMillis), inodeAfter), NOW))
+        assertThat(baseline.isFresh("checkpoint", new FileStamp(SIGNAL.plusMillis(afterMillis), inodeAfter), NOW))
                 .isEqualTo(counts);
     }
 
     @ParameterizedTest
     @CsvSource({"-400, false", "-3, true", "2000, true", "9000, false"})
     void afterARestartOnlyItsTimeCanTell(long millis, boolean counts) {
-        Delivery delivery = new Delivery(SIGNAL, Set.of(), new Delivery.Before.Forgotten());
+        FileBaseline baseline = new FileBaseline(SIGNAL, Optional.empty());
 
-        assertThat(delivery.acknowledgedBy(new FileStamp(SIGNAL.plusMillis(millis), "1"), NOW))
+        assertThat(baseline.isFresh("checkpoint", new FileStamp(SIGNAL.plusMillis(millis), "1"), NOW))
                 .isEqualTo(counts);
     }
 }
