@@ -9,10 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// A reader, or a kill, finds the old line or the new one, never half.
+// A reader, or a kill, finds the old line or the new one, never half. The draft is not named checkpoint.PID, which
+// the agent would take for a rank's acknowledgement.
 static bool replace(const char *path, const char *prefix, const char *text) {
     char draft[PATH_MAX + 16];
-    snprintf(draft, sizeof draft, "%s.%d", path, getpid());
+    snprintf(draft, sizeof draft, "%s~%d", path, getpid());
     FILE *file = fopen(draft, "w");
     if (!file) {
         return false;

@@ -67,7 +67,7 @@ static void checkpoint(Job *job) {
     }
     printf("checkpoint %" PRIu64 "\n", job->step);
     record("checkpoint %" PRIu64, job->step);
-    report("checkpoint", job->step);
+    report(job->options.checkpoint_file, job->step);
     if (job->options.exit_on_checkpoint) {
         exit(0);
     }

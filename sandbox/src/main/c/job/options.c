@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <err.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ static const char USAGE[] = "Usage: berth-sim [OPTION]...\n"
                             "  --phases LIST         cycle through, say, GpuCompute:20s,DataLoading:10s\n"
                             "  --state FILE          store the step there on SIGUSR1, and resume from it\n"
                             "  --checkpoint-ms N     the time that a checkpoint takes (default: 0)\n"
+                            "  --rank N              acknowledge it in $BERTH_DIR/checkpoint.N, as one of several\n"
                             "  --exit-on-checkpoint  exit with status 0 after a checkpoint\n"
                             "  --ignore-term         ignore SIGTERM\n"
                             "  --trace               print when it grows and when SIGUSR1 comes, in ns\n"
@@ -81,6 +83,7 @@ Options parse_options(int argc, char **argv) {
         {"phases", required_argument, NULL, 'p'},
         {"state", required_argument, NULL, 's'},
         {"checkpoint-ms", required_argument, NULL, 'c'},
+        {"rank", required_argument, NULL, 'k'},
         {"exit-on-checkpoint", no_argument, NULL, 'e'},
         {"ignore-term", no_argument, NULL, 'i'},
         {"trace", no_argument, NULL, 't'},
@@ -90,7 +93,11 @@ Options parse_options(int argc, char **argv) {
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    Options options = {.steps = UINT64_MAX, .step_ns = 100 * MS, .spells = {{GPU_COMPUTE, SECOND}}, .spell_count = 1};
+    Options options = {.steps = UINT64_MAX,
+                       .step_ns = 100 * MS,
+                       .checkpoint_file = "checkpoint",
+                       .spells = {{GPU_COMPUTE, SECOND}},
+                       .spell_count = 1};
     for (int flag; (flag = getopt_long(argc, argv, "h", FLAGS, NULL)) != -1;) {
         switch (flag) {
         case 'v':
@@ -113,6 +120,10 @@ Options parse_options(int argc, char **argv) {
             break;
         case 'c':
             options.checkpoint_ns = whole("--checkpoint-ms", optarg) * MS;
+            break;
+        case 'k':
+            snprintf(options.checkpoint_file, sizeof options.checkpoint_file, "checkpoint.%" PRIu64,
+                     whole("--rank", optarg));
             break;
         case 'e':
             options.exit_on_checkpoint = true;

@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     uint64_t vram_mib, grow_mib, steps, step_ns, checkpoint_ns;
     const char *state, *record;
+    char checkpoint_file[32];
     bool exit_on_checkpoint, ignore_term, trace;
     ContextKind kind;
     Spell spells[MAX_SPELLS];

@@ -33,6 +33,7 @@ final class ContainerLife {
     private ContainerRuntime.@Nullable Instance running;
     private @Nullable String id;
     private @Nullable Instant retryAt;
+    private @Nullable ContainerStop stop;
     private int starts;
     private boolean stopping;
 
@@ -86,13 +87,34 @@ final class ContainerLife {
         }
     }
 
-    /** Ends the container for good: by one SIGTERM, or by force. */
-    void stop(boolean force) {
-        if (running != null && force) {
+    /** Takes the container one step towards its end. It is not started again. */
+    void stop(Instant now, Instant graceEnd, boolean mayTerminate) {
+        if (running != null) {
+            if (stop == null) {
+                stop = new ContainerStop(running);
+                if (now.isBefore(graceEnd)) {
+                    stop.startHook(spec, now);
+                }
+            }
+            stop.advance(now, graceEnd, mayTerminate);
+        }
+        preventRestart();
+    }
+
+    void kill() {
+        if (running != null) {
             running.kill();
-        } else if (running != null && !stopping) {
-            running.terminate();
-        } else if (state.getWaiting() != null) {
+        }
+        preventRestart();
+    }
+
+    /** Empty unless the container is being stopped. */
+    Optional<Instant> stopDeadline(Instant graceEnd) {
+        return running == null || stop == null ? Optional.empty() : Optional.of(stop.nextDeadline(graceEnd));
+    }
+
+    private void preventRestart() {
+        if (state.getWaiting() != null) {
             state = lastState != null
                     ? lastState
                     : new ContainerStateBuilder()

@@ -1,8 +1,11 @@
 package dev.berth.sandbox.kubelet;
 
+import dev.berth.sandbox.SandboxException;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Pod;
+import java.util.List;
 import java.util.OptionalInt;
+import java.util.function.BooleanSupplier;
 
 /** Starts a pod's containers. */
 interface ContainerRuntime {
@@ -20,6 +23,13 @@ interface ContainerRuntime {
         default String lastWords() {
             return "";
         }
+
+        /**
+         * Starts a command in the container, which ends it when it ends itself.
+         *
+         * @return says whether the command has ended, in success or not
+         */
+        BooleanSupplier exec(List<String> command);
 
         void terminate();
 

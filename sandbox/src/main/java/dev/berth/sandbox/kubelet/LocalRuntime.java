@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /** Runs one pod's containers as local processes, and shows them in the node's {@code /proc} and cgroups. */
@@ -68,17 +69,17 @@ final class LocalRuntime implements ContainerRuntime {
                         pod.getSpec().getInitContainers().contains(container) && !PodLife.isSidecar(container);
                 return new Placeholder(id, runsOnce);
             }
-            Launch launch = launch(pod, container, id);
+            MountPaths mounts = volumes.mount(pod, container);
+            Launch launch = launch(pod, container, mounts, id);
             long logStart = Files.size(log);
-            return StartGate.pass(() -> new Running(id, launch.detach(log), logStart));
+            return StartGate.pass(() -> new Running(id, launch, mounts, launch.detach(log), logStart));
         } catch (IOException | UncheckedIOException | IllegalArgumentException e) {
             throw new SandboxException(e.toString(), e);
         }
     }
 
-    private Launch launch(Pod pod, Container container, String id) {
+    private Launch launch(Pod pod, Container container, MountPaths mounts, String id) {
         Path home = Disk.folder(podDir.resolve("containers").resolve(container.getName()));
-        MountPaths mounts = volumes.mount(pod, container);
         Map<String, String> declared = Variables.of(pod, container, objects);
         List<String> command = Stream.concat(container.getCommand().stream(), container.getArgs().stream())
                 .map(word -> mounts.rewrite(Variables.expand(word, declared)))
@@ -146,8 +147,13 @@ final class LocalRuntime implements ContainerRuntime {
         private final ProcessTree tree;
         private final Path record;
         private final long logStart;
+        private final Launch launch;
+        private final MountPaths mounts;
+        private final Map<Path, ProcessTree> commandsByRecord = new HashMap<>();
 
-        Running(String id, Process process, long logStart) {
+        Running(String id, Launch launch, MountPaths mounts, Process process, long logStart) {
+            this.launch = launch;
+            this.mounts = mounts;
             this.logStart = logStart;
             this.id = id;
             this.process = process;
@@ -182,6 +188,27 @@ final class LocalRuntime implements ContainerRuntime {
             }
         }
 
+        /** As in Kubernetes, the command's variables are not expanded, and its output is not in the pod's log. */
+        @Override
+        public BooleanSupplier exec(List<String> command) {
+            Launch inside = new Launch(
+                    command.stream().map(mounts::rewrite).toList(), launch.environment(), launch.workingDir());
+            try {
+                return StartGate.pass(() -> {
+                    Process started = inside.detach(podDir.resolve("hooks.log"));
+                    Path commandRecord = dir.containers().resolve(id + "-" + started.pid() + ".json");
+                    ProcessTree commandTree = ProcessTree.of(started.pid());
+                    commandTree.save(commandRecord);
+                    commandsByRecord.put(commandRecord, commandTree);
+                    var _ = started.onExit().thenRun(wake);
+                    return () -> !started.isAlive();
+                });
+            } catch (UncheckedIOException | SandboxException _) {
+                // A command that cannot be started has failed.
+                return () -> true;
+            }
+        }
+
         @Override
         public void terminate() {
             tree.terminate();
@@ -190,6 +217,11 @@ final class LocalRuntime implements ContainerRuntime {
         @Override
         public void kill() {
             tree.kill();
+            commandsByRecord.forEach((commandRecord, commandTree) -> {
+                commandTree.kill();
+                Disk.delete(commandRecord);
+            });
+            commandsByRecord.clear();
             cgroups.drop(id);
             Disk.delete(record);
         }
@@ -215,6 +247,12 @@ final class LocalRuntime implements ContainerRuntime {
         @Override
         public OptionalInt exitCode() {
             return exitCode;
+        }
+
+        /** There is no image that could hold the command, so it fails at once. */
+        @Override
+        public BooleanSupplier exec(List<String> command) {
+            return () -> true;
         }
 
         @Override

@@ -77,18 +77,16 @@ final class PodLife {
         mains.forEach(container -> container.startIfDue(runtime, pod, now));
     }
 
-    /** A later, shorter grace brings the kill forward. Sidecars get their SIGTERM when the others have ended. */
+    /** A later, shorter grace brings the kill forward. Sidecars run their hooks at once, but get SIGTERM last. */
     private void stop(long graceSeconds, Instant now) {
         Instant asked = now.plusSeconds(graceSeconds);
-        killAt = killAt == null || asked.isBefore(killAt) ? asked : killAt;
-        boolean force = !now.isBefore(killAt);
+        Instant graceEnd = killAt == null || asked.isBefore(killAt) ? asked : killAt;
+        killAt = graceEnd;
         List<ContainerLife> others =
                 all().filter(container -> !sidecars.contains(container)).toList();
-        others.forEach(container -> container.stop(force));
-        boolean sidecarsTurn = force || others.stream().noneMatch(ContainerLife::isRunning);
-        sidecars.stream()
-                .filter(sidecar -> sidecarsTurn || !sidecar.isRunning())
-                .forEach(sidecar -> sidecar.stop(force));
+        others.forEach(container -> container.stop(now, graceEnd, true));
+        boolean sidecarsTurn = others.stream().noneMatch(ContainerLife::isRunning);
+        sidecars.forEach(sidecar -> sidecar.stop(now, graceEnd, sidecarsTurn));
     }
 
     /** Ends a pod that the API server no longer has. */
@@ -98,7 +96,7 @@ final class PodLife {
     }
 
     void kill() {
-        all().forEach(container -> container.stop(true));
+        all().forEach(ContainerLife::kill);
     }
 
     boolean isOver() {
@@ -108,7 +106,9 @@ final class PodLife {
     Optional<Instant> nextDeadline() {
         return Stream.concat(
                         all().flatMap(container -> container.retryAt().stream()),
-                        Stream.ofNullable(isOver() ? null : killAt))
+                        Stream.ofNullable(killAt)
+                                .flatMap(graceEnd ->
+                                        all().flatMap(container -> container.stopDeadline(graceEnd).stream())))
                 .min(Comparator.naturalOrder());
     }
 

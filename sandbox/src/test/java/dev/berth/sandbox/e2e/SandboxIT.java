@@ -87,6 +87,26 @@ class SandboxIT {
     }
 
     @Test
+    void aPreStopHookRunsInItsContainerBeforeTheTermAlsoIfItFails() {
+        create("hooked", "Never", """
+                containers:
+                  - name: main
+                    image: x
+                    command: [sh, -c, 'trap "cat /scratch/note; exit" TERM; echo ready; sleep 600 & wait']
+                    env: [{name: WORD, value: goodbye}]
+                    volumeMounts: [{name: v, mountPath: /scratch}]
+                    lifecycle:
+                      preStop: {exec: {command: [sh, -c, 'sleep 1; echo $WORD >/scratch/note; exit 1']}}
+                volumes: [{name: v, emptyDir: {}}]
+                """);
+        awaitPhase("hooked", "Running");
+        await().atMost(PATIENCE).until(() -> sandbox.logs("default", "hooked").equals("ready\n"));
+        sandbox.kubectl("delete", "pod", "hooked", "--grace-period=30").orThrow();
+
+        assertThat(sandbox.logs("default", "hooked")).isEqualTo("ready\ngoodbye\n");
+    }
+
+    @Test
     void aChildOnACardIsTracedToItsPodAndEndsWithAShortenedGrace() {
         sandbox.apply("""
                 apiVersion: v1

@@ -54,6 +54,16 @@ class BerthSimTest {
     }
 
     @Test
+    void aRankAcknowledgesInItsOwnFile() throws IOException {
+        Process job = start("--state", "state", "--step-ms", "5", "--rank", "3", "--exit-on-checkpoint");
+        await().until(() -> Files.exists(folder.resolve("progress")));
+        assertThat(signal(job)).isZero();
+
+        assertThat(folder.resolve("checkpoint.3")).exists();
+        assertThat(folder.resolve("checkpoint")).doesNotExist();
+    }
+
+    @Test
     void hasNoHandlerWithoutAState() throws IOException {
         Process job = start("--vram", "1Gi");
         await().until(() -> card(0).usedMiB() == 1024);

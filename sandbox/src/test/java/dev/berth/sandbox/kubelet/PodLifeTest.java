@@ -2,13 +2,17 @@ package dev.berth.sandbox.kubelet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.api.model.Lifecycle;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 
 class PodLifeTest {
@@ -19,6 +23,8 @@ class PodLifeTest {
     private static final class FakeInstance implements ContainerRuntime.Instance {
         OptionalInt exitCode = OptionalInt.empty();
         int terms;
+        final List<List<String>> commands = new ArrayList<>();
+        boolean commandEnded;
 
         @Override
         public String id() {
@@ -28,6 +34,12 @@ class PodLifeTest {
         @Override
         public OptionalInt exitCode() {
             return exitCode;
+        }
+
+        @Override
+        public BooleanSupplier exec(List<String> command) {
+            commands.add(command);
+            return () -> commandEnded;
         }
 
         @Override
@@ -100,6 +112,63 @@ class PodLifeTest {
 
         life.abandon(Instant.ofEpochSecond(12));
         assertThat(started.get("main").exitCode).hasValue(137);
+    }
+
+    @Test
+    void anExecHookRunsOnceBeforeTheTermAndInsideTheGrace() {
+        deleteWithHook("{exec: {command: [wait]}}", 30);
+        at(20);
+        assertThat(started.get("main").terms).isZero();
+
+        started.get("main").commandEnded = true;
+        at(21);
+        assertThat(started.get("main").commands).containsExactly(List.of("wait"));
+        assertThat(started.get("main").terms).isOne();
+        assertThat(life.nextDeadline()).contains(Instant.ofEpochSecond(40));
+    }
+
+    @Test
+    void aSleepHookDelaysTheTerm() {
+        deleteWithHook("{sleep: {seconds: 5}}", 30);
+        at(14);
+        assertThat(started.get("main").terms).isZero();
+        assertThat(life.nextDeadline()).contains(Instant.ofEpochSecond(15));
+
+        at(15);
+        assertThat(started.get("main").terms).isOne();
+    }
+
+    @Test
+    void aShortenedGraceCutsTheHookShortAndLeavesTwoSecondsAfterTheTerm() {
+        deleteWithHook("{exec: {command: [wait]}}", 100);
+        delete(5);
+        at(20);
+        at(25);
+        assertThat(started.get("main").terms).isOne();
+        assertThat(started.get("main").exitCode).isEmpty();
+        assertThat(life.nextDeadline()).contains(Instant.ofEpochSecond(27));
+
+        at(27);
+        assertThat(started.get("main").exitCode).hasValue(137);
+    }
+
+    @Test
+    void withNoGraceNoHookRuns() {
+        deleteWithHook("{exec: {command: [wait]}}", 0);
+
+        assertThat(started.get("main").commands).isEmpty();
+        assertThat(started.get("main").exitCode).hasValue(137);
+    }
+
+    /** The deletion is seen in second 10. */
+    private void deleteWithHook(String hook, long graceSeconds) {
+        given("Always", "[]");
+        pod.getSpec()
+                .getContainers()
+                .getFirst()
+                .setLifecycle(new KubernetesSerialization().unmarshal("preStop: " + hook, Lifecycle.class));
+        delete(graceSeconds);
+        at(10);
     }
 
     private void given(String restartPolicy, String initContainers) {
