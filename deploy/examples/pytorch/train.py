@@ -12,9 +12,18 @@ state_file = Path(sys.argv[1])
 last_step = int(sys.argv[2])
 berth_dir = os.environ.get("BERTH_DIR")
 
-# The handler only sets a flag: between two steps, the model and the optimizer agree.
+# torchrun sets RANK. Each rank keeps its own state, and acknowledges in its own file.
+rank = os.environ.get("RANK")
+acknowledgement = "checkpoint" if rank is None else f"checkpoint.{rank}"
+if rank is not None:
+    state_file = state_file.with_stem(f"{state_file.stem}-{rank}")
+
+# The handlers only set flags: between two steps, the model and the optimizer agree.
+# SIGTERM needs a handler too, because a container's PID 1 ignores it without one.
 asked = threading.Event()
+terminated = threading.Event()
 signal.signal(signal.SIGUSR1, lambda *_: asked.set())
+signal.signal(signal.SIGTERM, lambda *_: terminated.set())
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 if device == "cuda" and "BERTH_VRAM_FRACTION" in os.environ:
@@ -41,7 +50,14 @@ def checkpoint() -> None:
     partial.replace(state_file)
     print(f"checkpoint {step}", flush=True)
     if berth_dir:
-        Path(berth_dir, "checkpoint").touch()
+        Path(berth_dir, acknowledgement).touch()
+
+
+def report_progress() -> None:
+    if berth_dir:
+        draft = Path(berth_dir, f".progress-{os.getpid()}")
+        draft.write_text(f"{step}\n")
+        draft.replace(Path(berth_dir, "progress"))
 
 
 while step < last_step:
@@ -51,6 +67,11 @@ while step < last_step:
     optimizer.step()
     step += 1
     print(f"step {step}", flush=True)
+    report_progress()
+    if terminated.is_set() and step < last_step:
+        checkpoint()
+        # The work is unfinished, so the status must not be 0.
+        sys.exit(128 + signal.SIGTERM)
     if asked.is_set():
         asked.clear()
         checkpoint()
