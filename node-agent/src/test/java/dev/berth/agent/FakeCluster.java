@@ -93,6 +93,7 @@ final class FakeCluster implements Cluster {
                 .withName(grant.pod().name())
                 .withUid(grant.pod().uid())
                 .addToAnnotations(new Pin(grant.id(), NODE, grant.gpus()).annotations())
+                .addToAnnotations(RequestKey.CONTAINERS.annotation(), "main")
                 .addToAnnotations(grant.exclusive() ? Map.of("berth.dev/gpus", "1") : Map.of("berth.dev/vram", "1Gi"))
                 .endMetadata()
                 .withNewStatus()

@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * All that the agent keeps of a pod that is pinned to its node.
@@ -113,9 +114,10 @@ public record PinnedPod(Grant grant, PodState state, Optional<PodEnd> end, boole
         };
     }
 
+    /** The operator counts in the same way for a checkpoint request, with which this count is compared. */
     private static int restarts(PodStatus status, List<String> gpuContainers) {
-        return status.getContainerStatuses().stream()
-                .filter(container -> gpuContainers.isEmpty() || gpuContainers.contains(container.getName()))
+        return Stream.concat(status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
+                .filter(container -> gpuContainers.contains(container.getName()))
                 .mapToInt(container -> requireNonNullElse(container.getRestartCount(), 0))
                 .sum();
     }
