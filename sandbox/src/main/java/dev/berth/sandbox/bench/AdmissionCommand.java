@@ -12,11 +12,12 @@ import picocli.CommandLine.Option;
         description =
                 "Time pods from creation to binding, with the scheduler alone and with Berth, in sandboxes of its own.")
 public final class AdmissionCommand implements Callable<Integer> {
-    private static final int WARM_UP = 200;
-    private static final int CARDS = 8;
+    private static final int WARM_UP = 20;
+    private static final int GPUS = 8;
     private static final int MOST_PODS = 100_000;
+    private static final int MOST_CHURN = 1000;
 
-    record Run(Timings onePod, double burstPodsPerSecond) {}
+    record Run(Timings onePod, double burstPodsPerSecond, double churnPerSecond) {}
 
     record Result(Run scheduler, Run berth, double p50Ratio, double burstRatio) {}
 
@@ -29,6 +30,15 @@ public final class AdmissionCommand implements Callable<Integer> {
     @Option(names = "--burst", paramLabel = "N", description = "Pods in the burst (default: ${DEFAULT-VALUE}).")
     int burst = 2000;
 
+    @Option(
+            names = "--churn",
+            paramLabel = "N",
+            arity = "0..1",
+            fallbackValue = "5",
+            description =
+                    "In both runs, create and delete N unrelated pods and N claims each second (without N: ${FALLBACK-VALUE}).")
+    int churnPerSecond;
+
     @Mixin
     Output output;
 
@@ -36,12 +46,15 @@ public final class AdmissionCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         SandboxException.requireRange("--samples", samples, MOST_PODS);
         SandboxException.requireRange("--burst", burst, MOST_PODS);
-        int needed = Math.ceilDiv(WARM_UP + samples + burst, 3 * CARDS);
-        if (nodes < needed) {
-            throw new SandboxException("three pods fit on a card, so these need --nodes " + needed + " or more");
+        if (churnPerSecond != 0) {
+            SandboxException.requireRange("--churn", churnPerSecond, MOST_CHURN);
         }
-        Run scheduler = run("--no-berth");
-        Run berth = run("--light");
+        int needed = Math.ceilDiv(WARM_UP + samples + burst, Arrivals.PODS_PER_GPU * GPUS);
+        if (nodes < needed) {
+            throw new SandboxException(Arrivals.PODS_PER_GPU + " pods fit on a GPU, so these need --nodes " + needed + " or more");
+        }
+        Run scheduler = run(false);
+        Run berth = run(true);
         output.print(new Result(
                 scheduler,
                 berth,
@@ -50,12 +63,15 @@ public final class AdmissionCommand implements Callable<Integer> {
         return 0;
     }
 
-    private Run run(String mode) throws IOException, InterruptedException {
-        try (Scratch sandbox = new Scratch(mode, "--nodes=" + nodes, "--gpus=" + CARDS);
-                Bindings bindings = new Bindings(sandbox.client())) {
-            Arrivals arrivals = new Arrivals(sandbox.client(), bindings, "4Gi");
-            arrivals.warmUp("warm-", WARM_UP);
-            return new Run(arrivals.oneByOne("single-", samples), arrivals.burst("burst-", burst));
+    private Run run(boolean withBerth) throws IOException, InterruptedException {
+        try (Scratch sandbox = new Scratch(withBerth ? "--light" : "--no-berth", "--nodes=" + nodes, "--gpus=" + GPUS);
+                Bindings bindings = Bindings.watch(sandbox.dir());
+                Churn churn = Churn.start(sandbox, churnPerSecond)) {
+            Arrivals arrivals = new Arrivals(sandbox.dir(), bindings, withBerth);
+            return new Run(
+                    arrivals.oneByOne("single-", WARM_UP, samples),
+                    arrivals.burst("burst-", burst),
+                    churn.measuredPerSecond());
         }
     }
 

@@ -1,12 +1,10 @@
 package dev.berth.sandbox.bench;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.sandbox.SandboxException;
-import io.fabric8.kubernetes.api.model.OwnerReference;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.Watch;
-import io.fabric8.kubernetes.client.Watcher;
-import io.fabric8.kubernetes.client.WatcherException;
+import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.SandboxDir;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -16,38 +14,32 @@ import java.util.concurrent.TimeUnit;
 
 /** Notes when a watch first shows each pod as bound, on {@link System#nanoTime}. A pod that has an owner goes by its owner's name. */
 final class Bindings implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
     private final Map<String, CompletableFuture<Long>> byName = new ConcurrentHashMap<>();
-    private final Watch watch;
+    private final CompletableFuture<Long> watchFailure = new CompletableFuture<>();
+    private final ApiConnection connection;
+    private String resourceVersion;
 
-    Bindings(KubernetesClient client) {
-        watch = client.pods()
-                .withoutField("spec.nodeName", "")
-                .withResourceVersion(client.pods().list().getMetadata().getResourceVersion())
-                .watch(new Watcher<>() {
-                    @Override
-                    public void eventReceived(Watcher.Action action, Pod pod) {
-                        if (pod.getSpec().getNodeName() != null) {
-                            of(pod.getMetadata().getOwnerReferences().stream()
-                                            .map(OwnerReference::getName)
-                                            .findFirst()
-                                            .orElse(pod.getMetadata().getName()))
-                                    .complete(System.nanoTime());
-                        }
-                    }
+    private Bindings(ApiConnection connection) {
+        this.connection = connection;
+        resourceVersion = Json.parse(connection.send("GET", Arrivals.PODS + "?limit=1", ""), JsonNode.class)
+                .at("/metadata/resourceVersion")
+                .asText();
+    }
 
-                    @Override
-                    public void onClose(WatcherException cause) {
-                        byName.values().forEach(binding -> binding.completeExceptionally(cause));
-                    }
-                });
+    static Bindings watch(SandboxDir dir) {
+        Bindings bindings = new Bindings(ApiConnection.open(dir));
+        Thread.ofPlatform().daemon().start(bindings::follow);
+        return bindings;
     }
 
     /** Waits for the pod to be bound, and says when it was. */
     long nanos(String pod) {
         try {
-            return of(pod).orTimeout(PATIENCE.toSeconds(), TimeUnit.SECONDS).join();
+            return of(pod).applyToEither(watchFailure, nanos -> nanos)
+                    .orTimeout(TIMEOUT.toSeconds(), TimeUnit.SECONDS)
+                    .join();
         } catch (CompletionException e) {
             throw new SandboxException("the pod " + pod + " was not seen to be bound: " + e.getCause(), e);
         }
@@ -55,7 +47,35 @@ final class Bindings implements AutoCloseable {
 
     @Override
     public void close() {
-        watch.close();
+        connection.close();
+    }
+
+    /** The API server ends a watch that is old or slow. It then starts again from the last binding. */
+    private void follow() {
+        try {
+            while (true) {
+                connection.watch(Arrivals.PODS + "?watch=1&resourceVersion=" + resourceVersion, this::note);
+            }
+        } catch (IOException | RuntimeException e) {
+            watchFailure.completeExceptionally(e);
+        }
+    }
+
+    /** The events before a binding are not parsed, because that would take CPU from the pod that is being timed. */
+    private void note(String line) {
+        long arrivedNs = System.nanoTime();
+        if (line.startsWith("{\"type\":\"ERROR\"")) {
+            throw new SandboxException("the watch failed: " + line);
+        }
+        if (!line.contains("\"nodeName\":")) {
+            return;
+        }
+        JsonNode pod = Json.parse(line, JsonNode.class).path("object");
+        resourceVersion = pod.at("/metadata/resourceVersion").asText();
+        if (pod.path("spec").has("nodeName")) {
+            String name = pod.at("/metadata/name").asText();
+            of(pod.at("/metadata/ownerReferences/0/name").asText(name)).complete(arrivedNs);
+        }
     }
 
     private CompletableFuture<Long> of(String pod) {

@@ -29,7 +29,7 @@ public final class HandoverCommand implements Callable<Integer> {
         SandboxException.requireRange("--samples", samples, MOST_SAMPLES);
         List<Double> millis = new ArrayList<>();
         try (Scratch sandbox = new Scratch("--gpus=1");
-                Bindings bindings = new Bindings(sandbox.client())) {
+                Bindings bindings = Bindings.watch(sandbox.dir())) {
             for (int turn = 0; turn < WARM_UP + samples; turn++) {
                 millis.add(handOver(sandbox, bindings, turn));
             }
@@ -42,10 +42,10 @@ public final class HandoverCommand implements Callable<Integer> {
     private static double handOver(Scratch sandbox, Bindings bindings, int turn) throws InterruptedException {
         KubernetesClient client = sandbox.client();
         PodLog victim = new PodLog(sandbox.dir(), "victim-" + turn);
-        client.resource(pod(victim.pod(), 1)).create();
+        client.resource(victim(victim.pod())).create();
         victim.await(Pattern.compile("step 20\\b"));
         String newcomer = "newcomer-" + turn;
-        client.resource(pod(newcomer, 10)).create();
+        client.resource(newcomer(newcomer)).create();
         long bound = bindings.nanos(newcomer);
         long signalled = Long.parseLong(
                 victim.await(Pattern.compile("signalled at (\\d+)\n")).group(1));
@@ -53,13 +53,27 @@ public final class HandoverCommand implements Callable<Integer> {
         return (bound - signalled) / 1e6;
     }
 
-    private static String pod(String name, int priority) {
+    /** It names no signal, so that its deletion does not wait for a checkpoint. */
+    private static String newcomer(String name) {
         return """
         apiVersion: v1
         kind: Pod
         metadata:
           name: %s
-          annotations: {berth.dev/vram: 10Gi, berth.dev/priority: "%s", berth.dev/preemptible: "true", berth.dev/checkpoint-signal: SIGUSR1}
+          annotations: {berth.dev/vram: 10Gi, berth.dev/priority: "10"}
+        spec:
+          restartPolicy: Never
+          containers: [{name: main, image: example.invalid/job, command: [berth-sim, --vram, 10Gi]}]
+        """.formatted(name);
+    }
+
+    private static String victim(String name) {
+        return """
+        apiVersion: v1
+        kind: Pod
+        metadata:
+          name: %s
+          annotations: {berth.dev/vram: 10Gi, berth.dev/priority: "1", berth.dev/preemptible: "true", berth.dev/checkpoint-signal: SIGUSR1}
         spec:
           restartPolicy: Never
           volumes: [{name: ckpt, emptyDir: {}}]
@@ -68,6 +82,6 @@ public final class HandoverCommand implements Callable<Integer> {
               image: example.invalid/job
               volumeMounts: [{name: ckpt, mountPath: /ckpt}]
               command: [berth-sim, --vram, 10Gi, --step-ms, "50", --state, /ckpt/step, --exit-on-checkpoint, --trace]
-        """.formatted(name, priority);
+        """.formatted(name);
     }
 }

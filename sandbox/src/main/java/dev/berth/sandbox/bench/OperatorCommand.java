@@ -1,9 +1,9 @@
 package dev.berth.sandbox.bench;
 
 import dev.berth.sandbox.SandboxException;
+import dev.berth.sandbox.cluster.Startup;
 import dev.berth.sandbox.process.Daemon;
 import dev.berth.sandbox.process.Sample;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.Callable;
@@ -19,12 +19,15 @@ public final class OperatorCommand implements Callable<Integer> {
     private static final int AT_ONCE = 500;
     private static final int PODS_PER_NODE = 24;
     private static final int ARRIVALS = 30;
-    private static final Duration REST = Duration.ofSeconds(30);
+    private static final int WARM_UP_DRY_RUNS = 20;
+    private static final int MOST_DRY_RUNS = 100_000;
+    private static final int MOST_REST_SECONDS = 3600;
 
     /** The highest RSS that one process has had, and what it does when nothing changes. */
     record Life(double peakRssMb, double restingRssMb, double restingCorePercent) {}
 
-    record Result(int nodes, int workloads, Life grown, Life restarted, Timings onePod) {}
+    /** {@code webhook} times whole dry-run creations of a pod, so it is an upper bound on the webhook's own latency. */
+    record Result(int nodes, int workloads, Life grown, Life restarted, Timings onePod, Timings webhook) {}
 
     @Option(names = "--nodes", paramLabel = "N", description = "Nodes of 8 T4s (default: ${DEFAULT-VALUE}).")
     int nodes = 500;
@@ -32,52 +35,70 @@ public final class OperatorCommand implements Callable<Integer> {
     @Option(names = "--workloads", paramLabel = "N", description = "GpuWorkloads of 4Gi (default: ${DEFAULT-VALUE}).")
     int workloads = 10_000;
 
+    @Option(
+            names = "--dry-runs",
+            paramLabel = "N",
+            description = "Dry-run pod creations that time the webhook (default: ${DEFAULT-VALUE}).")
+    int dryRuns = 1000;
+
+    @Option(
+            names = "--rest",
+            paramLabel = "S",
+            description = "Seconds over which CPU at rest is measured, after twice as many to settle (default: ${DEFAULT-VALUE}).")
+    int restSeconds = 30;
+
     @Mixin
     Output output;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
         SandboxException.requireRange("--workloads", workloads, nodes * PODS_PER_NODE - ARRIVALS);
+        SandboxException.requireRange("--dry-runs", dryRuns, MOST_DRY_RUNS);
+        SandboxException.requireRange("--rest", restSeconds, MOST_REST_SECONDS);
         try (Scratch sandbox = new Scratch("--light", "--nodes=" + nodes, "--gpus=8");
-                Bindings bindings = new Bindings(sandbox.client())) {
+                Bindings bindings = Bindings.watch(sandbox.dir())) {
             for (int done = 0; done < workloads; done += AT_ONCE) {
                 int first = done;
                 int count = Math.min(AT_ONCE, workloads - first);
-                Arrivals.sideBySide(count, i -> create(sandbox.client(), "job-" + (first + i)));
+                Arrivals.inParallel(sandbox.dir(), count, (connection, i) -> create(connection, "job-" + (first + i)));
                 IntStream.range(first, first + count).forEach(i -> bindings.nanos("job-" + i));
                 System.err.println("[bench] " + (first + count) + " workloads are bound");
             }
             Daemon operator = new Daemon(sandbox.dir(), "operator");
             Life grown = rest(operator);
+            Arrivals arrivals = new Arrivals(sandbox.dir(), bindings, true);
+            Timings webhook = arrivals.dryRuns(WARM_UP_DRY_RUNS, dryRuns);
             operator.stop(Duration.ofSeconds(10));
             operator.start();
+            new Startup().waitFor("the operator to serve again", operator, operator::isListening);
             Life restarted = rest(operator);
             output.print(new Result(
                     nodes,
                     workloads,
                     grown,
                     restarted,
-                    new Arrivals(sandbox.client(), bindings, "4Gi").oneByOne("late-", ARRIVALS)));
+                    arrivals.oneByOne("late-", 0, ARRIVALS), webhook));
         }
         return 0;
     }
 
-    private static Life rest(Daemon operator) throws InterruptedException {
-        Thread.sleep(REST.multipliedBy(2));
+    private Life rest(Daemon operator) throws InterruptedException {
+        Duration rest = Duration.ofSeconds(restSeconds);
+        Thread.sleep(rest.multipliedBy(2));
         long pid = operator.process()
                 .orElseThrow(() -> operator.blame("has ended"))
                 .pid();
         Sample before = Sample.of(pid);
-        Thread.sleep(REST);
+        Thread.sleep(rest);
         Sample after = Sample.of(pid);
         return new Life(
                 Timings.tenths(after.peakRssMb()),
                 Timings.tenths(after.rssMb()),
-                Timings.tenths(100 * (after.cpuSeconds() - before.cpuSeconds()) / REST.toSeconds()));
+                Timings.tenths(100 * (after.cpuSeconds() - before.cpuSeconds()) / restSeconds));
     }
 
-    private static void create(KubernetesClient client, String name) {
-        client.raw("/apis/berth.dev/v1/namespaces/default/gpuworkloads", "POST", """
+    private static void create(ApiConnection connection, String name) {
+        connection.send("POST", "/apis/berth.dev/v1/namespaces/default/gpuworkloads", """
                 {"apiVersion": "berth.dev/v1", "kind": "GpuWorkload", "metadata": {"name": "%s"},
                  "spec": {"vram": "4Gi", "template": {"spec": {"containers": [
                    {"name": "main", "image": "example.invalid/idle", "env": [{"name": "RUN", "value": "%1$s"}],
