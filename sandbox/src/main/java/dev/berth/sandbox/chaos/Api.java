@@ -57,6 +57,20 @@ record Api(SandboxDir dir, KubernetesClient client) {
         return insist("the pods", () -> client.pods().list().getItems());
     }
 
+    List<Pod> endedPods() {
+        return insist(
+                "the pods that have ended",
+                () -> client.pods()
+                        .withoutField("status.phase", "Pending")
+                        .withoutField("status.phase", "Running")
+                        .list()
+                        .getItems());
+    }
+
+    static boolean hasEnded(Pod pod) {
+        return List.of("Succeeded", "Failed").contains(pod.getStatus().getPhase());
+    }
+
     List<GpuNode> gpuNodes() {
         return insist(
                 "the GpuNodes", () -> client.resources(GpuNode.class).list().getItems());

@@ -23,6 +23,7 @@ public final class ChaosCommand implements Callable<Integer> {
     private static final int MOST_NODES = 16;
     private static final Map<String, String> OBJECTS = Map.of(
             "pods", "/api/v1/pods",
+            "jobs", "/apis/batch/v1/jobs",
             "events", "/api/v1/events",
             "gpunodes", "/apis/berth.dev/v1/gpunodes",
             "gpuworkloads", "/apis/berth.dev/v1/gpuworkloads");

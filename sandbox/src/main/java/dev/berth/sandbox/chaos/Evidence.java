@@ -2,20 +2,19 @@ package dev.berth.sandbox.chaos;
 
 import dev.berth.sandbox.hardware.Card;
 import java.util.List;
-import java.util.Set;
 
 /**
  * All that the judge is told.
  *
- * @param runs of the tasks, and under other names those of foreign processes
- * @param deleted the tasks that have had a pod deleted by force
- * @param before the cards before any work
- * @param grants and {@code gates} are those that the API server still holds
+ * @param runs of the tasks, and under other names those of unmanaged processes
+ * @param before the GPUs before any work
+ * @param grants the grants and nominations that the GpuNodes still hold
+ * @param gates the pods that are still gated
  */
 record Evidence(
         List<Task> tasks,
         List<Run> runs,
-        Set<String> deleted,
+        ClusterHistory history,
         long kubeletPid,
         List<Card> before,
         List<Card> after,

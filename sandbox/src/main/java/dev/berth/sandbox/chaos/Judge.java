@@ -10,11 +10,8 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Decides from the cards and the jobs' own records whether Berth kept its promises. It reads no workload's status. */
+/** Decides from the GPUs and the jobs' own records whether Berth kept its promises. A status is only a claim to check. */
 final class Judge {
-    private static final int SIGUSR1 = 10;
-    private static final int SIGTERM = 15;
-
     private final Evidence evidence;
     private final Map<String, Task> tasks;
     private final Map<String, List<Run>> runs;
@@ -33,6 +30,8 @@ final class Judge {
                         as(Violation.Kind.FailedAllocation, granted().flatMap(this::crowdedOut)),
                         as(Violation.Kind.LostCheckpoint, granted().flatMap(this::lostCheckpoint)),
                         as(Violation.Kind.RanTwice, evidence.tasks().stream().flatMap(this::ranTwice)),
+                        as(Violation.Kind.FalseCompletion, completions().flatMap(CompletionChecks::falseCompletion)),
+                        as(Violation.Kind.RepeatedWork, completions().flatMap(CompletionChecks::repeatedWork)),
                         as(Violation.Kind.Unfinished, unfinished().stream().map(this::howFar)),
                         as(
                                 Violation.Kind.UnaskedSignal,
@@ -42,15 +41,26 @@ final class Judge {
                 .toList();
     }
 
-    /** The tasks that still owe steps. */
+    /** The tasks that still owe steps, or whose GpuWorkload or Job does not yet say that they are complete. */
     List<Task> unfinished() {
         return evidence.tasks().stream()
-                .filter(task -> fits(task) && !finished(task) && !excused(task))
+                .filter(task -> fits(task) && !done(task) && !excused(task))
                 .toList();
     }
 
     boolean finished(Task task) {
         return runsOf(task.name()).anyMatch(run -> run.lastStep() >= task.steps());
+    }
+
+    private boolean done(Task task) {
+        return finished(task)
+                && (task.kind() == Task.Kind.Pod
+                        || evidence.history().completedNs().containsKey(task.name()));
+    }
+
+    private Stream<CompletionChecks> completions() {
+        return evidence.tasks().stream()
+                .map(task -> new CompletionChecks(task, runsOf(task.name()).toList(), evidence.history()));
     }
 
     /** Nothing creates a bare pod again, and only a Job tries again after a failure that is not Berth's doing. */
@@ -59,12 +69,16 @@ final class Judge {
                 .max(Comparator.comparingLong(Run::startNs))
                 .filter(last -> last.has("no-gpu") || last.all("no-memory").anyMatch(this::wouldFitButForStrangers))
                 .isPresent();
-        return !finished(task)
+        return !done(task)
                 && switch (task.kind()) {
                     case Job -> false;
                     case GpuWorkload -> struck;
-                    case Pod -> struck || evidence.deleted().contains(task.name());
+                    case Pod -> struck || forceDeleted(task.name()) || evidence.history().evicted().contains(task.name());
                 };
+    }
+
+    private boolean forceDeleted(String task) {
+        return evidence.history().forceDeleted().contains(task);
     }
 
     private boolean fits(Task task) {
@@ -77,12 +91,13 @@ final class Judge {
     }
 
     private String howFar(Task task) {
-        return "%s reached step %s of %s in %s runs"
+        return "%s reached step %s of %s in %s runs%s"
                 .formatted(
                         task.name(),
                         runsOf(task.name()).mapToLong(Run::lastStep).max().orElse(0),
                         task.steps(),
-                        runsOf(task.name()).count());
+                        runsOf(task.name()).count(),
+                        finished(task) ? ", but was not reported complete" : "");
     }
 
     /** The sum rises only when a run starts. The worst moment stands for all. */
@@ -134,10 +149,12 @@ final class Judge {
         return card(evidence.before(), line.fields().getFirst());
     }
 
+    /** A forced deletion sends the signal too, but a Job need not wait for that checkpoint before its next pod starts. */
     private Stream<String> lostCheckpoint(Run run) {
         return runsOf(run.name())
                 .filter(other -> other.startNs() < run.startNs())
                 .flatMap(earlier -> earlier.all("checkpoint"))
+                .filter(line -> line.atNs() < run.startNs() || !forceDeleted(run.name()))
                 .map(line -> line.number(0))
                 .max(Comparator.naturalOrder())
                 .filter(saved -> saved > run.firstStep())
@@ -171,9 +188,9 @@ final class Judge {
     }
 
     private boolean askedFor(Task task, Run.Line signal) {
-        return signal.number(0) == SIGUSR1
+        return signal.number(0) == Run.SIGUSR1
                 ? task.manner().namesSignal && task.manner().catchesSignal
-                : signal.number(0) == SIGTERM && signal.number(1) == evidence.kubeletPid();
+                : signal.number(0) == Run.SIGTERM && signal.number(1) == evidence.kubeletPid();
     }
 
     private Stream<String> leftOver() {

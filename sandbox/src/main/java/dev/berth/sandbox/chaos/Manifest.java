@@ -1,5 +1,6 @@
 package dev.berth.sandbox.chaos;
 
+import static java.util.Objects.requireNonNull;
 import dev.berth.sandbox.home.Json;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
@@ -9,9 +10,12 @@ import java.util.Map;
 
 /** Writes a task as a user would. Pods are local processes, so their files need no volume. */
 record Manifest(Task task, Papers papers) {
-    static final String TASK_LABEL = "chaos-task";
-
+    private static final String TASK_LABEL = "chaos-task";
     private static final String GRACE = "3s";
+
+    static String taskOf(Pod pod) {
+        return requireNonNull(pod.getMetadata().getLabels().get(TASK_LABEL));
+    }
 
     String json() {
         Map<String, Object> name = Map.of("name", task.name());
@@ -19,7 +23,7 @@ record Manifest(Task task, Papers papers) {
                 switch (task.kind()) {
                     case GpuWorkload -> object("berth.dev/v1", name, workloadSpec());
                     case Job ->
-                        object("batch/v1", name, Map.of("backoffLimit", 1000, "template", template(annotations())));
+                        object("batch/v1", name, jobSpec());
                     case Pod ->
                         object(
                                 "v1",
@@ -30,6 +34,16 @@ record Manifest(Task task, Papers papers) {
 
     private Map<String, Object> object(String apiVersion, Map<String, Object> metadata, Map<String, Object> spec) {
         return Map.of("apiVersion", apiVersion, "kind", task.kind().name(), "metadata", metadata, "spec", spec);
+    }
+
+    private Map<String, Object> jobSpec() {
+        Map<String, Object> spec = new HashMap<>(Map.of("backoffLimit", 1000, "template", template(annotations())));
+        if (task.podFailurePolicy()) {
+            Map<String, Object> ignoreDisruptions =
+                    Map.of("action", "Ignore", "onPodConditions", List.of(Map.of("type", "DisruptionTarget")));
+            spec.put("podFailurePolicy", Map.of("rules", List.of(ignoreDisruptions)));
+        }
+        return spec;
     }
 
     private Map<String, Object> workloadSpec() {

@@ -19,7 +19,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** What befalls the agents, the API server, the pods and the cards. */
+/** What befalls the agents, the API server and the GPUs. */
 final class Mishaps {
     private static final List<String> DRIVER_FAULTS = List.of(
             "error all 999",
@@ -38,33 +38,29 @@ final class Mishaps {
     private final Api api;
     private final Papers papers;
     private final Diary diary;
-    private final Set<String> deleted = ConcurrentHashMap.newKeySet();
+    private final HistoryRecorder recorder;
     private int strangers;
 
-    Mishaps(Api api, Papers papers, Diary diary) {
+    Mishaps(Api api, Papers papers, Diary diary, HistoryRecorder recorder) {
         this.api = api;
         this.papers = papers;
         this.diary = diary;
+        this.recorder = recorder;
     }
 
     List<Lane> lanes() {
         return List.of(
                 new Lane(Duration.ofSeconds(8), List.of(this::killAgent)),
                 new Lane(Duration.ofSeconds(30), List.of(this::restartApiServer)),
-                new Lane(Duration.ofSeconds(5), List.of(this::deletePod)),
                 new Lane(Duration.ofSeconds(4), List.of(this::runStranger)),
                 new Lane(Duration.ofSeconds(3), List.of(this::upsetDriver)));
-    }
-
-    /** The tasks that have had a pod deleted. */
-    Set<String> deleted() {
-        return Set.copyOf(deleted);
     }
 
     /** One at a time, or on a slow machine none would ever be at work. */
     private void killAgent(Random random) throws InterruptedException {
         String node = anyNode(random).name();
         Daemon agent = BerthParts.agent(api.dir(), api.dir().shape(), node);
+        recorder.outageBegins(node);
         bounce("kill agent", agent, random);
         ZonedDateTime started = ZonedDateTime.now(ZoneOffset.UTC);
         new Startup()
@@ -74,11 +70,14 @@ final class Mishaps {
                         () -> api.leaseSpec(node)
                                 .filter(lease -> lease.getRenewTime().isAfter(started))
                                 .isPresent());
+        recorder.outageEnds(node);
     }
 
     private void restartApiServer(Random random) throws InterruptedException {
+        recorder.outageBegins(Outage.API_SERVER);
         bounce("restart API server", api.server(), random);
         api.gpuNodes();
+        recorder.outageEnds(Outage.API_SERVER);
         diary.note("the API server answers");
     }
 
@@ -93,41 +92,13 @@ final class Mishaps {
         diary.note(daemon.name() + " starts");
     }
 
-    /** Mostly one that runs, and else one that waits, of which the task that is too big always has one. */
-    private void deletePod(Random random) {
-        boolean running = random.nextInt(4) > 0;
-        long pick = random.nextLong();
-        List<Pod> live = new ArrayList<>();
-        new Startup()
-                .waitFor(
-                        "a pod to delete",
-                        api.server(),
-                        () -> live.addAll(api.pods().stream()
-                                .filter(pod -> List.of("Pending", "Running")
-                                        .contains(pod.getStatus().getPhase()))
-                                .toList()));
-        if (running && live.stream().anyMatch(Mishaps::runs)) {
-            live.removeIf(pod -> !runs(pod));
-        }
-        Pod pod = live.get(Math.floorMod(pick, live.size()));
-        deleted.add(pod.getMetadata().getLabels().get(Manifest.TASK_LABEL));
-        api.insist(
-                "a deletion",
-                () -> api.client().resource(pod).withGracePeriod(0).delete());
-        diary.fault("force-delete pod", pod.getMetadata().getName());
-    }
-
-    private static boolean runs(Pod pod) {
-        return pod.getStatus().getPhase().equals("Running");
-    }
-
     /** It has a handler, so that only Berth's own rule keeps the checkpoint signal from it. */
     private void runStranger(Random random) {
         String name = "stranger-" + ++strangers;
         NodeDir node = anyNode(random);
         int gpu = anyGpu(random);
         String vram = "--vram=" + random.nextInt(1, 7) + "Gi";
-        diary.fault("foreign process", "%s on GPU %s of %s, %s".formatted(name, gpu, node.name(), vram));
+        diary.fault("unmanaged process", "%s on GPU %s of %s, %s".formatted(name, gpu, node.name(), vram));
         Map<String, String> variables = new HashMap<>(node.driverVariables(NodeDir.LOGIN_CGROUP));
         variables.put("NVIDIA_VISIBLE_DEVICES", String.valueOf(gpu));
         List<String> command = List.of(

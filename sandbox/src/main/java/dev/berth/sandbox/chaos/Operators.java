@@ -21,14 +21,16 @@ final class Operators implements AutoCloseable {
 
     private final Api api;
     private final Diary diary;
+    private final HistoryRecorder recorder;
     private final Daemon first;
     private final Daemon second;
     private final ScheduledExecutorService restarts = Executors.newSingleThreadScheduledExecutor();
     private @Nullable Daemon keptDown;
 
-    Operators(Api api, Diary diary) {
+    Operators(Api api, Diary diary, HistoryRecorder recorder) {
         this.api = api;
         this.diary = diary;
+        this.recorder = recorder;
         first = new Daemon(api.dir(), "operator");
         second = new Daemon(api.dir(), "operator-2");
     }
@@ -51,37 +53,43 @@ final class Operators implements AutoCloseable {
     private void kill(Random random) throws InterruptedException {
         Daemon leader = leaderOfTwo();
         diary.fault("kill operator", leader.name());
+        recorder.outageBegins(Outage.OPERATOR);
         keepDown(leader);
         leader.kill();
         sendWebhooksTo(other(leader));
         Lane.linger(random);
         keepDown(null);
+        recorder.outageEnds(Outage.OPERATOR);
     }
 
     /** Behind the leader's back, so that for a moment both may lead. */
     private void moveLeadership() {
         Daemon heir = other(leaderOfTwo());
         diary.fault("move leadership", "to " + heir.name());
+        recorder.outageBegins(Outage.OPERATOR);
         api.insist(
                 "the Lease to move",
                 () -> api.lease(Leadership.LEASE).edit(held -> {
                     held.getSpec().setHolderIdentity(identity(heir));
                     return held;
                 }));
+        recorder.outageEnds(Outage.OPERATOR);
     }
 
     private void freeze(Random random) throws InterruptedException {
         Daemon leader = leaderOfTwo();
         diary.fault("freeze leader", leader.name());
+        recorder.outageBegins(Outage.OPERATOR);
         signal(leader, "STOP");
         sendWebhooksTo(other(leader));
         awaitLeader(other(leader));
+        recorder.outageEnds(Outage.OPERATOR);
         Lane.linger(random);
         signal(leader, "CONT");
         diary.note(leader.name() + " thaws");
     }
 
-    /** Stands in for the kubelet. An operator ends if the API server is away while it starts. */
+    /** Stands in for the kubelet, which starts a replica again after it has ended. */
     private synchronized void restartTheDead() {
         for (Daemon replica : List.of(first, second)) {
             if (!replica.equals(keptDown) && !replica.isRunning()) {

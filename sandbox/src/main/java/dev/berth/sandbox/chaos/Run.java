@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -15,6 +16,9 @@ import java.util.stream.Stream;
  * @param lines the first is {@code start STEP POD GRANT_MIB GPUS}
  */
 record Run(String name, long pid, List<Line> lines) {
+    static final int SIGUSR1 = 10;
+    static final int SIGTERM = 15;
+
     record Line(long atNs, String word, List<String> fields) {
         long number(int field) {
             return Long.parseLong(fields.get(field));
@@ -71,6 +75,18 @@ record Run(String name, long pid, List<Line> lines) {
 
     Stream<Line> all(String word) {
         return lines.stream().filter(line -> line.word().equals(word));
+    }
+
+    boolean exitedWithZero() {
+        return all("exit").anyMatch(line -> line.number(0) == 0);
+    }
+
+    Stream<Long> signalsNs(int signal) {
+        return all("signal").filter(line -> line.number(0) == signal).map(Line::atNs);
+    }
+
+    Optional<Long> firstNsAfter(String word, long ns) {
+        return all(word).map(Line::atNs).filter(atNs -> atNs > ns).findFirst();
     }
 
     boolean has(String word) {

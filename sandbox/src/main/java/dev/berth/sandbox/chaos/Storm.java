@@ -33,7 +33,7 @@ final class Storm {
     private final Api api;
     private final Papers papers;
     private final Diary diary;
-    private final Mishaps mishaps;
+    private final HistoryRecorder recorder = new HistoryRecorder();
     private final Random random;
     private final Duration length;
     private final List<Task> tasks;
@@ -44,7 +44,6 @@ final class Storm {
         this.papers = papers;
         this.diary = diary;
         this.length = length;
-        mishaps = new Mishaps(api, papers, diary);
         // Random's first draws are alike for seeds that are near each other.
         random = new Random(new SplittableRandom(seed).nextLong());
         tasks = TaskMix.draw(random, api.dir().shape().nodes(), length);
@@ -57,9 +56,12 @@ final class Storm {
                 tasks.stream().map(task -> task + "\n").collect(Collectors.joining()));
         api.dir().nodes().forEach(node -> Disk.write(node.slowKill(), ""));
         api.create("the policy", policy(random.nextBoolean() ? "Block" : "Subtract"));
-        try (Operators operators = new Operators(api, diary)) {
+        try (recorder;
+                Operators operators = new Operators(api, diary, recorder)) {
+            recorder.watch(api.client());
             operators.addSecond();
-            List<Lane> lanes = new ArrayList<>(mishaps.lanes());
+            List<Lane> lanes = new ArrayList<>(new Mishaps(api, papers, diary, recorder).lanes());
+            lanes.addAll(new PodRemovals(api, diary, recorder).lanes());
             lanes.add(operators.lane());
             rage(lanes);
             diary.note("the faults are over");
@@ -148,7 +150,9 @@ final class Storm {
 
     private Evidence evidence(List<Card> after, List<String> grants, List<String> gates) {
         long kubelet = new Daemon(api.dir(), "kubelet").process().orElseThrow().pid();
-        return new Evidence(tasks, papers.runs(), mishaps.deleted(), kubelet, before, after, grants, gates);
+        // The history comes first, so that the records already hold every step that led to a completion in it.
+        ClusterHistory history = recorder.history();
+        return new Evidence(tasks, papers.runs(), history, kubelet, before, after, grants, gates);
     }
 
     private List<Card> cards() {
@@ -157,11 +161,14 @@ final class Storm {
 
     private List<String> grants() {
         return api.gpuNodes().stream()
-                .flatMap(node -> Stream.concat(
+                .flatMap(node -> Stream.of(
                                 node.getSpec().grants().stream()
                                         .map(grant -> grant.pod().name() + " in the spec"),
                                 node.getStatus().grants().stream()
-                                        .map(answer -> answer.pod().name() + " in the status"))
+                                        .map(answer -> answer.pod().name() + " in the status"),
+                                node.getSpec().nominations().stream()
+                                        .map(nomination -> "the nominated workload " + nomination.workload()))
+                        .flatMap(found -> found)
                         .map(grant -> grant + " of " + node.getMetadata().getName()))
                 .toList();
     }

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.chaos;
 
+import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -8,6 +9,7 @@ import java.util.Optional;
  *
  * @param vramMiB on each card; empty asks for whole cards
  * @param holdsMiB what the program allocates on each card, which is never more than it asks for
+ * @param podFailurePolicy whether its Job has one, which changes how Berth keeps the Job from counting an exit
  */
 record Task(
         String name,
@@ -19,7 +21,8 @@ record Task(
         int holdsMiB,
         int steps,
         Manner manner,
-        boolean ignoresTerm) {
+        boolean ignoresTerm,
+        boolean podFailurePolicy) {
     static final int STEP_MS = 250;
 
     enum Kind {

@@ -31,6 +31,7 @@ final class TaskMix {
                 1024,
                 1,
                 Task.Manner.DEAF,
+                false,
                 false));
         for (Duration at = Duration.ZERO; at.compareTo(length) < 0; ) {
             boolean atFirst = tasks.size() < nodes * AT_FIRST_PER_NODE;
@@ -59,17 +60,18 @@ final class TaskMix {
                 // Urgent work is short, and finds the cards full of work that is not.
                 (priority == 0 ? random.nextInt(longestMs / 2, longestMs) : random.nextInt(1000, 4000)) / Task.STEP_MS,
                 manner(random, kind),
-                random.nextBoolean());
+                random.nextBoolean(),
+                kind == Task.Kind.Job && random.nextBoolean());
     }
 
-    /** Only a GpuWorkload is sure to run again after an exit on the watchdog's signal; see docs/guards.md. */
+    /** No bare pod exits on the signal, because nothing would create it again. */
     private static Task.Manner manner(Random random, Task.Kind kind) {
         return switch (random.nextInt(8)) {
             case 0 -> Task.Manner.DEAF;
             case 1 -> Task.Manner.ONLY_CATCHES;
             case 2 -> Task.Manner.ONLY_NAMES;
             case 3, 4 -> Task.Manner.SAVES_AND_GOES_ON;
-            default -> kind == Task.Kind.GpuWorkload ? Task.Manner.SAVES_AND_EXITS : Task.Manner.SAVES_AND_GOES_ON;
+            default -> kind == Task.Kind.Pod ? Task.Manner.SAVES_AND_GOES_ON : Task.Manner.SAVES_AND_EXITS;
         };
     }
 }

@@ -7,6 +7,8 @@ record Violation(Kind kind, String facts) {
         FailedAllocation,
         LostCheckpoint,
         RanTwice,
+        FalseCompletion,
+        RepeatedWork,
         Unfinished,
         UnaskedSignal,
         LeftOver

@@ -1,7 +1,10 @@
 package dev.berth.sandbox.chaos;
 
+import java.util.HashMap;
+import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.sandbox.chaos.ClusterHistory.SucceededPod;
 import dev.berth.sandbox.chaos.Task.Kind;
 import dev.berth.sandbox.chaos.Task.Manner;
 import dev.berth.sandbox.hardware.Card;
@@ -14,14 +17,20 @@ import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
-/** One card with 1000 MiB usable, a kubelet with the PID 7, and tasks of two steps. */
+/** One card with 1000 MiB usable, a kubelet with the PID 7, and tasks of two steps, which are reported complete when they have made both. */
 class JudgeTest {
     private final List<Task> tasks = new ArrayList<>();
     private final List<Run> runs = new ArrayList<>();
     private final Set<String> deleted = new HashSet<>();
     private final List<String> grants = new ArrayList<>();
     private final List<String> gates = new ArrayList<>();
+    private final Set<String> evicted = new HashSet<>();
+    private final Map<String, Long> completedNs = new HashMap<>();
+    private final Map<String, SucceededPod> succeededPods = new HashMap<>();
+    private final Map<String, Long> removedNs = new HashMap<>();
+    private final List<Outage> outages = new ArrayList<>();
     private Card after = card(1590, 70, 0);
 
     @Test
@@ -74,6 +83,120 @@ class JudgeTest {
 
         workload("a", overlapping);
         assertThat(found()).containsExactly("RanTwice: old ran on for 3 ms after new had started");
+    }
+
+    @Test
+    void onlyAfterAForcedDeletionMayARunStartBeforeTheCheckpoint() {
+        task("a", Kind.Job, Manner.SAVES_AND_EXITS, 1,
+                "10 1 start 0 a1 1 GPU-0; 20 2 start 0 a2 1 GPU-0; 21 1 checkpoint 1; 30 2 step 2");
+        assertThat(found()).singleElement().asString().startsWith("LostCheckpoint: a2");
+
+        deleted.add("a");
+        assertThat(found()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @EnumSource(Kind.class)
+    void aCompletionBeforeTheLastStepIsFalseEvenIfTheStepFollows(Kind kind) {
+        task("a", kind, Manner.DEAF, 1, "10 1 start 0 a 1 GPU-0; 11 1 step 1; 20 1 step 2");
+
+        completedNs.put("a", 21L);
+        assertThat(found()).isEmpty();
+
+        completedNs.put("a", 19L);
+        assertThat(found()).containsExactly("FalseCompletion: a was reported complete at step 1 of 2");
+    }
+
+    @Test
+    void aCompletionWithNoRunIsFalse() {
+        workload("a", "");
+        completedNs.put("a", 5L);
+
+        assertThat(found()).contains("FalseCompletion: a was reported complete at step 0 of 2");
+    }
+
+    @Test
+    void finishedWorkMustBeReportedComplete() {
+        workload("a", "10 1 start 0 a 1 GPU-0; 11 1 step 2; 12 1 exit 0");
+        completedNs.clear();
+
+        assertThat(found()).containsExactly("Unfinished: a reached step 2 of 2 in 1 runs, but was not reported complete");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"GpuWorkload", "Job"})
+    void finishedWorkMustNotRunAgain(Kind kind) {
+        finishesTwice(kind, "");
+
+        assertThat(found()).containsExactly("RepeatedWork: a1 finished step 2, and a2 ran again from step 1");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "5 1 signal 10 8, '', 0",
+        "5 1 signal 10 8; 6 1 step 1, '', 0",
+        "5 1 signal 10 8; 6 1 checkpoint 0, '', 0",
+        "5 1 signal 10 8; 6 1 checkpoint 0; 19 1 step 1, '', 0",
+        "5 1 signal 10 8; 6 1 checkpoint 0; 7 1 step 1, '', 1",
+        "5 1 signal 10 8; 6 1 checkpoint 0; 7 1 step 1; 19 1 signal 10 8, '', 0",
+        "5 1 signal 10 8; 6 1 checkpoint 0; 7 1 step 1, node-0 6 30, 0",
+        "5 1 signal 10 8; 6 1 checkpoint 0; 7 1 step 1, node-0 1 4; node-1 6 30; operator 6 30, 1"
+    })
+    void signalledWorkMayRunAgainUntilItIsSeenToContinue(String lines, String outages, int repeated) {
+        finishesTwice(Kind.GpuWorkload, lines);
+        down(outages);
+
+        assertThat(found()).hasSize(repeated).allMatch(line -> line.startsWith("RepeatedWork: a1"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, 4, 1", "false, 19, 0", "true, , 0"})
+    void workMayRunAgainIfItEndedUnderARequestThatItHadNotOutlived(boolean leave, Long requested, int repeated) {
+        finishesTwice(Kind.GpuWorkload, "5 1 signal 10 8; 6 1 checkpoint 0; 7 1 step 1");
+        succeededPods.put("a1", new SucceededPod("node-0", leave, Optional.ofNullable(requested).map(JudgeTest::seconds)));
+
+        assertThat(found()).hasSize(repeated).allMatch(line -> line.startsWith("RepeatedWork: a1"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "21, '', 1",
+        "21, operator 15 25, 1",
+        "21, node-0 15 25, 1",
+        "21, operator 15 25; node-1 15 25, 1",
+        "21, operator 15 25; node-0 15 25, 0",
+        "21, api 15 20, 0",
+        "21, api 1 10, 1",
+        "21, api 30 40, 1",
+        "40, operator 15 25; node-0 15 25, 1",
+        "40, operator 15 25; node-0 15 25; api 26 39, 0",
+        ", operator 15 70; node-0 15 70, 1"
+    })
+    void aFinishedPodThatIsRemovedMayRunAgainOnlyIfNobodyCouldSeeItsEnd(Long removed, String outages, int repeated) {
+        finishesTwice(Kind.GpuWorkload, "");
+        Optional.ofNullable(removed).ifPresent(second -> removedNs.put("a1", seconds(second)));
+        down(outages);
+
+        assertThat(found()).hasSize(repeated).allMatch(line -> line.startsWith("RepeatedWork: a1"));
+    }
+
+    @Test
+    void workWhoseEndNeverReachedTheApiServerMayRunAgainUnlessItWasReportedComplete() {
+        finishesTwice(Kind.GpuWorkload, "");
+        succeededPods.clear();
+        assertThat(found()).isEmpty();
+
+        completedNs.put("a", seconds(30));
+        assertThat(found()).singleElement().asString().startsWith("RepeatedWork: a1");
+    }
+
+    @Test
+    void aDrainExcusesOnlyABarePod() {
+        task("pod", Kind.Pod, Manner.DEAF, 1, "");
+        task("job", Kind.Job, Manner.DEAF, 1, "");
+        evicted.addAll(List.of("pod", "job"));
+
+        assertThat(found()).containsExactly("Unfinished: job reached step 0 of 2 in 0 runs");
     }
 
     @Test
@@ -151,13 +274,39 @@ class JudgeTest {
                 .containsExactly(11L);
     }
 
+    /** The pod a1 starts at second 0 and exits 0 after its last step at second 20. The pod a2 starts at second 60. */
+    private void finishesTwice(Kind kind, String linesBetween) {
+        String lines = "0 1 start 0 a1 1 GPU-0; " + (linesBetween.isEmpty() ? "" : linesBetween + "; ")
+                + "20 1 step 2; 20 1 exit 0; 60 2 start 1 a2 1 GPU-0; 61 2 step 2; 61 2 exit 0";
+        task("a", kind, Manner.SAVES_AND_GOES_ON, 1, lines.replaceAll("(^|; )(\\d+)", "$1$2000000000"));
+        succeededPods.put("a1", new SucceededPod("node-0", false, Optional.empty()));
+    }
+
+    /** Takes outages such as {@code node-0 10 30; operator 15 25}, in seconds. */
+    private void down(String text) {
+        for (String outage : text.isEmpty() ? new String[0] : text.split("; ")) {
+            String[] words = outage.split(" ");
+            outages.add(new Outage(
+                    words[0].equals("api") ? Outage.API_SERVER : words[0],
+                    seconds(Long.parseLong(words[1])),
+                    seconds(Long.parseLong(words[2]))));
+        }
+    }
+
+    private static long seconds(long count) {
+        return Duration.ofSeconds(count).toNanos();
+    }
+
     private void workload(String name, String lines) {
         task(name, Kind.GpuWorkload, Manner.SAVES_AND_EXITS, 600, lines);
     }
 
     private void task(String name, Kind kind, Manner manner, int mib, String lines) {
-        tasks.add(new Task(name, kind, Duration.ZERO, 0, 1, Optional.of(mib), mib, 2, manner, false));
+        tasks.add(new Task(name, kind, Duration.ZERO, 0, 1, Optional.of(mib), mib, 2, manner, false, false));
         record(name, lines);
+        if (lines.contains("step 2")) {
+            completedNs.put(name, Long.MAX_VALUE);
+        }
     }
 
     private void record(String name, String lines) {
@@ -165,8 +314,9 @@ class JudgeTest {
     }
 
     private List<String> found() {
+        ClusterHistory history = new ClusterHistory(completedNs, succeededPods, removedNs, deleted, evicted, outages);
         return new Judge(new Evidence(
-                        tasks, runs, deleted, 7, List.of(card(1590, 70, 0)), List.of(after), grants, gates))
+                        tasks, runs, history, 7, List.of(card(1590, 70, 0)), List.of(after), grants, gates))
                 .violations().stream()
                         .map(violation -> violation.kind() + ": " + violation.facts())
                         .toList();

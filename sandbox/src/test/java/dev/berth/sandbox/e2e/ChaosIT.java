@@ -24,7 +24,9 @@ class ChaosIT {
                         "freeze leader:",
                         "restart API server:",
                         "force-delete pod:",
-                        "foreign process:",
+                        "drain node:",
+                        "clean up pods:",
+                        "unmanaged process:",
                         "NVML error:",
                         "Seed 1 passed.");
     }
