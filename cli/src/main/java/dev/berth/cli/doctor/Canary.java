@@ -1,5 +1,6 @@
 package dev.berth.cli.doctor;
 
+import dev.berth.cli.model.Pods;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -80,7 +81,7 @@ record Canary(String image, JsonNode agentPod) {
     /** Empty while there is reason to wait. {@code mirror} says why a gated pod waits. */
     static Optional<Finding> verdict(String node, Optional<JsonNode> found, Optional<Workload> mirror) {
         String check = check(node);
-        if (found.isEmpty() || found.get().at("/metadata/annotations").has(PodMark.DISPLACEMENT.key())) {
+        if (found.isEmpty() || Pods.isAskedToLeave(found.get())) {
             return Optional.of(Finding.skip(check, "it was preempted or deleted before it could look"));
         }
         JsonNode status = found.get().path("status");

@@ -1,5 +1,6 @@
 package dev.berth.cli.gpu;
 
+import dev.berth.cli.model.Pods;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Names;
@@ -121,14 +122,7 @@ public final class DrainCommand extends Subcommand {
     private boolean isMovable(PodRef pod) {
         return Api.ifAllowed(() -> cluster().api().find(path(pod)))
                 .flatMap(Function.identity())
-                .map(found -> found.path("metadata").has("deletionTimestamp")
-                        || Set.of("Succeeded", "Failed")
-                                .contains(found.at("/status/phase").asText())
-                        || found.at("/metadata/ownerReferences")
-                                .valueStream()
-                                .anyMatch(owner -> owner.path("controller").asBoolean()
-                                        && Names.RECREATING_KINDS.contains(
-                                                owner.path("kind").asText())))
+                .map(found -> !Pods.isLiving(found) || Pods.isAskedToLeave(found) || Pods.wouldBeCreatedAgain(found))
                 .orElse(true);
     }
 
@@ -139,7 +133,7 @@ public final class DrainCommand extends Subcommand {
         try {
             cluster().api().create(path(pod) + "/eviction?dryRun=All", eviction);
         } catch (Refusal e) {
-            if (e.code() != 404 && !e.lacksRight()) {
+            if (e.code() != 404 && !e.lacksRight() && !e.awaitsCheckpoint()) {
                 toldOfBudget.add(pod);
                 say(pod.qualifiedName() + " has to wait: " + e.getMessage());
             }

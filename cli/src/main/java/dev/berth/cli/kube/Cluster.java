@@ -1,5 +1,9 @@
 package dev.berth.cli.kube;
 
+import java.time.Duration;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.cli.shell.Polling;
+import dev.berth.cli.model.WorkloadLookup;
 import dev.berth.api.Names;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.model.Machine;
@@ -7,7 +11,6 @@ import dev.berth.cli.model.Visible;
 import dev.berth.cli.model.Workload;
 import dev.berth.request.Spelling;
 import dev.berth.request.Text;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
@@ -18,6 +21,9 @@ import java.util.Optional;
  */
 public record Cluster(Api api, String namespace) {
     public static final String BERTH = "/apis/" + Names.GROUP + "/" + Names.VERSION;
+
+    /** How long to wait for the operator to create or move a mirror. */
+    private static final Duration MIRROR_DELAY = Duration.ofSeconds(5);
 
     public static String workloadsPath(String namespace) {
         return BERTH + "/namespaces/" + namespace + "/gpuworkloads";
@@ -49,34 +55,29 @@ public record Cluster(Api api, String namespace) {
                 .orElseGet(() -> new Visible(workloadsHere(), Optional.of(namespace)));
     }
 
-    /** The workload of this name, or the one whose pod has it. A kind may lead the name, as kubectl prints it. */
+    /** The GpuWorkload of this name, or else that of the pod that has the name now. A kind may lead the name, as kubectl prints it. */
     public Workload workload(String typed) {
         String name = Api.checked("workload", typed.replaceFirst("^(gw|gpuworkloads?(\\.berth\\.dev)?|pods?)/", ""));
         Optional<Workload> named =
                 api.find(workloadsPath(namespace) + "/" + name).map(Workload::read);
-        if (named.isPresent() && !typed.matches("pods?/.*")) {
+        if (named.isPresent() && !named.get().mirror() && !typed.matches("pods?/.*")) {
             return named.get();
         }
-        List<Workload> here = workloadsHere();
-        return here.stream()
-                .filter(each -> name.equals(each.status().podName()))
-                .min(Comparator.comparing(each -> each.state().finished()))
-                .orElseThrow(() -> new CliException("the namespace " + namespace + " has no GPU workload or pod "
-                        + Text.quote(name) + "; "
-                        + (here.isEmpty()
-                                ? "name another namespace with -n"
-                                : "did you mean "
-                                        + Spelling.nearest(
-                                                name,
-                                                here.stream()
-                                                        .map(Workload::name)
-                                                        .toList()) + ", or another namespace (-n)?")));
+        WorkloadLookup lookup = Polling.until(MIRROR_DELAY, () -> lookUp(name, named), each -> !each.awaitsMirror());
+        if (lookup.awaitsMirror()) {
+            throw new CliException("the pod " + name
+                    + " has no GpuWorkload yet; try again in a moment, and if that lasts, run kubectl berth doctor");
+        }
+        return lookup.best().orElseThrow(() -> notFound(name, lookup.candidates()));
     }
 
+    /** A mirror is followed by its pod, because it moves to another name when a new pod takes its name. */
     public Workload reread(Workload workload) {
         return api.find(path(workload))
                 .map(Workload::read)
                 .filter(found -> found.uid().equals(workload.uid()))
+                .or(() -> workload.mirroredPodUid()
+                        .flatMap(uid -> Polling.until(MIRROR_DELAY, () -> mirrorOf(uid), Optional::isPresent)))
                 .orElseThrow(() -> new CliException(workload.name() + " has been deleted"));
     }
 
@@ -99,6 +100,28 @@ public record Cluster(Api api, String namespace) {
                             ? "there is none at all, and kubectl berth doctor says why"
                             : "did you mean " + Spelling.nearest(name, known) + "?"));
         });
+    }
+
+    /** Lists the namespace only if the GpuWorkload of that name is not the pod's. */
+    private WorkloadLookup lookUp(String name, Optional<Workload> named) {
+        Optional<JsonNode> pod =
+                Api.ifAllowed(() -> api.find(podsPath(namespace) + "/" + name)).flatMap(found -> found);
+        WorkloadLookup direct = new WorkloadLookup(name, pod, named.stream().toList());
+        return direct.ofPresentPod().isPresent() ? direct : new WorkloadLookup(name, pod, workloadsHere());
+    }
+
+    private Optional<Workload> mirrorOf(String podUid) {
+        return workloads(workloadsPath(namespace) + Api.query("labelSelector", Names.MIRROR_LABEL + "=" + podUid))
+                .stream()
+                .findFirst();
+    }
+
+    private CliException notFound(String name, List<Workload> here) {
+        List<String> known = here.stream().map(Workload::name).toList();
+        return new CliException("the namespace " + namespace + " has no GPU workload or pod " + Text.quote(name) + "; "
+                + (known.isEmpty()
+                        ? "name another namespace with -n"
+                        : "did you mean " + Spelling.nearest(name, known) + ", or another namespace (-n)?"));
     }
 
     private List<Workload> workloads(String path) {

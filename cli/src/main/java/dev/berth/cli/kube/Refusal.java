@@ -17,6 +17,7 @@ public final class Refusal extends CliException {
     private final int code;
     private final boolean missingObject;
     private final boolean lacksRight;
+    private final boolean awaitsCheckpoint;
 
     Refusal(int code, String path, String body) {
         super(words(code, path, Json.parse(body)));
@@ -24,6 +25,11 @@ public final class Refusal extends CliException {
         this.lacksRight = code == 403
                 && RBAC.matcher(Json.parse(body).path("message").asText()).find();
         this.missingObject = code == 404 && Json.parse(body).at("/details/name").isTextual();
+        this.awaitsCheckpoint = code == 429
+                && Json.parse(body)
+                        .at("/details/causes")
+                        .valueStream()
+                        .noneMatch(cause -> cause.path("reason").asText().equals("DisruptionBudget"));
     }
 
     public int code() {
@@ -33,6 +39,11 @@ public final class Refusal extends CliException {
     /** RBAC said no, as against an admission rule or a quota. */
     public boolean lacksRight() {
         return lacksRight;
+    }
+
+    /** An eviction was put off, but not by a PodDisruptionBudget. Berth's webhook does that until the pod has checkpointed. */
+    public boolean awaitsCheckpoint() {
+        return awaitsCheckpoint;
     }
 
     /** The kind is served, but has no object of that name. */

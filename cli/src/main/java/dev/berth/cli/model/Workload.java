@@ -33,7 +33,7 @@ public record Workload(
         String uid,
         long generation,
         Instant queuedAt,
-        boolean mirror,
+        Optional<String> mirroredPodUid,
         GpuWorkloadSpec spec,
         GpuWorkloadStatus status,
         Usage usage) {
@@ -54,7 +54,7 @@ public record Workload(
                 meta.path("uid").asText(),
                 meta.path("generation").asLong(),
                 queuedAt(object),
-                meta.path("labels").has(Names.MIRROR_LABEL),
+                meta.path("labels").path(Names.MIRROR_LABEL).asOptional().map(JsonNode::asText),
                 Json.read(object.path("spec"), GpuWorkloadSpec.class),
                 Json.read(object.path("status"), GpuWorkloadStatus.class),
                 Json.read(object.path("status"), Usage.class));
@@ -69,6 +69,15 @@ public record Workload(
         } catch (DateTimeException _) {
             return Instant.parse(object.at("/metadata/creationTimestamp").asText());
         }
+    }
+
+    public boolean mirror() {
+        return mirroredPodUid.isPresent();
+    }
+
+    /** A mirror's label names its pod before its status does. */
+    public Optional<String> podUid() {
+        return mirroredPodUid.or(() -> Optional.ofNullable(status.podUid()));
     }
 
     public String qualifiedName() {
@@ -110,7 +119,7 @@ public record Workload(
     public static Map<String, Workload> byPodUid(List<Workload> workloads) {
         Map<String, Workload> byUid = new HashMap<>();
         workloads.forEach(
-                workload -> Optional.ofNullable(workload.status().podUid()).ifPresent(uid -> byUid.put(uid, workload)));
+                workload -> workload.podUid().ifPresent(uid -> byUid.put(uid, workload)));
         return byUid;
     }
 }

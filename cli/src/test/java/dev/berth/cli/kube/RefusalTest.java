@@ -29,6 +29,14 @@ class RefusalTest {
         assertThat(rule).hasMessage("spec.priority: too high");
     }
 
+    @Test
+    void anEvictionThatAwaitsACheckpointIsToldFromOneThatABudgetRefuses() {
+        String budget = "{\"details\": {\"causes\": [{\"reason\": \"DisruptionBudget\"}]}}";
+        assertThat(new Refusal(429, "/", budget).awaitsCheckpoint()).isFalse();
+        assertThat(new Refusal(500, "/", "{}").awaitsCheckpoint()).isFalse();
+        assertThat(new Refusal(429, "/", "{}").awaitsCheckpoint()).isTrue();
+    }
+
     private static Refusal forbidden(String message) {
         return new Refusal(403, "/", Json.object().put("message", message).toString());
     }
