@@ -43,7 +43,8 @@ class ReusedNameTest {
         server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         server.createContext("/", this::answer);
         server.start();
-        Path kubeconfig = Files.writeString(folder.resolve("kubeconfig"), """
+        Path kubeconfig = Files.writeString(
+                folder.resolve("kubeconfig"), """
                 current-context: fake
                 clusters: [{name: fake, cluster: {server: "http://127.0.0.1:%s"}}]
                 contexts: [{name: fake, context: {cluster: fake}}]
@@ -132,7 +133,9 @@ class ReusedNameTest {
     }
 
     private String list(String query) {
-        String label = query == null ? "mirror-of" : query.replace("labelSelector=", "").replace("=", "\": \"");
+        String label = query == null
+                ? "mirror-of"
+                : query.replace("labelSelector=", "").replace("=", "\": \"");
         String items = objects.values().stream()
                 .filter(object -> object.contains(label))
                 .collect(Collectors.joining(",", "{\"items\": [", "]}"));

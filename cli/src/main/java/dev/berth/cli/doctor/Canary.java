@@ -1,11 +1,11 @@
 package dev.berth.cli.doctor;
 
-import dev.berth.cli.model.Pods;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.PodMark;
 import dev.berth.api.WorkloadState;
+import dev.berth.cli.model.Pods;
 import dev.berth.cli.model.Workload;
 import dev.berth.cli.text.Json;
 import dev.berth.request.Durations;

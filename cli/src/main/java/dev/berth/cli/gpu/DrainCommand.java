@@ -1,15 +1,14 @@
 package dev.berth.cli.gpu;
 
-import dev.berth.cli.model.Pods;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuStatus;
-import dev.berth.api.Names;
 import dev.berth.api.PodRef;
 import dev.berth.cli.kube.Api;
 import dev.berth.cli.kube.Cluster;
 import dev.berth.cli.kube.Refusal;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.Pods;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Polling;
 import dev.berth.cli.shell.Subcommand;

@@ -1,16 +1,16 @@
 package dev.berth.cli.kube;
 
-import java.time.Duration;
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.cli.shell.Polling;
-import dev.berth.cli.model.WorkloadLookup;
 import dev.berth.api.Names;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.model.Machine;
 import dev.berth.cli.model.Visible;
 import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadLookup;
+import dev.berth.cli.shell.Polling;
 import dev.berth.request.Spelling;
 import dev.berth.request.Text;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 

@@ -12,7 +12,8 @@ public final class Pods {
 
     public static boolean isLiving(JsonNode pod) {
         return !pod.path("metadata").has("deletionTimestamp")
-                && !Set.of("Succeeded", "Failed").contains(pod.at("/status/phase").asText());
+                && !Set.of("Succeeded", "Failed")
+                        .contains(pod.at("/status/phase").asText());
     }
 
     public static boolean isAskedToLeave(JsonNode pod) {

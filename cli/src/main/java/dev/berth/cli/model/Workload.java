@@ -118,8 +118,7 @@ public record Workload(
 
     public static Map<String, Workload> byPodUid(List<Workload> workloads) {
         Map<String, Workload> byUid = new HashMap<>();
-        workloads.forEach(
-                workload -> workload.podUid().ifPresent(uid -> byUid.put(uid, workload)));
+        workloads.forEach(workload -> workload.podUid().ifPresent(uid -> byUid.put(uid, workload)));
         return byUid;
     }
 }

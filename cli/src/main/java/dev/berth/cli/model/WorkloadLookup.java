@@ -19,7 +19,8 @@ public record WorkloadLookup(String name, Optional<JsonNode> pod, List<Workload>
                 .or(() -> candidates.stream()
                         .filter(each -> name.equals(each.status().podName())
                                 || (each.mirror() && each.name().equals(name)))
-                        .min(Comparator.comparing((Workload each) -> each.state().finished())
+                        .min(Comparator.comparing(
+                                        (Workload each) -> each.state().finished())
                                 .thenComparing(each -> !each.name().equals(name))
                                 .thenComparing(Workload::queuedAt, Comparator.reverseOrder())));
     }

@@ -8,7 +8,6 @@ import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
 import dev.berth.api.PodRequests;
 import dev.berth.cli.Samples;
-import dev.berth.cli.text.Json;
 import org.junit.jupiter.api.Test;
 
 class PodsTest {
@@ -18,14 +17,17 @@ class PodsTest {
     @Test
     void onlyAnEvictionRequestAsksAPodToLeave() {
         assertThat(Pods.isAskedToLeave(pod("", PodRequests.of(EVICTION)))).isTrue();
-        assertThat(Pods.isAskedToLeave(pod("", PodRequests.of(EVICTION.cancel(0))))).isFalse();
+        assertThat(Pods.isAskedToLeave(pod("", PodRequests.of(EVICTION.cancel(0)))))
+                .isFalse();
         assertThat(Pods.isAskedToLeave(Samples.json("{}"))).isFalse();
     }
 
     @Test
     void aJobCreatesAgainThePodThatBerthHasDetachedFromIt() {
-        assertThat(Pods.wouldBeCreatedAgain(pod("{'kind': 'Job', 'controller': true}", PodRequests.NONE))).isTrue();
-        assertThat(Pods.wouldBeCreatedAgain(pod(DETACHED, PodRequests.of(EVICTION.cancel(0))))).isTrue();
+        assertThat(Pods.wouldBeCreatedAgain(pod("{'kind': 'Job', 'controller': true}", PodRequests.NONE)))
+                .isTrue();
+        assertThat(Pods.wouldBeCreatedAgain(pod(DETACHED, PodRequests.of(EVICTION.cancel(0)))))
+                .isTrue();
         assertThat(Pods.wouldBeCreatedAgain(pod(DETACHED, PodRequests.NONE))).isFalse();
     }
 

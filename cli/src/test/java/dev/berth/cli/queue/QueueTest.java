@@ -73,18 +73,21 @@ class QueueTest {
         assertThat(Waiting.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "")), Map.of()))
                 .extracting(each -> each.place() + " " + each.name())
                 .containsExactly("1 a");
-        assertThat(Samples.plain(Why.of(newer, Optional.empty(), List.of(), List.of()).lines()))
+        assertThat(Samples.plain(
+                        Why.of(newer, Optional.empty(), List.of(), List.of()).lines()))
                 .contains("Unknown (R)", "M.", "D.");
     }
 
     @Test
     void aWorkloadThatCouldNotBeUngatedKeepsItsPlaceAndShowsItsReason() {
-        Workload stuck = Samples.workload("stuck", "Queued", 1, "'reason': 'UngateFailed', 'message': 'Patch refused.'");
+        Workload stuck =
+                Samples.workload("stuck", "Queued", 1, "'reason': 'UngateFailed', 'message': 'Patch refused.'");
         List<Waiting> queue = Waiting.inOrder(List.of(stuck), Map.of());
 
         assertThat(Samples.plain(Waiting.table(queue, Instant.parse("2026-01-01T00:01:00Z"))))
                 .containsPattern("1 +ns +stuck .* UngateFailed");
-        assertThat(Samples.plain(Why.of(stuck, Why.Place.find(stuck, queue, true), List.of(), List.of()).lines()))
+        assertThat(Samples.plain(Why.of(stuck, Why.Place.find(stuck, queue, true), List.of(), List.of())
+                        .lines()))
                 .contains("Queued (UngateFailed)", "Patch refused.", "place 1 of 1");
     }
 

@@ -51,7 +51,8 @@ public final class AdmissionCommand implements Callable<Integer> {
         }
         int needed = Math.ceilDiv(WARM_UP + samples + burst, Arrivals.PODS_PER_GPU * GPUS);
         if (nodes < needed) {
-            throw new SandboxException(Arrivals.PODS_PER_GPU + " pods fit on a GPU, so these need --nodes " + needed + " or more");
+            throw new SandboxException(
+                    Arrivals.PODS_PER_GPU + " pods fit on a GPU, so these need --nodes " + needed + " or more");
         }
         Run scheduler = run(false);
         Run berth = run(true);

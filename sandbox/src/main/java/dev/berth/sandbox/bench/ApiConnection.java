@@ -114,7 +114,8 @@ final class ApiConnection implements AutoCloseable {
             String header = line.toLowerCase(Locale.ROOT);
             chunked |= header.equals("transfer-encoding: chunked");
             if (header.startsWith("content-length:")) {
-                length = Integer.parseInt(header.substring(header.indexOf(':') + 1).strip());
+                length = Integer.parseInt(
+                        header.substring(header.indexOf(':') + 1).strip());
             }
         }
         if (!chunked) {

@@ -44,7 +44,8 @@ public final class OperatorCommand implements Callable<Integer> {
     @Option(
             names = "--rest",
             paramLabel = "S",
-            description = "Seconds over which CPU at rest is measured, after twice as many to settle (default: ${DEFAULT-VALUE}).")
+            description =
+                    "Seconds over which CPU at rest is measured, after twice as many to settle (default: ${DEFAULT-VALUE}).")
     int restSeconds = 30;
 
     @Mixin
@@ -72,12 +73,8 @@ public final class OperatorCommand implements Callable<Integer> {
             operator.start();
             new Startup().waitFor("the operator to serve again", operator, operator::isListening);
             Life restarted = rest(operator);
-            output.print(new Result(
-                    nodes,
-                    workloads,
-                    grown,
-                    restarted,
-                    arrivals.oneByOne("late-", 0, ARRIVALS), webhook));
+            output.print(
+                    new Result(nodes, workloads, grown, restarted, arrivals.oneByOne("late-", 0, ARRIVALS), webhook));
         }
         return 0;
     }

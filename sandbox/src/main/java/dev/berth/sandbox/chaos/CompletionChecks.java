@@ -54,7 +54,10 @@ record CompletionChecks(Task task, List<Run> runs, ClusterHistory history) {
     /** Berth must run work again when it cannot know that an exit meant success. */
     private boolean mayRunAgain(Run finished) {
         ClusterHistory.SucceededPod pod = history.succeededPods().get(finished.pod());
-        return pod == null || pod.askedToLeave() || mayHaveExitedOnSignal(finished, pod) || removedUnseen(finished, pod);
+        return pod == null
+                || pod.askedToLeave()
+                || mayHaveExitedOnSignal(finished, pod)
+                || removedUnseen(finished, pod);
     }
 
     /** A request counts like a signal, because a signal that arrives as the process exits leaves no line. */

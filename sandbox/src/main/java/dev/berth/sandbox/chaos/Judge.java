@@ -73,7 +73,10 @@ final class Judge {
                 && switch (task.kind()) {
                     case Job -> false;
                     case GpuWorkload -> struck;
-                    case Pod -> struck || forceDeleted(task.name()) || evidence.history().evicted().contains(task.name());
+                    case Pod ->
+                        struck
+                                || forceDeleted(task.name())
+                                || evidence.history().evicted().contains(task.name());
                 };
     }
 

@@ -1,6 +1,7 @@
 package dev.berth.sandbox.chaos;
 
 import static java.util.Objects.requireNonNull;
+
 import dev.berth.sandbox.home.Json;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
@@ -22,8 +23,7 @@ record Manifest(Task task, Papers papers) {
         return Json.format(
                 switch (task.kind()) {
                     case GpuWorkload -> object("berth.dev/v1", name, workloadSpec());
-                    case Job ->
-                        object("batch/v1", name, jobSpec());
+                    case Job -> object("batch/v1", name, jobSpec());
                     case Pod ->
                         object(
                                 "v1",

@@ -6,18 +6,14 @@ import dev.berth.sandbox.hardware.Simctl;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.process.Daemon;
-import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 
 /** What befalls the agents, the API server and the GPUs. */
 final class Mishaps {

@@ -138,9 +138,7 @@ record PodRemovals(Api api, Diary diary, HistoryRecorder recorder) {
         Duration length = Duration.ofSeconds(random.nextInt(4, 12));
         diary.fault("clean up pods", "for " + length.toSeconds() + " s");
         for (long startNs = System.nanoTime(); System.nanoTime() - startNs < length.toNanos(); ) {
-            api.endedPods().stream()
-                    .filter(pod -> !pod.isMarkedForDeletion())
-                    .forEach(this::deleteEnded);
+            api.endedPods().stream().filter(pod -> !pod.isMarkedForDeletion()).forEach(this::deleteEnded);
             Thread.sleep(CLEAN_UP_POLL);
         }
     }

@@ -1,6 +1,5 @@
 package dev.berth.sandbox.chaos;
 
-import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
 import java.util.Optional;
 

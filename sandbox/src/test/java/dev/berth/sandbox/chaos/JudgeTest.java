@@ -1,7 +1,5 @@
 package dev.berth.sandbox.chaos;
 
-import java.util.HashMap;
-import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.sandbox.chaos.ClusterHistory.SucceededPod;
@@ -10,8 +8,10 @@ import dev.berth.sandbox.chaos.Task.Manner;
 import dev.berth.sandbox.hardware.Card;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
@@ -87,7 +87,11 @@ class JudgeTest {
 
     @Test
     void onlyAfterAForcedDeletionMayARunStartBeforeTheCheckpoint() {
-        task("a", Kind.Job, Manner.SAVES_AND_EXITS, 1,
+        task(
+                "a",
+                Kind.Job,
+                Manner.SAVES_AND_EXITS,
+                1,
                 "10 1 start 0 a1 1 GPU-0; 20 2 start 0 a2 1 GPU-0; 21 1 checkpoint 1; 30 2 step 2");
         assertThat(found()).singleElement().asString().startsWith("LostCheckpoint: a2");
 
@@ -120,7 +124,8 @@ class JudgeTest {
         workload("a", "10 1 start 0 a 1 GPU-0; 11 1 step 2; 12 1 exit 0");
         completedNs.clear();
 
-        assertThat(found()).containsExactly("Unfinished: a reached step 2 of 2 in 1 runs, but was not reported complete");
+        assertThat(found())
+                .containsExactly("Unfinished: a reached step 2 of 2 in 1 runs, but was not reported complete");
     }
 
     @ParameterizedTest
@@ -153,7 +158,9 @@ class JudgeTest {
     @CsvSource({"false, 4, 1", "false, 19, 0", "true, , 0"})
     void workMayRunAgainIfItEndedUnderARequestThatItHadNotOutlived(boolean leave, Long requested, int repeated) {
         finishesTwice(Kind.GpuWorkload, "5 1 signal 10 8; 6 1 checkpoint 0; 7 1 step 1");
-        succeededPods.put("a1", new SucceededPod("node-0", leave, Optional.ofNullable(requested).map(JudgeTest::seconds)));
+        succeededPods.put(
+                "a1",
+                new SucceededPod("node-0", leave, Optional.ofNullable(requested).map(JudgeTest::seconds)));
 
         assertThat(found()).hasSize(repeated).allMatch(line -> line.startsWith("RepeatedWork: a1"));
     }
