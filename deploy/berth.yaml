@@ -69,9 +69,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
-  # To count a pod that overran its grant as a failure of its Job.
-  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
-  - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+  # To withdraw a grant, and to fail the replacement of a Job's pod that overran its grant.
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  # To know which Jobs have a podFailurePolicy.
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
@@ -339,7 +340,7 @@ spec:
         - {name: tmp, emptyDir: {}}
 ---
 # Source: berth/templates/webhooks.yaml
-# Each webhook's matchConditions keep it from being called for anything that does not ask Berth for a GPU.
+# Except for evictions, no webhook is called for anything that does not ask Berth for a GPU.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -432,6 +433,19 @@ webhooks:
         expression: oldObject == null || object.spec != oldObject.spec
     failurePolicy: Ignore
     sideEffects: None
+    admissionReviewVersions: [v1]
+  # An Eviction says nothing of its pod, so this one sees them all. It fails open, so a drain never depends on Berth.
+  - name: evictions.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /evictions}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/eviction]}
+    matchConditions:
+      - name: not-berths-own
+        expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth-operator'
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    sideEffects: NoneOnDryRun
     admissionReviewVersions: [v1]
   # The rest only say early what the pod webhook would say later, so they may fail open.
   - name: templates.berth.dev

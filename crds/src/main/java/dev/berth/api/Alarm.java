@@ -30,9 +30,11 @@ public record Alarm(
     private static final long LEAST_TOLERANCE_MIB = 64;
 
     /** Whether the pod must leave, as opposed to only checkpoint. */
-public boolean endsPod() { return cause == DisruptionCause.VramOverrun || cause == DisruptionCause.GpuFailed; }
+    public boolean endsPod() {
+        return cause == DisruptionCause.VramOverrun || cause == DisruptionCause.GpuFailed;
+    }
 
-/** Whether this use is past the grant and its tolerance. */
+    /** Whether this use is past the grant and its tolerance. */
     public static boolean isOverrun(long usedMiB, long grantMiB) {
         return usedMiB - grantMiB > Math.max(LEAST_TOLERANCE_MIB, grantMiB * TOLERANCE_PERCENT / 100);
     }

@@ -34,9 +34,9 @@ public final class Names {
     public static final String JOB_FINALIZER = "batch.kubernetes.io/job-tracking";
 
     /** An administrator puts this taint on a node that is known to be switched off. */
-public static final String OUT_OF_SERVICE_TAINT = "node.kubernetes.io/out-of-service";
+    public static final String OUT_OF_SERVICE_TAINT = "node.kubernetes.io/out-of-service";
 
-/** The controllers that are known to create a pod again. */
+    /** The controllers that are known to create a pod again. */
     public static final Set<String> RECREATING_KINDS =
             Set.of("GpuWorkload", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job");
 

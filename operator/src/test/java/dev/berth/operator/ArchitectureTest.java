@@ -17,7 +17,10 @@ class ArchitectureTest {
     void decisionsUseNoClientNoNativeCodeAndNoClock() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..request", "..fit", "..planning", "..state", "..grants", "..story", "..injection")
+                .resideInAnyPackage("..request", "..placement..", "..operator.queue", "..scheduler", "..usage")
+                .or()
+                .haveNameMatching(
+                        ".*(StateMachine|ExitRules|ManagedLifecycle|MirrorStatus|StatusBuilder|CheckpointOutcome|Injection)")
                 .should()
                 .dependOnClassesThat(resideInAnyPackage(
                                 "io.fabric8..",
@@ -25,7 +28,7 @@ class ArchitectureTest {
                                 "com.sun.jna..",
                                 "java.net..",
                                 "java.nio.file..",
-                                "..operator.cluster")
+                                "..operator.client")
                         .and(not(equivalentTo(Condition.class))))
                 .orShould()
                 .callMethod(Instant.class, "now")

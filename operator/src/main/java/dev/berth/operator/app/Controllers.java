@@ -1,51 +1,53 @@
 package dev.berth.operator.app;
 
-import dev.berth.operator.binding.AdmissionActivity;
-import dev.berth.operator.node.AgentLiveness;
-import java.util.ArrayList;
-import dev.berth.operator.queue.Backoffs;
-import java.util.function.BiConsumer;
-import dev.berth.operator.binding.Binder;
-import dev.berth.operator.cache.BudgetRecord;
-import dev.berth.operator.cache.ClusterCache;
-import dev.berth.operator.placement.ClusterSnapshot;
-import java.util.Collections;
-import java.util.Comparator;
-import java.time.Duration;
-import dev.berth.operator.eviction.EvictionController;
-import dev.berth.operator.workload.ExitTracker;
-import dev.berth.operator.cache.GpuNodeRecord;
-import dev.berth.operator.binding.GpuNodeWriter;
-import dev.berth.operator.cache.GpuPod;
 import dev.berth.api.Grant;
-import dev.berth.operator.binding.GrantTracker;
-import java.util.HashMap;
-import java.time.Instant;
-import java.time.InstantSource;
-import java.util.List;
-import java.util.Map;
-import dev.berth.operator.workload.MirrorController;
-import dev.berth.operator.cache.NodeRecord;
-import dev.berth.operator.scheduler.Nominee;
-import dev.berth.operator.cache.ObjectCache;
-import dev.berth.operator.binding.OperatorContext;
-import java.util.Optional;
-import dev.berth.operator.cache.PodRecord;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
+import dev.berth.operator.binding.AdmissionActivity;
+import dev.berth.operator.binding.Binder;
+import dev.berth.operator.binding.GpuNodeWriter;
+import dev.berth.operator.binding.GrantTracker;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.binding.SnapshotUpdater;
+import dev.berth.operator.cache.BudgetRecord;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.NodeRecord;
+import dev.berth.operator.cache.ObjectCache;
+import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.eviction.EvictionController;
+import dev.berth.operator.eviction.RequestWriter;
+import dev.berth.operator.node.AgentLiveness;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.queue.Backoffs;
+import dev.berth.operator.queue.Wait;
+import dev.berth.operator.scheduler.Nominee;
+import dev.berth.operator.scheduler.Scheduler;
+import dev.berth.operator.workload.ExitTracker;
+import dev.berth.operator.workload.MirrorController;
 import dev.berth.operator.workload.Predecessors;
 import dev.berth.operator.workload.QueueUpdater;
 import dev.berth.operator.workload.Replacements;
-import dev.berth.operator.eviction.RequestWriter;
-import dev.berth.operator.scheduler.Scheduler;
-import dev.berth.operator.binding.SchedulerConfig;
-import java.util.Set;
-import dev.berth.operator.binding.SnapshotUpdater;
-import java.util.stream.Stream;
-import dev.berth.operator.queue.Wait;
-import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.workload.WorkloadController;
-import dev.berth.operator.cache.WorkloadRecord;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.BinaryOperator;
+import java.util.stream.Stream;
+
 /**
  * The leader's controllers. They are built from the cache when a replica becomes the leader, and dropped when it stops.
  * This class tells each of them which changes concern it, and runs them in order. It is used from one thread only.
@@ -93,7 +95,8 @@ public final class Controllers implements AutoCloseable {
         binder = new Binder(cache, grants, context.pods(), context.events(), config.injection(), clock);
         exits = new ExitTracker(cache, grants, clock);
         replacements = new Replacements(cache, context.pods(), clock);
-        queue = new QueueUpdater(cache, grants, scheduler, replacements, new Predecessors(cache, grants, agents, clock), backoffs);
+        queue = new QueueUpdater(
+                cache, grants, scheduler, replacements, new Predecessors(cache, grants, agents, clock), backoffs);
         evictions = new EvictionController(context, grants, agents, backoffs, exits, requests);
         workloads = new WorkloadController(context, grants, exits, queue, replacements);
         mirrors = new MirrorController(context, admissions);
@@ -124,29 +127,55 @@ public final class Controllers implements AutoCloseable {
         workQueues.forEach(WorkQueue::dispatch);
         // A work queue may have withdrawn a grant.
         refresh(now);
-        return Stream.concat(workQueues.stream().map(WorkQueue::nextDue),
-                Stream.of(backoffs.nextDue(), agents.nextDue(), grants.nextDue(), exits.nextDue(), replacements.nextDue(), queue.nextDue(), scheduler.nextDue(), explainAt))
-                .flatMap(Optional::stream).reduce(scheduler.hasWork(now) ? now : resyncAt, BinaryOperator.minBy(Comparator.naturalOrder()));
+        return Stream.concat(
+                        workQueues.stream().map(WorkQueue::nextDue),
+                        Stream.of(
+                                backoffs.nextDue(),
+                                agents.nextDue(),
+                                grants.nextDue(),
+                                exits.nextDue(),
+                                replacements.nextDue(),
+                                queue.nextDue(),
+                                scheduler.nextDue(),
+                                explainAt))
+                .flatMap(Optional::stream)
+                .reduce(scheduler.hasWork(now) ? now : resyncAt, BinaryOperator.minBy(Comparator.naturalOrder()));
     }
 
-    public Optional<Wait> whyWaiting(String podUid) { return queue.whyWaiting(podUid); }
+    public Optional<Wait> whyWaiting(String podUid) {
+        return queue.whyWaiting(podUid);
+    }
 
-    public ClusterSnapshot snapshot() { return scheduler.snapshot(); }
+    public ClusterSnapshot snapshot() {
+        return scheduler.snapshot();
+    }
 
     @Override
-    public void close() { subscriptions.forEach(Runnable::run); }
+    public void close() {
+        subscriptions.forEach(Runnable::run);
+    }
 
     private void schedule(Instant now) {
         for (Scheduler.Placed placed : scheduler.schedule(now)) {
             GpuPod pod = cache.gpuPod(placed.workload().pod().uid()).orElseThrow();
-            grants.assume(placed.node(), new Grant(placed.grantId(), pod.ref(), placed.gpus(), pod.request().exclusive(), pod.epoch(), false));
+            grants.assume(
+                    placed.node(),
+                    new Grant(
+                            placed.grantId(),
+                            pod.ref(),
+                            placed.gpus(),
+                            pod.request().exclusive(),
+                            pod.epoch(),
+                            false));
             admissions.note(now);
         }
         if (!nominees.equals(scheduler.nominees())) {
             nominees = new HashMap<>(scheduler.nominees());
             gpuNodes.setNominees(nominees.values());
             evictions.preemptions().setNominees(nominees);
-            nominees.values().forEach(nominee -> workloads.markPod(nominee.workload().pod().uid()));
+            nominees.values()
+                    .forEach(nominee ->
+                            workloads.markPod(nominee.workload().pod().uid()));
         }
     }
 
@@ -168,7 +197,8 @@ public final class Controllers implements AutoCloseable {
         }
         for (String uid : backoffs.advance()) {
             grants.markPod(uid);
-            Stream.concat(cache.gpuPod(uid).stream(), cache.gatedPodsOf(uid).stream()).forEach(pod -> markPod(pod.ref()));
+            Stream.concat(cache.gpuPod(uid).stream(), cache.gatedPodsOf(uid).stream())
+                    .forEach(pod -> markPod(pod.ref()));
         }
         for (String podUid : replacements.advance()) {
             workloads.markPod(podUid);
@@ -184,22 +214,35 @@ public final class Controllers implements AutoCloseable {
         if (explainAt.filter(due -> !due.isAfter(now)).isPresent()) {
             explainAt = Optional.empty();
             explainedAt = now;
-            scheduler.reasons().explainSome().forEach(key -> scheduler.waiting(key).ifPresent(workload -> workloads.markPod(workload.pod().uid())));
+            scheduler
+                    .reasons()
+                    .explainSome()
+                    .forEach(key -> scheduler
+                            .waiting(key)
+                            .ifPresent(
+                                    workload -> workloads.markPod(workload.pod().uid())));
         }
         if (explainAt.isEmpty() && scheduler.reasons().hasWork()) {
-            explainAt = Optional.of(Collections.max(List.of(now.plus(EXPLAIN_AFTER), explainedAt.plus(EXPLAIN_INTERVAL))));
+            explainAt =
+                    Optional.of(Collections.max(List.of(now.plus(EXPLAIN_AFTER), explainedAt.plus(EXPLAIN_INTERVAL))));
         }
     }
 
     private void subscribe() {
-        replacements.start(cache.pods().records().stream().flatMap(pod -> pod.asGpuPod().stream()).toList());
+        replacements.start(cache.pods().records().stream()
+                .flatMap(pod -> pod.asGpuPod().stream())
+                .toList());
         follow(cache.namespaces(), (_, namespace) -> {
             snapshot.updateNamespace(namespace.name());
             queue.markNamespace(namespace.name());
         });
         follow(cache.budgets(), this::onBudget);
         follow(cache.nodes(), (_, node) -> onNode(node.facts().name()));
-        follow(cache.policies(), (_, _) -> cache.nodes().records().forEach(node -> grants.markNode(node.facts().name())));
+        follow(
+                cache.policies(),
+                (_, _) -> cache.nodes()
+                        .records()
+                        .forEach(node -> grants.markNode(node.facts().name())));
         follow(cache.leases(), (_, lease) -> agents.onLeaseRenewed(lease.name()));
         follow(cache.storage().claims(), (_, claim) -> queue.markClaim(claim.key()));
         follow(cache.storage().volumes(), (_, volume) -> volume.claim().ifPresent(queue::markClaim));
@@ -208,12 +251,16 @@ public final class Controllers implements AutoCloseable {
         followChanges(cache.workloads(), this::onWorkload);
         followChanges(cache.pods(), this::onPod);
         refresh(clock.instant());
-        cache.gpuNodes().records().forEach(node -> node.spec().nominations().forEach(stored -> scheduler.restore(node.name(), stored)));
+        cache.gpuNodes()
+                .records()
+                .forEach(node -> node.spec().nominations().forEach(stored -> scheduler.restore(node.name(), stored)));
     }
 
     /** The handler gets the record before the change, if any, and the latest one, which may just have been deleted. */
     private <R> void follow(ObjectCache<?, R> objects, BiConsumer<Optional<R>, R> handler) {
-        followChanges(objects, (before, after) -> handler.accept(before, after.or(() -> before).orElseThrow()));
+        followChanges(
+                objects,
+                (before, after) -> handler.accept(before, after.or(() -> before).orElseThrow()));
     }
 
     private <R> void followChanges(ObjectCache<?, R> objects, BiConsumer<Optional<R>, Optional<R>> handler) {
@@ -233,7 +280,9 @@ public final class Controllers implements AutoCloseable {
             pod.pin().ifPresent(pin -> grants.markNode(pin.node()));
             markPod(pod.ref());
             mirrors.mark(pod.ref());
-            if (old.filter(each -> each.gated() && !pod.gated()).isPresent()) { admissions.note(clock.instant()); }
+            if (old.filter(each -> each.gated() && !pod.gated()).isPresent()) {
+                admissions.note(clock.instant());
+            }
         });
     }
 
@@ -244,7 +293,9 @@ public final class Controllers implements AutoCloseable {
         evictions.mark(pod);
         workloads.markPod(pod.uid());
         replacements.of(pod.uid()).forEach(next -> queue.mark(next.uid()));
-        Optional.ofNullable(pod.owner()).filter(owner -> cache.workloads().withUid(owner).isPresent()).ifPresent(owner -> cache.gatedPodsOf(owner).forEach(next -> queue.mark(next.uid())));
+        Optional.ofNullable(pod.owner())
+                .filter(owner -> cache.workloads().withUid(owner).isPresent())
+                .ifPresent(owner -> cache.gatedPodsOf(owner).forEach(next -> queue.mark(next.uid())));
     }
 
     private void onWorkload(Optional<WorkloadRecord> before, Optional<WorkloadRecord> after) {
@@ -254,9 +305,14 @@ public final class Controllers implements AutoCloseable {
         workload.podUid().flatMap(cache::gpuPod).ifPresent(pod -> {
             evictions.mark(pod.ref());
             mirrors.mark(pod.ref());
-            if (!before.map(WorkloadRecord::generation).equals(after.map(WorkloadRecord::generation)) && workload.mirrorOf().isEmpty()) { grants.markPod(pod.uid()); }
+            if (!before.map(WorkloadRecord::generation).equals(after.map(WorkloadRecord::generation))
+                    && workload.mirrorOf().isEmpty()) {
+                grants.markPod(pod.uid());
+            }
         });
-        if (after.isEmpty() || workload.deleting() || workload.suspended()) { scheduler.remove(workload.uid()); }
+        if (after.isEmpty() || workload.deleting() || workload.suspended()) {
+            scheduler.remove(workload.uid());
+        }
     }
 
     private void onGpuNode(Optional<GpuNodeRecord> before, Optional<GpuNodeRecord> after) {
@@ -268,8 +324,13 @@ public final class Controllers implements AutoCloseable {
             cache.gpuPod(podUid).ifPresent(pod -> evictions.mark(pod.ref()));
         }
         Set<PodUsage> known = before.map(old -> Set.copyOf(old.status().pods())).orElse(Set.of());
-        node.status().pods().stream().filter(usage -> !known.contains(usage)).forEach(usage -> workloads.markPod(usage.pod().uid()));
-        if (Stream.concat(before.stream(), after.stream()).anyMatch(each -> !each.spec().drainedGpus().isEmpty())) { cache.pinnedTo(node.name()).forEach(pod -> evictions.mark(pod.ref())); }
+        node.status().pods().stream()
+                .filter(usage -> !known.contains(usage))
+                .forEach(usage -> workloads.markPod(usage.pod().uid()));
+        if (Stream.concat(before.stream(), after.stream())
+                .anyMatch(each -> !each.spec().drainedGpus().isEmpty())) {
+            cache.pinnedTo(node.name()).forEach(pod -> evictions.mark(pod.ref()));
+        }
     }
 
     private void onNode(String name) {
@@ -280,7 +341,8 @@ public final class Controllers implements AutoCloseable {
 
     private void onBudget(Optional<BudgetRecord> before, BudgetRecord budget) {
         snapshot.updateBudget(budget.key());
-        if (!before.map(BudgetRecord::pods).equals(cache.budgets().named(budget.key()).map(BudgetRecord::pods))) {
+        if (!before.map(BudgetRecord::pods)
+                .equals(cache.budgets().named(budget.key()).map(BudgetRecord::pods))) {
             queue.markNamespace(budget.namespace());
             grants.markNamespace(budget.namespace());
         }

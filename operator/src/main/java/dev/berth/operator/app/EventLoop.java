@@ -1,22 +1,23 @@
 package dev.berth.operator.app;
 
-import java.util.ArrayList;
-import java.util.concurrent.BlockingQueue;
-import java.util.Collections;
-import java.util.concurrent.CompletableFuture;
 import java.time.Duration;
-import java.util.concurrent.Executor;
-import java.util.function.Function;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.concurrent.LinkedBlockingQueue;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.function.Supplier;
-import java.util.concurrent.TimeUnit;
+
 /** The one thread that changes the cache and runs the controllers. It sleeps until a change, an answer or a time-out. */
 final class EventLoop implements Executor {
     private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
@@ -28,14 +29,16 @@ final class EventLoop implements Executor {
 
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>(BATCH);
     private final InstantSource clock;
-    
+
     private boolean leading;
     private @Nullable Controllers controllers;
     private Instant restartAt = Instant.EPOCH;
     private volatile long healthyAtNanos = System.nanoTime();
     private long failedAtNanos = healthyAtNanos - STUCK_AFTER.toNanos();
 
-    EventLoop(InstantSource clock) { this.clock = clock; }
+    EventLoop(InstantSource clock) {
+        this.clock = clock;
+    }
 
     /** Blocks while the loop is a whole batch behind, so the loop's own thread must not call it. */
     @Override
@@ -47,34 +50,52 @@ final class EventLoop implements Executor {
         }
     }
 
-    void setLeading(boolean leads) { execute(() -> leading = leads); }
+    void setLeading(boolean leads) {
+        execute(() -> leading = leads);
+    }
 
     /** Asks the leader's controllers from another thread. The answer is empty on a replica that stands by. */
     <T> Optional<T> ask(Function<Controllers, T> question) {
-        return CompletableFuture.supplyAsync(() -> Optional.ofNullable(controllers).map(question), this).join();
+        return CompletableFuture.supplyAsync(
+                        () -> Optional.ofNullable(controllers).map(question), this)
+                .join();
     }
 
     /** False if the loop has hung, or has kept failing, for a minute. */
-    boolean isHealthy() { return System.nanoTime() - healthyAtNanos < STUCK_AFTER.toNanos(); }
+    boolean isHealthy() {
+        return System.nanoTime() - healthyAtNanos < STUCK_AFTER.toNanos();
+    }
 
     /** Runs until the thread is interrupted. */
     void run(Supplier<Controllers> starter) {
-List<Runnable> batch = new ArrayList<>();
-try {
-while (true) {
-Duration sleep = Collections.min(List.of(LONGEST_SLEEP, Duration.between(clock.instant(), turn(batch, starter))));
-batch.clear();
-Optional.ofNullable(tasks.poll(sleep.toNanos(), TimeUnit.NANOSECONDS)).ifPresent(batch::add);
-tasks.drainTo(batch);
-} } catch (InterruptedException e) { Thread.currentThread().interrupt(); } }
+        List<Runnable> batch = new ArrayList<>();
+        try {
+            while (true) {
+                Duration sleep = Collections.min(
+                        List.of(LONGEST_SLEEP, Duration.between(clock.instant(), turn(batch, starter))));
+                batch.clear();
+                Optional.ofNullable(tasks.poll(sleep.toNanos(), TimeUnit.NANOSECONDS))
+                        .ifPresent(batch::add);
+                tasks.drainTo(batch);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
 
     private Instant turn(List<Runnable> batch, Supplier<Controllers> starter) {
         for (Runnable task : batch) {
-            try { task.run(); } catch (RuntimeException e) { onError(e); }
+            try {
+                task.run();
+            } catch (RuntimeException e) {
+                onError(e);
+            }
         }
         try {
             Instant next = step(starter);
-            if (System.nanoTime() - failedAtNanos > LONGEST_SLEEP.toNanos()) { healthyAtNanos = System.nanoTime(); }
+            if (System.nanoTime() - failedAtNanos > LONGEST_SLEEP.toNanos()) {
+                healthyAtNanos = System.nanoTime();
+            }
             return next;
         } catch (RuntimeException e) {
             onError(e);
@@ -87,8 +108,12 @@ tasks.drainTo(batch);
             stopControllers();
             return clock.instant().plus(LONGEST_SLEEP);
         }
-        if (controllers == null && restartAt.isAfter(clock.instant())) { return restartAt; }
-        if (controllers == null) { controllers = starter.get(); }
+        if (controllers == null && restartAt.isAfter(clock.instant())) {
+            return restartAt;
+        }
+        if (controllers == null) {
+            controllers = starter.get();
+        }
         return controllers.step();
     }
 

@@ -1,29 +1,30 @@
 package dev.berth.operator.app;
 
-import dev.berth.operator.cache.ClusterCache;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkload;
-import io.fabric8.kubernetes.api.model.HasMetadata;
+import dev.berth.api.PowerPolicy;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.InformerStore;
-import io.fabric8.kubernetes.api.model.batch.v1.Job;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import dev.berth.operator.cache.ObjectCache;
+import dev.berth.operator.cache.Storage;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
-import dev.berth.operator.cache.ObjectCache;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
-import dev.berth.api.PowerPolicy;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
-import dev.berth.operator.cache.Storage;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /** The watches that fill the cache. */
 final class Informers {
     private static final Logger LOG = LoggerFactory.getLogger(Informers.class);
@@ -32,27 +33,47 @@ final class Informers {
     private final KubernetesClient client;
     private final Executor loop;
 
-    Informers(KubernetesClient client, Executor loop) { this.client = client; this.loop = loop; }
+    Informers(KubernetesClient client, Executor loop) {
+        this.client = client;
+        this.loop = loop;
+    }
 
     /** Completes when the cache is full. The watches keep trying while the API server is away, and end with the client. */
     CompletableFuture<Void> start(ClusterCache cache, String namespace) {
         Storage storage = cache.storage();
         return CompletableFuture.allOf(
-                watch(cache.pods(), Pod::new), watch(cache.nodes(), Node::new), watch(cache.gpuNodes(), GpuNode::new), watch(cache.workloads(), GpuWorkload::new),
-                watch(cache.policies(), PowerPolicy::new), watch(cache.namespaces(), Namespace::new), watch(cache.budgets(), PodDisruptionBudget::new), watch(cache.jobs(), Job::new),
-                watch(storage.claims(), PersistentVolumeClaim::new), watch(storage.volumes(), PersistentVolume::new), watch(storage.classes(), StorageClass::new),
-                follow(client.leases().inNamespace(namespace).runnableInformer(0), cache.leases(), Lease::new))
-            .thenRunAsync(() -> LOG.debug("The cache is full"), loop);
+                        watch(cache.pods(), Pod::new),
+                        watch(cache.nodes(), Node::new),
+                        watch(cache.gpuNodes(), GpuNode::new),
+                        watch(cache.workloads(), GpuWorkload::new),
+                        watch(cache.policies(), PowerPolicy::new),
+                        watch(cache.namespaces(), Namespace::new),
+                        watch(cache.budgets(), PodDisruptionBudget::new),
+                        watch(cache.jobs(), Job::new),
+                        watch(storage.claims(), PersistentVolumeClaim::new),
+                        watch(storage.volumes(), PersistentVolume::new),
+                        watch(storage.classes(), StorageClass::new),
+                        follow(client.leases().inNamespace(namespace).runnableInformer(0), cache.leases(), Lease::new))
+                .thenRunAsync(() -> LOG.debug("The cache is full"), loop);
     }
 
     private <T extends HasMetadata> CompletableFuture<Void> watch(ObjectCache<T, ?> cache, Supplier<T> blank) {
-        return follow(client.resources(cache.type()).inAnyNamespace().withLimit(PAGE).runnableInformer(0), cache, blank);
+        return follow(
+                client.resources(cache.type()).inAnyNamespace().withLimit(PAGE).runnableInformer(0), cache, blank);
     }
 
-    private <T extends HasMetadata> CompletableFuture<Void> follow(SharedIndexInformer<T> informer, ObjectCache<T, ?> cache, Supplier<T> blank) {
-        return informer.removeNamespaceIndex().itemStore(new InformerStore<>(cache, blank, loop)).exceptionHandler((_, error) -> {
-            LOG.warn("Cannot watch {} objects, and will try again: {}", cache.type().getSimpleName(), error.getMessage());
-            return true;
-        }).start().toCompletableFuture();
+    private <T extends HasMetadata> CompletableFuture<Void> follow(
+            SharedIndexInformer<T> informer, ObjectCache<T, ?> cache, Supplier<T> blank) {
+        return informer.removeNamespaceIndex()
+                .itemStore(new InformerStore<>(cache, blank, loop))
+                .exceptionHandler((_, error) -> {
+                    LOG.warn(
+                            "Cannot watch {} objects, and will try again: {}",
+                            cache.type().getSimpleName(),
+                            error.getMessage());
+                    return true;
+                })
+                .start()
+                .toCompletableFuture();
     }
 }

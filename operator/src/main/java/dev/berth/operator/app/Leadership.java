@@ -1,6 +1,5 @@
 package dev.berth.operator.app;
 
-import java.util.function.Consumer;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.extended.leaderelection.LeaderCallbacks;
 import io.fabric8.kubernetes.client.extended.leaderelection.LeaderElectionConfigBuilder;
@@ -12,6 +11,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,11 +29,16 @@ public final class Leadership implements AutoCloseable {
     private final Thread campaign =
             Thread.ofPlatform().name("election").daemon().unstarted(this::campaign);
     private final Consumer<Boolean> onChange;
-private boolean leading;
+    private boolean leading;
 
     /** A restarted process with the same {@code identity} takes its own Lease back at once. */
-    public Leadership(KubernetesClient client, String namespace, String identity, Duration leaseDuration, Consumer<Boolean> onChange) {
-this.onChange = onChange;
+    public Leadership(
+            KubernetesClient client,
+            String namespace,
+            String identity,
+            Duration leaseDuration,
+            Consumer<Boolean> onChange) {
+        this.onChange = onChange;
         this.client = client;
         this.lock = new LeaseLock(namespace, LEASE, identity);
         this.leaseDuration = leaseDuration;
@@ -81,7 +86,7 @@ this.onChange = onChange;
     private synchronized void set(boolean leads) {
         if (leading != leads) {
             LOG.info(leads ? "This replica leads" : "This replica stands by");
-onChange.accept(leads);
+            onChange.accept(leads);
         }
         leading = leads;
         notifyAll();

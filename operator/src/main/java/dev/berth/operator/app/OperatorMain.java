@@ -1,12 +1,12 @@
 package dev.berth.operator.app;
 
-import dev.berth.operator.node.AgentOptions;
-import dev.berth.operator.placement.Placement;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.kube.Clients;
 import dev.berth.kube.Logging;
+import dev.berth.operator.node.AgentOptions;
+import dev.berth.operator.placement.Placement;
 import dev.berth.request.Durations;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.Text;
@@ -61,7 +61,7 @@ public final class OperatorMain implements Callable<Integer> {
         settings.problem().ifPresent(problem -> {
             throw new CommandLine.ParameterException(spec.commandLine(), problem);
         });
-        
+
         try (KubernetesClient client = Clients.connect("berth-operator")) {
             new Wiring(client, settings, InstantSource.system()).run();
         }

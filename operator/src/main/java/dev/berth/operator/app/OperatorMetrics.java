@@ -1,15 +1,14 @@
 package dev.berth.operator.app;
 
-import dev.berth.operator.cache.ClusterCache;
-import java.util.EnumSet;
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.queue.Wait;
-import dev.berth.operator.queue.WaitReason;
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.WorkloadState;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitReason;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MultiGauge;
@@ -22,6 +21,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -39,10 +39,10 @@ final class OperatorMetrics {
 
     private record Waiting(GpuPod pod, WaitReason reason) {}
 
-private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+    private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final ClusterCache cache;
     private final EventLoop loop;
-private volatile long oldestWaitSeconds;
+    private volatile long oldestWaitSeconds;
     private final BooleanSupplier leading;
     private final InstantSource clock;
     private final Timer queueWait = Timer.builder("berth.queue.wait")
@@ -62,7 +62,9 @@ private volatile long oldestWaitSeconds;
             .description("GpuWorkloads by state")
             .register(registry);
 
-    OperatorMetrics(ClusterCache cache, EventLoop loop,
+    OperatorMetrics(
+            ClusterCache cache,
+            EventLoop loop,
             BooleanSupplier leading,
             Supplier<Instant> certificateExpiry,
             InstantSource clock) {
@@ -91,15 +93,31 @@ private volatile long oldestWaitSeconds;
                 .register(registry);
         new JvmMemoryMetrics().bindTo(registry);
         cache.pods()
-                .listen((before, after) ->
-                        before.flatMap(PodRecord::asGpuPod).filter(_ -> leading.getAsBoolean()).ifPresent(pod -> count(pod, after.flatMap(PodRecord::asGpuPod))));
+                .listen((before, after) -> before.flatMap(PodRecord::asGpuPod)
+                        .filter(_ -> leading.getAsBoolean())
+                        .ifPresent(pod -> count(pod, after.flatMap(PodRecord::asGpuPod))));
     }
 
     synchronized String scrape() {
-List<GpuPod> gated = cache.pods().records().stream().flatMap(pod -> pod.asGpuPod().stream()).filter(pod -> pod.gated() && pod.live()).toList();
-List<Waiting> waiting = loop.ask(controllers -> gated.stream().map(pod -> new Waiting(pod, controllers.whyWaiting(pod.uid()).orElse(Wait.PENDING).reason())).toList()).orElse(List.of());
-oldestWaitSeconds = waiting.stream().filter(each -> each.reason != WaitReason.NoCardFits).mapToLong(each -> waited(each.pod).toSeconds()).max().orElse(0);
-report(depth, "reason", WaitReason.values(), waiting.stream().map(Waiting::reason));
+        List<GpuPod> gated = cache.pods().records().stream()
+                .flatMap(pod -> pod.asGpuPod().stream())
+                .filter(pod -> pod.gated() && pod.live())
+                .toList();
+        List<Waiting> waiting = loop.ask(controllers -> gated.stream()
+                        .map(pod -> new Waiting(
+                                pod,
+                                controllers
+                                        .whyWaiting(pod.uid())
+                                        .orElse(Wait.PENDING)
+                                        .reason()))
+                        .toList())
+                .orElse(List.of());
+        oldestWaitSeconds = waiting.stream()
+                .filter(each -> each.reason != WaitReason.NoCardFits)
+                .mapToLong(each -> waited(each.pod).toSeconds())
+                .max()
+                .orElse(0);
+        report(depth, "reason", WaitReason.values(), waiting.stream().map(Waiting::reason));
         report(
                 workloads,
                 "state",
@@ -128,19 +146,20 @@ report(depth, "reason", WaitReason.values(), waiting.stream().map(Waiting::reaso
         }
         boolean left = before.live() && after.filter(PodRecord::live).isEmpty();
         if (left
-                && before.requests().eviction()
+                && before.requests()
+                        .eviction()
                         .filter(record -> record.cause() == DisruptionCause.Preempted)
                         .isPresent()) {
             preemptions.increment();
         }
     }
 
-    
-
     /** A first pod's age is finer than its creation time, and a replacement's is older. */
     private Duration waited(GpuPod pod) {
         return Duration.between(
-                        Collections.max(List.of(pod.lineage().createdAt(), pod.lineage().queuedAt())), clock.instant())
+                        Collections.max(
+                                List.of(pod.lineage().createdAt(), pod.lineage().queuedAt())),
+                        clock.instant())
                 .abs();
     }
 }

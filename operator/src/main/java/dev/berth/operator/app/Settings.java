@@ -1,15 +1,15 @@
 package dev.berth.operator.app;
 
-import dev.berth.operator.node.AgentOptions;
-import dev.berth.operator.webhook.tls.CertificateSource;
-import dev.berth.operator.binding.Injection;
-import dev.berth.operator.webhook.tls.OwnCertificates;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.binding.SchedulerConfig;
-import dev.berth.operator.placement.filter.Selector;
-import dev.berth.operator.scheduler.Strategy;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.operator.binding.Injection;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.node.AgentOptions;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.filter.Selector;
+import dev.berth.operator.scheduler.Strategy;
+import dev.berth.operator.webhook.tls.CertificateSource;
+import dev.berth.operator.webhook.tls.OwnCertificates;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -181,11 +181,14 @@ final class Settings {
         return Injection.of(injectionMode, Optional.ofNullable(runtimeClass), Optional.ofNullable(cdiKind));
     }
 
-    SchedulerConfig schedulerConfig() { return new SchedulerConfig(
+    SchedulerConfig schedulerConfig() {
+        return new SchedulerConfig(
                 Selector.of(gpuNodeLabels()),
                 maxCheckpointGrace,
                 maxTerminationGrace,
                 new Strategy(placement, backfillWindow),
-                releaseTimeout, bindTimeout, injection());
+                releaseTimeout,
+                bindTimeout,
+                injection());
     }
 }

@@ -1,7 +1,5 @@
 package dev.berth.operator.app;
 
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.PodReader;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuNode;
@@ -11,6 +9,8 @@ import dev.berth.api.Names;
 import dev.berth.api.WorkloadState;
 import dev.berth.kube.Clients;
 import dev.berth.kube.EventPublisher;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodReader;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Pod;

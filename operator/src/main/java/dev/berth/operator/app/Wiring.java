@@ -1,43 +1,44 @@
 package dev.berth.operator.app;
 
+import dev.berth.api.Names;
+import dev.berth.kube.EventPublisher;
+import dev.berth.kube.StatusServer;
 import dev.berth.operator.binding.AdmissionActivity;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.NamespaceRecord;
+import dev.berth.operator.cache.Readers;
+import dev.berth.operator.client.HttpApiServer;
+import dev.berth.operator.eviction.EvictionInterceptor;
+import dev.berth.operator.eviction.RequestWriter;
 import dev.berth.operator.node.AgentDaemonSet;
 import dev.berth.operator.node.AgentsReconciler;
-import dev.berth.operator.cache.ClusterCache;
-import java.time.Duration;
-import dev.berth.kube.EventPublisher;
+import dev.berth.operator.node.PolicyReconciler;
 import dev.berth.operator.webhook.EvictionAdmission;
-import dev.berth.operator.eviction.EvictionInterceptor;
-import java.util.function.Function;
-import java.security.GeneralSecurityException;
-import io.javaoperatorsdk.operator.processing.retry.GenericRetry;
-import dev.berth.operator.client.HttpApiServer;
-import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.time.Instant;
-import java.time.InstantSource;
+import dev.berth.operator.webhook.PodAdmission;
+import dev.berth.operator.webhook.PriorityCaps;
+import dev.berth.operator.webhook.ResourceAdmission;
+import dev.berth.operator.webhook.WebhookServer;
+import dev.berth.operator.webhook.tls.ServingKeys;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.javaoperatorsdk.operator.Operator;
+import io.javaoperatorsdk.operator.processing.retry.GenericRetry;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.security.GeneralSecurityException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import dev.berth.api.Names;
-import dev.berth.operator.cache.NamespaceRecord;
-import org.jspecify.annotations.Nullable;
-import io.javaoperatorsdk.operator.Operator;
-import dev.berth.operator.binding.OperatorContext;
-import java.util.Optional;
-import dev.berth.operator.webhook.PodAdmission;
-import dev.berth.operator.node.PolicyReconciler;
-import java.util.function.Predicate;
-import dev.berth.operator.webhook.PriorityCaps;
-import dev.berth.operator.cache.Readers;
-import dev.berth.operator.eviction.RequestWriter;
-import dev.berth.operator.webhook.ResourceAdmission;
-import dev.berth.operator.webhook.tls.ServingKeys;
-import dev.berth.kube.StatusServer;
-import java.util.UUID;
-import dev.berth.operator.webhook.WebhookServer;
+
 /** Makes the operator's parts and starts them in order. */
 final class Wiring {
     private static final Logger LOG = LoggerFactory.getLogger(Wiring.class);
@@ -63,18 +64,40 @@ final class Wiring {
         this.clock = clock;
         loop = new EventLoop(clock);
         events = new EventPublisher(client, "berth-operator", clock, this::yieldToAdmissions);
-        context = new OperatorContext(cache, new HttpApiServer(client, loop), events::publish, settings.schedulerConfig(), () -> UUID.randomUUID().toString(), clock);
+        context = new OperatorContext(
+                cache,
+                new HttpApiServer(client, loop),
+                events::publish,
+                settings.schedulerConfig(),
+                () -> UUID.randomUUID().toString(),
+                clock);
         requests = new RequestWriter(cache, context.pods(), context.events());
-        leadership = new Leadership(client, settings.namespace, settings.identity(), settings.leaseDuration, loop::setLeading);
+        leadership = new Leadership(
+                client, settings.namespace, settings.identity(), settings.leaseDuration, loop::setLeading);
     }
 
     /** Runs until the process ends. The probes answer from the start, however long the API server takes. */
     void run() throws IOException, GeneralSecurityException, InterruptedException {
-        Thread thread = Thread.ofPlatform().name("controllers").daemon().start(() -> loop.run(() -> Controllers.start(context, requests, admissions)));
-        OperatorMetrics metrics = new OperatorMetrics(cache, loop, leadership::isLeading, () -> Optional.ofNullable(keys).map(ServingKeys::expiry).orElse(Instant.EPOCH), clock);
-        try (StatusServer _ = settings.metricsPort == null ? null : new StatusServer(new InetSocketAddress(settings.metricsAddress, settings.metricsPort), metrics::scrape, () -> ready, loop::isHealthy)) {
+        Thread thread = Thread.ofPlatform()
+                .name("controllers")
+                .daemon()
+                .start(() -> loop.run(() -> Controllers.start(context, requests, admissions)));
+        OperatorMetrics metrics = new OperatorMetrics(
+                cache,
+                loop,
+                leadership::isLeading,
+                () -> Optional.ofNullable(keys).map(ServingKeys::expiry).orElse(Instant.EPOCH),
+                clock);
+        try (StatusServer _ = settings.metricsPort == null
+                ? null
+                : new StatusServer(
+                        new InetSocketAddress(settings.metricsAddress, settings.metricsPort),
+                        metrics::scrape,
+                        () -> ready,
+                        loop::isHealthy)) {
             new Informers(client, loop).start(cache, settings.namespace).join();
-            try (ServingKeys served = awaitKeys(); WebhookServer _ = webhook(served)) {
+            try (ServingKeys served = awaitKeys();
+                    WebhookServer _ = webhook(served)) {
                 keys = served;
                 leadership.start();
                 Runtime.getRuntime().addShutdownHook(new Thread(leadership::close));
@@ -99,28 +122,49 @@ final class Wiring {
     }
 
     private WebhookServer webhook(ServingKeys served) throws IOException, GeneralSecurityException {
-        Function<String, Optional<NamespaceRecord>> fetch = name -> Optional.ofNullable(client.namespaces().withName(name).get()).map(Readers::namespace);
+        Function<String, Optional<NamespaceRecord>> fetch = name ->
+                Optional.ofNullable(client.namespaces().withName(name).get()).map(Readers::namespace);
         PriorityCaps caps = new PriorityCaps(cache.namespaces()::named, fetch, settings.maxPriority);
-        Predicate<String> adopts = name -> fetch.apply(name).filter(namespace -> "true".equals(namespace.labels().get(Names.ADOPT_LABEL))).isPresent();
+        Predicate<String> adopts = name -> fetch.apply(name)
+                .filter(namespace -> "true".equals(namespace.labels().get(Names.ADOPT_LABEL)))
+                .isPresent();
         String operatorUser = "system:serviceaccount:" + settings.namespace + ":berth-operator";
-        return new WebhookServer(new InetSocketAddress(settings.webhookAddress, settings.webhookPort), served.context(),
+        return new WebhookServer(
+                new InetSocketAddress(settings.webhookAddress, settings.webhookPort),
+                served.context(),
                 new PodAdmission(context.config(), caps, adopts, operatorUser, clock),
                 new ResourceAdmission(client.getKubernetesSerialization(), context.pods(), caps, clock),
-                new EvictionAdmission(new EvictionInterceptor(cache, requests, context.config(), context.ids(), clock), loop));
+                new EvictionAdmission(
+                        new EvictionInterceptor(cache, requests, context.config(), context.ids(), clock), loop));
     }
 
     private void yieldToAdmissions(Instant due) {
-        while (admissions.shouldYield(due, clock.instant()) && !Thread.currentThread().isInterrupted()) { LockSupport.parkNanos(Duration.ofMillis(50).toNanos()); }
+        while (admissions.shouldYield(due, clock.instant())
+                && !Thread.currentThread().isInterrupted()) {
+            LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
+        }
     }
 
     private void startReconcilers() {
-        Operator reconcilers = new Operator(config -> config.withKubernetesClient(client).withExecutorService(leadership.threads(RECONCILER_THREADS)).withStopOnInformerErrorDuringStartup(false));
+        Operator reconcilers = new Operator(config -> config.withKubernetesClient(client)
+                .withExecutorService(leadership.threads(RECONCILER_THREADS))
+                .withStopOnInformerErrorDuringStartup(false));
         reconcilers.register(new PolicyReconciler(cache, events, clock), config -> config.withRetry(endlessly()));
-        reconcilers.register(new AgentsReconciler(new AgentDaemonSet(settings.agentImage, settings.gpuNodeLabels(), settings.kubeletRoot, settings.injection()), settings.agentOptions, events),
+        reconcilers.register(
+                new AgentsReconciler(
+                        new AgentDaemonSet(
+                                settings.agentImage,
+                                settings.gpuNodeLabels(),
+                                settings.kubeletRoot,
+                                settings.injection()),
+                        settings.agentOptions,
+                        events),
                 config -> config.settingNamespace(settings.namespace).withRetry(endlessly()));
         reconcilers.start();
     }
 
     /** The default gives up after five tries, which an outage of the API server outlasts. */
-    private static GenericRetry endlessly() { return new GenericRetry().withoutMaxAttempts().setInitialInterval(250).setMaxInterval(10_000); }
+    private static GenericRetry endlessly() {
+        return new GenericRetry().withoutMaxAttempts().setInitialInterval(250).setMaxInterval(10_000);
+    }
 }

@@ -1,33 +1,34 @@
 package dev.berth.operator.binding;
 
-import dev.berth.operator.client.ApiException;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.stream.Collectors;
-import java.util.concurrent.CompletableFuture;
-import dev.berth.operator.client.EventSink;
-import dev.berth.operator.cache.GpuPod;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
-import java.time.InstantSource;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import java.util.List;
-import java.util.Map;
 import dev.berth.api.Names;
-import dev.berth.operator.client.ObjectKey;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.operator.client.OperatorEvent;
-import java.util.Optional;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
 import dev.berth.api.PodRef;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.operator.client.ApiException;
+import dev.berth.operator.client.EventSink;
+import dev.berth.operator.client.ObjectKey;
+import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
+import dev.berth.operator.client.WorkQueue;
 import dev.berth.request.Sizes;
 import java.io.UncheckedIOException;
-import dev.berth.operator.client.WorkQueue;
-import dev.berth.operator.cache.WorkloadRecord;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+
 /** Lifts the gates of pods whose grants are accepted, and raises the epochs of those whose grants are withdrawn. */
 public final class Binder {
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -43,7 +44,13 @@ public final class Binder {
     /** A queue of its own, so that a withdrawal does not wait behind the patch that hangs. */
     private final WorkQueue withdrawals;
 
-    public Binder(ClusterCache cache, GrantTracker grants, PodWriter pods, EventSink events, Injection injection, InstantSource clock) {
+    public Binder(
+            ClusterCache cache,
+            GrantTracker grants,
+            PodWriter pods,
+            EventSink events,
+            Injection injection,
+            InstantSource clock) {
         this.cache = cache;
         this.grants = grants;
         this.pods = pods;
@@ -54,7 +61,9 @@ public final class Binder {
         this.withdrawals = new WorkQueue("withdrawal", WRITES_PER_NAMESPACE, clock, this::withdraw);
     }
 
-    public List<WorkQueue> queues() { return List.of(ungates, withdrawals); }
+    public List<WorkQueue> queues() {
+        return List.of(ungates, withdrawals);
+    }
 
     public void mark(PodRef pod) {
         for (TrackedGrant grant : grants.ofPod(pod.uid())) {
@@ -68,9 +77,16 @@ public final class Binder {
 
     /** Names the GPUs, narrows the pod to the node and lifts the gate, all in one patch. */
     private CompletableFuture<?> ungate(ObjectKey key) {
-        GpuPod pod = cache.gpuPod(key.id()).filter(each -> each.gated() && each.live()).orElse(null);
-        TrackedGrant tracked = grants.ofPod(key.id()).stream().filter(each -> each.state() instanceof GrantState.Accepted).findFirst().orElse(null);
-        if (pod == null || tracked == null || tracked.grant().epoch() != pod.epoch() || !isRecorded(pod)) { return WorkQueue.done(); }
+        GpuPod pod = cache.gpuPod(key.id())
+                .filter(each -> each.gated() && each.live())
+                .orElse(null);
+        TrackedGrant tracked = grants.ofPod(key.id()).stream()
+                .filter(each -> each.state() instanceof GrantState.Accepted)
+                .findFirst()
+                .orElse(null);
+        if (pod == null || tracked == null || tracked.grant().epoch() != pod.epoch() || !isRecorded(pod)) {
+            return WorkQueue.done();
+        }
         Grant grant = tracked.grant();
         Pin pin = new Pin(grant.id(), tracked.node(), grant.gpus());
         grants.attempts().started(grant, clock.instant());
@@ -80,34 +96,54 @@ public final class Binder {
                 return;
             }
             grants.attempts().succeeded(grant, clock.instant());
-            String gpus = pin.gpus().stream().map(gpu -> Sizes.format(gpu.vramMiB()) + " on " + gpu.uuid()).collect(Collectors.joining(", "));
+            String gpus = pin.gpus().stream()
+                    .map(gpu -> Sizes.format(gpu.vramMiB()) + " on " + gpu.uuid())
+                    .collect(Collectors.joining(", "));
             events.publish(pod.ref(), OperatorEvent.Granted, "Granted " + gpus + " of " + pin.node() + ".");
         });
     }
 
     /** A GpuWorkload's pod starts only once the status names it. Otherwise it could finish and vanish unnoticed. */
     private boolean isRecorded(GpuPod pod) {
-        return !pod.lineage().isOwnedBy("GpuWorkload") || cache.creatorOf(pod).flatMap(WorkloadRecord::podUid).equals(Optional.of(pod.uid()));
+        return !pod.lineage().isOwnedBy("GpuWorkload")
+                || cache.creatorOf(pod).flatMap(WorkloadRecord::podUid).equals(Optional.of(pod.uid()));
     }
 
     private ObjectNode ungatePatch(GpuPod pod, Pin pin) {
-        Map<String, Long> totals = cache.gpuNodes().named(pin.node()).stream().flatMap(node -> node.status().gpus().stream()).collect(Collectors.toMap(GpuStatus::uuid, GpuStatus::totalMiB, Math::max));
+        Map<String, Long> totals = cache.gpuNodes().named(pin.node()).stream()
+                .flatMap(node -> node.status().gpus().stream())
+                .collect(Collectors.toMap(GpuStatus::uuid, GpuStatus::totalMiB, Math::max));
         ObjectNode patch = PodWriter.patchFor(pod);
-        injection.annotations(pin, pod.request().containers(), totals).forEach(patch.withObject("/metadata/annotations")::put);
+        injection
+                .annotations(pin, pod.request().containers(), totals)
+                .forEach(patch.withObject("/metadata/annotations")::put);
         ArrayNode gates = patch.withArray("/spec/schedulingGates");
-        pod.scheduling().gates().stream().filter(gate -> !gate.equals(Names.SCHEDULING_GATE)).forEach(gate -> gates.addObject().put("name", gate));
-        patch.withObject("/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution").set("nodeSelectorTerms", narrowed(pod.scheduling().affinityTerms(), pin.node()));
+        pod.scheduling().gates().stream()
+                .filter(gate -> !gate.equals(Names.SCHEDULING_GATE))
+                .forEach(gate -> gates.addObject().put("name", gate));
+        patch.withObject("/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution")
+                .set("nodeSelectorTerms", narrowed(pod.scheduling().affinityTerms(), pin.node()));
         return patch;
     }
 
     /** Starts a new epoch, in which no grant that was proposed so far can lift the gate. */
     private CompletableFuture<?> withdraw(ObjectKey key) {
         for (TrackedGrant tracked : grants.ofPod(key.id())) {
-            GpuPod pod = cache.gpuPod(key.id()).filter(each -> each.gated() && each.epoch() <= tracked.grant().epoch()).orElse(null);
+            GpuPod pod = cache.gpuPod(key.id())
+                    .filter(each ->
+                            each.gated() && each.epoch() <= tracked.grant().epoch())
+                    .orElse(null);
             if (pod != null && tracked.state() instanceof GrantState.Withdrawing state) {
                 ObjectNode patch = PodWriter.patchFor(pod);
-                patch.withObject("/metadata/annotations").put(PodMark.GRANT_EPOCH.key(), Long.toString(tracked.grant().epoch() + 1));
-                return pods.patchStatus(pod, patch).thenRun(() -> events.publish(pod.ref(), OperatorEvent.GrantWithdrawn, "The grant is withdrawn: " + state.why() + "."));
+                patch.withObject("/metadata/annotations")
+                        .put(
+                                PodMark.GRANT_EPOCH.key(),
+                                Long.toString(tracked.grant().epoch() + 1));
+                return pods.patchStatus(pod, patch)
+                        .thenRun(() -> events.publish(
+                                pod.ref(),
+                                OperatorEvent.GrantWithdrawn,
+                                "The grant is withdrawn: " + state.why() + "."));
             }
         }
         return WorkQueue.done();
@@ -121,8 +157,15 @@ public final class Binder {
             throw new UncheckedIOException(e);
         }
         // An empty term matches no node, and the API server lets nothing be added to it.
-        List<JsonNode> open = terms.isEmpty() ? List.of(terms.addObject()) : terms.valueStream().filter(term -> !term.isEmpty()).toList();
-        open.forEach(term -> term.withArrayProperty("matchFields").addObject().put("key", "metadata.name").put("operator", "In").putArray("values").add(node));
+        List<JsonNode> open = terms.isEmpty()
+                ? List.of(terms.addObject())
+                : terms.valueStream().filter(term -> !term.isEmpty()).toList();
+        open.forEach(term -> term.withArrayProperty("matchFields")
+                .addObject()
+                .put("key", "metadata.name")
+                .put("operator", "In")
+                .putArray("values")
+                .add(node));
         return terms;
     }
 }

@@ -1,41 +1,42 @@
 package dev.berth.operator.binding;
 
-import dev.berth.operator.client.ApiRequest;
-import dev.berth.operator.client.ApiServer;
-import java.util.ArrayList;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.Collection;
-import java.util.stream.Collectors;
-import java.util.Comparator;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import dev.berth.kube.EventPublisher;
-import dev.berth.operator.client.EventSink;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.GpuNode;
-import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.Grant;
+import dev.berth.api.Names;
+import dev.berth.api.Nomination;
+import dev.berth.api.PodRef;
+import dev.berth.api.PowerPolicySpec;
+import dev.berth.kube.EventPublisher;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.operator.cache.NodeRecord;
+import dev.berth.operator.cache.PolicyRecord;
+import dev.berth.operator.client.ApiRequest;
+import dev.berth.operator.client.ApiServer;
+import dev.berth.operator.client.EventSink;
+import dev.berth.operator.client.ObjectKey;
+import dev.berth.operator.client.OperatorEvent;
+import dev.berth.operator.client.PodWriter;
+import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.placement.filter.Selector;
+import dev.berth.operator.scheduler.Nominee;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import java.time.Duration;
 import java.time.InstantSource;
-import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import dev.berth.api.Names;
-import dev.berth.operator.cache.NodeRecord;
-import dev.berth.api.Nomination;
-import dev.berth.operator.scheduler.Nominee;
-import dev.berth.operator.client.ObjectKey;
-import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import java.util.Objects;
-import dev.berth.operator.client.OperatorEvent;
 import java.util.Optional;
-import io.fabric8.kubernetes.api.model.OwnerReference;
-import dev.berth.api.PodRef;
-import dev.berth.operator.client.PodWriter;
-import dev.berth.operator.cache.PolicyRecord;
-import dev.berth.api.PowerPolicySpec;
-import dev.berth.operator.placement.filter.Selector;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import dev.berth.operator.client.WorkQueue;
+
 /** Keeps the operator's part of each GpuNode's spec up to date. What gathers during one write goes out in the next. */
 public final class GpuNodeWriter {
     private static final String PATH = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodes";
@@ -52,7 +53,13 @@ public final class GpuNodeWriter {
     private final WorkQueue queue;
     private Map<String, List<Nomination>> nominations = Map.of();
 
-    public GpuNodeWriter(ClusterCache cache, GrantTracker grants, ApiServer api, EventSink events, Selector selector, InstantSource clock) {
+    public GpuNodeWriter(
+            ClusterCache cache,
+            GrantTracker grants,
+            ApiServer api,
+            EventSink events,
+            Selector selector,
+            InstantSource clock) {
         this.cache = cache;
         this.grants = grants;
         this.api = api;
@@ -63,69 +70,119 @@ public final class GpuNodeWriter {
         this.queue = new WorkQueue("GpuNode", WRITES_AT_ONCE, clock, this::reconcile);
     }
 
-    public WorkQueue queue() { return queue; }
+    public WorkQueue queue() {
+        return queue;
+    }
 
-    public void mark(String node) { queue.add(new ObjectKey("", node)); }
+    public void mark(String node) {
+        queue.add(new ObjectKey("", node));
+    }
 
     public void setNominees(Collection<Nominee> nominees) {
         Map<String, List<Nomination>> before = nominations;
-        nominations = nominees.stream().sorted(Comparator.comparing(nominee -> nominee.workload().key())).collect(Collectors.groupingBy(Nominee::node, Collectors.mapping(Nominee::toNomination, Collectors.toList())));
-        Stream.concat(before.keySet().stream(), nominations.keySet().stream()).filter(node -> !Objects.equals(before.get(node), nominations.get(node))).forEach(this::mark);
+        nominations = nominees.stream()
+                .sorted(Comparator.comparing(nominee -> nominee.workload().key()))
+                .collect(Collectors.groupingBy(
+                        Nominee::node, Collectors.mapping(Nominee::toNomination, Collectors.toList())));
+        Stream.concat(before.keySet().stream(), nominations.keySet().stream())
+                .filter(node -> !Objects.equals(before.get(node), nominations.get(node)))
+                .forEach(this::mark);
     }
 
     private CompletableFuture<?> reconcile(ObjectKey key) {
         NodeRecord node = cache.nodes().named(key.id()).orElse(null);
-        if (node == null) { return WorkQueue.done(); }
+        if (node == null) {
+            return WorkQueue.done();
+        }
         Optional<GpuNodeRecord> seen = cache.gpuNodes().named(key.id());
         GpuNodeSpec spec = desiredSpec(node);
-        boolean wanted = selector.matches(node.facts().labels()) || !spec.grants().isEmpty();
+        boolean wanted =
+                selector.matches(node.facts().labels()) || !spec.grants().isEmpty();
         if (seen.map(each -> each.spec().equals(spec)).orElse(!wanted)) {
-            return wanted || seen.isEmpty() ? WorkQueue.done() : api.send(ApiRequest.deleteUid(PATH + "/" + key.id(), seen.get().uid()), JsonNode.class);
+            return wanted || seen.isEmpty()
+                    ? WorkQueue.done()
+                    : api.send(
+                            ApiRequest.deleteUid(
+                                    PATH + "/" + key.id(), seen.get().uid()),
+                            JsonNode.class);
         }
         List<Grant> stored = seen.map(each -> each.spec().grants()).orElse(List.of());
-        List<PodRef> restored = spec.grants().stream().filter(grant -> grant.restored() && !stored.contains(grant)).map(Grant::pod).toList();
+        List<PodRef> restored = spec.grants().stream()
+                .filter(grant -> grant.restored() && !stored.contains(grant))
+                .map(Grant::pod)
+                .toList();
         return confirmPods(key.id(), restored).thenCompose(confirmed -> {
             if (!confirmed) {
                 queue.addAt(key, clock.instant().plus(CACHE_CATCH_UP));
                 return WorkQueue.done();
             }
-            return api.send(seen.map(each -> update(each, spec)).orElseGet(() -> create(node, spec)), GpuNode.class).thenAccept(written -> {
-                cache.assume(written);
-                restored.forEach(pod -> events.publish(pod, OperatorEvent.GrantRestored, "Its grant is written to the GpuNode " + key.id() + " again."));
-                announcePolicy(seen, written);
-            });
+            return api.send(seen.map(each -> update(each, spec)).orElseGet(() -> create(node, spec)), GpuNode.class)
+                    .thenAccept(written -> {
+                        cache.assume(written);
+                        restored.forEach(pod -> events.publish(
+                                pod,
+                                OperatorEvent.GrantRestored,
+                                "Its grant is written to the GpuNode " + key.id() + " again."));
+                        announcePolicy(seen, written);
+                    });
         });
     }
 
     private GpuNodeSpec desiredSpec(NodeRecord node) {
         String name = node.facts().name();
         Optional<PolicyRecord> policy = PolicyRecord.governing(cache.policies().records(), node.facts());
-        GpuNodeSpec own = new GpuNodeSpec(grants.on(name).stream().filter(each -> each.state().inForce()).map(TrackedGrant::grant).toList(),
-                policy.map(PolicyRecord::name).orElse(null), policy.map(PolicyRecord::spec).orElse(PowerPolicySpec.DEFAULTS), node.devicePlugin())
+        GpuNodeSpec own = new GpuNodeSpec(
+                        grants.on(name).stream()
+                                .filter(each -> each.state().inForce())
+                                .map(TrackedGrant::grant)
+                                .toList(),
+                        policy.map(PolicyRecord::name).orElse(null),
+                        policy.map(PolicyRecord::spec).orElse(PowerPolicySpec.DEFAULTS),
+                        node.devicePlugin())
                 .withNominations(nominations.getOrDefault(name, List.of()));
         return grants.lastSpec(name).map(own::withAdministratorsFieldsOf).orElse(own);
     }
 
     /** The cache of pods can be behind that of GpuNodes, so the API server is asked before the cache is believed. */
     private CompletableFuture<Boolean> confirmPods(String node, List<PodRef> restored) {
-        Stream<PodRef> missing = grants.lastSpec(node).stream().flatMap(spec -> spec.grants().stream()).map(Grant::pod).filter(pod -> cache.pods().withUid(pod.uid()).isEmpty());
-        return Stream.concat(missing.map(pod -> isActive(pod).thenApply(active -> !active)), restored.stream().map(this::isActive))
-                .reduce(CompletableFuture.completedFuture(true), (one, other) -> one.thenCombine(other, Boolean::logicalAnd));
+        Stream<PodRef> missing = grants.lastSpec(node).stream()
+                .flatMap(spec -> spec.grants().stream())
+                .map(Grant::pod)
+                .filter(pod -> cache.pods().withUid(pod.uid()).isEmpty());
+        return Stream.concat(
+                        missing.map(pod -> isActive(pod).thenApply(active -> !active)),
+                        restored.stream().map(this::isActive))
+                .reduce(
+                        CompletableFuture.completedFuture(true),
+                        (one, other) -> one.thenCombine(other, Boolean::logicalAnd));
     }
 
-    private CompletableFuture<Boolean> isActive(PodRef pod) { return pods.fetch(pod).thenApply(found -> found.filter(each -> !each.ended()).isPresent()); }
+    private CompletableFuture<Boolean> isActive(PodRef pod) {
+        return pods.fetch(pod)
+                .thenApply(found -> found.filter(each -> !each.ended()).isPresent());
+    }
 
     private void announcePolicy(Optional<GpuNodeRecord> seen, GpuNode written) {
         String policy = written.getSpec().policyName();
-        if (seen.filter(old -> Objects.equals(old.spec().policyName(), policy) && Objects.equals(old.spec().policy(), written.getSpec().policy())).isEmpty()) {
-            events.publish(EventPublisher.about(written), OperatorEvent.PolicyApplied, policy == null ? "No PowerPolicy matches, so the defaults hold." : "The PowerPolicy " + policy + " governs this node.");
+        if (seen.filter(old -> Objects.equals(old.spec().policyName(), policy)
+                        && Objects.equals(old.spec().policy(), written.getSpec().policy()))
+                .isEmpty()) {
+            events.publish(
+                    EventPublisher.about(written),
+                    OperatorEvent.PolicyApplied,
+                    policy == null
+                            ? "No PowerPolicy matches, so the defaults hold."
+                            : "The PowerPolicy " + policy + " governs this node.");
         }
     }
 
     private static ApiRequest create(NodeRecord node, GpuNodeSpec spec) {
         String name = node.facts().name();
         GpuNode gpuNode = new GpuNode();
-        gpuNode.setMetadata(new ObjectMetaBuilder().withName(name).withOwnerReferences(new OwnerReference("v1", null, null, "Node", name, node.uid())).build());
+        gpuNode.setMetadata(new ObjectMetaBuilder()
+                .withName(name)
+                .withOwnerReferences(new OwnerReference("v1", null, null, "Node", name, node.uid()))
+                .build());
         gpuNode.setSpec(spec);
         return ApiRequest.create(PATH, gpuNode);
     }
@@ -141,8 +198,12 @@ public final class GpuNodeWriter {
         // This stops the API server from tracking who owns each field, which slows every write of both programs.
         patch.add(step("add", "/metadata/managedFields", List.of(Map.of())));
         patch.addAll(grantSteps(seen.spec().grants(), spec.grants()));
-        if (!spec.nominations().equals(seen.spec().nominations())) { patch.add(step("add", "/spec/nominations", spec.nominations())); }
-        if (!spec.policyOrDefaults().equals(seen.spec().policy())) { patch.add(step("add", "/spec/policy", spec.policyOrDefaults())); }
+        if (!spec.nominations().equals(seen.spec().nominations())) {
+            patch.add(step("add", "/spec/nominations", spec.nominations()));
+        }
+        if (!spec.policyOrDefaults().equals(seen.spec().policy())) {
+            patch.add(step("add", "/spec/policy", spec.policyOrDefaults()));
+        }
         patch.add(step("add", "/spec/devicePlugin", spec.devicePlugin()));
         if (spec.policyName() != null) {
             patch.add(step("add", "/spec/policyName", spec.policyName()));
@@ -154,9 +215,18 @@ public final class GpuNodeWriter {
 
     /** New grants alone are appended, which costs the API server less than the whole list. */
     private static List<Map<String, Object>> grantSteps(List<Grant> seen, List<Grant> wanted) {
-        if (seen.isEmpty() || wanted.size() < seen.size() || !wanted.subList(0, seen.size()).equals(seen)) { return List.of(step("add", "/spec/grants", wanted)); }
-        return wanted.stream().skip(seen.size()).map(grant -> step("add", "/spec/grants/-", grant)).toList();
+        if (seen.isEmpty()
+                || wanted.size() < seen.size()
+                || !wanted.subList(0, seen.size()).equals(seen)) {
+            return List.of(step("add", "/spec/grants", wanted));
+        }
+        return wanted.stream()
+                .skip(seen.size())
+                .map(grant -> step("add", "/spec/grants/-", grant))
+                .toList();
     }
 
-    private static Map<String, Object> step(String operation, String path, Object value) { return Map.of("op", operation, "path", path, "value", value); }
+    private static Map<String, Object> step(String operation, String path, Object value) {
+        return Map.of("op", operation, "path", path, "value", value);
+    }
 }

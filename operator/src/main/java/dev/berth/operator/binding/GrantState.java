@@ -1,6 +1,7 @@
 package dev.berth.operator.binding;
 
 import java.time.Instant;
+
 /** Where a grant stands, and when it is next looked at if nothing happens. */
 public sealed interface GrantState {
     /** The time-out of a state that lasts until the pod or the agent changes. */
@@ -26,7 +27,9 @@ public sealed interface GrantState {
     /** The pod was not bound in time. It is replaced if it can be, and otherwise reports the reason. */
     record Unbindable() implements GrantState {
         @Override
-        public Instant until() { return NEVER; }
+        public Instant until() {
+            return NEVER;
+        }
     }
 
     /** The pod is on its node. It has a time-out only if it is being deleted with a long grace. */
@@ -41,9 +44,13 @@ public sealed interface GrantState {
     /** The memory has not come free in time. It stays booked, and others try elsewhere. */
     record Stuck(boolean podEnded) implements GrantState {
         @Override
-        public Instant until() { return NEVER; }
+        public Instant until() {
+            return NEVER;
+        }
     }
 
     /** Whether the grant belongs in the GpuNode's spec. */
-    default boolean inForce() { return !(this instanceof Releasing || (this instanceof Stuck stuck && stuck.podEnded)); }
+    default boolean inForce() {
+        return !(this instanceof Releasing || (this instanceof Stuck stuck && stuck.podEnded));
+    }
 }

@@ -1,15 +1,16 @@
 package dev.berth.operator.binding;
 
-import java.util.Collections;
 import dev.berth.api.DisruptionCause;
-import java.time.Duration;
-import dev.berth.operator.cache.GpuPod;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
+import dev.berth.operator.cache.GpuPod;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** Works out the next state of a grant from its pod, the agent's answer and the time. */
 final class GrantStateMachine {
     static final Duration STEP_TIMEOUT = Duration.ofSeconds(10);
@@ -17,6 +18,7 @@ final class GrantStateMachine {
     private static final Duration WITHDRAW_TIMEOUT = Duration.ofSeconds(65);
     /** Longer than kube-scheduler waits for a volume. */
     private static final Duration NO_SCHEDULER_TIMEOUT = Duration.ofMinutes(15);
+
     private static final Duration EVICTION_TIMEOUT = Duration.ofMinutes(2);
 
     /**
@@ -25,57 +27,103 @@ final class GrantStateMachine {
      * @param pod empty if the pod has gone
      * @param ungating how lifting the gate has fared so far
      */
-    record Facts(Grant grant, String node, Optional<GpuPod> pod, Optional<GrantAnswer> answer, boolean agentUnresponsive, UngateAttempts.Progress ungating) {}
-
-    
+    record Facts(
+            Grant grant,
+            String node,
+            Optional<GpuPod> pod,
+            Optional<GrantAnswer> answer,
+            boolean agentUnresponsive,
+            UngateAttempts.Progress ungating) {}
 
     private final SchedulerConfig config;
 
-    GrantStateMachine(SchedulerConfig config) { this.config = config; }
+    GrantStateMachine(SchedulerConfig config) {
+        this.config = config;
+    }
 
     /** {@code last} is null for a grant that has just become known. */
     GrantState next(@Nullable GrantState last, Facts facts, Instant now) {
         GpuPod pod = facts.pod.filter(each -> needs(each, facts)).orElse(null);
-        if (pod != null && !pod.gated()) { return pinned(last, pod, now); }
-        if (pod == null || (last != null && !last.inForce())) { return releasing(last, now); }
-if (last instanceof GrantState.Withdrawing) { return isOver(last, now) ? releasing(last, now) : last; }
-return gated(last, facts, now);
+        if (pod != null && !pod.gated()) {
+            return pinned(last, pod, now);
+        }
+        if (pod == null || (last != null && !last.inForce())) {
+            return releasing(last, now);
+        }
+        if (last instanceof GrantState.Withdrawing) {
+            return isOver(last, now) ? releasing(last, now) : last;
+        }
+        return gated(last, facts, now);
     }
 
     private static boolean needs(GpuPod pod, Facts facts) {
-        if (pod.gated()) { return pod.live() && pod.epoch() <= facts.grant.epoch() && facts.answer.map(GrantAnswer::accepted).orElse(true); }
+        if (pod.gated()) {
+            return pod.live()
+                    && pod.epoch() <= facts.grant.epoch()
+                    && facts.answer.map(GrantAnswer::accepted).orElse(true);
+        }
         return !pod.ended() && pod.pin().orElseThrow().grantId().equals(facts.grant.id());
     }
 
     private static GrantState gated(@Nullable GrantState last, Facts facts, Instant now) {
         if (facts.answer.isEmpty()) {
-            GrantState proposed = last instanceof GrantState.Proposed ? last : new GrantState.Proposed(now.plus(STEP_TIMEOUT));
-            return facts.agentUnresponsive || isOver(proposed, now) ? withdrawing("the agent on " + facts.node + " does not answer", now) : proposed;
+            GrantState proposed =
+                    last instanceof GrantState.Proposed ? last : new GrantState.Proposed(now.plus(STEP_TIMEOUT));
+            return facts.agentUnresponsive || isOver(proposed, now)
+                    ? withdrawing("the agent on " + facts.node + " does not answer", now)
+                    : proposed;
         }
-        if (!(last instanceof GrantState.Accepted)) { return new GrantState.Accepted(now.plus(STEP_TIMEOUT)); }
-        GrantState accepted = new GrantState.Accepted(Collections.max(List.of(last.until(), facts.ungating.since().plus(STEP_TIMEOUT))));
-        return isOver(accepted, now) ? withdrawing("the pod's gate could not be lifted: " + facts.ungating.error().orElse("the API server did not answer in time"), now) : accepted;
+        if (!(last instanceof GrantState.Accepted)) {
+            return new GrantState.Accepted(now.plus(STEP_TIMEOUT));
+        }
+        GrantState accepted = new GrantState.Accepted(
+                Collections.max(List.of(last.until(), facts.ungating.since().plus(STEP_TIMEOUT))));
+        return isOver(accepted, now)
+                ? withdrawing(
+                        "the pod's gate could not be lifted: "
+                                + facts.ungating.error().orElse("the API server did not answer in time"),
+                        now)
+                : accepted;
     }
 
-    static GrantState withdrawing(String why, Instant now) { return new GrantState.Withdrawing(now.plus(WITHDRAW_TIMEOUT), why); }
+    static GrantState withdrawing(String why, Instant now) {
+        return new GrantState.Withdrawing(now.plus(WITHDRAW_TIMEOUT), why);
+    }
 
     private GrantState pinned(@Nullable GrantState last, GpuPod pod, Instant now) {
         Instant leavingFrom = config.leavingFrom(pod).orElse(GrantState.NEVER);
         // A preemption can still be cancelled, so its victim is leaving only once it is deleted.
-        Optional<Instant> expectedBy = !leavingFrom.isAfter(now) ? pod.deleteBy().map(end -> end.plus(config.releaseTimeout()))
-                : pod.requests().eviction().filter(request -> request.cause() != DisruptionCause.Preempted).map(request -> Instant.ofEpochMilli(request.deadline()).plus(config.checkpointGrace(pod)).plus(EVICTION_TIMEOUT));
-        if (expectedBy.isPresent()) { return expectedBy.get().isAfter(now) ? new GrantState.Leaving(expectedBy.get()) : new GrantState.Stuck(false); }
-        if (pod.boundTo().isPresent()) { return new GrantState.Bound(leavingFrom); }
+        Optional<Instant> expectedBy = !leavingFrom.isAfter(now)
+                ? pod.deleteBy().map(end -> end.plus(config.releaseTimeout()))
+                : pod.requests()
+                        .eviction()
+                        .filter(request -> request.cause() != DisruptionCause.Preempted)
+                        .map(request -> Instant.ofEpochMilli(request.deadline())
+                                .plus(config.checkpointGrace(pod))
+                                .plus(EVICTION_TIMEOUT));
+        if (expectedBy.isPresent()) {
+            return expectedBy.get().isAfter(now)
+                    ? new GrantState.Leaving(expectedBy.get())
+                    : new GrantState.Stuck(false);
+        }
+        if (pod.boundTo().isPresent()) {
+            return new GrantState.Bound(leavingFrom);
+        }
         boolean refused = pod.health().unschedulable().isPresent();
-        GrantState ungated = last instanceof GrantState.Ungated known && known.refusedByScheduler() == refused ? known
+        GrantState ungated = last instanceof GrantState.Ungated known && known.refusedByScheduler() == refused
+                ? known
                 : new GrantState.Ungated(now.plus(refused ? config.bindTimeout() : NO_SCHEDULER_TIMEOUT), refused);
         return last instanceof GrantState.Unbindable || isOver(ungated, now) ? new GrantState.Unbindable() : ungated;
     }
 
     private GrantState releasing(@Nullable GrantState last, Instant now) {
-        if (last == null || last.inForce()) { return new GrantState.Releasing(now.plus(config.releaseTimeout())); }
+        if (last == null || last.inForce()) {
+            return new GrantState.Releasing(now.plus(config.releaseTimeout()));
+        }
         return isOver(last, now) ? new GrantState.Stuck(true) : last;
     }
 
-    private static boolean isOver(GrantState state, Instant now) { return !state.until().isAfter(now); }
+    private static boolean isOver(GrantState state, Instant now) {
+        return !state.until().isAfter(now);
+    }
 }

@@ -1,38 +1,42 @@
 package dev.berth.operator.binding;
 
-import dev.berth.operator.node.AgentLiveness;
-import dev.berth.operator.queue.Backoffs;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.Collection;
-import dev.berth.operator.client.EventSink;
-import dev.berth.operator.cache.GpuNodeRecord;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.api.GpuNodeSpec;
-import dev.berth.operator.cache.GpuPod;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
-import java.util.HashMap;
+import dev.berth.api.Pin;
+import dev.berth.api.PodRef;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.Index;
+import dev.berth.operator.client.EventSink;
+import dev.berth.operator.client.OperatorEvent;
+import dev.berth.operator.node.AgentLiveness;
+import dev.berth.operator.queue.Backoffs;
+import dev.berth.operator.queue.Timers;
 import java.time.Instant;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.berth.operator.client.OperatorEvent;
 import java.util.Optional;
-import dev.berth.api.Pin;
-import dev.berth.api.PodRef;
 import java.util.Set;
-import dev.berth.operator.queue.Timers;
+import java.util.SortedSet;
 import java.util.TreeSet;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
+import org.jspecify.annotations.Nullable;
+
 /** Keeps the state of every grant. A node's grants are worked out again only after something on that node has changed. */
 public final class GrantTracker {
     private static final class NodeGrants {
         /** The scheduler's decisions that the GpuNode's spec does not show yet. */
         private final Map<String, Grant> assumed = new LinkedHashMap<>();
+
         private Map<String, TrackedGrant> tracked = new LinkedHashMap<>();
         /** A lost GpuNode gets this spec back, with its cordons and with the grants that may be about to be ungated. */
         private Optional<GpuNodeSpec> lastSpec = Optional.empty();
@@ -50,7 +54,8 @@ public final class GrantTracker {
     private final Timers<String> timers = new Timers<>();
     private final SortedSet<String> dirty = new TreeSet<>();
 
-    public GrantTracker(ClusterCache cache, AgentLiveness agents, Backoffs backoffs, EventSink events, SchedulerConfig config) {
+    public GrantTracker(
+            ClusterCache cache, AgentLiveness agents, Backoffs backoffs, EventSink events, SchedulerConfig config) {
         this.cache = cache;
         this.agents = agents;
         this.backoffs = backoffs;
@@ -58,15 +63,24 @@ public final class GrantTracker {
         this.machine = new GrantStateMachine(config);
     }
 
-    public void markNode(String node) { dirty.add(node); }
+    public void markNode(String node) {
+        dirty.add(node);
+    }
 
-    public void markPod(String podUid) { dirty.addAll(nodesByPod.get(podUid)); }
+    public void markPod(String podUid) {
+        dirty.addAll(nodesByPod.get(podUid));
+    }
 
     public void markNamespace(String namespace) {
-nodes.forEach((node, grants) -> { if (grants.tracked.values().stream().anyMatch(each -> each.grant().pod().namespace().equals(namespace))) { dirty.add(node); } });
-}
+        nodes.forEach((node, grants) -> {
+            if (grants.tracked.values().stream()
+                    .anyMatch(each -> each.grant().pod().namespace().equals(namespace))) {
+                dirty.add(node);
+            }
+        });
+    }
 
-/** Counts the scheduler's decision from now on, without waiting for the write. */
+    /** Counts the scheduler's decision from now on, without waiting for the write. */
     public void assume(String node, Grant grant) {
         nodes.computeIfAbsent(node, _ -> new NodeGrants()).assumed.put(grant.id(), grant);
         dirty.add(node);
@@ -74,27 +88,47 @@ nodes.forEach((node, grants) -> { if (grants.tracked.values().stream().anyMatch(
 
     /** Takes back a grant whose pod is still gated. */
     public void withdraw(TrackedGrant grant, String why, Instant now) {
-        requireNonNull(nodes.get(grant.node())).tracked.put(grant.grant().id(), grant.withState(GrantStateMachine.withdrawing(why, now)));
+        requireNonNull(nodes.get(grant.node()))
+                .tracked
+                .put(grant.grant().id(), grant.withState(GrantStateMachine.withdrawing(why, now)));
         dirty.add(grant.node());
     }
 
-    public Collection<TrackedGrant> on(String node) { return Optional.ofNullable(nodes.get(node)).map(grants -> grants.tracked.values()).orElse(List.of()); }
+    public Collection<TrackedGrant> on(String node) {
+        return Optional.ofNullable(nodes.get(node))
+                .map(grants -> grants.tracked.values())
+                .orElse(List.of());
+    }
 
     /** A pod has more than one only while an earlier one is being released. */
     public List<TrackedGrant> ofPod(String podUid) {
-        return nodesByPod.get(podUid).stream().flatMap(node -> on(node).stream()).filter(each -> each.grant().pod().uid().equals(podUid)).toList();
+        return nodesByPod.get(podUid).stream()
+                .flatMap(node -> on(node).stream())
+                .filter(each -> each.grant().pod().uid().equals(podUid))
+                .toList();
     }
 
-    public Optional<TrackedGrant> inForceFor(String podUid) { return ofPod(podUid).stream().filter(each -> each.state().inForce()).findFirst(); }
+    public Optional<TrackedGrant> inForceFor(String podUid) {
+        return ofPod(podUid).stream().filter(each -> each.state().inForce()).findFirst();
+    }
 
     /** The agent's answer to the grant that the pod runs under. */
     public Optional<GrantAnswer> answerFor(GpuPod pod) {
-        return pod.pin().flatMap(pin -> Optional.ofNullable(nodes.get(pin.node())).map(grants -> grants.tracked.get(pin.grantId()))).flatMap(TrackedGrant::answer);
+        return pod.pin()
+                .flatMap(pin ->
+                        Optional.ofNullable(nodes.get(pin.node())).map(grants -> grants.tracked.get(pin.grantId())))
+                .flatMap(TrackedGrant::answer);
     }
 
-    public List<TrackedGrant> ofOwner(String ownerUid) { return podsByOwner.get(ownerUid).stream().flatMap(pod -> ofPod(pod).stream()).toList(); }
+    public List<TrackedGrant> ofOwner(String ownerUid) {
+        return podsByOwner.get(ownerUid).stream()
+                .flatMap(pod -> ofPod(pod).stream())
+                .toList();
+    }
 
-    public Optional<Instant> nextDue() { return timers.next(); }
+    public Optional<Instant> nextDue() {
+        return timers.next();
+    }
 
     /** Returns the nodes that need {@link #refresh}. */
     public List<String> takeDirty(Instant now) {
@@ -124,16 +158,28 @@ nodes.forEach((node, grants) -> { if (grants.tracked.values().stream().anyMatch(
                 index(next);
                 onChange(old, next);
             }
-            if (!next.state().until().equals(GrantState.NEVER)) { timers.set(node, next.state().until()); }
+            if (!next.state().until().equals(GrantState.NEVER)) {
+                timers.set(node, next.state().until());
+            }
         }
-        grants.assumed.keySet().removeIf(id -> Optional.ofNullable(grants.tracked.get(id)).filter(each -> each.state().inForce()).isEmpty());
-        if (cache.nodes().named(node).isEmpty() || (grants.tracked.isEmpty() && grants.lastSpec.isEmpty())) { nodes.remove(node); }
+        grants.assumed
+                .keySet()
+                .removeIf(id -> Optional.ofNullable(grants.tracked.get(id))
+                        .filter(each -> each.state().inForce())
+                        .isEmpty());
+        if (cache.nodes().named(node).isEmpty() || (grants.tracked.isEmpty() && grants.lastSpec.isEmpty())) {
+            nodes.remove(node);
+        }
         return changed;
     }
 
-    UngateAttempts attempts() { return attempts; }
+    UngateAttempts attempts() {
+        return attempts;
+    }
 
-    Optional<GpuNodeSpec> lastSpec(String node) { return Optional.ofNullable(nodes.get(node)).flatMap(grants -> grants.lastSpec); }
+    Optional<GpuNodeSpec> lastSpec(String node) {
+        return Optional.ofNullable(nodes.get(node)).flatMap(grants -> grants.lastSpec);
+    }
 
     private Map<String, TrackedGrant> track(String node, NodeGrants grants, Instant now) {
         Optional<GpuNodeRecord> stored = cache.gpuNodes().named(node);
@@ -144,50 +190,88 @@ nodes.forEach((node, grants) -> { if (grants.tracked.values().stream().anyMatch(
         grants.lastSpec.ifPresent(spec -> spec.grants().forEach(grant -> known.put(grant.id(), grant)));
         grants.assumed.keySet().removeAll(known.keySet());
         known.putAll(grants.assumed);
-        for (GpuPod pod : cache.pinnedTo(node)) { restore(pod, known, answers, stored.isEmpty()); }
-        answers.values().stream().filter(answer -> answer.accepted() && !known.containsKey(answer.id())).forEach(answer -> known.put(answer.id(), released(answer)));
+        for (GpuPod pod : cache.pinnedTo(node)) {
+            restore(pod, known, answers, stored.isEmpty());
+        }
+        answers.values().stream()
+                .filter(answer -> answer.accepted() && !known.containsKey(answer.id()))
+                .forEach(answer -> known.put(answer.id(), released(answer)));
         Map<String, TrackedGrant> tracked = new LinkedHashMap<>();
         for (Grant grant : known.values()) {
             TrackedGrant last = grants.tracked.get(grant.id());
             Optional<GpuPod> pod = cache.gpuPod(grant.pod().uid());
             Optional<GrantAnswer> answer = Optional.ofNullable(answers.get(grant.id()));
-            GrantState state = machine.next(last == null || (pod.isPresent() && !last.podSeen()) ? null : last.state(),
-                    new GrantStateMachine.Facts(grant, node, pod, answer, agents.isUnresponsive(node), attempts.of(grant)), now);
-            tracked.put(grant.id(), new TrackedGrant(grant, node, state, answer, last == null ? now : last.since(), pod.isPresent() || (last != null && last.podSeen())));
+            GrantState state = machine.next(
+                    last == null || (pod.isPresent() && !last.podSeen()) ? null : last.state(),
+                    new GrantStateMachine.Facts(
+                            grant, node, pod, answer, agents.isUnresponsive(node), attempts.of(grant)),
+                    now);
+            tracked.put(
+                    grant.id(),
+                    new TrackedGrant(
+                            grant,
+                            node,
+                            state,
+                            answer,
+                            last == null ? now : last.since(),
+                            pod.isPresent() || (last != null && last.podSeen())));
         }
         return tracked;
     }
 
     /** A pod whose gate is lifted holds its grant, whatever the spec and the agent have forgotten. */
-    private static void restore(GpuPod pod, Map<String, Grant> known, Map<String, GrantAnswer> answers, boolean gpuNodeLost) {
+    private static void restore(
+            GpuPod pod, Map<String, Grant> known, Map<String, GrantAnswer> answers, boolean gpuNodeLost) {
         Pin pin = pod.pin().orElseThrow();
         GrantAnswer answer = answers.get(pin.grantId());
         Grant grant = known.get(pin.grantId());
         if (grant == null || ((gpuNodeLost || (answer != null && !answer.accepted())) && !grant.restored())) {
-            known.put(pin.grantId(), new Grant(pin.grantId(), pod.ref(), pin.gpus(), pod.request().exclusive(), pod.epoch(), true));
+            known.put(
+                    pin.grantId(),
+                    new Grant(
+                            pin.grantId(), pod.ref(), pin.gpus(), pod.request().exclusive(), pod.epoch(), true));
         }
     }
 
     /** A grant that only the agent still lists. Its epoch is below any pod's, so it can never lift a gate. */
     private static Grant released(GrantAnswer answer) {
-        return new Grant(answer.id(), answer.pod(), answer.gpus().stream().map(use -> new GpuShare(use.uuid(), use.vramMiB())).toList(), answer.exclusive(), -1, false);
+        return new Grant(
+                answer.id(),
+                answer.pod(),
+                answer.gpus().stream()
+                        .map(use -> new GpuShare(use.uuid(), use.vramMiB()))
+                        .toList(),
+                answer.exclusive(),
+                -1,
+                false);
     }
 
     private void onChange(@Nullable TrackedGrant old, TrackedGrant next) {
         GrantState last = old == null ? null : old.state();
         PodRef pod = next.grant().pod();
-        Optional<String> refusal = next.answer().filter(answer -> !answer.accepted()).map(answer -> requireNonNullElse(answer.refusal(), ""));
-        if (refusal.isPresent() && last instanceof GrantState.Proposed && !next.state().inForce()) {
+        Optional<String> refusal = next.answer()
+                .filter(answer -> !answer.accepted())
+                .map(answer -> requireNonNullElse(answer.refusal(), ""));
+        if (refusal.isPresent()
+                && last instanceof GrantState.Proposed
+                && !next.state().inForce()) {
             backoffs.refused(pod, next.node(), refusal.get());
-            events.publish(pod, OperatorEvent.GrantRefused, "The agent on " + next.node() + " refused the grant: " + refusal.get());
+            events.publish(
+                    pod,
+                    OperatorEvent.GrantRefused,
+                    "The agent on " + next.node() + " refused the grant: " + refusal.get());
         } else if (next.state() instanceof GrantState.Withdrawing withdrawing && last instanceof GrantState.Accepted) {
             backoffs.hold(pod, withdrawing.why());
         } else if (next.state() instanceof GrantState.Withdrawing && last instanceof GrantState.Proposed) {
             backoffs.avoid(pod.uid(), next.node(), "its agent does not answer", GrantStateMachine.STEP_TIMEOUT);
-        } else if (next.state() instanceof GrantState.Unbindable && !(last instanceof GrantState.Unbindable) && pod.owner() != null) {
+        } else if (next.state() instanceof GrantState.Unbindable
+                && !(last instanceof GrantState.Unbindable)
+                && pod.owner() != null) {
             backoffs.couldNotBind(pod.owner(), next.node());
         }
-        if (!(next.state() instanceof GrantState.Accepted)) { attempts.forget(next.grant()); }
+        if (!(next.state() instanceof GrantState.Accepted)) {
+            attempts.forget(next.grant());
+        }
     }
 
     private void index(TrackedGrant grant) {
@@ -199,7 +283,12 @@ nodes.forEach((node, grants) -> { if (grants.tracked.values().stream().anyMatch(
     private void unindex(TrackedGrant grant) {
         PodRef pod = grant.grant().pod();
         attempts.forget(grant.grant());
-        if (on(grant.node()).stream().noneMatch(other -> other.grant().pod().uid().equals(pod.uid()))) { nodesByPod.remove(pod.uid(), grant.node()); }
-        if (pod.owner() != null && nodesByPod.get(pod.uid()).isEmpty()) { podsByOwner.remove(pod.owner(), pod.uid()); }
+        if (on(grant.node()).stream()
+                .noneMatch(other -> other.grant().pod().uid().equals(pod.uid()))) {
+            nodesByPod.remove(pod.uid(), grant.node());
+        }
+        if (pod.owner() != null && nodesByPod.get(pod.uid()).isEmpty()) {
+            podsByOwner.remove(pod.owner(), pod.uid());
+        }
     }
 }

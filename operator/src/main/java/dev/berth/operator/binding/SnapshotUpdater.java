@@ -1,45 +1,47 @@
 package dev.berth.operator.binding;
 
-import dev.berth.operator.node.AgentLiveness;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.api.Alarm;
-import dev.berth.operator.placement.Allocation;
-import dev.berth.operator.placement.filter.AssignedPod;
-import dev.berth.operator.queue.Backoffs;
-import dev.berth.operator.cache.BudgetRecord;
-import dev.berth.operator.cache.ClusterCache;
-import dev.berth.operator.placement.ClusterSnapshot;
-import java.util.stream.Collectors;
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
-import dev.berth.operator.placement.Gpu;
-import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.api.GpuNodeStatus;
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
+import dev.berth.api.PowerPolicySpec;
+import dev.berth.operator.cache.BudgetRecord;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.NodeRecord;
+import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.cache.PolicyRecord;
+import dev.berth.operator.node.AgentLiveness;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.NamespaceQuota;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.filter.AssignedPod;
+import dev.berth.operator.placement.filter.Selector;
+import dev.berth.operator.queue.Backoffs;
+import dev.berth.request.Sizes;
+import dev.berth.request.Text;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
-import dev.berth.operator.placement.NamespaceQuota;
-import dev.berth.operator.cache.NodeRecord;
-import dev.berth.operator.placement.NodeState;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
-import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.cache.PolicyRecord;
-import dev.berth.api.PowerPolicySpec;
-import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.filter.Selector;
 import java.util.Set;
-import dev.berth.request.Sizes;
-import dev.berth.request.Text;
-import static java.util.Objects.requireNonNullElse;
+import java.util.stream.Collectors;
+
 /** Translates the cache's records and the tracked grants into the scheduler's snapshot, one change at a time. */
 public final class SnapshotUpdater {
     private static final int PROCESSES_NAMED = 3;
@@ -51,7 +53,13 @@ public final class SnapshotUpdater {
     private final Selector selector;
     private final ClusterSnapshot snapshot;
 
-    public SnapshotUpdater(ClusterCache cache, GrantTracker grants, AgentLiveness agents, Backoffs backoffs, Selector selector, ClusterSnapshot snapshot) {
+    public SnapshotUpdater(
+            ClusterCache cache,
+            GrantTracker grants,
+            AgentLiveness agents,
+            Backoffs backoffs,
+            Selector selector,
+            ClusterSnapshot snapshot) {
         this.cache = cache;
         this.grants = grants;
         this.agents = agents;
@@ -70,38 +78,71 @@ public final class SnapshotUpdater {
     }
 
     public void updateNamespace(String name) {
-        snapshot.putNamespace(name, cache.namespaces().named(name).map(namespace -> new NamespaceQuota(namespace.labels(), namespace.quotaProblem().isPresent() ? OptionalLong.empty() : namespace.quotaMiB())));
+        snapshot.putNamespace(
+                name,
+                cache.namespaces()
+                        .named(name)
+                        .map(namespace -> new NamespaceQuota(
+                                namespace.labels(),
+                                namespace.quotaProblem().isPresent() ? OptionalLong.empty() : namespace.quotaMiB())));
     }
 
     public void updateBudget(String key) {
-        snapshot.putBudget(key, cache.budgets().named(key).map(budget -> OptionalInt.of(budget.disruptionsAllowed())).orElse(OptionalInt.empty()));
+        snapshot.putBudget(
+                key,
+                cache.budgets()
+                        .named(key)
+                        .map(budget -> OptionalInt.of(budget.disruptionsAllowed()))
+                        .orElse(OptionalInt.empty()));
     }
 
     public void updateGpuNode(String name) {
         NodeRecord node = cache.nodes().named(name).orElse(null);
         Optional<GpuNodeRecord> stored = cache.gpuNodes().named(name);
-        if (node == null || (!selector.matches(node.facts().labels()) && stored.isEmpty() && grants.on(name).isEmpty())) {
+        if (node == null
+                || (!selector.matches(node.facts().labels())
+                        && stored.isEmpty()
+                        && grants.on(name).isEmpty())) {
             snapshot.removeGpuNode(name);
             return;
         }
         GpuNodeStatus status = stored.map(GpuNodeRecord::status).orElse(GpuNodeStatus.NONE);
         Set<String> overrun = overrunGpus(status);
-        snapshot.putGpuNode(new NodeState(node.facts(), status.gpus().stream().map(SnapshotUpdater::gpu).toList(),
-                grants.on(name).stream().filter(TrackedGrant::takesMemory).map(grant -> allocation(grant, overrun)).toList(),
-                PolicyRecord.governing(cache.policies().records(), node.facts()).map(PolicyRecord::spec).orElse(PowerPolicySpec.DEFAULTS).maxPodsPerGpu(),
-                unavailable(node, status), status.gpus().isEmpty() && !agents.isUnresponsive(name)));
+        snapshot.putGpuNode(new NodeState(
+                node.facts(),
+                status.gpus().stream().map(SnapshotUpdater::gpu).toList(),
+                grants.on(name).stream()
+                        .filter(TrackedGrant::takesMemory)
+                        .map(grant -> allocation(grant, overrun))
+                        .toList(),
+                PolicyRecord.governing(cache.policies().records(), node.facts())
+                        .map(PolicyRecord::spec)
+                        .orElse(PowerPolicySpec.DEFAULTS)
+                        .maxPodsPerGpu(),
+                unavailable(node, status),
+                status.gpus().isEmpty() && !agents.isUnresponsive(name)));
     }
 
     /** Berth's own pods count through their grants. */
     private static Optional<AssignedPod> assigned(PodRecord pod) {
-        return pod.boundTo().filter(_ -> pod instanceof PodRecord.Other && !pod.ended()).map(node -> new AssignedPod(pod.ref().uid(), node, pod.footprint(), !pod.live()));
+        return pod.boundTo()
+                .filter(_ -> pod instanceof PodRecord.Other && !pod.ended())
+                .map(node -> new AssignedPod(pod.ref().uid(), node, pod.footprint(), !pod.live()));
     }
 
     private Optional<String> unavailable(NodeRecord node, GpuNodeStatus status) {
-        if (!selector.matches(node.facts().labels())) { return Optional.of("no longer labelled as a GPU node"); }
-        if (node.devicePlugin()) { return Optional.of("it advertises nvidia.com/gpu, so Berth does not share it"); }
-        if (agents.isUnresponsive(node.facts().name())) { return Optional.of("its agent does not answer"); }
-        return Conditions.holds(status.conditions(), GpuNodeStatus.READY) ? Optional.empty() : Optional.of("its agent is not ready");
+        if (!selector.matches(node.facts().labels())) {
+            return Optional.of("no longer labelled as a GPU node");
+        }
+        if (node.devicePlugin()) {
+            return Optional.of("it advertises nvidia.com/gpu, so Berth does not share it");
+        }
+        if (agents.isUnresponsive(node.facts().name())) {
+            return Optional.of("its agent does not answer");
+        }
+        return Conditions.holds(status.conditions(), GpuNodeStatus.READY)
+                ? Optional.empty()
+                : Optional.of("its agent is not ready");
     }
 
     private Allocation allocation(TrackedGrant tracked, Set<String> overrunGpus) {
@@ -110,35 +151,75 @@ public final class SnapshotUpdater {
         Map<String, Long> booked = new HashMap<>();
         grant.gpus().forEach(gpu -> booked.put(gpu.uuid(), gpu.vramMiB()));
         uses.forEach(use -> booked.merge(use.uuid(), use.usedMiB(), Math::max));
-        Optional<GpuPod> pod = cache.gpuPod(grant.pod().uid()).filter(_ -> tracked.state().inForce());
+        Optional<GpuPod> pod =
+                cache.gpuPod(grant.pod().uid()).filter(_ -> tracked.state().inForce());
         // A pod that is over its grant causes the shortage on its GPU, so its neighbours are not preempted.
-        boolean shielded = booked.keySet().stream().anyMatch(overrunGpus::contains) && uses.stream().noneMatch(SnapshotUpdater::isOver);
+        boolean shielded = booked.keySet().stream().anyMatch(overrunGpus::contains)
+                && uses.stream().noneMatch(SnapshotUpdater::isOver);
         Allocation.State state = switch (tracked.state()) {
             case GrantState.Leaving _, GrantState.Releasing _ -> Allocation.State.LEAVING;
             // A withdrawal is certain, and takes a moment unless the pod cannot be patched at all.
-            case GrantState.Withdrawing _ -> backoffs.whyHeld(grant.pod()).isPresent() ? Allocation.State.FIXED : Allocation.State.LEAVING;
+            case GrantState.Withdrawing _ ->
+                backoffs.whyHeld(grant.pod()).isPresent() ? Allocation.State.FIXED : Allocation.State.LEAVING;
             case GrantState.Stuck _ -> Allocation.State.FIXED;
             default -> staying(pod.orElseThrow(), shielded);
         };
-        return new Allocation(grant.id(), grant.pod(),
-                pod.map(each -> new QueueOrder(cache.priorityOf(each), each.lineage().queuedAt(), each.uid())).orElseGet(() -> new QueueOrder(Integer.MAX_VALUE, Instant.EPOCH, grant.pod().uid())),
-                Map.copyOf(booked), grant.gpus().stream().mapToLong(GpuShare::vramMiB).sum(), grant.exclusive(), state,
+        return new Allocation(
+                grant.id(),
+                grant.pod(),
+                pod.map(each -> new QueueOrder(
+                                cache.priorityOf(each), each.lineage().queuedAt(), each.uid()))
+                        .orElseGet(() -> new QueueOrder(
+                                Integer.MAX_VALUE, Instant.EPOCH, grant.pod().uid())),
+                Map.copyOf(booked),
+                grant.gpus().stream().mapToLong(GpuShare::vramMiB).sum(),
+                grant.exclusive(),
+                state,
                 // A pod that is not ready draws on no budget. The dry run tells whether it may be evicted all the same.
-                pod.filter(each -> each.live() && each.health().ready()).map(cache::budgetsOver).orElse(List.of()).stream().map(BudgetRecord::key).sorted().toList(),
-                tracked.since(), pod.map(each -> new Allocation.Occupant(GpuRequirement.of(each.request()), each.footprint(), !each.live())));
+                pod
+                        .filter(each -> each.live() && each.health().ready())
+                        .map(cache::budgetsOver)
+                        .orElse(List.of())
+                        .stream()
+                        .map(BudgetRecord::key)
+                        .sorted()
+                        .toList(),
+                tracked.since(),
+                pod.map(each ->
+                        new Allocation.Occupant(GpuRequirement.of(each.request()), each.footprint(), !each.live())));
     }
 
     private Allocation.State staying(GpuPod pod, boolean shielded) {
-        if (!cache.isPreemptible(pod)) { return Allocation.State.FIXED; }
-        if (backoffs.isProtected(pod.ref())) { return Allocation.State.PROTECTED; }
-        if (pod.requests().eviction().isPresent()) { return Allocation.State.CHECKPOINTING; }
+        if (!cache.isPreemptible(pod)) {
+            return Allocation.State.FIXED;
+        }
+        if (backoffs.isProtected(pod.ref())) {
+            return Allocation.State.PROTECTED;
+        }
+        if (pod.requests().eviction().isPresent()) {
+            return Allocation.State.CHECKPOINTING;
+        }
         return shielded ? Allocation.State.FIXED : Allocation.State.PREEMPTIBLE;
     }
 
     private static Gpu gpu(GpuStatus gpu) {
-        String processes = gpu.otherProcesses().stream().limit(PROCESSES_NAMED).map(process -> "pid " + process.pid() + (process.name() == null ? "" : " " + Text.quote(process.name()))).collect(Collectors.joining(", "));
-        String others = gpu.otherMiB() == 0 ? "" : Sizes.format(gpu.otherMiB()) + " is held outside Berth" + (processes.isEmpty() ? "" : ", by " + processes);
-        return new Gpu(gpu.index(), gpu.uuid(), gpu.model(), gpu.usableMiB(), gpu.otherMiB(), others, gpu.available() ? Optional.empty() : Optional.of(requireNonNullElse(gpu.reason(), "no reason given")));
+        String processes = gpu.otherProcesses().stream()
+                .limit(PROCESSES_NAMED)
+                .map(process ->
+                        "pid " + process.pid() + (process.name() == null ? "" : " " + Text.quote(process.name())))
+                .collect(Collectors.joining(", "));
+        String others = gpu.otherMiB() == 0
+                ? ""
+                : Sizes.format(gpu.otherMiB()) + " is held outside Berth"
+                        + (processes.isEmpty() ? "" : ", by " + processes);
+        return new Gpu(
+                gpu.index(),
+                gpu.uuid(),
+                gpu.model(),
+                gpu.usableMiB(),
+                gpu.otherMiB(),
+                others,
+                gpu.available() ? Optional.empty() : Optional.of(requireNonNullElse(gpu.reason(), "no reason given")));
     }
 
     /** The GPUs whose figures include memory that a pod should not hold. That may be a GPU which it was not given. */
@@ -147,11 +228,17 @@ public final class SnapshotUpdater {
         for (GrantAnswer answer : status.grants()) {
             answer.gpus().stream().filter(SnapshotUpdater::isOver).forEach(use -> gpus.add(use.uuid()));
             if (answer.alarm() != null && answer.alarm().cause() == DisruptionCause.VramOverrun) {
-                status.gpus().stream().filter(gpu -> gpu.podProcesses().stream().anyMatch(process -> process.podUid().equals(answer.pod().uid()))).forEach(gpu -> gpus.add(gpu.uuid()));
+                status.gpus().stream()
+                        .filter(gpu -> gpu.podProcesses().stream()
+                                .anyMatch(process ->
+                                        process.podUid().equals(answer.pod().uid())))
+                        .forEach(gpu -> gpus.add(gpu.uuid()));
             }
         }
         return gpus;
     }
 
-    private static boolean isOver(GrantAnswer.Use use) { return Alarm.isOverrun(use.usedMiB(), use.vramMiB()); }
+    private static boolean isOver(GrantAnswer.Use use) {
+        return Alarm.isOverrun(use.usedMiB(), use.vramMiB());
+    }
 }

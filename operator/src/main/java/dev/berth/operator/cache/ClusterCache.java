@@ -1,35 +1,52 @@
 package dev.berth.operator.cache;
 
-import io.fabric8.kubernetes.client.informers.cache.Cache;
-import java.util.function.Function;
 import dev.berth.api.GpuNode;
-import dev.berth.request.GpuRequest;
 import dev.berth.api.GpuWorkload;
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.batch.v1.Job;
-import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
-import java.util.List;
 import dev.berth.api.Names;
+import dev.berth.api.Pin;
+import dev.berth.api.PowerPolicy;
+import dev.berth.request.GpuRequest;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
-import java.util.Optional;
-import dev.berth.api.Pin;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
-import dev.berth.api.PowerPolicy;
+import io.fabric8.kubernetes.client.informers.cache.Cache;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
 /** All that the operator watches. The lookups by index may be used only on the thread that changes the cache. */
 public final class ClusterCache {
     private final ObjectCache<Pod, PodRecord> pods = new ObjectCache<>(Pod.class, PodReader::read);
     private final ObjectCache<Node, NodeRecord> nodes = new ObjectCache<>(Node.class, Readers::node);
     private final ObjectCache<GpuNode, GpuNodeRecord> gpuNodes = new ObjectCache<>(GpuNode.class, Readers::gpuNode);
-    private final ObjectCache<GpuWorkload, WorkloadRecord> workloads = new ObjectCache<>(GpuWorkload.class, Readers::workload);
-    private final ObjectCache<PowerPolicy, PolicyRecord> policies = new ObjectCache<>(PowerPolicy.class, Readers::policy);
-    private final ObjectCache<Namespace, NamespaceRecord> namespaces = new ObjectCache<>(Namespace.class, Readers::namespace);
-    private final ObjectCache<PodDisruptionBudget, BudgetRecord> budgets = new ObjectCache<>(PodDisruptionBudget.class, Readers::budget);
+    private final ObjectCache<GpuWorkload, WorkloadRecord> workloads =
+            new ObjectCache<>(GpuWorkload.class, Readers::workload);
+    private final ObjectCache<PowerPolicy, PolicyRecord> policies =
+            new ObjectCache<>(PowerPolicy.class, Readers::policy);
+    private final ObjectCache<Namespace, NamespaceRecord> namespaces =
+            new ObjectCache<>(Namespace.class, Readers::namespace);
+    private final ObjectCache<PodDisruptionBudget, BudgetRecord> budgets =
+            new ObjectCache<>(PodDisruptionBudget.class, Readers::budget);
     private final ObjectCache<Job, JobRecord> jobs = new ObjectCache<>(Job.class, Readers::job);
     private final ObjectCache<Lease, LeaseRecord> leases = new ObjectCache<>(Lease.class, Readers::lease);
     private final Storage storage = new Storage();
-    private final List<ObjectCache<?, ?>> all = List.of(pods, nodes, gpuNodes, workloads, policies, namespaces, budgets, jobs, leases, storage.claims(), storage.volumes(), storage.classes());
+    private final List<ObjectCache<?, ?>> all = List.of(
+            pods,
+            nodes,
+            gpuNodes,
+            workloads,
+            policies,
+            namespaces,
+            budgets,
+            jobs,
+            leases,
+            storage.claims(),
+            storage.volumes(),
+            storage.classes());
     private final Index podsByNode = new Index();
     private final Index gatedByOwner = new Index();
     private final Index evictingByNamespace = new Index();
@@ -41,79 +58,176 @@ public final class ClusterCache {
         pods.listen((before, after) -> {
             Optional<GpuPod> old = before.flatMap(PodRecord::asGpuPod);
             Optional<GpuPod> next = after.flatMap(PodRecord::asGpuPod);
-            index(podsByNode, old, next, GpuPod::uid, pod -> pod.pin().filter(_ -> !pod.ended()).map(Pin::node));
-            index(gatedByOwner, old, next, GpuPod::uid, pod -> Optional.ofNullable(pod.ref().owner()).filter(_ -> pod.gated()));
-            index(evictingByNamespace, old, next, GpuPod::uid, pod -> pod.requests().eviction().map(_ -> pod.ref().namespace()));
-            index(podsByPredecessor, old, next, GpuPod::uid, pod -> pod.lineage().replaces());
+            index(
+                    podsByNode,
+                    old,
+                    next,
+                    GpuPod::uid,
+                    pod -> pod.pin().filter(_ -> !pod.ended()).map(Pin::node));
+            index(
+                    gatedByOwner,
+                    old,
+                    next,
+                    GpuPod::uid,
+                    pod -> Optional.ofNullable(pod.ref().owner()).filter(_ -> pod.gated()));
+            index(
+                    evictingByNamespace,
+                    old,
+                    next,
+                    GpuPod::uid,
+                    pod -> pod.requests().eviction().map(_ -> pod.ref().namespace()));
+            index(
+                    podsByPredecessor,
+                    old,
+                    next,
+                    GpuPod::uid,
+                    pod -> pod.lineage().replaces());
         });
-        workloads.listen((before, after) -> index(workloadsByPod, before, after, WorkloadRecord::uid, WorkloadRecord::podUid));
-        budgets.listen((before, after) -> index(budgetsByNamespace, before, after, BudgetRecord::key, budget -> Optional.of(budget.namespace())));
+        workloads.listen(
+                (before, after) -> index(workloadsByPod, before, after, WorkloadRecord::uid, WorkloadRecord::podUid));
+        budgets.listen((before, after) ->
+                index(budgetsByNamespace, before, after, BudgetRecord::key, budget -> Optional.of(budget.namespace())));
     }
 
     /** Stores an object that a watch has delivered. */
-    public void put(HasMetadata object) { cacheOf(object).read(object).run(); }
+    public void put(HasMetadata object) {
+        cacheOf(object).read(object).run();
+    }
 
-    public void remove(HasMetadata object) { cacheOf(object).remove(Cache.metaNamespaceKeyFunc(object)); }
+    public void remove(HasMetadata object) {
+        cacheOf(object).remove(Cache.metaNamespaceKeyFunc(object));
+    }
 
     /** Stores the API server's answer to a write, unless the watch is ahead of it. */
-    public void assume(HasMetadata written) { cacheOf(written).assume(written); }
+    public void assume(HasMetadata written) {
+        cacheOf(written).assume(written);
+    }
 
-    public ObjectCache<Pod, PodRecord> pods() { return pods; }
-    public ObjectCache<Node, NodeRecord> nodes() { return nodes; }
-    public ObjectCache<GpuNode, GpuNodeRecord> gpuNodes() { return gpuNodes; }
-    public ObjectCache<GpuWorkload, WorkloadRecord> workloads() { return workloads; }
-    public ObjectCache<PowerPolicy, PolicyRecord> policies() { return policies; }
-    public ObjectCache<Namespace, NamespaceRecord> namespaces() { return namespaces; }
-    public ObjectCache<PodDisruptionBudget, BudgetRecord> budgets() { return budgets; }
-    public ObjectCache<Job, JobRecord> jobs() { return jobs; }
-    public ObjectCache<Lease, LeaseRecord> leases() { return leases; }
-    public Storage storage() { return storage; }
+    public ObjectCache<Pod, PodRecord> pods() {
+        return pods;
+    }
 
-    public Optional<GpuPod> gpuPod(String uid) { return pods.withUid(uid).flatMap(PodRecord::asGpuPod); }
+    public ObjectCache<Node, NodeRecord> nodes() {
+        return nodes;
+    }
+
+    public ObjectCache<GpuNode, GpuNodeRecord> gpuNodes() {
+        return gpuNodes;
+    }
+
+    public ObjectCache<GpuWorkload, WorkloadRecord> workloads() {
+        return workloads;
+    }
+
+    public ObjectCache<PowerPolicy, PolicyRecord> policies() {
+        return policies;
+    }
+
+    public ObjectCache<Namespace, NamespaceRecord> namespaces() {
+        return namespaces;
+    }
+
+    public ObjectCache<PodDisruptionBudget, BudgetRecord> budgets() {
+        return budgets;
+    }
+
+    public ObjectCache<Job, JobRecord> jobs() {
+        return jobs;
+    }
+
+    public ObjectCache<Lease, LeaseRecord> leases() {
+        return leases;
+    }
+
+    public Storage storage() {
+        return storage;
+    }
+
+    public Optional<GpuPod> gpuPod(String uid) {
+        return pods.withUid(uid).flatMap(PodRecord::asGpuPod);
+    }
 
     /** The pods that are pinned to the node and have not ended. */
-    public List<GpuPod> pinnedTo(String node) { return gpuPods(podsByNode.get(node)); }
+    public List<GpuPod> pinnedTo(String node) {
+        return gpuPods(podsByNode.get(node));
+    }
 
-    public List<GpuPod> gatedPodsOf(String ownerUid) { return gpuPods(gatedByOwner.get(ownerUid)); }
+    public List<GpuPod> gatedPodsOf(String ownerUid) {
+        return gpuPods(gatedByOwner.get(ownerUid));
+    }
 
-    public List<GpuPod> withEvictionRequest(String namespace) { return gpuPods(evictingByNamespace.get(namespace)); }
+    public List<GpuPod> withEvictionRequest(String namespace) {
+        return gpuPods(evictingByNamespace.get(namespace));
+    }
 
     /** The pods that name this one as the pod that they replace. */
-    public List<GpuPod> replacementsOf(String podUid) { return gpuPods(podsByPredecessor.get(podUid)); }
+    public List<GpuPod> replacementsOf(String podUid) {
+        return gpuPods(podsByPredecessor.get(podUid));
+    }
 
     /** The GpuWorkloads, mirrors included, whose present pod this is. */
     public List<WorkloadRecord> workloadsOf(String podUid) {
-        return workloadsByPod.get(podUid).stream().flatMap(uid -> workloads.withUid(uid).stream()).toList();
+        return workloadsByPod.get(podUid).stream()
+                .flatMap(uid -> workloads.withUid(uid).stream())
+                .toList();
     }
 
     /** The GpuWorkload that made the pod from its template, even if somebody has removed the owner reference. */
     public Optional<WorkloadRecord> creatorOf(GpuPod pod) {
-        return Optional.ofNullable(pod.ref().owner()).flatMap(workloads::withUid)
-                .or(() -> workloadsOf(pod.uid()).stream().findFirst()).filter(workload -> workload.mirrorOf().isEmpty());
+        return Optional.ofNullable(pod.ref().owner())
+                .flatMap(workloads::withUid)
+                .or(() -> workloadsOf(pod.uid()).stream().findFirst())
+                .filter(workload -> workload.mirrorOf().isEmpty());
     }
 
     public List<BudgetRecord> budgetsOver(PodRecord pod) {
-        return budgetsByNamespace.get(pod.ref().namespace()).stream().flatMap(key -> budgets.named(key).stream()).filter(budget -> budget.pods().matches(pod.footprint().labels())).toList();
+        return budgetsByNamespace.get(pod.ref().namespace()).stream()
+                .flatMap(key -> budgets.named(key).stream())
+                .filter(budget -> budget.pods().matches(pod.footprint().labels()))
+                .toList();
     }
 
     /** The pod's priority. An edit of its GpuWorkload counts at once, although the pod's own request cannot change. */
-    public int priorityOf(GpuPod pod) { return currentRequest(pod).priority().orElse(pod.scheduling().classPriority()); }
+    public int priorityOf(GpuPod pod) {
+        return currentRequest(pod).priority().orElse(pod.scheduling().classPriority());
+    }
 
     /** Whether the pod may be preempted, by the latest spec of its GpuWorkload if it has one. */
-    public boolean isPreemptible(GpuPod pod) { return currentRequest(pod).preemptible().orElseGet(() -> isRecreated(pod)); }
+    public boolean isPreemptible(GpuPod pod) {
+        return currentRequest(pod).preemptible().orElseGet(() -> isRecreated(pod));
+    }
 
     /** Whether something is known to create the pod again. Other controllers may count its end as a failure. */
     public boolean isRecreated(GpuPod pod) {
-        return pod.lineage().owner().filter(owner -> Names.RECREATING_KINDS.contains(owner.kind())).isPresent() || creatorOf(pod).isPresent();
+        return pod.lineage()
+                        .owner()
+                        .filter(owner -> Names.RECREATING_KINDS.contains(owner.kind()))
+                        .isPresent()
+                || creatorOf(pod).isPresent();
     }
 
-    private GpuRequest currentRequest(GpuPod pod) { return creatorOf(pod).flatMap(workload -> workload.template().request()).orElse(pod.request()); }
+    private GpuRequest currentRequest(GpuPod pod) {
+        return creatorOf(pod).flatMap(workload -> workload.template().request()).orElse(pod.request());
+    }
 
-    private List<GpuPod> gpuPods(List<String> uids) { return uids.stream().flatMap(uid -> gpuPod(uid).stream()).toList(); }
+    private List<GpuPod> gpuPods(List<String> uids) {
+        return uids.stream().flatMap(uid -> gpuPod(uid).stream()).toList();
+    }
 
-    private ObjectCache<?, ?> cacheOf(HasMetadata object) { return all.stream().filter(cache -> cache.type().isInstance(object)).findFirst().orElseThrow(); }
+    private ObjectCache<?, ?> cacheOf(HasMetadata object) {
+        return all.stream()
+                .filter(cache -> cache.type().isInstance(object))
+                .findFirst()
+                .orElseThrow();
+    }
 
-    private static <R> void index(Index index, Optional<R> before, Optional<R> after, Function<R, String> id, Function<R, Optional<String>> key) {
-        after.or(() -> before).ifPresent(record -> index.move(id.apply(record), before.flatMap(key), after.flatMap(key)));
+    private static <R> void index(
+            Index index,
+            Optional<R> before,
+            Optional<R> after,
+            Function<R, String> id,
+            Function<R, Optional<String>> key) {
+        after.or(() -> before)
+                .ifPresent(record -> index.move(id.apply(record), before.flatMap(key), after.flatMap(key)));
     }
 }

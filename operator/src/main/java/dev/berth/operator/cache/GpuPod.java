@@ -1,19 +1,20 @@
 package dev.berth.operator.cache;
 
-import dev.berth.operator.placement.filter.Constraints;
-import java.time.Duration;
-import dev.berth.operator.placement.filter.Footprint;
-import dev.berth.request.GpuRequest;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import dev.berth.api.Names;
-import java.util.Optional;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodRequests;
+import dev.berth.operator.placement.filter.Constraints;
+import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.request.GpuRequest;
 import dev.berth.request.RequestKey;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
 /**
  * A pod that Berth has gated.
  *
@@ -21,9 +22,27 @@ import dev.berth.request.RequestKey;
  * @param epoch see {@link PodMark#GRANT_EPOCH}
  * @param terminationGrace without the time that the webhook has added for the checkpoint
  */
-public record GpuPod(PodRef ref, String resourceVersion, Optional<String> boundTo, Phase phase, Optional<Instant> deleteBy, Footprint footprint, GpuRequest request, Map<RequestKey, String> typed, Lineage lineage, Scheduling scheduling, List<String> finalizers, Duration terminationGrace, long epoch, Optional<Pin> pin, PodRequests requests, Health health) implements PodRecord {
+public record GpuPod(
+        PodRef ref,
+        String resourceVersion,
+        Optional<String> boundTo,
+        Phase phase,
+        Optional<Instant> deleteBy,
+        Footprint footprint,
+        GpuRequest request,
+        Map<RequestKey, String> typed,
+        Lineage lineage,
+        Scheduling scheduling,
+        List<String> finalizers,
+        Duration terminationGrace,
+        long epoch,
+        Optional<Pin> pin,
+        PodRequests requests,
+        Health health)
+        implements PodRecord {
     /** An owner reference. */
-    public record Owner(String apiVersion, String kind, String name, String uid, boolean controller, boolean blockOwnerDeletion) {}
+    public record Owner(
+            String apiVersion, String kind, String name, String uid, boolean controller, boolean blockOwnerDeletion) {}
 
     /**
      * Where the pod comes from.
@@ -33,10 +52,22 @@ public record GpuPod(PodRef ref, String resourceVersion, Optional<String> boundT
      * @param workloadId see {@link PodMark#WORKLOAD_ID}
      * @param replaces see {@link PodMark#REPLACES}
      */
-    public record Lineage(Optional<Owner> owner, List<Owner> references, String slot, Optional<String> workloadId, Optional<String> replaces, Instant createdAt, Instant queuedAt, Optional<String> specHash) {
-        public boolean isOwnedBy(String kind) { return owner.filter(each -> each.kind.equals(kind)).isPresent(); }
+    public record Lineage(
+            Optional<Owner> owner,
+            List<Owner> references,
+            String slot,
+            Optional<String> workloadId,
+            Optional<String> replaces,
+            Instant createdAt,
+            Instant queuedAt,
+            Optional<String> specHash) {
+        public boolean isOwnedBy(String kind) {
+            return owner.filter(each -> each.kind.equals(kind)).isPresent();
+        }
 
-        public boolean isDetached() { return owner.filter(each -> !each.controller).isPresent(); }
+        public boolean isDetached() {
+            return owner.filter(each -> !each.controller).isPresent();
+        }
     }
 
     /**
@@ -45,7 +76,8 @@ public record GpuPod(PodRef ref, String resourceVersion, Optional<String> boundT
      * @param classPriority the value of its PriorityClass
      * @param affinityTerms its required node affinity terms as JSON, which the pin must repeat
      */
-    public record Scheduling(int classPriority, boolean mayPreempt, Constraints constraints, String affinityTerms, List<String> gates) {}
+    public record Scheduling(
+            int classPriority, boolean mayPreempt, Constraints constraints, String affinityTerms, List<String> gates) {}
 
     /**
      * What kube-scheduler and the kubelet say of it.
@@ -55,14 +87,28 @@ public record GpuPod(PodRef ref, String resourceVersion, Optional<String> boundT
      * @param trouble why a container waits or has failed
      * @param restarts how often its GPU containers have restarted
      */
-    public record Health(boolean ready, Optional<String> unschedulable, boolean disrupted, Optional<String> trouble, boolean restartsOnFailure, int restarts) {}
+    public record Health(
+            boolean ready,
+            Optional<String> unschedulable,
+            boolean disrupted,
+            Optional<String> trouble,
+            boolean restartsOnFailure,
+            int restarts) {}
 
-    public String uid() { return ref.uid(); }
+    public String uid() {
+        return ref.uid();
+    }
 
-    public boolean gated() { return scheduling.gates.contains(Names.SCHEDULING_GATE); }
+    public boolean gated() {
+        return scheduling.gates.contains(Names.SCHEDULING_GATE);
+    }
 
-    public boolean namesSignal() { return request.signal().isPresent(); }
+    public boolean namesSignal() {
+        return request.signal().isPresent();
+    }
 
     /** Whether its Job would count its end. */
-    public boolean isTrackedByJob() { return finalizers.contains(Names.JOB_FINALIZER); }
+    public boolean isTrackedByJob() {
+        return finalizers.contains(Names.JOB_FINALIZER);
+    }
 }

@@ -6,13 +6,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+
 /** The IDs that belong to each key, in the order in which they were added. */
 public final class Index {
     private final Map<String, Set<String>> ids = new HashMap<>();
 
-    public List<String> get(String key) { return List.copyOf(ids.getOrDefault(key, Set.of())); }
+    public List<String> get(String key) {
+        return List.copyOf(ids.getOrDefault(key, Set.of()));
+    }
 
-    public void add(String key, String id) { ids.computeIfAbsent(key, _ -> new LinkedHashSet<>(2)).add(id); }
+    public void add(String key, String id) {
+        ids.computeIfAbsent(key, _ -> new LinkedHashSet<>(2)).add(id);
+    }
 
     public void remove(String key, String id) {
         ids.computeIfPresent(key, (_, known) -> known.remove(id) && known.isEmpty() ? null : known);

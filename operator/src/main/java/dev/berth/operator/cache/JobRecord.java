@@ -1,8 +1,4 @@
 package dev.berth.operator.cache;
 
-/**
- * A Job.
- *
- * @param hasFailurePolicy it has a {@code podFailurePolicy}
- */
+/** What Berth needs to know of a Job: whether it has a pod failure policy. */
 public record JobRecord(boolean hasFailurePolicy) {}

@@ -10,7 +10,8 @@ import java.util.OptionalLong;
 import java.util.function.Function;
 
 /** A Namespace, with Berth's two annotations as they were typed. */
-public record NamespaceRecord( String name,Map<String, String> labels, Optional<String> maxPriority, Optional<String> vramQuota) {
+public record NamespaceRecord(
+        String name, Map<String, String> labels, Optional<String> maxPriority, Optional<String> vramQuota) {
     /** The quota in MiB; throws {@link InvalidValueException} if it cannot be read. */
     public OptionalLong quotaMiB() {
         return vramQuota
@@ -19,11 +20,16 @@ public record NamespaceRecord( String name,Map<String, String> labels, Optional<
     }
 
     /** Why the quota cannot be read. */
-public Optional<String> quotaProblem() {
-try { quotaMiB(); return Optional.empty(); } catch (InvalidValueException e) { return Optional.of(e.getMessage() + "."); }
-}
+    public Optional<String> quotaProblem() {
+        try {
+            quotaMiB();
+            return Optional.empty();
+        } catch (InvalidValueException e) {
+            return Optional.of(e.getMessage() + ".");
+        }
+    }
 
-/** The cap on stated priorities; throws {@link InvalidValueException} if it cannot be read. */
+    /** The cap on stated priorities; throws {@link InvalidValueException} if it cannot be read. */
     public int priorityCap(int standard) {
         return maxPriority
                 .map(text -> read(Names.MAX_PRIORITY, text, RequestParser::priority))

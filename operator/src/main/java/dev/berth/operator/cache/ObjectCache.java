@@ -1,19 +1,20 @@
 package dev.berth.operator.cache;
 
-import java.util.function.BiConsumer;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Map;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
-import java.util.Optional;
+
 /**
  * The records of one kind of object. It can take the answer to the operator's own write before the watch brings it.
  * One thread changes it and calls its listeners, and any thread may read it.
@@ -29,16 +30,27 @@ public final class ObjectCache<T extends HasMetadata, R> {
     private final Map<String, R> byUid = new ConcurrentHashMap<>();
     private final List<BiConsumer<Optional<R>, Optional<R>>> listeners = new CopyOnWriteArrayList<>();
 
-    ObjectCache(Class<T> type, Function<T, R> reader) { this.type = type; this.reader = reader; }
+    ObjectCache(Class<T> type, Function<T, R> reader) {
+        this.type = type;
+        this.reader = reader;
+    }
 
-    public Class<T> type() { return type; }
+    public Class<T> type() {
+        return type;
+    }
 
     /** Looks up {@code namespace/name}, or the name of a cluster-scoped object. */
-    public Optional<R> named(String key) { return Optional.ofNullable(rows.get(key)).map(Row::value); }
+    public Optional<R> named(String key) {
+        return Optional.ofNullable(rows.get(key)).map(Row::value);
+    }
 
-    public Optional<R> withUid(String uid) { return Optional.ofNullable(byUid.get(uid)); }
+    public Optional<R> withUid(String uid) {
+        return Optional.ofNullable(byUid.get(uid));
+    }
 
-    public Collection<R> records() { return Collections.unmodifiableCollection(byUid.values()); }
+    public Collection<R> records() {
+        return Collections.unmodifiableCollection(byUid.values());
+    }
 
     /** The listener gets the record before and after each change that shows in it. The result ends the listening. */
     public Runnable listen(BiConsumer<Optional<R>, Optional<R>> listener) {
@@ -52,7 +64,9 @@ public final class ObjectCache<T extends HasMetadata, R> {
         Optional<Row<R>> read = rowOf(object, false);
         return () -> read.ifPresent(next -> {
             Row<R> row = rows.get(key);
-            if (row == null || !row.assumed || !isBefore(next.version, row.version)) { store(key, next); }
+            if (row == null || !row.assumed || !isBefore(next.version, row.version)) {
+                store(key, next);
+            }
         });
     }
 
@@ -77,7 +91,8 @@ public final class ObjectCache<T extends HasMetadata, R> {
     private Optional<Row<R>> rowOf(HasMetadata object, boolean assumed) {
         ObjectMeta meta = object.getMetadata();
         try {
-            return Optional.of(new Row<>(meta.getUid(), meta.getResourceVersion(), reader.apply(type.cast(object)), assumed));
+            return Optional.of(
+                    new Row<>(meta.getUid(), meta.getResourceVersion(), reader.apply(type.cast(object)), assumed));
         } catch (RuntimeException e) {
             LOG.error("Cannot read the {} {}, so this version of it is left out", object.getKind(), meta.getName(), e);
             return Optional.empty();
@@ -86,16 +101,22 @@ public final class ObjectCache<T extends HasMetadata, R> {
 
     private void store(String key, Row<R> next) {
         Row<R> old = rows.get(key);
-        if (old != null && !old.uid.equals(next.uid)) { remove(key); }
+        if (old != null && !old.uid.equals(next.uid)) {
+            remove(key);
+        }
         Optional<R> before = named(key);
         // An unchanged record keeps its object, which the controllers may share.
         R value = before.filter(next.value::equals).orElse(next.value);
         rows.put(key, new Row<>(next.uid, next.version, value, next.assumed));
         byUid.put(next.uid, value);
-        if (!before.equals(Optional.of(value))) { tell(before, Optional.of(value)); }
+        if (!before.equals(Optional.of(value))) {
+            tell(before, Optional.of(value));
+        }
     }
 
-    private void tell(Optional<R> before, Optional<R> after) { listeners.forEach(listener -> listener.accept(before, after)); }
+    private void tell(Optional<R> before, Optional<R> after) {
+        listeners.forEach(listener -> listener.accept(before, after));
+    }
 
     /** The resource versions of one kind are rising decimal numbers. */
     private static boolean isBefore(String version, String other) {

@@ -1,12 +1,12 @@
 package dev.berth.operator.cache;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeRule;
 import dev.berth.operator.placement.filter.PodTerm;
 import dev.berth.operator.placement.filter.Selector;
-import static java.util.Objects.requireNonNullElse;
-
 import io.fabric8.kubernetes.api.model.Affinity;
 import io.fabric8.kubernetes.api.model.NodeAffinity;
 import io.fabric8.kubernetes.api.model.NodeSelector;

@@ -1,6 +1,5 @@
 package dev.berth.operator.cache;
 
-import dev.berth.api.PodRef;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -19,7 +18,8 @@ public final class PodNames {
     }
 
     /** The name of a mirror whose pod's own name is taken. */
-    public static String ofMirror(String pod, String podUid) { return cut(pod, 240) + "-" + digest(podUid).substring(0, 8);
+    public static String ofMirror(String pod, String podUid) {
+        return cut(pod, 240) + "-" + digest(podUid).substring(0, 8);
     }
 
     public static String labelValue(String name) {

@@ -1,7 +1,5 @@
 package dev.berth.operator.cache;
 
-import dev.berth.operator.placement.filter.Constraints;
-import dev.berth.api.PodRequests;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -9,16 +7,17 @@ import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
 import dev.berth.api.PodRef;
+import dev.berth.api.PodRequests;
+import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
 import dev.berth.request.RequestParser;
 import io.fabric8.kubernetes.api.model.ContainerState;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
-import io.fabric8.kubernetes.api.model.NodeSelector;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Lifecycle;
 import io.fabric8.kubernetes.api.model.LifecycleHandler;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodSchedulingGate;
@@ -46,7 +45,14 @@ public final class PodReader {
         ObjectMeta meta = pod.getMetadata();
         PodStatus status = requireNonNullElse(pod.getStatus(), new PodStatus());
         List<GpuPod.Owner> references = meta.getOwnerReferences().stream()
- .map(each -> new GpuPod.Owner(each.getApiVersion(), each.getKind(), each.getName(), each.getUid(), Boolean.TRUE.equals(each.getController()), Boolean.TRUE.equals(each.getBlockOwnerDeletion()))).toList();
+                .map(each -> new GpuPod.Owner(
+                        each.getApiVersion(),
+                        each.getKind(),
+                        each.getName(),
+                        each.getUid(),
+                        Boolean.TRUE.equals(each.getController()),
+                        Boolean.TRUE.equals(each.getBlockOwnerDeletion())))
+                .toList();
         PodRecord.Phase phase = switch (requireNonNullElse(status.getPhase(), "Pending")) {
             case "Pending" -> PodRecord.Phase.Pending;
             case "Succeeded" -> PodRecord.Phase.Succeeded;
@@ -54,9 +60,15 @@ public final class PodReader {
             default -> PodRecord.Phase.Running;
         };
         PodRecord.Other plain = new PodRecord.Other(
-                new PodRef(meta.getNamespace().intern(), meta.getName(), meta.getUid(), ownerAmong(references).map(GpuPod.Owner::uid).orElse(null)),
-                Optional.ofNullable(pod.getSpec().getNodeName()).map(String::intern), phase,
-                Optional.ofNullable(meta.getDeletionTimestamp()).map(Instant::parse), new PlacementReader(pod).footprint());
+                new PodRef(
+                        meta.getNamespace().intern(),
+                        meta.getName(),
+                        meta.getUid(),
+                        ownerAmong(references).map(GpuPod.Owner::uid).orElse(null)),
+                Optional.ofNullable(pod.getSpec().getNodeName()).map(String::intern),
+                phase,
+                Optional.ofNullable(meta.getDeletionTimestamp()).map(Instant::parse),
+                new PlacementReader(pod).footprint());
         return RequestKey.requested(meta.getAnnotations()) ? gpuPod(pod, plain, references, status) : plain;
     }
 
@@ -64,7 +76,9 @@ public final class PodReader {
         ObjectMeta meta = pod.getMetadata();
         PodSpec spec = pod.getSpec();
         Map<String, String> annotations = meta.getAnnotations();
-        List<String> gates = spec.getSchedulingGates().stream().map(PodSchedulingGate::getName).toList();
+        List<String> gates = spec.getSchedulingGates().stream()
+                .map(PodSchedulingGate::getName)
+                .toList();
         Optional<Pin> pin = gates.contains(Names.SCHEDULING_GATE) ? Optional.empty() : Pin.read(annotations);
         if (!gates.contains(Names.SCHEDULING_GATE) && pin.isEmpty()) {
             // It was created before Berth was installed.
@@ -75,39 +89,91 @@ public final class PodReader {
         try {
             request = RequestParser.parse(typed, RequestKey::annotation);
         } catch (InvalidValueException e) {
-            LOG.warn("The pod {} got past the webhook with a bad request: {}", plain.ref().qualifiedName(), e.getMessage());
+            LOG.warn(
+                    "The pod {} got past the webhook with a bad request: {}",
+                    plain.ref().qualifiedName(),
+                    e.getMessage());
             return plain;
         }
         PlacementReader placement = new PlacementReader(pod);
-        GpuPod.Scheduling scheduling = new GpuPod.Scheduling(requireNonNullElse(spec.getPriority(), 0), !"Never".equals(spec.getPreemptionPolicy()),
+        GpuPod.Scheduling scheduling = new GpuPod.Scheduling(
+                requireNonNullElse(spec.getPriority(), 0),
+                !"Never".equals(spec.getPreemptionPolicy()),
                 pin.isPresent() ? Constraints.NONE : placement.constraints(),
-                placement.requiredNodes().filter(_ -> pin.isEmpty()).map(nodes -> JSON.valueToTree(nodes.getNodeSelectorTerms()).toString()).orElse("[]"), gates);
-        return new GpuPod(plain.ref(), meta.getResourceVersion(), plain.boundTo(), plain.phase(), plain.deleteBy(), plain.footprint(), request, typed,
-                lineage(meta, references), scheduling, List.copyOf(meta.getFinalizers()), terminationGrace(spec),
-                PodMark.GRANT_EPOCH.in(annotations).filter(text -> text.matches("\\d{1,18}")).map(Long::parseLong).orElse(0L),
-                pin, PodRequests.read(annotations), health(spec, status, request));
+                placement
+                        .requiredNodes()
+                        .filter(_ -> pin.isEmpty())
+                        .map(nodes ->
+                                JSON.valueToTree(nodes.getNodeSelectorTerms()).toString())
+                        .orElse("[]"),
+                gates);
+        return new GpuPod(
+                plain.ref(),
+                meta.getResourceVersion(),
+                plain.boundTo(),
+                plain.phase(),
+                plain.deleteBy(),
+                plain.footprint(),
+                request,
+                typed,
+                lineage(meta, references),
+                scheduling,
+                List.copyOf(meta.getFinalizers()),
+                terminationGrace(spec),
+                PodMark.GRANT_EPOCH
+                        .in(annotations)
+                        .filter(text -> text.matches("\\d{1,18}"))
+                        .map(Long::parseLong)
+                        .orElse(0L),
+                pin,
+                PodRequests.read(annotations),
+                health(spec, status, request));
     }
 
     /** A pod that Berth has detached from its Job has its Node as the controller, and still belongs to that Job. */
     private static Optional<GpuPod.Owner> ownerAmong(List<GpuPod.Owner> references) {
-        Optional<GpuPod.Owner> controller = references.stream().filter(GpuPod.Owner::controller).findFirst();
-        return controller.filter(each -> each.kind().equals("Node")).flatMap(_ -> references.stream().filter(each -> each.kind().equals("Job")).findFirst()).or(() -> controller);
+        Optional<GpuPod.Owner> controller =
+                references.stream().filter(GpuPod.Owner::controller).findFirst();
+        return controller
+                .filter(each -> each.kind().equals("Node"))
+                .flatMap(_ -> references.stream()
+                        .filter(each -> each.kind().equals("Job"))
+                        .findFirst())
+                .or(() -> controller);
     }
 
     private static GpuPod.Lineage lineage(ObjectMeta meta, List<GpuPod.Owner> references) {
         Map<String, String> annotations = meta.getAnnotations();
         Optional<GpuPod.Owner> owner = ownerAmong(references);
-        String index = owner.filter(each -> each.kind().equals("StatefulSet")).isPresent() ? meta.getName() : annotations.get("batch.kubernetes.io/job-completion-index");
-        String slot = owner.map(each -> index == null ? each.uid() : each.uid() + "/" + index).orElse(meta.getUid());
+        String index = owner.filter(each -> each.kind().equals("StatefulSet")).isPresent()
+                ? meta.getName()
+                : annotations.get("batch.kubernetes.io/job-completion-index");
+        String slot = owner.map(each -> index == null ? each.uid() : each.uid() + "/" + index)
+                .orElse(meta.getUid());
         Instant created = Instant.parse(meta.getCreationTimestamp());
-        return new GpuPod.Lineage(owner, references, slot, PodMark.WORKLOAD_ID.in(annotations), PodMark.REPLACES.in(annotations), created, QueueTimes.stamped(meta).orElse(created), PodMark.SPEC_HASH.in(annotations));
+        return new GpuPod.Lineage(
+                owner,
+                references,
+                slot,
+                PodMark.WORKLOAD_ID.in(annotations),
+                PodMark.REPLACES.in(annotations),
+                created,
+                QueueTimes.stamped(meta).orElse(created),
+                PodMark.SPEC_HASH.in(annotations));
     }
 
     private static Duration terminationGrace(PodSpec spec) {
         long added = Stream.concat(spec.getContainers().stream(), spec.getInitContainers().stream())
-                .flatMap(container -> Optional.ofNullable(container.getLifecycle()).map(Lifecycle::getPreStop).map(LifecycleHandler::getExec).flatMap(exec -> PreStopHook.waitOf(exec.getCommand())).stream())
-                .mapToLong(Duration::toSeconds).max().orElse(0);
-        return Duration.ofSeconds(Math.max(0, requireNonNullElse(spec.getTerminationGracePeriodSeconds(), 30L) - added));
+                .flatMap(container -> Optional.ofNullable(container.getLifecycle())
+                        .map(Lifecycle::getPreStop)
+                        .map(LifecycleHandler::getExec)
+                        .flatMap(exec -> PreStopHook.waitOf(exec.getCommand()))
+                        .stream())
+                .mapToLong(Duration::toSeconds)
+                .max()
+                .orElse(0);
+        return Duration.ofSeconds(
+                Math.max(0, requireNonNullElse(spec.getTerminationGracePeriodSeconds(), 30L) - added));
     }
 
     private static GpuPod.Health health(PodSpec spec, PodStatus status, GpuRequest request) {
@@ -127,8 +193,12 @@ public final class PodReader {
                 Stream.concat(status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
                         .flatMap(container -> trouble(container).stream())
                         .findFirst()
-                        .or(() -> Optional.ofNullable(status.getMessage())), "OnFailure".equals(spec.getRestartPolicy()),
-Stream.concat(status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream()).filter(container -> request.containers().contains(container.getName())).mapToInt(container -> requireNonNullElse(container.getRestartCount(), 0)).sum());
+                        .or(() -> Optional.ofNullable(status.getMessage())),
+                "OnFailure".equals(spec.getRestartPolicy()),
+                Stream.concat(status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
+                        .filter(container -> request.containers().contains(container.getName()))
+                        .mapToInt(container -> requireNonNullElse(container.getRestartCount(), 0))
+                        .sum());
     }
 
     private static Optional<String> trouble(ContainerStatus container) {

@@ -1,15 +1,22 @@
 package dev.berth.operator.cache;
 
+import dev.berth.api.PodRef;
 import dev.berth.operator.placement.filter.Footprint;
 import java.time.Instant;
 import java.util.Optional;
-import dev.berth.api.PodRef;
+
 /** What the operator keeps of a pod. */
 public sealed interface PodRecord permits PodRecord.Other, GpuPod {
-    enum Phase { Pending, Running, Succeeded, Failed }
+    enum Phase {
+        Pending,
+        Running,
+        Succeeded,
+        Failed
+    }
 
     /** A pod that is not Berth's. */
-    record Other(PodRef ref, Optional<String> boundTo, Phase phase, Optional<Instant> deleteBy, Footprint footprint) implements PodRecord {}
+    record Other(PodRef ref, Optional<String> boundTo, Phase phase, Optional<Instant> deleteBy, Footprint footprint)
+            implements PodRecord {}
 
     PodRef ref();
 
@@ -23,10 +30,16 @@ public sealed interface PodRecord permits PodRecord.Other, GpuPod {
 
     Footprint footprint();
 
-    default boolean ended() { return phase() == Phase.Succeeded || phase() == Phase.Failed; }
+    default boolean ended() {
+        return phase() == Phase.Succeeded || phase() == Phase.Failed;
+    }
 
     /** It has not ended, and is not being deleted. */
-    default boolean live() { return !ended() && deleteBy().isEmpty(); }
+    default boolean live() {
+        return !ended() && deleteBy().isEmpty();
+    }
 
-    default Optional<GpuPod> asGpuPod() { return this instanceof GpuPod pod ? Optional.of(pod) : Optional.empty(); }
+    default Optional<GpuPod> asGpuPod() {
+        return this instanceof GpuPod pod ? Optional.of(pod) : Optional.empty();
+    }
 }

@@ -1,25 +1,26 @@
 package dev.berth.operator.cache;
 
-import java.util.Arrays;
-import java.util.stream.Collectors;
-import dev.berth.request.GpuRequest;
-import dev.berth.api.GpuWorkloadSpec;
-import dev.berth.request.InvalidValueException;
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import java.util.List;
-import java.util.Map;
-import dev.berth.api.Names;
-import org.jspecify.annotations.Nullable;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.Optional;
+import dev.berth.api.GpuWorkloadSpec;
+import dev.berth.api.Names;
+import dev.berth.request.GpuRequest;
+import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
 import dev.berth.request.RequestParser;
-import java.util.Set;
 import dev.berth.request.Spelling;
 import dev.berth.request.Text;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A GpuWorkload's request and pod template. The template stays JSON text, which is small and lets fields that are newer
  * than Berth pass through.
@@ -28,7 +29,12 @@ import java.io.UncheckedIOException;
  * @param request empty if there is a problem
  * @param problem what is wrong with the spec, as far as can be told without asking the API server
  */
-public record PodTemplate(Map<RequestKey, String> typed, String json, String hash, Optional<GpuRequest> request, Optional<String> problem) {
+public record PodTemplate(
+        Map<RequestKey, String> typed,
+        String json,
+        String hash,
+        Optional<GpuRequest> request,
+        Optional<String> problem) {
     private static final ObjectMapper JSON = new ObjectMapper();
 
     public static PodTemplate of(GpuWorkloadSpec spec) {
@@ -38,7 +44,8 @@ public record PodTemplate(Map<RequestKey, String> typed, String json, String has
         try {
             GpuRequest request = RequestParser.parse(typed, RequestKey::field);
             Optional<String> problem = problemOf(spec.template());
-            return new PodTemplate(typed, json, hash, problem.isEmpty() ? Optional.of(request) : Optional.empty(), problem);
+            return new PodTemplate(
+                    typed, json, hash, problem.isEmpty() ? Optional.of(request) : Optional.empty(), problem);
         } catch (InvalidValueException e) {
             return new PodTemplate(typed, json, hash, Optional.empty(), Optional.ofNullable(e.getMessage()));
         }
@@ -58,15 +65,23 @@ public record PodTemplate(Map<RequestKey, String> typed, String json, String has
         meta.put("name", name).put("namespace", namespace);
         meta.withObjectProperty("labels").put(Names.WORKLOAD_LABEL, PodNames.labelValue(workload));
         typed.forEach((key, value) -> meta.withObjectProperty("annotations").put(key.annotation(), value));
-        if (!pod.path("spec").hasNonNull("restartPolicy")) { pod.withObjectProperty("spec").put("restartPolicy", "Never"); }
+        if (!pod.path("spec").hasNonNull("restartPolicy")) {
+            pod.withObjectProperty("spec").put("restartPolicy", "Never");
+        }
         return pod;
     }
 
     private static Optional<String> problemOf(@Nullable JsonNode template) {
-        if (template == null) { return Optional.of("spec.template is required: a pod template, with spec.containers"); }
-        Optional<String> stray = template.propertyStream().map(Map.Entry::getKey).filter(key -> !Set.of("metadata", "spec").contains(key)).findFirst();
+        if (template == null) {
+            return Optional.of("spec.template is required: a pod template, with spec.containers");
+        }
+        Optional<String> stray = template.propertyStream()
+                .map(Map.Entry::getKey)
+                .filter(key -> !Set.of("metadata", "spec").contains(key))
+                .findFirst();
         if (stray.isPresent()) {
-            return Optional.of("spec.template: unknown field " + Text.quote(stray.get()) + "; a template has metadata and spec, as in spec.template.spec.containers");
+            return Optional.of("spec.template: unknown field " + Text.quote(stray.get())
+                    + "; a template has metadata and spec, as in spec.template.spec.containers");
         }
         for (String path : List.of("/spec", "/metadata", "/metadata/labels", "/metadata/annotations")) {
             JsonNode part = template.at(path);
@@ -74,11 +89,19 @@ public record PodTemplate(Map<RequestKey, String> typed, String json, String has
                 return Optional.of("spec.template" + path.replace('/', '.') + " must be an object");
             }
         }
-        return template.at("/metadata/annotations").propertyStream().map(Map.Entry::getKey).filter(key -> key.startsWith(RequestKey.PREFIX)).findFirst().map(PodTemplate::misplaced);
+        return template.at("/metadata/annotations")
+                .propertyStream()
+                .map(Map.Entry::getKey)
+                .filter(key -> key.startsWith(RequestKey.PREFIX))
+                .findFirst()
+                .map(PodTemplate::misplaced);
     }
 
     private static String misplaced(String annotation) {
-        Map<String, String> fields = Arrays.stream(RequestKey.values()).collect(Collectors.toMap(RequestKey::annotation, RequestKey::field));
-        return "spec.template.metadata.annotations: " + Text.quote(annotation) + " does not belong in a GpuWorkload's template; set " + fields.get(Spelling.nearest(annotation, fields.keySet())) + " instead";
+        Map<String, String> fields =
+                Arrays.stream(RequestKey.values()).collect(Collectors.toMap(RequestKey::annotation, RequestKey::field));
+        return "spec.template.metadata.annotations: " + Text.quote(annotation)
+                + " does not belong in a GpuWorkload's template; set "
+                + fields.get(Spelling.nearest(annotation, fields.keySet())) + " instead";
     }
 }

@@ -1,8 +1,8 @@
 package dev.berth.operator.cache;
 
+import dev.berth.api.PowerPolicySpec;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.Selector;
-import dev.berth.api.PowerPolicySpec;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.Optional;

@@ -1,11 +1,5 @@
 package dev.berth.operator.cache;
 
-import io.fabric8.kubernetes.api.model.batch.v1.Job;
-import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
-import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
-import dev.berth.operator.placement.filter.NodeFacts;
-import dev.berth.operator.placement.filter.Resources;
-import dev.berth.operator.placement.filter.Selector;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuNode;
@@ -17,6 +11,9 @@ import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicy;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.api.RequestedCheckpoint;
+import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.filter.Resources;
+import dev.berth.operator.placement.filter.Selector;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -24,6 +21,9 @@ import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSpec;
 import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetStatus;
 import java.util.List;
@@ -71,18 +71,36 @@ public final class Readers {
     static WorkloadRecord workload(GpuWorkload workload) {
         ObjectMeta meta = workload.getMetadata();
         GpuWorkloadStatus status = requireNonNullElse(workload.getStatus(), GpuWorkloadStatus.NONE);
-        return new WorkloadRecord(meta.getNamespace().intern(), meta.getName(), meta.getUid(), meta.getResourceVersion(), meta.getGeneration(), QueueTimes.of(workload), workload.getSpec().suspended(), meta.getDeletionTimestamp() != null, workload.mirroredPodUid(), RequestedCheckpoint.askedIn(meta.getAnnotations()), PodTemplate.of(workload.getSpec()), status);
-}
+        return new WorkloadRecord(
+                meta.getNamespace().intern(),
+                meta.getName(),
+                meta.getUid(),
+                meta.getResourceVersion(),
+                meta.getGeneration(),
+                QueueTimes.of(workload),
+                workload.getSpec().suspended(),
+                meta.getDeletionTimestamp() != null,
+                workload.mirroredPodUid(),
+                RequestedCheckpoint.askedIn(meta.getAnnotations()),
+                PodTemplate.of(workload.getSpec()),
+                status);
+    }
 
-static JobRecord job(Job job) { return new JobRecord(job.getSpec().getPodFailurePolicy() != null); }
+    static JobRecord job(Job job) {
+        return new JobRecord(job.getSpec().getPodFailurePolicy() != null);
+    }
 
-static LeaseRecord lease(Lease lease) {
-return new LeaseRecord(lease.getMetadata().getName(), String.valueOf(requireNonNullElse(lease.getSpec(), new LeaseSpec()).getRenewTime()));
-}
+    static LeaseRecord lease(Lease lease) {
+        return new LeaseRecord(
+                lease.getMetadata().getName(),
+                String.valueOf(
+                        requireNonNullElse(lease.getSpec(), new LeaseSpec()).getRenewTime()));
+    }
 
     public static NamespaceRecord namespace(Namespace namespace) {
         Map<String, String> annotations = namespace.getMetadata().getAnnotations();
-        return new NamespaceRecord( namespace.getMetadata().getName(),
+        return new NamespaceRecord(
+                namespace.getMetadata().getName(),
                 Map.copyOf(namespace.getMetadata().getLabels()),
                 Optional.ofNullable(annotations.get(Names.MAX_PRIORITY)),
                 Optional.ofNullable(annotations.get(Names.VRAM_QUOTA)));

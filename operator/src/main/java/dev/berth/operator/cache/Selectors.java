@@ -1,9 +1,9 @@
 package dev.berth.operator.cache;
 
-import dev.berth.operator.placement.filter.NodeRule;
-import dev.berth.operator.placement.filter.Selector;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.operator.placement.filter.NodeRule;
+import dev.berth.operator.placement.filter.Selector;
 import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.NodeSelector;
 import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;

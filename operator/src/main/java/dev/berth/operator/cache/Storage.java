@@ -3,10 +3,10 @@ package dev.berth.operator.cache;
 import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeRule;
-import io.fabric8.kubernetes.api.model.PersistentVolume;
-import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import dev.berth.operator.placement.filter.PodNeeds;
 import dev.berth.operator.placement.filter.Selector;
+import io.fabric8.kubernetes.api.model.PersistentVolume;
+import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,15 +15,19 @@ import java.util.Optional;
 
 /** The claims, volumes and storage classes, which decide where a pod can run. */
 public final class Storage {
-private final ObjectCache<PersistentVolumeClaim, Claim> claims = new ObjectCache<>(PersistentVolumeClaim.class, StorageReaders::claim);
-private final ObjectCache<PersistentVolume, Volume> volumes = new ObjectCache<>(PersistentVolume.class, StorageReaders::volume);
-private final ObjectCache<StorageClass, Provisioner> classes = new ObjectCache<>(StorageClass.class, StorageReaders::storageClass);
+    private final ObjectCache<PersistentVolumeClaim, Claim> claims =
+            new ObjectCache<>(PersistentVolumeClaim.class, StorageReaders::claim);
+    private final ObjectCache<PersistentVolume, Volume> volumes =
+            new ObjectCache<>(PersistentVolume.class, StorageReaders::volume);
+    private final ObjectCache<StorageClass, Provisioner> classes =
+            new ObjectCache<>(StorageClass.class, StorageReaders::storageClass);
 
-/** @param claim the key of the claim that it is bound to */
-public record Volume(Optional<String> claim, List<NodeRule> reach) {}
+    /** A volume, with the key of the claim that it is bound to. */
+    public record Volume(Optional<String> claim, List<NodeRule> reach) {}
 
-/** @param key its namespace and name, with a slash between them */
-    public record Claim( String key,
+    /** A claim. Its key is its namespace and its name, with a slash between them. */
+    public record Claim(
+            String key,
             Optional<String> volume,
             String storageClass,
             Optional<String> selectedNode,
@@ -32,13 +36,19 @@ public record Volume(Optional<String> claim, List<NodeRule> reach) {}
 
     public record Provisioner(boolean waitsForConsumer, List<NodeRule> reach) {}
 
-    public ObjectCache<PersistentVolumeClaim, Claim> claims() { return claims; }
+    public ObjectCache<PersistentVolumeClaim, Claim> claims() {
+        return claims;
+    }
 
-public ObjectCache<PersistentVolume, Volume> volumes() { return volumes; }
+    public ObjectCache<PersistentVolume, Volume> volumes() {
+        return volumes;
+    }
 
-public ObjectCache<StorageClass, Provisioner> classes() { return classes; }
+    public ObjectCache<StorageClass, Provisioner> classes() {
+        return classes;
+    }
 
-/** A claim that keeps the pod from being scheduled anywhere, and what is wrong with it. */
+    /** A claim that keeps the pod from being scheduled anywhere, and what is wrong with it. */
     public Optional<String> obstacle(Footprint pod) {
         for (String name : pod.claims()) {
             Claim claim = claims.named(pod.namespace() + "/" + name).orElse(null);
@@ -46,7 +56,9 @@ public ObjectCache<StorageClass, Provisioner> classes() { return classes; }
                 return Optional.of("PersistentVolumeClaim " + name + " does not exist");
             }
             Provisioner provisioner = classes.named(claim.storageClass).orElse(null);
-            if (!claim.volume.map(volume -> volumes.named(volume).isPresent()).orElse(provisioner != null && provisioner.waitsForConsumer)) {
+            if (!claim.volume
+                    .map(volume -> volumes.named(volume).isPresent())
+                    .orElse(provisioner != null && provisioner.waitsForConsumer)) {
                 return Optional.of("PersistentVolumeClaim " + name + " is not bound");
             }
         }

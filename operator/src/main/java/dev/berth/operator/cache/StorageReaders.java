@@ -1,9 +1,9 @@
 package dev.berth.operator.cache;
 
-import dev.berth.operator.placement.filter.NodeRule;
-import dev.berth.operator.placement.filter.Selector;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.operator.placement.filter.NodeRule;
+import dev.berth.operator.placement.filter.Selector;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaimSpec;
@@ -28,7 +28,8 @@ final class StorageReaders {
     static Storage.Claim claim(PersistentVolumeClaim claim) {
         PersistentVolumeClaimSpec spec = claim.getSpec();
         boolean bound = claim.getMetadata().getAnnotations().containsKey("pv.kubernetes.io/bind-completed");
-        return new Storage.Claim( claim.getMetadata().getNamespace() + "/" + claim.getMetadata().getName(),
+        return new Storage.Claim(
+                claim.getMetadata().getNamespace() + "/" + claim.getMetadata().getName(),
                 Optional.ofNullable(spec.getVolumeName()).filter(_ -> bound),
                 requireNonNullElse(spec.getStorageClassName(), ""),
                 Optional.ofNullable(claim.getMetadata().getAnnotations().get("volume.kubernetes.io/selected-node")),
@@ -46,7 +47,10 @@ final class StorageReaders {
                 rules.add(zoneRule(key, List.of(zones.split("__"))));
             }
         });
-        return new Storage.Volume(Optional.ofNullable(volume.getSpec().getClaimRef()).map(claim -> claim.getNamespace() + "/" + claim.getName()), rules);
+        return new Storage.Volume(
+                Optional.ofNullable(volume.getSpec().getClaimRef())
+                        .map(claim -> claim.getNamespace() + "/" + claim.getName()),
+                rules);
     }
 
     static Storage.Provisioner storageClass(StorageClass storageClass) {

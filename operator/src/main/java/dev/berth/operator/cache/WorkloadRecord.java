@@ -3,15 +3,32 @@ package dev.berth.operator.cache;
 import dev.berth.api.GpuWorkloadStatus;
 import java.time.Instant;
 import java.util.Optional;
+
 /**
  * A GpuWorkload.
  *
  * @param mirrorOf the UID of the pod that it mirrors
  * @param checkpointRequest the ID of the checkpoint that a person last asked for
  */
-public record WorkloadRecord(String namespace, String name, String uid, String resourceVersion, long generation, Instant queuedAt, boolean suspended, boolean deleting, Optional<String> mirrorOf, Optional<String> checkpointRequest, PodTemplate template, GpuWorkloadStatus status) {
+public record WorkloadRecord(
+        String namespace,
+        String name,
+        String uid,
+        String resourceVersion,
+        long generation,
+        Instant queuedAt,
+        boolean suspended,
+        boolean deleting,
+        Optional<String> mirrorOf,
+        Optional<String> checkpointRequest,
+        PodTemplate template,
+        GpuWorkloadStatus status) {
     /** The UID of its present pod. */
-    public Optional<String> podUid() { return mirrorOf.or(() -> Optional.ofNullable(status.podUid())); }
+    public Optional<String> podUid() {
+        return mirrorOf.or(() -> Optional.ofNullable(status.podUid()));
+    }
 
-    public boolean finished() { return status.state() != null && status.state().finished(); }
+    public boolean finished() {
+        return status.state() != null && status.state().finished();
+    }
 }

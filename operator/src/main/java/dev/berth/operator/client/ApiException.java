@@ -1,9 +1,10 @@
 package dev.berth.operator.client;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+
 /** A request that the API server refused, or did not answer. */
 public final class ApiException extends RuntimeException {
     private final int code;
@@ -13,31 +14,45 @@ public final class ApiException extends RuntimeException {
     public ApiException(int code, JsonNode status) {
         super(status.path("message").asText("the API server answered " + code), null, false, false);
         this.code = code;
-        this.disruptionBudget = status.at("/details/causes").valueStream().anyMatch(cause -> cause.path("reason").asText().equals("DisruptionBudget"));
+        this.disruptionBudget = status.at("/details/causes")
+                .valueStream()
+                .anyMatch(cause -> cause.path("reason").asText().equals("DisruptionBudget"));
     }
 
     /** The failure of a future. Anything but a failed request is thrown again. */
     public static ApiException of(Throwable failure) {
         Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-        if (cause instanceof ApiException refusal) { return refusal; }
+        if (cause instanceof ApiException refusal) {
+            return refusal;
+        }
         throw new CompletionException(cause);
     }
 
     /** Turns the answer "not found" into an empty value. */
     public static <T> CompletableFuture<Optional<T>> unlessMissing(CompletableFuture<T> request) {
         return request.thenApply(Optional::of).exceptionally(failure -> {
-            if (of(failure).code != 404) { throw of(failure); }
+            if (of(failure).code != 404) {
+                throw of(failure);
+            }
             return Optional.empty();
         });
     }
 
-    public int code() { return code; }
+    public int code() {
+        return code;
+    }
 
-    public String reason() { return String.valueOf(getMessage()); }
+    public String reason() {
+        return String.valueOf(getMessage());
+    }
 
     /** The object has changed, has gone or exists already. The watch will bring the news. */
-    public boolean isOutdated() { return code == 404 || code == 409; }
+    public boolean isOutdated() {
+        return code == 404 || code == 409;
+    }
 
     /** The same request would be refused again. An overloaded or failing server is no refusal. */
-    public boolean isRefusal() { return disruptionBudget || code == 400 || code == 403 || code == 413 || code == 422; }
+    public boolean isRefusal() {
+        return disruptionBudget || code == 400 || code == 403 || code == 413 || code == 422;
+    }
 }

@@ -1,6 +1,7 @@
 package dev.berth.operator.client;
 
 import java.util.concurrent.CompletableFuture;
+
 /** Sends single requests. Each future completes on the thread that owns the cache, or fails with {@link ApiException}. */
 public interface ApiServer {
     /** {@code JsonNode.class} takes any answer. */

@@ -28,7 +28,7 @@ public enum OperatorEvent implements EventReason {
     VramOverrun(true),
     GpuFailed(true),
     ExitUnknown(true),
-EvictionRequested(false),
+    EvictionRequested(false),
     PodCreated(false),
     PodRefused(true),
     PolicyApplied(false),

@@ -1,27 +1,29 @@
 package dev.berth.operator.client;
 
-import java.util.Collections;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.operator.queue.Timers;
 import java.time.Duration;
-import java.util.function.Function;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.SequencedSet;
 import java.util.Set;
-import dev.berth.operator.queue.Timers;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Reconciles objects one key at a time, and retries a failed key with a growing delay. Each namespace has its own limit
  * of requests in flight, so an admission webhook that hangs in one namespace delays no other.
@@ -30,9 +32,9 @@ public final class WorkQueue {
     private static final Logger LOG = LoggerFactory.getLogger(WorkQueue.class);
     private static final Duration FIRST_RETRY = Duration.ofMillis(100);
     private static final Duration PATIENCE = Duration.ofSeconds(15);
-private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
+    private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
 
-    /** @param pausedUntil news of the object does not shorten the delay after an error, as it does after a conflict */
+    /** News of the object ends the delay after a conflict, but not the pause after an error. */
     private record Failure(Instant since, Duration delay, Instant pausedUntil) {}
 
     private final String name;
@@ -47,14 +49,17 @@ private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
     private final Timers<ObjectKey> timers = new Timers<>();
 
     /** The reconciler must not block. It returns the writes that it has started, or {@link #done}. */
-    public WorkQueue(String name, int perNamespace, InstantSource clock, Function<ObjectKey, CompletableFuture<?>> reconciler) {
+    public WorkQueue(
+            String name, int perNamespace, InstantSource clock, Function<ObjectKey, CompletableFuture<?>> reconciler) {
         this.name = name;
         this.perNamespace = perNamespace;
         this.clock = clock;
         this.reconciler = reconciler;
     }
 
-    public static <T extends @Nullable Object> CompletableFuture<@Nullable T> done() { return CompletableFuture.completedFuture(null); }
+    public static <T extends @Nullable Object> CompletableFuture<@Nullable T> done() {
+        return CompletableFuture.completedFuture(null);
+    }
 
     public void add(ObjectKey key) {
         Failure failure = failures.get(key);
@@ -67,19 +72,26 @@ private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
         }
     }
 
-    public void addAt(ObjectKey key, Instant time) { timers.set(key, time); }
+    public void addAt(ObjectKey key, Instant time) {
+        timers.set(key, time);
+    }
 
     /**
- * The message of a request's failure, if trying again is unlikely to help: the server refused it, or has failed on this
- * key for a long time. A conflict, or a moment of overload, is no lasting error.
- */
-public Optional<String> lastingError(ObjectKey key, @Nullable Throwable error) {
-    Failure earlier = failures.get(key);
-    boolean persistent = earlier != null && !earlier.since.plus(PATIENCE).isAfter(clock.instant());
-    return Optional.ofNullable(error).map(ApiException::of).filter(each -> each.isRefusal() || (persistent && !each.isOutdated())).map(ApiException::reason);
-}
+     * The message of a request's failure, if trying again is unlikely to help: the server refused it, or has failed on this
+     * key for a long time. A conflict, or a moment of overload, is no lasting error.
+     */
+    public Optional<String> lastingError(ObjectKey key, @Nullable Throwable error) {
+        Failure earlier = failures.get(key);
+        boolean persistent = earlier != null && !earlier.since.plus(PATIENCE).isAfter(clock.instant());
+        return Optional.ofNullable(error)
+                .map(ApiException::of)
+                .filter(each -> each.isRefusal() || (persistent && !each.isOutdated()))
+                .map(ApiException::reason);
+    }
 
-    public boolean isBusy() { return !active.isEmpty(); }
+    public boolean isBusy() {
+        return !active.isEmpty();
+    }
 
     /** When {@link #dispatch} has something to do, unless a write ends sooner. */
     public Optional<Instant> nextDue() {
@@ -90,12 +102,18 @@ public Optional<String> lastingError(ObjectKey key, @Nullable Throwable error) {
         timers.takeDue(clock.instant()).forEach(this::add);
         for (String namespace : List.copyOf(ready.keySet())) {
             SequencedSet<ObjectKey> keys = requireNonNull(ready.get(namespace));
-            for (int left = keys.size(); left > 0 && hasFreeSlot(namespace); left--) { start(keys.removeFirst()); }
-            if (keys.isEmpty()) { ready.remove(namespace); }
+            for (int left = keys.size(); left > 0 && hasFreeSlot(namespace); left--) {
+                start(keys.removeFirst());
+            }
+            if (keys.isEmpty()) {
+                ready.remove(namespace);
+            }
         }
     }
 
-    private boolean hasFreeSlot(String namespace) { return activeCounts.getOrDefault(namespace, 0) < perNamespace; }
+    private boolean hasFreeSlot(String namespace) {
+        return activeCounts.getOrDefault(namespace, 0) < perNamespace;
+    }
 
     private void start(ObjectKey key) {
         active.add(key);
@@ -113,19 +131,31 @@ public Optional<String> lastingError(ObjectKey key, @Nullable Throwable error) {
     private void finish(ObjectKey key, Instant started, @Nullable Throwable error) {
         active.remove(key);
         activeCounts.merge(key.namespace(), -1, (count, _) -> count == 1 ? null : count - 1);
-        if (error == null) { failures.remove(key); } else { retryLater(key, started, error instanceof CompletionException ? requireNonNullElse(error.getCause(), error) : error); }
-        if (addedWhileActive.remove(key)) { add(key); }
+        if (error == null) {
+            failures.remove(key);
+        } else {
+            retryLater(
+                    key,
+                    started,
+                    error instanceof CompletionException ? requireNonNullElse(error.getCause(), error) : error);
+        }
+        if (addedWhileActive.remove(key)) {
+            add(key);
+        }
     }
 
     private void retryLater(ObjectKey key, Instant started, Throwable error) {
         Instant now = clock.instant();
         Failure last = failures.get(key);
-        Duration delay = last == null ? FIRST_RETRY : Collections.min(List.of(last.delay.multipliedBy(2), LONGEST_RETRY));
+        Duration delay =
+                last == null ? FIRST_RETRY : Collections.min(List.of(last.delay.multipliedBy(2), LONGEST_RETRY));
         if (error instanceof ApiException refusal && refusal.isOutdated()) {
             failures.put(key, new Failure(now.plus(delay), delay, now));
         } else {
             failures.put(key, new Failure(last == null ? started : last.since, delay, now.plus(delay)));
-            LOG.atWarn().setCause(error instanceof ApiException ? null : error).log("The {} queue will try {} {} again: {}", name, key.namespace(), key.id(), error.getMessage());
+            LOG.atWarn()
+                    .setCause(error instanceof ApiException ? null : error)
+                    .log("The {} queue will try {} {} again: {}", name, key.namespace(), key.id(), error.getMessage());
         }
         timers.set(key, now.plus(delay));
     }

@@ -3,10 +3,11 @@ package dev.berth.operator.eviction;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
-import dev.berth.operator.workload.ExitVerdict;
-import dev.berth.operator.cache.GpuPod;
 import dev.berth.api.GrantAnswer;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.workload.ExitVerdict;
 import java.util.Optional;
+
 /**
  * All that decides a pod's next step.
  *
@@ -16,11 +17,24 @@ import java.util.Optional;
  * @param noted its GpuWorkload has stored why it leaves, or has had its time to
  * @param unpatchable a request could not be stored on it
  */
-record EvictionFacts(GpuPod pod, Optional<Reason> reason, Optional<GrantAnswer> answer, Optional<String> checkpointWanted, ExitVerdict verdict, boolean agentUnresponsive, boolean recreated, boolean noted, boolean unpatchable) {
+record EvictionFacts(
+        GpuPod pod,
+        Optional<Reason> reason,
+        Optional<GrantAnswer> answer,
+        Optional<String> checkpointWanted,
+        ExitVerdict verdict,
+        boolean agentUnresponsive,
+        boolean recreated,
+        boolean noted,
+        boolean unpatchable) {
     record Reason(DisruptionCause cause, String detail) {}
 
-    Optional<Alarm> alarm() { return answer.map(GrantAnswer::alarm); }
+    Optional<Alarm> alarm() {
+        return answer.map(GrantAnswer::alarm);
+    }
 
     /** The agent's report on the request with this ID. */
-    Optional<CheckpointReport> report(String id) { return answer.map(GrantAnswer::checkpoint).filter(report -> report.id().equals(id)); }
+    Optional<CheckpointReport> report(String id) {
+        return answer.map(GrantAnswer::checkpoint).filter(report -> report.id().equals(id));
+    }
 }

@@ -1,25 +1,27 @@
 package dev.berth.operator.eviction;
 
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.cache.BudgetRecord;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.concurrent.CompletableFuture;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.cache.BudgetRecord;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.client.ApiException;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Instant;
 import java.time.InstantSource;
-import dev.berth.operator.workload.jobs.JobAccounting;
 import java.util.Optional;
-import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.binding.SchedulerConfig;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+
 /**
  * Answers for calls to the eviction API, such as those of {@code kubectl drain}. A running pod that names a signal gets
  * an eviction request, and the caller is told to retry. The leader evicts the pod once it has checkpointed.
  */
 public final class EvictionInterceptor {
-    private static final String CHECKPOINTING = "The pod is saving a checkpoint, and Berth evicts it when that is done.";
+    private static final String CHECKPOINTING =
+            "The pod is saving a checkpoint, and Berth evicts it when that is done.";
 
     private final ClusterCache cache;
     private final RequestWriter requests;
@@ -27,7 +29,12 @@ public final class EvictionInterceptor {
     private final Supplier<String> ids;
     private final InstantSource clock;
 
-    public EvictionInterceptor(ClusterCache cache, RequestWriter requests, SchedulerConfig config, Supplier<String> ids, InstantSource clock) {
+    public EvictionInterceptor(
+            ClusterCache cache,
+            RequestWriter requests,
+            SchedulerConfig config,
+            Supplier<String> ids,
+            InstantSource clock) {
         this.cache = cache;
         this.requests = requests;
         this.config = config;
@@ -41,21 +48,41 @@ public final class EvictionInterceptor {
      * @param uid the caller's precondition, if it has one
      */
     public CompletableFuture<Optional<String>> review(String namespace, String name, Optional<String> uid) {
-        GpuPod pod = cache.pods().named(namespace + "/" + name).flatMap(PodRecord::asGpuPod)
-                .filter(each -> each.live() && each.namesSignal() && each.phase() == PodRecord.Phase.Running && uid.map(each.uid()::equals).orElse(true)).orElse(null);
+        GpuPod pod = cache.pods()
+                .named(namespace + "/" + name)
+                .flatMap(PodRecord::asGpuPod)
+                .filter(each -> each.live()
+                        && each.namesSignal()
+                        && each.phase() == PodRecord.Phase.Running
+                        && uid.map(each.uid()::equals).orElse(true))
+                .orElse(null);
         Instant now = clock.instant();
-        if (pod == null) { return CompletableFuture.completedFuture(Optional.empty()); }
+        if (pod == null) {
+            return CompletableFuture.completedFuture(Optional.empty());
+        }
         Optional<EvictionRequest> earlier = pod.requests().eviction();
         if (earlier.isPresent()) {
             // Past the deadline the call goes through, so that a drain does not depend on there being a leader.
-            return CompletableFuture.completedFuture(Optional.of(CHECKPOINTING).filter(_ -> now.toEpochMilli() < earlier.get().deadline()));
+            return CompletableFuture.completedFuture(Optional.of(CHECKPOINTING)
+                    .filter(_ -> now.toEpochMilli() < earlier.get().deadline()));
         }
         Optional<BudgetRecord> budget = requests.exhaustedBudget(pod);
         if (budget.isPresent()) {
-            return CompletableFuture.completedFuture(Optional.of("Cannot evict the pod, as it would violate the disruption budget " + budget.get().name() + ". Pods that are saving a checkpoint count against it."));
+            return CompletableFuture.completedFuture(
+                    Optional.of("Cannot evict the pod, as it would violate the disruption budget "
+                            + budget.get().name() + ". Pods that are saving a checkpoint count against it."));
         }
-        EvictionRequest request = new EvictionRequest(ids.get(), DisruptionCause.Evicted, "Its eviction was requested.", now.plus(config.checkpointGrace(pod)).toEpochMilli(), JobAccounting.needsHiding(pod));
+        EvictionRequest request = new EvictionRequest(
+                ids.get(),
+                DisruptionCause.Evicted,
+                "Its eviction was requested.",
+                now.plus(config.checkpointGrace(pod)).toEpochMilli(),
+                JobAccounting.needsHiding(pod));
         // If the request cannot be stored, the API server decides alone, and the pod's preStop hook gives it its grace.
-        return requests.announceIfEvictable(pod, request).handle((_, failure) -> failure == null ? Optional.of(CHECKPOINTING) : Optional.of("The pod has just changed.").filter(_ -> ApiException.of(failure).code() == 409));
+        return requests.announceIfEvictable(pod, request)
+                .handle((_, failure) -> failure == null
+                        ? Optional.of(CHECKPOINTING)
+                        : Optional.of("The pod has just changed.")
+                                .filter(_ -> ApiException.of(failure).code() == 409));
     }
 }

@@ -2,25 +2,27 @@ package dev.berth.operator.eviction;
 
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
-import java.util.Collections;
 import dev.berth.api.DisruptionCause;
-import java.time.Duration;
-import java.util.EnumSet;
 import dev.berth.api.EvictionRequest;
-import dev.berth.operator.workload.ExitVerdict;
+import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.GpuPod;
-import java.time.Instant;
+import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.workload.ExitVerdict;
 import dev.berth.operator.workload.jobs.JobAccounting;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
-import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.binding.SchedulerConfig;
 import java.util.Set;
 import java.util.function.Supplier;
+
 /** Decides the next step for a pod that is to leave: request, wait for the checkpoint, and then evict or delete. */
 final class EvictionStateMachine {
     /** The causes over which disruption budgets have a say. */
-    static final Set<DisruptionCause> BUDGETED = EnumSet.of(DisruptionCause.Preempted, DisruptionCause.Drained, DisruptionCause.Evicted);
+    static final Set<DisruptionCause> BUDGETED =
+            EnumSet.of(DisruptionCause.Preempted, DisruptionCause.Drained, DisruptionCause.Evicted);
 
     private static final int LAST_MOMENT_SECONDS = 3;
     private static final Duration CLOCK_MARGIN = Duration.ofSeconds(3);
@@ -39,33 +41,60 @@ final class EvictionStateMachine {
 
     EvictionStep next(EvictionFacts facts, Instant now) {
         GpuPod pod = facts.pod();
-        if (pod.gated()) { return facts.reason().isPresent() ? new EvictionStep.Withdraw() : EvictionStep.NOTHING; }
-        if (pod.ended()) { return afterEnd(facts, now); }
+        if (pod.gated()) {
+            return facts.reason().isPresent() ? new EvictionStep.Withdraw() : EvictionStep.NOTHING;
+        }
+        if (pod.ended()) {
+            return afterEnd(facts, now);
+        }
         Optional<Alarm> alarm = facts.alarm().filter(Alarm::endsPod);
-        if (alarm.isPresent()) { return onAlarm(facts, alarm.get(), now); }
-        if (pod.deleteBy().isPresent() && (facts.reason().isEmpty() || !config.leavingFrom(pod).orElseThrow().isAfter(now))) {
+        if (alarm.isPresent()) {
+            return onAlarm(facts, alarm.get(), now);
+        }
+        if (pod.deleteBy().isPresent()
+                && (facts.reason().isEmpty()
+                        || !config.leavingFrom(pod).orElseThrow().isAfter(now))) {
             // The agent signals a deleted pod by itself, but only once no Job would count the exit.
             return pod.isTrackedByJob() && pod.namesSignal() && pod.phase() == PodRecord.Phase.Running
-                    ? request(pod, new EvictionFacts.Reason(DisruptionCause.Deleted, "The pod is being deleted."), now) : EvictionStep.NOTHING;
+                    ? request(pod, new EvictionFacts.Reason(DisruptionCause.Deleted, "The pod is being deleted."), now)
+                    : EvictionStep.NOTHING;
         }
-        if (facts.reason().isPresent()) { return leave(facts, facts.reason().get(), now); }
-        return pod.requests().eviction().<EvictionStep>map(request -> new EvictionStep.Close(request.cancel(pod.health().restarts()))).orElseGet(() -> checkpoints.next(facts, now));
+        if (facts.reason().isPresent()) {
+            return leave(facts, facts.reason().get(), now);
+        }
+        return pod.requests()
+                .eviction()
+                .<EvictionStep>map(request ->
+                        new EvictionStep.Close(request.cancel(pod.health().restarts())))
+                .orElseGet(() -> checkpoints.next(facts, now));
     }
 
     private EvictionStep leave(EvictionFacts facts, EvictionFacts.Reason reason, Instant now) {
         GpuPod pod = facts.pod();
         boolean budgeted = BUDGETED.contains(reason.cause());
-        EvictionRequest request = pod.requests().eviction().filter(each -> each.cause() == reason.cause()).orElse(null);
+        EvictionRequest request = pod.requests()
+                .eviction()
+                .filter(each -> each.cause() == reason.cause())
+                .orElse(null);
         if (request == null) {
             // A deletion is a record too, on which the agent sends the signal.
-            return facts.unpatchable() && !budgeted ? new EvictionStep.Delete(config.terminationGrace(pod).plus(config.checkpointGrace(pod)), reason.detail()) : request(pod, reason, now);
+            return facts.unpatchable() && !budgeted
+                    ? new EvictionStep.Delete(
+                            config.terminationGrace(pod).plus(config.checkpointGrace(pod)), reason.detail())
+                    : request(pod, reason, now);
         }
         Instant deadline = waitEnds(facts, request);
         Optional<String> outcome = outcome(facts, request, deadline, now);
-        if (outcome.isEmpty()) { return new EvictionStep.WaitUntil(deadline); }
-        if (!facts.noted()) { return EvictionStep.NOTHING; }
+        if (outcome.isEmpty()) {
+            return new EvictionStep.WaitUntil(deadline);
+        }
+        if (!facts.noted()) {
+            return EvictionStep.NOTHING;
+        }
         String why = request.detail() + " " + outcome.get();
-        return budgeted ? new EvictionStep.Evict(config.terminationGrace(pod), why) : new EvictionStep.Delete(config.terminationGrace(pod), why);
+        return budgeted
+                ? new EvictionStep.Evict(config.terminationGrace(pod), why)
+                : new EvictionStep.Delete(config.terminationGrace(pod), why);
     }
 
     /**
@@ -78,27 +107,50 @@ final class EvictionStateMachine {
         boolean overrun = alarm.cause() == DisruptionCause.VramOverrun;
         Duration checkpointGrace = overrun ? cut(config.checkpointGrace(pod), alarm) : Duration.ZERO;
         if (pod.deleteBy().isPresent()) {
-            return pod.deleteBy().get().isAfter(now.plus(grace).plus(checkpointGrace).plus(CLOCK_MARGIN)) ? new EvictionStep.Delete(grace.plus(checkpointGrace), alarm.detail() + " Its termination grace is cut.") : EvictionStep.NOTHING;
+            return pod.deleteBy()
+                            .get()
+                            .isAfter(now.plus(grace).plus(checkpointGrace).plus(CLOCK_MARGIN))
+                    ? new EvictionStep.Delete(
+                            grace.plus(checkpointGrace), alarm.detail() + " Its termination grace is cut.")
+                    : EvictionStep.NOTHING;
         }
-        EvictionRequest request = pod.requests().eviction().filter(each -> each.cause() == alarm.cause()).orElse(null);
-        if (request == null) { return facts.unpatchable() ? new EvictionStep.Delete(grace, alarm.detail()) : request(pod, alarm, now.plus(checkpointGrace)); }
+        EvictionRequest request = pod.requests()
+                .eviction()
+                .filter(each -> each.cause() == alarm.cause())
+                .orElse(null);
+        if (request == null) {
+            return facts.unpatchable()
+                    ? new EvictionStep.Delete(grace, alarm.detail())
+                    : request(pod, alarm, now.plus(checkpointGrace));
+        }
         Instant deadline = Instant.ofEpochMilli(request.deadline());
         boolean lastMoment = alarm.secondsToFull() != null && alarm.secondsToFull() <= LAST_MOMENT_SECONDS;
-        Optional<String> outcome = overrun ? outcome(facts, request, deadline, now) : Optional.of("No checkpoint is taken from a dead GPU.");
-        if (lastMoment || (outcome.isPresent() && facts.noted())) { return new EvictionStep.Delete(grace, alarm.detail() + " " + outcome.orElse("The GPU is about to fill.")); }
+        Optional<String> outcome = overrun
+                ? outcome(facts, request, deadline, now)
+                : Optional.of("No checkpoint is taken from a dead GPU.");
+        if (lastMoment || (outcome.isPresent() && facts.noted())) {
+            return new EvictionStep.Delete(grace, alarm.detail() + " " + outcome.orElse("The GPU is about to fill."));
+        }
         return outcome.isPresent() ? EvictionStep.NOTHING : new EvictionStep.WaitUntil(deadline);
     }
 
     /** Left in place, an interrupted pod that exited 0 would read as finished work. */
     private static EvictionStep afterEnd(EvictionFacts facts, Instant now) {
         GpuPod pod = facts.pod();
-        Optional<Alarm> deadGpu = facts.alarm().filter(alarm -> alarm.cause() == DisruptionCause.GpuFailed && pod.phase() == PodRecord.Phase.Failed);
-        if (pod.deleteBy().isPresent()) { return EvictionStep.NOTHING; }
-        if (pod.requests().isEmpty()) { return deadGpu.map(alarm -> request(pod, alarm, now)).orElse(EvictionStep.NOTHING); }
+        Optional<Alarm> deadGpu = facts.alarm()
+                .filter(alarm -> alarm.cause() == DisruptionCause.GpuFailed && pod.phase() == PodRecord.Phase.Failed);
+        if (pod.deleteBy().isPresent()) {
+            return EvictionStep.NOTHING;
+        }
+        if (pod.requests().isEmpty()) {
+            return deadGpu.map(alarm -> request(pod, alarm, now)).orElse(EvictionStep.NOTHING);
+        }
         return switch (facts.verdict()) {
             case ExitVerdict.Finished _ -> new EvictionStep.Clear();
             case ExitVerdict.Undecided undecided -> new EvictionStep.WaitUntil(undecided.until());
-            case ExitVerdict.Interrupted interrupted when facts.noted() && (facts.recreated() || pod.requests().eviction().isPresent()) ->
+            case ExitVerdict.Interrupted interrupted
+            when facts.noted()
+                    && (facts.recreated() || pod.requests().eviction().isPresent()) ->
                 new EvictionStep.Delete(Duration.ZERO, "It exited before it had finished. " + interrupted.detail());
             default -> EvictionStep.NOTHING;
         };
@@ -107,30 +159,53 @@ final class EvictionStateMachine {
     /** A request that only changes its cause keeps its ID, so that the pod is not signalled twice. */
     private EvictionStep request(GpuPod pod, EvictionFacts.Reason reason, Instant now) {
         Optional<EvictionRequest> earlier = pod.requests().eviction();
-        return new EvictionStep.RequestEviction(new EvictionRequest(earlier.map(EvictionRequest::id).orElseGet(ids), reason.cause(), reason.detail(),
-                earlier.map(EvictionRequest::deadline).orElse(now.plus(config.checkpointGrace(pod)).toEpochMilli()), JobAccounting.needsHiding(pod)));
+        return new EvictionStep.RequestEviction(new EvictionRequest(
+                earlier.map(EvictionRequest::id).orElseGet(ids),
+                reason.cause(),
+                reason.detail(),
+                earlier.map(EvictionRequest::deadline)
+                        .orElse(now.plus(config.checkpointGrace(pod)).toEpochMilli()),
+                JobAccounting.needsHiding(pod)));
     }
 
     private static EvictionStep request(GpuPod pod, Alarm alarm, Instant deadline) {
-        return new EvictionStep.RequestEviction(new EvictionRequest(pod.requests().eviction().map(EvictionRequest::id).orElse(alarm.id()), alarm.cause(), alarm.detail(), deadline.toEpochMilli(), JobAccounting.needsHiding(pod)));
+        return new EvictionStep.RequestEviction(new EvictionRequest(
+                pod.requests().eviction().map(EvictionRequest::id).orElse(alarm.id()),
+                alarm.cause(),
+                alarm.detail(),
+                deadline.toEpochMilli(),
+                JobAccounting.needsHiding(pod)));
     }
 
     /** How the wait for the checkpoint has ended. It is empty while the wait goes on. */
-    private static Optional<String> outcome(EvictionFacts facts, EvictionRequest request, Instant deadline, Instant now) {
-        if (!facts.pod().namesSignal()) { return Optional.of("It names no checkpoint signal."); }
-        CheckpointReport.State state = facts.report(request.id()).map(CheckpointReport::state).orElse(null);
-        if (facts.pod().boundTo().isEmpty() || state == CheckpointReport.State.NoProcess) { return Optional.of("It has nothing on the GPU to checkpoint."); }
-        if (state == CheckpointReport.State.Acknowledged) { return Optional.of("Its checkpoint is stored."); }
+    private static Optional<String> outcome(
+            EvictionFacts facts, EvictionRequest request, Instant deadline, Instant now) {
+        if (!facts.pod().namesSignal()) {
+            return Optional.of("It names no checkpoint signal.");
+        }
+        CheckpointReport.State state =
+                facts.report(request.id()).map(CheckpointReport::state).orElse(null);
+        if (facts.pod().boundTo().isEmpty() || state == CheckpointReport.State.NoProcess) {
+            return Optional.of("It has nothing on the GPU to checkpoint.");
+        }
+        if (state == CheckpointReport.State.Acknowledged) {
+            return Optional.of("Its checkpoint is stored.");
+        }
         return Optional.of("No checkpoint was acknowledged within the grace.").filter(_ -> !now.isBefore(deadline));
     }
 
     /** An agent that is restarting has not sent the signal yet, so the job has not had its chance. */
     private Instant waitEnds(EvictionFacts facts, EvictionRequest request) {
-        return facts.report(request.id()).isEmpty() && !facts.agentUnresponsive() ? Instant.ofEpochMilli(request.deadline()).plus(REPORT_TIMEOUT) : checkpoints.graceEnds(facts, request.id(), request.deadline());
+        return facts.report(request.id()).isEmpty() && !facts.agentUnresponsive()
+                ? Instant.ofEpochMilli(request.deadline()).plus(REPORT_TIMEOUT)
+                : checkpoints.graceEnds(facts, request.id(), request.deadline());
     }
 
     /** Each of the two graces gets a third of the time left. The rest is for the kubelet and the driver. */
     private static Duration cut(Duration grace, Alarm alarm) {
-        return alarm.secondsToFull() == null ? grace : Collections.min(List.of(grace, Duration.ofSeconds(alarm.secondsToFull()).dividedBy(3)));
+        return alarm.secondsToFull() == null
+                ? grace
+                : Collections.min(
+                        List.of(grace, Duration.ofSeconds(alarm.secondsToFull()).dividedBy(3)));
     }
 }

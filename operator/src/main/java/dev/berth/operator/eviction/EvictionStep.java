@@ -1,9 +1,10 @@
 package dev.berth.operator.eviction;
 
 import dev.berth.api.CheckpointRequest;
-import java.time.Duration;
 import dev.berth.api.EvictionRequest;
+import java.time.Duration;
 import java.time.Instant;
+
 /** The next thing to do about a pod's checkpoint or eviction. */
 sealed interface EvictionStep {
     EvictionStep NOTHING = new Nothing();

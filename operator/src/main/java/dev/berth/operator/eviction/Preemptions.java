@@ -1,29 +1,30 @@
 package dev.berth.operator.eviction;
 
-import java.util.ArrayList;
-import dev.berth.operator.queue.Backoffs;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.stream.Collectors;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import dev.berth.api.DisruptionCause;
-import dev.berth.operator.client.EventSink;
+import dev.berth.api.PodRef;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.client.EventSink;
+import dev.berth.operator.client.ObjectKey;
+import dev.berth.operator.client.OperatorEvent;
+import dev.berth.operator.client.PodWriter;
+import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.queue.Backoffs;
+import dev.berth.operator.scheduler.Nominee;
+import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
-import dev.berth.operator.scheduler.Nominee;
-import dev.berth.operator.client.ObjectKey;
 import java.util.Objects;
-import dev.berth.operator.client.OperatorEvent;
 import java.util.Optional;
-import dev.berth.api.PodRef;
-import dev.berth.operator.client.PodWriter;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import dev.berth.operator.client.WorkQueue;
+
 /**
  * Turns the scheduler's nominations into reasons for victims to leave. No victim is disturbed until dry runs have shown
  * that every victim of that nominee can be evicted, and that the nominee's own pod can be patched.
@@ -37,10 +38,17 @@ public final class Preemptions {
     private final WorkQueue queue;
     /** By the victim's UID. */
     private Map<String, Nominee> nominees = Map.of();
+
     private Map<String, Nominee> byKey = Map.of();
     private final Set<String> approved = new HashSet<>();
 
-    Preemptions(ClusterCache cache, PodWriter pods, Backoffs backoffs, EventSink events, InstantSource clock, Consumer<PodRef> onVictimChange) {
+    Preemptions(
+            ClusterCache cache,
+            PodWriter pods,
+            Backoffs backoffs,
+            EventSink events,
+            InstantSource clock,
+            Consumer<PodRef> onVictimChange) {
         this.cache = cache;
         this.pods = pods;
         this.backoffs = backoffs;
@@ -49,47 +57,91 @@ public final class Preemptions {
         this.queue = new WorkQueue("preemption", 8, clock, this::rehearse);
     }
 
-    WorkQueue queue() { return queue; }
+    WorkQueue queue() {
+        return queue;
+    }
 
     /** {@code next} is by workload key. */
     public void setNominees(Map<String, Nominee> next) {
         Map<String, Nominee> before = byKey;
         byKey = new HashMap<>(next);
         nominees = new HashMap<>();
-        next.values().forEach(nominee -> nominee.victims().forEach(victim -> nominees.put(victim.pod().uid(), nominee)));
+        next.values()
+                .forEach(nominee -> nominee.victims()
+                        .forEach(victim -> nominees.put(victim.pod().uid(), nominee)));
         approved.retainAll(nominees.keySet());
-        Stream.concat(before.values().stream(), next.values().stream()).filter(nominee -> !Objects.equals(before.get(nominee.workload().key()), next.get(nominee.workload().key()))).forEach(nominee -> {
-            nominee.victims().forEach(victim -> onVictimChange.accept(victim.pod()));
-            queue.add(new ObjectKey(nominee.workload().pod().namespace(), nominee.workload().key()));
-        });
+        Stream.concat(before.values().stream(), next.values().stream())
+                .filter(nominee -> !Objects.equals(
+                        before.get(nominee.workload().key()),
+                        next.get(nominee.workload().key())))
+                .forEach(nominee -> {
+                    nominee.victims().forEach(victim -> onVictimChange.accept(victim.pod()));
+                    queue.add(new ObjectKey(
+                            nominee.workload().pod().namespace(),
+                            nominee.workload().key()));
+                });
     }
 
     /** Why the pod is preempted, once its preemption may begin. */
     Optional<EvictionFacts.Reason> reasonFor(GpuPod pod) {
-        return Optional.ofNullable(nominees.get(pod.uid())).filter(_ -> approved.contains(pod.uid()) || pod.requests().eviction().isPresent()).map(Nominee::workload)
-                .map(workload -> new EvictionFacts.Reason(DisruptionCause.Preempted, "Preempted by " + workload.pod().qualifiedName() + " (priority " + workload.order().priority() + ")."));
+        return Optional.ofNullable(nominees.get(pod.uid()))
+                .filter(_ -> approved.contains(pod.uid())
+                        || pod.requests().eviction().isPresent())
+                .map(Nominee::workload)
+                .map(workload -> new EvictionFacts.Reason(
+                        DisruptionCause.Preempted,
+                        "Preempted by " + workload.pod().qualifiedName() + " (priority "
+                                + workload.order().priority() + ")."));
     }
 
     /** A victim is neither evicted nor spared while its nominee is between two pods. */
-    boolean isPaused(GpuPod pod) { return Optional.ofNullable(nominees.get(pod.uid())).filter(nominee -> !nominee.workload().mayStart()).isPresent(); }
+    boolean isPaused(GpuPod pod) {
+        return Optional.ofNullable(nominees.get(pod.uid()))
+                .filter(nominee -> !nominee.workload().mayStart())
+                .isPresent();
+    }
 
     private CompletableFuture<?> rehearse(ObjectKey key) {
         Nominee nominee = byKey.get(key.id());
-        GpuPod own = nominee == null ? null : cache.gpuPod(nominee.workload().pod().uid()).orElse(null);
-        if (nominee == null || own == null) { return WorkQueue.done(); }
-        List<GpuPod> victims = nominee.victims().stream().flatMap(victim -> cache.gpuPod(victim.pod().uid()).stream()).filter(victim -> reasonFor(victim).isEmpty()).toList();
-        if (victims.isEmpty()) { return WorkQueue.done(); }
-        List<CompletableFuture<?>> checks = new ArrayList<>();
-        checks.add(pods.checkPatchable(own).whenComplete((_, failure) -> queue.lastingError(key, failure).ifPresent(why -> backoffs.hold(own.ref(), "the pod's gate could not be lifted: " + why))));
-        for (GpuPod victim : victims) {
-            checks.add(CompletableFuture.allOf(pods.checkEvictable(victim.ref()), pods.checkPatchable(victim)).whenComplete((_, failure) -> queue.lastingError(key, failure).ifPresent(why -> protect(victim.ref(), why))));
+        GpuPod own = nominee == null
+                ? null
+                : cache.gpuPod(nominee.workload().pod().uid()).orElse(null);
+        if (nominee == null || own == null) {
+            return WorkQueue.done();
         }
-        return CompletableFuture.allOf(checks.toArray(CompletableFuture<?>[]::new)).thenRun(() -> {
-            if (nominee.equals(byKey.get(key.id()))) {
-                victims.forEach(victim -> { approved.add(victim.uid()); onVictimChange.accept(victim.ref()); });
-                events.publish(own.ref(), OperatorEvent.Preempting, "Preempts " + victims.stream().map(victim -> victim.ref().qualifiedName()).collect(Collectors.joining(", ")) + ".");
-            }
-        });
+        List<GpuPod> victims = nominee.victims().stream()
+                .flatMap(victim -> cache.gpuPod(victim.pod().uid()).stream())
+                .filter(victim -> reasonFor(victim).isEmpty())
+                .toList();
+        if (victims.isEmpty()) {
+            return WorkQueue.done();
+        }
+        List<CompletableFuture<?>> checks = new ArrayList<>();
+        checks.add(pods.checkPatchable(own)
+                .whenComplete((_, failure) -> queue.lastingError(key, failure)
+                        .ifPresent(why -> backoffs.hold(own.ref(), "the pod's gate could not be lifted: " + why))));
+        for (GpuPod victim : victims) {
+            checks.add(CompletableFuture.allOf(pods.checkEvictable(victim.ref()), pods.checkPatchable(victim))
+                    .whenComplete((_, failure) ->
+                            queue.lastingError(key, failure).ifPresent(why -> protect(victim.ref(), why))));
+        }
+        return CompletableFuture.allOf(checks.toArray(CompletableFuture<?>[]::new))
+                .thenRun(() -> {
+                    if (nominee.equals(byKey.get(key.id()))) {
+                        victims.forEach(victim -> {
+                            approved.add(victim.uid());
+                            onVictimChange.accept(victim.ref());
+                        });
+                        events.publish(
+                                own.ref(),
+                                OperatorEvent.Preempting,
+                                "Preempts "
+                                        + victims.stream()
+                                                .map(victim -> victim.ref().qualifiedName())
+                                                .collect(Collectors.joining(", "))
+                                        + ".");
+                    }
+                });
     }
 
     /** Keeps the pod from being chosen as a victim for a while. */
@@ -97,6 +149,4 @@ public final class Preemptions {
         backoffs.protect(pod);
         events.publish(pod, OperatorEvent.EvictionRefused, "It is not evicted: " + why);
     }
-
-    
 }

@@ -1,20 +1,21 @@
 package dev.berth.operator.eviction;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.DisruptionCause;
+import dev.berth.api.EvictionRequest;
+import dev.berth.api.PodRequests;
 import dev.berth.operator.cache.BudgetRecord;
 import dev.berth.operator.cache.ClusterCache;
-import java.util.concurrent.CompletableFuture;
-import dev.berth.api.DisruptionCause;
-import dev.berth.operator.client.EventSink;
-import dev.berth.api.EvictionRequest;
 import dev.berth.operator.cache.GpuPod;
-import java.util.HashMap;
-import dev.berth.operator.workload.jobs.JobAccounting;
-import java.util.Map;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.operator.client.EventSink;
 import dev.berth.operator.client.OperatorEvent;
-import java.util.Optional;
-import dev.berth.api.PodRequests;
 import dev.berth.operator.client.PodWriter;
+import dev.berth.operator.workload.jobs.JobAccounting;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
 /** Stores checkpoint and eviction requests on pods. The same patch keeps a Job from counting the pod's exit. */
 public final class RequestWriter {
     private final ClusterCache cache;
@@ -44,13 +45,19 @@ public final class RequestWriter {
 
     /** Writes a new request, and leaves an event that says why. */
     CompletableFuture<?> announce(GpuPod pod, PodRequests requests) {
-        return write(pod, requests).thenRun(() -> events.publish(pod.ref(), eventFor(requests.cause().orElseThrow()), requests.detail().orElseThrow()));
+        return write(pod, requests)
+                .thenRun(() -> events.publish(
+                        pod.ref(),
+                        eventFor(requests.cause().orElseThrow()),
+                        requests.detail().orElseThrow()));
     }
 
     /** Writes the request only if a dry run shows that the pod could be evicted. */
     CompletableFuture<?> announceIfEvictable(GpuPod pod, EvictionRequest request) {
         drawing.put(pod.uid(), pod);
-        return pods.checkEvictable(pod.ref()).thenCompose(_ -> announce(pod, PodRequests.of(request))).whenComplete((_, _) -> drawing.remove(pod.uid()));
+        return pods.checkEvictable(pod.ref())
+                .thenCompose(_ -> announce(pod, PodRequests.of(request)))
+                .whenComplete((_, _) -> drawing.remove(pod.uid()));
     }
 
     /**
@@ -60,9 +67,18 @@ public final class RequestWriter {
     Optional<BudgetRecord> exhaustedBudget(GpuPod pod) {
         Map<String, GpuPod> leaving = new HashMap<>(drawing);
         cache.withEvictionRequest(pod.ref().namespace()).forEach(other -> leaving.put(other.uid(), other));
-        leaving.values().removeIf(other -> other.uid().equals(pod.uid()) || !other.live() || !other.health().ready());
-        return cache.budgetsOver(pod).stream().filter(budget -> pod.health().ready()
-                && leaving.values().stream().filter(other -> cache.budgetsOver(other).contains(budget)).count() >= budget.disruptionsAllowed()).findFirst();
+        leaving.values()
+                .removeIf(other -> other.uid().equals(pod.uid())
+                        || !other.live()
+                        || !other.health().ready());
+        return cache.budgetsOver(pod).stream()
+                .filter(budget -> pod.health().ready()
+                        && leaving.values().stream()
+                                        .filter(other ->
+                                                cache.budgetsOver(other).contains(budget))
+                                        .count()
+                                >= budget.disruptionsAllowed())
+                .findFirst();
     }
 
     private static OperatorEvent eventFor(DisruptionCause cause) {

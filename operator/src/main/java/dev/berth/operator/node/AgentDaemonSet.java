@@ -7,9 +7,9 @@ import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodSpecBuilder;
-import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Probe;
 import io.fabric8.kubernetes.api.model.ProbeBuilder;
+import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeBuilder;
@@ -115,7 +115,7 @@ public record AgentDaemonSet(String image, Map<String, String> nodeSelector, Str
                 .withPrivileged(true)
                 .endSecurityContext()
                 .withLivenessProbe(probe())
-.addNewVolumeMount()
+                .addNewVolumeMount()
                 .withName("proc")
                 .withMountPath("/host/proc")
                 .withReadOnly(true)
@@ -131,7 +131,7 @@ public record AgentDaemonSet(String image, Map<String, String> nodeSelector, Str
                 .withMountPath("/host/sys")
                 .endVolumeMount()
                 // Writable for the file that ends the wait of a pod's preStop hook.
-.addNewVolumeMount()
+                .addNewVolumeMount()
                 .withName("pods")
                 .withMountPath("/host/kubelet/pods")
                 .withMountPropagation("HostToContainer")
@@ -139,13 +139,20 @@ public record AgentDaemonSet(String image, Map<String, String> nodeSelector, Str
                 .build();
     }
 
-    /** It asks from inside the container, so that the metrics stay on loopback unless monitoring is turned on. */
-private static Probe probe() {
-    String script = "exec 3<>/dev/tcp/127.0.0.1/$BERTH_METRICS_PORT && printf 'GET /healthz HTTP/1.0\\r\\n\\r\\n' >&3 && read -r _ code _ <&3 && [[ $code == 200 ]]";
-    return new ProbeBuilder().withNewExec().withCommand("bash", "-c", script).endExec().withInitialDelaySeconds(60).withPeriodSeconds(30).withTimeoutSeconds(10).withFailureThreshold(4).build();
-}
+    private static Probe probe() {
+        return new ProbeBuilder()
+                .withNewHttpGet()
+                .withPath("/healthz")
+                .withNewPort("metrics")
+                .endHttpGet()
+                .withInitialDelaySeconds(60)
+                .withPeriodSeconds(15)
+                .withTimeoutSeconds(10)
+                .withFailureThreshold(4)
+                .build();
+    }
 
-private static Volume hostPath(String name, String path) {
+    private static Volume hostPath(String name, String path) {
         return hostPath(name, path, "Directory");
     }
 

@@ -1,18 +1,19 @@
 package dev.berth.operator.node;
 
-import java.util.ArrayList;
-import java.time.Duration;
 import dev.berth.operator.cache.GpuNodeRecord;
-import java.util.HashMap;
-import java.util.HashSet;
+import dev.berth.operator.queue.Timers;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import dev.berth.operator.queue.Timers;
+
 /** Tells which agents are unresponsive. It uses the operator's own clock, so a node's wrong clock does not matter. */
 public final class AgentLiveness {
     private static final Duration LEASE_DURATION = Duration.ofSeconds(40);
@@ -24,9 +25,13 @@ public final class AgentLiveness {
     private final Set<String> unresponsive = new HashSet<>();
     private final Timers<String> timers = new Timers<>();
 
-    public AgentLiveness(InstantSource clock) { this.clock = clock; }
+    public AgentLiveness(InstantSource clock) {
+        this.clock = clock;
+    }
 
-    public boolean isUnresponsive(String node) { return unresponsive.contains(node); }
+    public boolean isUnresponsive(String node) {
+        return unresponsive.contains(node);
+    }
 
     public void onLeaseRenewed(String node) {
         if (leaseEnds.containsKey(node)) {
@@ -43,19 +48,28 @@ public final class AgentLiveness {
         } else {
             long answered = after.get().status().observedGeneration();
             leaseEnds.putIfAbsent(node, clock.instant().plus(LEASE_DURATION));
-            if (before.filter(old -> old.status().observedGeneration() == answered).isEmpty()) { answerDue.remove(node); }
-            if (answered < after.get().generation()) { answerDue.putIfAbsent(node, clock.instant().plus(ANSWER_TIMEOUT)); }
+            if (before.filter(old -> old.status().observedGeneration() == answered)
+                    .isEmpty()) {
+                answerDue.remove(node);
+            }
+            if (answered < after.get().generation()) {
+                answerDue.putIfAbsent(node, clock.instant().plus(ANSWER_TIMEOUT));
+            }
         }
         arm(node);
     }
 
-    public Optional<Instant> nextDue() { return timers.next(); }
+    public Optional<Instant> nextDue() {
+        return timers.next();
+    }
 
     /** Returns the nodes whose agents have stopped or resumed answering. */
     public List<String> advance() {
         List<String> changed = new ArrayList<>();
         for (String node : timers.takeDue(clock.instant())) {
-            if (isLate(node) ? unresponsive.add(node) : unresponsive.remove(node)) { changed.add(node); }
+            if (isLate(node) ? unresponsive.add(node) : unresponsive.remove(node)) {
+                changed.add(node);
+            }
             arm(node);
         }
         return changed;
@@ -70,7 +84,11 @@ public final class AgentLiveness {
         }
     }
 
-    private boolean isLate(String node) { return deadlines(node).anyMatch(deadline -> !deadline.isAfter(clock.instant())); }
+    private boolean isLate(String node) {
+        return deadlines(node).anyMatch(deadline -> !deadline.isAfter(clock.instant()));
+    }
 
-    private Stream<Instant> deadlines(String node) { return Stream.of(leaseEnds, answerDue).flatMap(times -> Stream.ofNullable(times.get(node))); }
+    private Stream<Instant> deadlines(String node) {
+        return Stream.of(leaseEnds, answerDue).flatMap(times -> Stream.ofNullable(times.get(node)));
+    }
 }

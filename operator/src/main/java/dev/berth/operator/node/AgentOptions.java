@@ -1,6 +1,7 @@
 package dev.berth.operator.node;
 
 import static java.util.Objects.requireNonNullElse;
+
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerPortBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -36,10 +37,10 @@ public record AgentOptions(
     public static final AgentOptions NONE =
             new AgentOptions(null, null, null, null, null, null, null, null, null, null);
 
-    /** Where the agent listens, on loopback, when only its liveness probe needs it. */
-private static final int PROBE_PORT = 9400;
+    /** The liveness probe needs a port, so the agent always has one. */
+    private static final int DEFAULT_METRICS_PORT = 9400;
 
-void applyTo(PodSpec pod) {
+    void applyTo(PodSpec pod) {
         Container agent = pod.getContainers().getFirst();
         Optional.ofNullable(imagePullPolicy).ifPresent(agent::setImagePullPolicy);
         Optional.ofNullable(imagePullSecrets).ifPresent(pod::setImagePullSecrets);
@@ -49,16 +50,14 @@ void applyTo(PodSpec pod) {
         Optional.ofNullable(env).ifPresent(agent.getEnv()::addAll);
         Optional.ofNullable(volumes).ifPresent(pod.getVolumes()::addAll);
         Optional.ofNullable(volumeMounts).ifPresent(agent.getVolumeMounts()::addAll);
-        agent.getEnv().add(new EnvVar("BERTH_METRICS_PORT", Integer.toString(requireNonNullElse(metricsPort, PROBE_PORT)), null));
-if (metricsPort != null) {
-            agent.getEnv().add(new EnvVar("BERTH_METRICS_ADDRESS", "0.0.0.0", null));
-            
-            agent.getPorts()
-                    .add(new ContainerPortBuilder()
-                            .withName("metrics")
-                            .withContainerPort(metricsPort)
-                            .build());
-        }
+        int port = requireNonNullElse(metricsPort, DEFAULT_METRICS_PORT);
+        agent.getEnv().add(new EnvVar("BERTH_METRICS_ADDRESS", "0.0.0.0", null));
+        agent.getEnv().add(new EnvVar("BERTH_METRICS_PORT", Integer.toString(port), null));
+        agent.getPorts()
+                .add(new ContainerPortBuilder()
+                        .withName("metrics")
+                        .withContainerPort(port)
+                        .build());
         if (driverLibraryDir != null && !driverLibraryDir.isEmpty()) {
             // Only this one file is loaded from there: the folder may hold another glibc than the image's.
             agent.getEnv().add(new EnvVar("BERTH_NVML_LIBRARY", "/driver/libnvidia-ml.so.1", null));

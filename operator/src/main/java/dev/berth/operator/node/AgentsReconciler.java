@@ -1,7 +1,7 @@
 package dev.berth.operator.node;
 
-import dev.berth.operator.client.OperatorEvent;
 import dev.berth.kube.EventPublisher;
+import dev.berth.operator.client.OperatorEvent;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.javaoperatorsdk.operator.api.config.informer.InformerEventSourceConfiguration;

@@ -1,17 +1,17 @@
 package dev.berth.operator.node;
 
-import dev.berth.operator.cache.ClusterCache;
-import dev.berth.operator.cache.GpuNodeRecord;
-import dev.berth.operator.client.OperatorEvent;
-import dev.berth.operator.usage.PolicyEnergy;
-import dev.berth.operator.cache.PolicyRecord;
-import dev.berth.operator.cache.Readers;
 import dev.berth.api.Conditions;
 import dev.berth.api.EnergyAccount;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.PowerPolicy;
 import dev.berth.api.PowerPolicyStatus;
 import dev.berth.kube.EventPublisher;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.operator.cache.PolicyRecord;
+import dev.berth.operator.cache.Readers;
+import dev.berth.operator.client.OperatorEvent;
+import dev.berth.operator.usage.PolicyEnergy;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.javaoperatorsdk.operator.api.reconciler.Context;
@@ -63,7 +63,8 @@ public final class PolicyReconciler implements Reconciler<PowerPolicy> {
     public UpdateControl<PowerPolicy> reconcile(PowerPolicy policy, Context<PowerPolicy> context) {
         PolicyRecord record = Readers.policy(policy);
         record.problem()
-                .ifPresent(problem -> events.publish(EventPublisher.about(policy), OperatorEvent.PolicyInvalid, problem));
+                .ifPresent(
+                        problem -> events.publish(EventPublisher.about(policy), OperatorEvent.PolicyInvalid, problem));
         List<GpuNodeRecord> governed = cache.gpuNodes().records().stream()
                 .filter(node -> record.name().equals(node.spec().policyName()))
                 .toList();

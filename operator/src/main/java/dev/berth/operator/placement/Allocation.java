@@ -1,13 +1,14 @@
 package dev.berth.operator.placement;
 
-import java.util.stream.Collectors;
-import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.api.GpuShare;
+import dev.berth.api.PodRef;
+import dev.berth.operator.placement.filter.Footprint;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.berth.api.PodRef;
+import java.util.stream.Collectors;
+
 /**
  * GPU memory that a grant takes up, or that is kept for a nominated workload.
  *
@@ -18,7 +19,17 @@ import dev.berth.api.PodRef;
  * @param since when this operator first knew of it
  * @param occupant the pod's other demands on the node; empty once the pod has ended
  */
-public record Allocation(String id, PodRef pod, QueueOrder order, Map<String, Long> booked, long grantedMiB, boolean exclusive, State state, List<String> budgets, Instant since, Optional<Occupant> occupant) {
+public record Allocation(
+        String id,
+        PodRef pod,
+        QueueOrder order,
+        Map<String, Long> booked,
+        long grantedMiB,
+        boolean exclusive,
+        State state,
+        List<String> budgets,
+        Instant since,
+        Optional<Occupant> occupant) {
     public record Occupant(GpuRequirement requirement, Footprint footprint, boolean terminating) {}
 
     public enum State {
@@ -34,15 +45,27 @@ public record Allocation(String id, PodRef pod, QueueOrder order, Map<String, Lo
         /** It is not there yet. */
         NOMINATED;
 
-        public boolean preemptible() { return this == PROTECTED || this == PREEMPTIBLE || this == CHECKPOINTING; }
+        public boolean preemptible() {
+            return this == PROTECTED || this == PREEMPTIBLE || this == CHECKPOINTING;
+        }
     }
 
     public static Allocation of(String id, PendingWorkload workload, List<GpuShare> gpus, State state, Instant now) {
-        return new Allocation(id, workload.pod(), workload.order(),
-            gpus.stream().collect(Collectors.toMap(GpuShare::uuid, GpuShare::vramMiB)),
-            gpus.stream().mapToLong(GpuShare::vramMiB).sum(), workload.requirement().exclusive(), state, List.of(), now,
-            Optional.of(new Occupant(workload.requirement(), workload.needs().footprint(), false)));
+        return new Allocation(
+                id,
+                workload.pod(),
+                workload.order(),
+                gpus.stream().collect(Collectors.toMap(GpuShare::uuid, GpuShare::vramMiB)),
+                gpus.stream().mapToLong(GpuShare::vramMiB).sum(),
+                workload.requirement().exclusive(),
+                state,
+                List.of(),
+                now,
+                Optional.of(
+                        new Occupant(workload.requirement(), workload.needs().footprint(), false)));
     }
 
-    public long on(Gpu gpu) { return booked.getOrDefault(gpu.uuid(), 0L); }
+    public long on(Gpu gpu) {
+        return booked.getOrDefault(gpu.uuid(), 0L);
+    }
 }

@@ -1,18 +1,19 @@
 package dev.berth.operator.placement;
 
-import java.util.ArrayList;
 import dev.berth.operator.placement.filter.AssignedPod;
+import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.filter.Occupancy;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import dev.berth.operator.placement.filter.NodeFacts;
-import org.jspecify.annotations.Nullable;
-import dev.berth.operator.placement.filter.Occupancy;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The cluster as the scheduler sees it, updated in place. It has two views. "Now" leaves out the memory that is only
  * nominated, and "later" leaves out the pods that are leaving. A workload starts at once only if it fits in both.
@@ -51,13 +52,22 @@ public final class ClusterSnapshot {
                 markQuotaFreed(allocation.pod().namespace());
             }
         }
-        for (Allocation allocation : arriving) { add(node, allocation); }
-        boolean sameHardware = known && before.gpus().equals(state.gpus()) && before.facts().equals(state.facts()) && before.reportExpected() == state.reportExpected();
-        if (!sameHardware || before.maxPodsPerGpu() != state.maxPodsPerGpu() || !before.unavailable().equals(state.unavailable())) {
+        for (Allocation allocation : arriving) {
+            add(node, allocation);
+        }
+        boolean sameHardware = known
+                && before.gpus().equals(state.gpus())
+                && before.facts().equals(state.facts())
+                && before.reportExpected() == state.reportExpected();
+        if (!sameHardware
+                || before.maxPodsPerGpu() != state.maxPodsPerGpu()
+                || !before.unavailable().equals(state.unavailable())) {
             node.replace(state);
             inventory = sameHardware ? inventory : null;
         }
-        if (node.version() != version) { changes.nodes().add(node); }
+        if (node.version() != version) {
+            changes.nodes().add(node);
+        }
     }
 
     public void removeGpuNode(String name) {
@@ -99,52 +109,77 @@ public final class ClusterSnapshot {
     }
 
     public void markQuotaFreed(String namespace) {
-if (namespace(namespace).quotaMiB().isPresent()) { changes.namespaces().add(namespace); }
-}
+        if (namespace(namespace).quotaMiB().isPresent()) {
+            changes.namespaces().add(namespace);
+        }
+    }
 
-public void markBudgetChanged(String key) {
+    public void markBudgetChanged(String key) {
         for (NodeInfo node : nodes) {
-            if (node.allocations().stream().anyMatch(allocation -> allocation.budgets().contains(key))) {
+            if (node.allocations().stream()
+                    .anyMatch(allocation -> allocation.budgets().contains(key))) {
                 node.invalidate();
                 changes.nodes().add(node);
             }
         }
     }
 
-    public Transaction begin() { return new Transaction(this); }
+    public Transaction begin() {
+        return new Transaction(this);
+    }
 
-    public SnapshotChanges changes() { return changes; }
+    public SnapshotChanges changes() {
+        return changes;
+    }
 
     /** The nodes with GPUs, in a lasting order, which breaks ties between equally good ones. */
-    public List<NodeInfo> nodes() { return nodes; }
+    public List<NodeInfo> nodes() {
+        return nodes;
+    }
 
-    public Optional<NodeInfo> node(String name) { return Optional.ofNullable(byName.get(name)); }
+    public Optional<NodeInfo> node(String name) {
+        return Optional.ofNullable(byName.get(name));
+    }
 
-    public Occupancy occupancy() { return occupancy; }
+    public Occupancy occupancy() {
+        return occupancy;
+    }
 
     public GpuInventory inventory() {
-        if (inventory == null) { inventory = new GpuInventory(nodes.stream().map(NodeInfo::state).toList()); }
+        if (inventory == null) {
+            inventory = new GpuInventory(nodes.stream().map(NodeInfo::state).toList());
+        }
         return inventory;
     }
 
-    public NamespaceQuota namespace(String name) { return namespaces.getOrDefault(name, NamespaceQuota.UNLIMITED); }
+    public NamespaceQuota namespace(String name) {
+        return namespaces.getOrDefault(name, NamespaceQuota.UNLIMITED);
+    }
 
     public long quotaLeftMiB(String namespace) {
         return namespace(namespace).quotaMiB().orElse(Long.MAX_VALUE) - grantedByNamespace.getOrDefault(namespace, 0L);
     }
 
-    public boolean absentNow(String id) { return nominated.contains(id); }
+    public boolean absentNow(String id) {
+        return nominated.contains(id);
+    }
 
-    public boolean absentLater(String id) { return leaving.contains(id) || victims.contains(id); }
+    public boolean absentLater(String id) {
+        return leaving.contains(id) || victims.contains(id);
+    }
 
     /** Whether all of these could be evicted together. The API server refuses a pod that two budgets select. */
     public boolean mayEvict(List<Allocation> candidates) {
         Map<String, Integer> drawn = new HashMap<>();
         for (Allocation victim : candidates) {
-            if (victim.state() == Allocation.State.PROTECTED || victim.budgets().size() > 1) { return false; }
+            if (victim.state() == Allocation.State.PROTECTED || victim.budgets().size() > 1) {
+                return false;
+            }
             victim.budgets().forEach(budget -> drawn.merge(budget, 1, Integer::sum));
         }
-        return drawn.entrySet().stream().allMatch(draw -> draw.getValue() + disruptionsDrawn.getOrDefault(draw.getKey(), 0) <= disruptionsAllowed.getOrDefault(draw.getKey(), 0));
+        return drawn.entrySet().stream()
+                .allMatch(draw -> draw.getValue() + disruptionsDrawn.getOrDefault(draw.getKey(), 0)
+                        <= disruptionsAllowed.getOrDefault(draw.getKey(), 0));
     }
 
     /** A quick test that rules most nodes out: whether the workload could fit there, with or without preemption. */
@@ -154,13 +189,18 @@ public void markBudgetChanged(String key) {
 
     ScoreCache.Entry capacity(NodeInfo node) {
         if (node.capacity == null) {
-            node.capacity = scores.entryFor(FreeCapacity.of(node, occupancy.free(node.facts(), this::absentLater), this::absentLater), nodes.size());
+            node.capacity = scores.entryFor(
+                    FreeCapacity.of(node, occupancy.free(node.facts(), this::absentLater), this::absentLater),
+                    nodes.size());
         }
         return node.capacity;
     }
 
     ScoreCache.View scores(RequestShape shape, Placement placement) {
-        return scores.of(shape, inventory().match(shape.requirement()).models(), new Packer(placement, histogram.score(), inventory().scale()));
+        return scores.of(
+                shape,
+                inventory().match(shape.requirement()).models(),
+                new Packer(placement, histogram.score(), inventory().scale()));
     }
 
     void add(NodeInfo node, Allocation allocation) {
@@ -180,7 +220,10 @@ public void markBudgetChanged(String key) {
     }
 
     private void account(NodeInfo node, Allocation allocation, int sign) {
-        grantedByNamespace.merge(allocation.pod().namespace(), sign * allocation.grantedMiB(), (one, other) -> one + other == 0 ? null : one + other);
+        grantedByNamespace.merge(
+                allocation.pod().namespace(),
+                sign * allocation.grantedMiB(),
+                (one, other) -> one + other == 0 ? null : one + other);
         if (allocation.state() == Allocation.State.LEAVING) {
             setMember(leaving, allocation.id(), sign > 0);
             // A pod that is being drained or suspended is still ready, so its budget has not counted it yet.
@@ -189,16 +232,27 @@ public void markBudgetChanged(String key) {
             setMember(nominated, allocation.id(), sign > 0);
         }
         allocation.occupant().ifPresent(occupant -> {
-            AssignedPod pod = new AssignedPod(allocation.id(), node.name(), occupant.footprint(), occupant.terminating());
-            if (sign > 0) { occupancy.add(pod); } else { occupancy.remove(pod); }
+            AssignedPod pod =
+                    new AssignedPod(allocation.id(), node.name(), occupant.footprint(), occupant.terminating());
+            if (sign > 0) {
+                occupancy.add(pod);
+            } else {
+                occupancy.remove(pod);
+            }
             if (allocation.state() != Allocation.State.NOMINATED) {
-                histogram.add(RequestShape.of(occupant.requirement(), occupant.footprint().requests()), sign);
+                histogram.add(
+                        RequestShape.of(
+                                occupant.requirement(), occupant.footprint().requests()),
+                        sign);
             }
         });
     }
 
     private void draw(Allocation allocation, int count) {
-        allocation.budgets().forEach(budget -> disruptionsDrawn.merge(budget, count, (one, other) -> one + other == 0 ? null : one + other));
+        allocation
+                .budgets()
+                .forEach(budget ->
+                        disruptionsDrawn.merge(budget, count, (one, other) -> one + other == 0 ? null : one + other));
     }
 
     private void markPodsChanged(String name) {
@@ -210,6 +264,10 @@ public void markBudgetChanged(String key) {
     }
 
     private static void setMember(Set<String> ids, String id, boolean member) {
-        if (member) { ids.add(id); } else { ids.remove(id); }
+        if (member) {
+            ids.add(id);
+        } else {
+            ids.remove(id);
+        }
     }
 }

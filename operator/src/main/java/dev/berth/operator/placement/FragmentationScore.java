@@ -91,7 +91,9 @@ final class FragmentationScore {
         }
         return uses.computeIfAbsent(
                 slot,
-                _ -> families.stream().map(family -> use(slot, family.requirement)).toList());
+                _ -> families.stream()
+                        .map(family -> use(slot, family.requirement))
+                        .toList());
     }
 
     private static Use use(FreeCapacity.Slot slot, GpuRequirement requirement) {

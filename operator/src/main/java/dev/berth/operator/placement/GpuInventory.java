@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 
 /** The cluster's GPUs as if they were all empty and in service. */
 public final class GpuInventory {
-private static final int MATCHES_KEPT = 4096;
+    private static final int MATCHES_KEPT = 4096;
     /** The GPUs that could hold a demand. */
     record Match(GpuRequirement requirement, Set<String> models) implements Predicate<Gpu> {
         @Override
@@ -26,15 +26,15 @@ private static final int MATCHES_KEPT = 4096;
     private final List<NodeState> nodes;
 
     private final Set<String> models;
-private final Packer.Scale scale;
-private final boolean complete;
+    private final Packer.Scale scale;
+    private final boolean complete;
     private final Map<GpuRequirement, Match> matches = new HashMap<>();
     private final Map<GpuRequirement, OptionalLong> smallest = new HashMap<>();
 
     GpuInventory(List<NodeState> all) {
         this.scale = Packer.Scale.of(all);
-this.complete = all.stream().noneMatch(NodeState::reportExpected);
-Set<List<List<Object>>> seen = new HashSet<>();
+        this.complete = all.stream().noneMatch(NodeState::reportExpected);
+        Set<List<List<Object>>> seen = new HashSet<>();
         this.nodes = all.stream()
                 .filter(node -> seen.add(node.gpus().stream()
                         .map(gpu -> List.<Object>of(gpu.model(), gpu.usableMiB(), gpu.otherMiB()))
@@ -47,16 +47,24 @@ Set<List<List<Object>>> seen = new HashSet<>();
     }
 
     /** Whether every GPU node has reported, so that a request which fits no GPU can be rejected. */
-public boolean isComplete() { return complete; }
+    public boolean isComplete() {
+        return complete;
+    }
 
-Packer.Scale scale() { return scale; }
+    Packer.Scale scale() {
+        return scale;
+    }
 
-Match match(GpuRequirement requirement) {
-if (matches.size() > MATCHES_KEPT && !matches.containsKey(requirement)) { matches.clear(); smallest.clear(); }
+    Match match(GpuRequirement requirement) {
+        if (matches.size() > MATCHES_KEPT && !matches.containsKey(requirement)) {
+            matches.clear();
+            smallest.clear();
+        }
         return matches.computeIfAbsent(
                 requirement,
                 _ -> new Match(
-                        requirement, models.stream().filter(requirement.models()::accept).collect(Collectors.toSet())));
+                        requirement,
+                        models.stream().filter(requirement.models()::accept).collect(Collectors.toSet())));
     }
 
     /** The least that a grant for this demand could add up to; empty if no node could hold it. */

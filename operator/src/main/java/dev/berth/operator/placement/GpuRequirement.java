@@ -23,11 +23,11 @@ public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels m
     }
 
     public String text() {
-        String gpus = gpus == 1 ? "a GPU" : gpus + " GPUs of one node";
+        String count = gpus == 1 ? "a GPU" : gpus + " GPUs of one node";
         String amount =
                 vram instanceof Vram.WholeCard ? "all of " : vram.text() + (gpus == 1 ? " on " : " on each of ");
         return amount
-                + gpus
+                + count
                 + (models.names().isEmpty() ? "" : " (" + String.join(" or ", models.names()) + ")")
                 + (exclusive ? ", unshared" : "");
     }

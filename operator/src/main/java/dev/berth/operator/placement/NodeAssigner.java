@@ -1,16 +1,15 @@
 package dev.berth.operator.placement;
 
-import java.util.Collection;
-import dev.berth.operator.placement.filter.NodeFilter;
 import dev.berth.api.GpuShare;
+import dev.berth.operator.placement.filter.NodeFilter;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** Looks for a node and GPUs for one workload. It changes no allocation. */
 public final class NodeAssigner {
@@ -28,14 +27,20 @@ public final class NodeAssigner {
         this.filter = new NodeFilter(workload.needs(), snapshot.occupancy());
     }
 
-    public PendingWorkload workload() { return workload; }
+    public PendingWorkload workload() {
+        return workload;
+    }
 
-    public ClusterSnapshot snapshot() { return snapshot; }
+    public ClusterSnapshot snapshot() {
+        return snapshot;
+    }
 
-    public NodeFilter filter() { return filter; }
+    public NodeFilter filter() {
+        return filter;
+    }
 
     /** What would keep the workload off this node even if the node were empty. */
-public Optional<String> mismatch(NodeInfo node) {
+    public Optional<String> mismatch(NodeInfo node) {
         int lacking = workload.requirement().gpus();
         for (int i = 0; lacking > 0 && i < node.gpus().size(); i++) {
             lacking -= match.test(node.gpus().get(i).gpu()) ? 1 : 0;
@@ -46,8 +51,10 @@ public Optional<String> mismatch(NodeInfo node) {
         if (node.allocations().size() >= NodeState.MAX_GRANTS) {
             return Optional.of("Berth's limit of " + NodeState.MAX_GRANTS + " grants on a node");
         }
-        return node.state().unavailable()
-                .or(() -> Optional.ofNullable(workload.avoided().get(node.facts().name())))
+        return node.state()
+                .unavailable()
+                .or(() ->
+                        Optional.ofNullable(workload.avoided().get(node.facts().name())))
                 .or(() -> filter.mismatch(node.facts()));
     }
 
@@ -62,10 +69,14 @@ public Optional<String> mismatch(NodeInfo node) {
     }
 
     /** The best place on these nodes where it can start at once. */
-    public Optional<Assignment> now(Collection<NodeInfo> nodes) { return best(nodes, List.of(snapshot::absentNow, snapshot::absentLater)); }
+    public Optional<Assignment> now(Collection<NodeInfo> nodes) {
+        return best(nodes, List.of(snapshot::absentNow, snapshot::absentLater));
+    }
 
     /** The best place on these nodes that will be free without any more victims. */
-    public Optional<Assignment> later(Collection<NodeInfo> nodes) { return best(nodes, List.of(snapshot::absentLater)); }
+    public Optional<Assignment> later(Collection<NodeInfo> nodes) {
+        return best(nodes, List.of(snapshot::absentLater));
+    }
 
     /** The place on this node once these victims have gone too. */
     public Optional<Assignment> without(NodeInfo node, List<Allocation> victims) {
@@ -94,7 +105,9 @@ public Optional<String> mismatch(NodeInfo node) {
         GpuRequirement requirement = workload.requirement();
         List<GpuInfo> fitting = new ArrayList<>();
         for (GpuInfo gpu : node.gpus()) {
-            if (gpu.fits(requirement, views.getFirst()) && gpu.fits(requirement, views.getLast()) && isOpen(node, gpu)) {
+            if (gpu.fits(requirement, views.getFirst())
+                    && gpu.fits(requirement, views.getLast())
+                    && isOpen(node, gpu)) {
                 fitting.add(gpu);
             }
         }
@@ -126,7 +139,8 @@ public Optional<String> mismatch(NodeInfo node) {
                 .sorted(Comparator.comparingInt(Gpu::index))
                 .map(gpu -> new GpuShare(gpu.uuid(), requirement.sizeOn(gpu)))
                 .toList();
-        return Optional.of(new Assignment(node, gpus, choice.cost(), victims)).filter(assignment -> assignment.grantedMiB() <= quotaLeft);
+        return Optional.of(new Assignment(node, gpus, choice.cost(), victims))
+                .filter(assignment -> assignment.grantedMiB() <= quotaLeft);
     }
 
     private boolean isOpen(NodeInfo node, GpuInfo gpu) {

@@ -1,10 +1,11 @@
 package dev.berth.operator.placement;
 
+import dev.berth.operator.placement.filter.NodeFacts;
 import java.util.ArrayList;
 import java.util.List;
-import dev.berth.operator.placement.filter.NodeFacts;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** A node in the snapshot. The object stays the same while the node's state is replaced. */
 public final class NodeInfo {
     private final List<Allocation> allocations = new ArrayList<>();
@@ -16,17 +17,29 @@ public final class NodeInfo {
     /** What will be free once the leaving pods have gone. The snapshot works it out when it is first needed. */
     ScoreCache.@Nullable Entry capacity;
 
-    NodeInfo(NodeState state) { this.state = state; }
+    NodeInfo(NodeState state) {
+        this.state = state;
+    }
 
-    public NodeFacts facts() { return state.facts(); }
+    public NodeFacts facts() {
+        return state.facts();
+    }
 
-    public String name() { return state.facts().name(); }
+    public String name() {
+        return state.facts().name();
+    }
 
-    public List<GpuInfo> gpus() { return gpus; }
+    public List<GpuInfo> gpus() {
+        return gpus;
+    }
 
-    public List<Allocation> allocations() { return allocations; }
+    public List<Allocation> allocations() {
+        return allocations;
+    }
 
-    public List<Reservation> reservations() { return reservations; }
+    public List<Reservation> reservations() {
+        return reservations;
+    }
 
     /** Whether the workload has a higher priority than any preemptible allocation here. */
     public boolean hasVictimsFor(PendingWorkload workload) {
@@ -35,17 +48,25 @@ public final class NodeInfo {
 
     /** The reservation that keeps this workload off this GPU. */
     public Optional<Reservation> barring(PendingWorkload workload, GpuInfo gpu) {
-        return reservations.stream().filter(reservation -> !reservation.admits(workload, gpu.gpu())).findFirst();
+        return reservations.stream()
+                .filter(reservation -> !reservation.admits(workload, gpu.gpu()))
+                .findFirst();
     }
 
-    NodeState state() { return state; }
+    NodeState state() {
+        return state;
+    }
 
     /** Rises with every change to what is allocated here. */
-    long version() { return version; }
+    long version() {
+        return version;
+    }
 
     void replace(NodeState next) {
         state = next;
-        gpus = next.gpus().stream().map(gpu -> new GpuInfo(gpu, next.maxPodsPerGpu())).toList();
+        gpus = next.gpus().stream()
+                .map(gpu -> new GpuInfo(gpu, next.maxPodsPerGpu()))
+                .toList();
         allocations.forEach(this::addToGpus);
         invalidate();
     }
@@ -67,13 +88,17 @@ public final class NodeInfo {
         capacity = null;
         lowestPriority = Integer.MAX_VALUE;
         for (Allocation allocation : allocations) {
-            if (allocation.state().preemptible()) { lowestPriority = Math.min(lowestPriority, allocation.order().priority()); }
+            if (allocation.state().preemptible()) {
+                lowestPriority = Math.min(lowestPriority, allocation.order().priority());
+            }
         }
     }
 
     private void addToGpus(Allocation allocation) {
         for (GpuInfo gpu : gpus) {
-            if (allocation.booked().containsKey(gpu.gpu().uuid())) { gpu.allocations().add(allocation); }
+            if (allocation.booked().containsKey(gpu.gpu().uuid())) {
+                gpu.allocations().add(allocation);
+            }
         }
     }
 }

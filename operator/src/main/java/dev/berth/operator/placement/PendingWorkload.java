@@ -1,8 +1,9 @@
 package dev.berth.operator.placement;
 
-import java.util.Map;
-import dev.berth.operator.placement.filter.PodNeeds;
 import dev.berth.api.PodRef;
+import dev.berth.operator.placement.filter.PodNeeds;
+import java.util.Map;
+
 /**
  * A workload that waits for a grant.
  *
@@ -12,12 +13,25 @@ import dev.berth.api.PodRef;
  * @param mayStart false while it has no pod, or its previous pod is still leaving. Memory is still kept for it
  * @param avoided the nodes that it must not try for now, each with the reason
  */
-public record PendingWorkload(String key, PodRef pod, QueueOrder order, GpuRequirement requirement, PodNeeds needs, boolean mayPreempt, boolean preemptible, boolean mayStart, Map<String, String> avoided) {
+public record PendingWorkload(
+        String key,
+        PodRef pod,
+        QueueOrder order,
+        GpuRequirement requirement,
+        PodNeeds needs,
+        boolean mayPreempt,
+        boolean preemptible,
+        boolean mayStart,
+        Map<String, String> avoided) {
     public boolean mayPreempt(Allocation allocation) {
-        return mayPreempt && allocation.order().priority() < order.priority() && allocation.state().preemptible();
+        return mayPreempt
+                && allocation.order().priority() < order.priority()
+                && allocation.state().preemptible();
     }
 
-    public RequestShape shape() { return RequestShape.of(requirement, needs.footprint().requests()); }
+    public RequestShape shape() {
+        return RequestShape.of(requirement, needs.footprint().requests());
+    }
 
     public PendingWorkload withoutPod() {
         return new PendingWorkload(key, pod, order, requirement, needs, mayPreempt, preemptible, false, avoided);

@@ -2,6 +2,7 @@ package dev.berth.operator.placement;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
+
 /**
  * Counts the shapes of the requests that hold grants, as a forecast of those to come. It needs no history and no
  * configuration, and follows the cluster's work as that changes.
@@ -12,6 +13,7 @@ final class RequestHistogram {
     private int weighedTotal;
     /** The sum of the differences between the two counts of each shape. */
     private int drift;
+
     private FragmentationScore score = new FragmentationScore(Map.of());
 
     void add(RequestShape shape, int change) {

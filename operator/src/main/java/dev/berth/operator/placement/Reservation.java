@@ -1,19 +1,20 @@
 package dev.berth.operator.placement;
 
+import dev.berth.operator.placement.filter.Resources;
 import java.math.BigInteger;
 import java.util.Collection;
-import java.util.stream.Collectors;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import java.util.function.Predicate;
-import dev.berth.operator.placement.filter.Resources;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Keeps later arrivals from starving a workload. On its GPUs it lets in only what cannot delay that workload: pods that
  * it could preempt, and pods that fit in what it would leave over whichever of the earlier pods end first.
@@ -39,20 +40,30 @@ public final class Reservation {
      *
      * @param awaited the allocations whose end the workload may wait for
      */
-    public static Optional<Reservation> choose(NodeAssigner assigner, Collection<NodeInfo> nodes, Predicate<Allocation> awaited) {
+    public static Optional<Reservation> choose(
+            NodeAssigner assigner, Collection<NodeInfo> nodes, Predicate<Allocation> awaited) {
         GpuRequirement requirement = assigner.workload().requirement();
         Reservation best = null;
         long leastLacking = Long.MAX_VALUE;
         for (NodeInfo node : nodes) {
-            if (assigner.mismatch(node).isPresent()) { continue; }
-            Predicate<String> yields = ids(node, allocation -> yields(assigner.workload(), assigner.snapshot(), allocation));
+            if (assigner.mismatch(node).isPresent()) {
+                continue;
+            }
+            Predicate<String> yields =
+                    ids(node, allocation -> yields(assigner.workload(), assigner.snapshot(), allocation));
             Predicate<String> gone = yields.or(ids(node, awaited));
             ToLongFunction<GpuInfo> lacking = gpu -> Math.max(0, requirement.sizeOn(gpu.gpu()) - gpu.freeMiB(yields));
             List<GpuInfo> gpus = assigner.suitable(node).stream()
-                    .filter(gpu -> gpu.gpu().unavailable().isEmpty() && !isReserved(node, gpu, assigner.workload()) && gpu.fits(requirement, gone))
-                    .sorted(Comparator.comparingLong(lacking)).limit(requirement.gpus()).toList();
+                    .filter(gpu -> gpu.gpu().unavailable().isEmpty()
+                            && !isReserved(node, gpu, assigner.workload())
+                            && gpu.fits(requirement, gone))
+                    .sorted(Comparator.comparingLong(lacking))
+                    .limit(requirement.gpus())
+                    .toList();
             long sum = gpus.stream().mapToLong(lacking).sum();
-            if (gpus.size() == requirement.gpus() && sum < leastLacking && assigner.filter().conflict(node.facts(), gone).isEmpty()) {
+            if (gpus.size() == requirement.gpus()
+                    && sum < leastLacking
+                    && assigner.filter().conflict(node.facts(), gone).isEmpty()) {
                 best = new Reservation(assigner, node, gpus);
                 leastLacking = sum;
             }
@@ -66,7 +77,9 @@ public final class Reservation {
         for (GpuInfo gpu : node.gpus()) {
             long free = gpu.gpu().usableMiB() - gpu.gpu().otherMiB();
             for (Allocation allocation : gpu.allocations()) {
-                boolean stays = !awaited.test(allocation) && !workload.mayPreempt(allocation) && allocation.state() != Allocation.State.LEAVING;
+                boolean stays = !awaited.test(allocation)
+                        && !workload.mayPreempt(allocation)
+                        && allocation.state() != Allocation.State.LEAVING;
                 free -= stays ? allocation.on(gpu.gpu()) : 0;
             }
             lacking -= workload.requirement().sizeOn(gpu.gpu()) <= free && !isReserved(node, gpu, workload) ? 1 : 0;
@@ -74,29 +87,49 @@ public final class Reservation {
         return lacking <= 0;
     }
 
-    public PendingWorkload owner() { return owner; }
+    public PendingWorkload owner() {
+        return owner;
+    }
 
-    public NodeInfo node() { return node; }
+    public NodeInfo node() {
+        return node;
+    }
 
     boolean admits(PendingWorkload workload, Gpu gpu) {
-        boolean couldBePreempted = owner.mayPreempt() && workload.preemptible() && workload.order().priority() < owner.order().priority();
-        if (couldBePreempted || workload.order().compareTo(owner.order()) <= 0) { return true; }
-        if (spare == null || spare.nodeVersion != node.version()) { spare = measure(); }
-        return workload.needs().footprint().requests().shortageIn(spare.resources).isEmpty()
+        boolean couldBePreempted = owner.mayPreempt()
+                && workload.preemptible()
+                && workload.order().priority() < owner.order().priority();
+        if (couldBePreempted || workload.order().compareTo(owner.order()) <= 0) {
+            return true;
+        }
+        if (spare == null || spare.nodeVersion != node.version()) {
+            spare = measure();
+        }
+        return workload.needs()
+                        .footprint()
+                        .requests()
+                        .shortageIn(spare.resources)
+                        .isEmpty()
                 && workload.requirement().sizeOn(gpu) <= spare.mib.getOrDefault(gpu.uuid(), Long.MAX_VALUE)
                 && spare.pods.getOrDefault(gpu.uuid(), 1L) > 0;
     }
 
     private Spare measure() {
         Predicate<String> yields = ids(node, allocation -> yields(owner, snapshot, allocation));
-        Predicate<String> earlier = ids(node, allocation -> !allocation.order().queuedAt().isAfter(owner.order().queuedAt()));
+        Predicate<String> earlier = ids(
+                node,
+                allocation ->
+                        !allocation.order().queuedAt().isAfter(owner.order().queuedAt()));
         Map<String, Long> mib = new HashMap<>();
         Map<String, Long> pods = new HashMap<>();
         for (GpuInfo info : node.gpus()) {
             Gpu gpu = info.gpu();
             if (uuids.contains(gpu.uuid())) {
-                Map<Boolean, List<Long>> sizes = info.allocations().stream().filter(allocation -> !yields.test(allocation.id()))
-                        .collect(Collectors.partitioningBy(allocation -> earlier.test(allocation.id()), Collectors.mapping(allocation -> allocation.on(gpu), Collectors.toList())));
+                Map<Boolean, List<Long>> sizes = info.allocations().stream()
+                        .filter(allocation -> !yields.test(allocation.id()))
+                        .collect(Collectors.partitioningBy(
+                                allocation -> earlier.test(allocation.id()),
+                                Collectors.mapping(allocation -> allocation.on(gpu), Collectors.toList())));
                 List<Long> later = sizes.getOrDefault(false, List.of());
                 long taken = later.stream().mapToLong(Long::longValue).sum();
                 long lacking = owner.requirement().sizeOn(gpu) - info.freeMiB(yields) - taken;
@@ -104,36 +137,47 @@ public final class Reservation {
                 pods.put(gpu.uuid(), owner.requirement().exclusive() ? 0L : info.maxPods() - 1L - later.size());
             }
         }
-        Resources resources = snapshot.occupancy().free(node.facts(), yields.or(earlier)).minus(owner.needs().footprint().requests());
+        Resources resources = snapshot.occupancy()
+                .free(node.facts(), yields.or(earlier))
+                .minus(owner.needs().footprint().requests());
         return new Spare(mib, pods, resources, node.version());
     }
 
     /** A reservation for a workload further back in the queue does not count, since it cannot bar this one. */
     private static boolean isReserved(NodeInfo node, GpuInfo gpu, PendingWorkload workload) {
         for (Reservation other : node.reservations()) {
-            if (other.uuids.contains(gpu.gpu().uuid()) && other.owner.order().compareTo(workload.order()) < 0) { return true; }
+            if (other.uuids.contains(gpu.gpu().uuid()) && other.owner.order().compareTo(workload.order()) < 0) {
+                return true;
+            }
         }
         return false;
     }
 
     /** Whether the allocation is leaving, or the workload could preempt it as soon as that would help. */
     private static boolean yields(PendingWorkload workload, ClusterSnapshot snapshot, Allocation allocation) {
-        return snapshot.absentLater(allocation.id()) || (workload.mayPreempt(allocation) && snapshot.mayEvict(List.of(allocation)));
+        return snapshot.absentLater(allocation.id())
+                || (workload.mayPreempt(allocation) && snapshot.mayEvict(List.of(allocation)));
     }
 
     private static Predicate<String> ids(NodeInfo node, Predicate<Allocation> wanted) {
         Set<String> ids = new HashSet<>();
         for (Allocation allocation : node.allocations()) {
-            if (wanted.test(allocation)) { ids.add(allocation.id()); }
+            if (wanted.test(allocation)) {
+                ids.add(allocation.id());
+            }
         }
         return ids::contains;
     }
 
     /** The least by which some of these sizes can add up to more than is lacking. Bit n is set if a sum of n exists. */
     private static long leastLeftOver(List<Long> sizes, long lacking) {
-        if (lacking <= 0) { return -lacking; }
+        if (lacking <= 0) {
+            return -lacking;
+        }
         BigInteger sums = BigInteger.ONE;
-        for (long size : sizes) { sums = sums.or(sums.shiftLeft(Math.toIntExact(size))); }
+        for (long size : sizes) {
+            sums = sums.or(sums.shiftLeft(Math.toIntExact(size)));
+        }
         return Math.max(0, sums.shiftRight(Math.toIntExact(lacking)).getLowestSetBit());
     }
 }

@@ -1,7 +1,6 @@
 package dev.berth.operator.placement;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElseGet;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -32,7 +31,9 @@ final class ScoreCache {
             this.room = room;
         }
 
-FreeCapacity free() { return room; }
+        FreeCapacity free() {
+            return room;
+        }
     }
 
     /** One request's view. It holds until the next is taken. */
@@ -77,7 +78,8 @@ FreeCapacity free() { return room; }
 
         private Packer.Cost workOut(Entry known) {
             FreeCapacity room = known.room;
-            if (shape.milliCpu() > Math.max(0, room.milliCpu()) || shape.milliBytes() > Math.max(0, room.milliBytes())) {
+            if (shape.milliCpu() > Math.max(0, room.milliCpu())
+                    || shape.milliBytes() > Math.max(0, room.milliBytes())) {
                 return NO_FIT;
             }
             List<FreeCapacity.Slot> fitting = new ArrayList<>(room.slots());
@@ -95,7 +97,9 @@ FreeCapacity free() { return room; }
 
     /** Nodes with equal free capacity share an entry. Each node keeps its own, so the index can be dropped at any time. */
     Entry entryFor(FreeCapacity room, int nodes) {
-        if (entries.size() > 4 * nodes + KINDS_KEPT) { entries.clear(); }
+        if (entries.size() > 4 * nodes + KINDS_KEPT) {
+            entries.clear();
+        }
         return entries.computeIfAbsent(room, Entry::new);
     }
 

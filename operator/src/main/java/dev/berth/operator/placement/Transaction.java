@@ -2,12 +2,15 @@ package dev.berth.operator.placement;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
+
 /** Allocations and evictions on the snapshot. They show at once, and stay unless they are rolled back together. */
 public final class Transaction {
     private final ClusterSnapshot snapshot;
     private final Deque<Runnable> undo = new ArrayDeque<>();
 
-    Transaction(ClusterSnapshot snapshot) { this.snapshot = snapshot; }
+    Transaction(ClusterSnapshot snapshot) {
+        this.snapshot = snapshot;
+    }
 
     public void allocate(NodeInfo node, Allocation allocation) {
         snapshot.add(node, allocation);
@@ -20,9 +23,13 @@ public final class Transaction {
         undo.push(() -> snapshot.setVictim(node, victim, false));
     }
 
-    public void commit() { undo.clear(); }
+    public void commit() {
+        undo.clear();
+    }
 
     public void rollback() {
-        while (!undo.isEmpty()) { undo.pop().run(); }
+        while (!undo.isEmpty()) {
+            undo.pop().run();
+        }
     }
 }

@@ -1,19 +1,22 @@
 package dev.berth.operator.queue;
 
-import java.util.Collections;
-import java.util.Comparator;
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.api.PodRef;
 import java.time.Duration;
-import java.util.EnumMap;
-import java.util.HashMap;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.berth.api.PodRef;
-import java.util.stream.Stream;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
+import java.util.function.BinaryOperator;
+import java.util.stream.Stream;
+
 /**
  * The delays that follow failures. None of them is needed for safety, so a restart forgets them. A key is the UID of a
  * pod, or that of a controller for all of its pods.
@@ -33,7 +36,10 @@ public final class Backoffs {
         private final Duration first;
         private final Duration longest;
 
-        Kind(long firstSeconds, long longestSeconds) { this.first = Duration.ofSeconds(firstSeconds); this.longest = Duration.ofSeconds(longestSeconds); }
+        Kind(long firstSeconds, long longestSeconds) {
+            this.first = Duration.ofSeconds(firstSeconds);
+            this.longest = Duration.ofSeconds(longestSeconds);
+        }
     }
 
     private record Delay(String why, Duration length, Instant until) {}
@@ -49,11 +55,17 @@ public final class Backoffs {
     private final Map<String, Entry> entries = new HashMap<>();
     private final Timers<String> timers = new Timers<>();
 
-    public Backoffs(InstantSource clock) { this.clock = clock; }
+    public Backoffs(InstantSource clock) {
+        this.clock = clock;
+    }
 
-    public void hold(PodRef pod, String why) { start(pod.uid(), Kind.HOLD, why); }
+    public void hold(PodRef pod, String why) {
+        start(pod.uid(), Kind.HOLD, why);
+    }
 
-    public void protect(PodRef pod) { start(pod.uid(), Kind.PROTECT, ""); }
+    public void protect(PodRef pod) {
+        start(pod.uid(), Kind.PROTECT, "");
+    }
 
     public void couldNotBind(String ownerUid, String node) {
         start(ownerUid, Kind.NO_PREEMPTION, "");
@@ -62,26 +74,39 @@ public final class Backoffs {
 
     /** A refusal comes with the figures that explain it, so only a run of them keeps the pod off the node. */
     public void refused(PodRef pod, String node, String why) {
-        if (++entryOf(pod.uid()).refusals >= REFUSALS_BEFORE_AVOIDING) { avoid(pod.uid(), node, "its agent refused: " + why, Duration.ofSeconds(5)); }
+        if (++entryOf(pod.uid()).refusals >= REFUSALS_BEFORE_AVOIDING) {
+            avoid(pod.uid(), node, "its agent refused: " + why, Duration.ofSeconds(5));
+        }
     }
 
-    public void avoid(String uid, String node, String why, Duration time) { entryOf(uid).avoided.put(node, new Delay(why, time, clock.instant().plus(time))); }
+    public void avoid(String uid, String node, String why, Duration time) {
+        entryOf(uid).avoided.put(node, new Delay(why, time, clock.instant().plus(time)));
+    }
 
-    public Optional<String> whyHeld(PodRef pod) { return inForce(pod.uid(), Kind.HOLD).map(Delay::why); }
+    public Optional<String> whyHeld(PodRef pod) {
+        return inForce(pod.uid(), Kind.HOLD).map(Delay::why);
+    }
 
-    public boolean isProtected(PodRef pod) { return inForce(pod.uid(), Kind.PROTECT).isPresent(); }
+    public boolean isProtected(PodRef pod) {
+        return inForce(pod.uid(), Kind.PROTECT).isPresent();
+    }
 
-    public boolean mayPreempt(PodRef pod) { return pod.owner() == null || inForce(pod.owner(), Kind.NO_PREEMPTION).isEmpty(); }
+    public boolean mayPreempt(PodRef pod) {
+        return pod.owner() == null || inForce(pod.owner(), Kind.NO_PREEMPTION).isEmpty();
+    }
 
     /** The reason for each node that the pod must not try now. */
     public Map<String, String> avoidedBy(PodRef pod) {
         Map<String, String> nodes = new HashMap<>();
-        Stream.of(pod.uid(), pod.owner()).flatMap(uid -> Stream.ofNullable(entries.get(uid)))
+        Stream.of(pod.uid(), pod.owner())
+                .flatMap(uid -> Stream.ofNullable(entries.get(uid)))
                 .forEach(entry -> entry.avoided.forEach((node, delay) -> nodes.put(node, delay.why)));
         return Map.copyOf(nodes);
     }
 
-    public Optional<Instant> nextDue() { return timers.next(); }
+    public Optional<Instant> nextDue() {
+        return timers.next();
+    }
 
     /** Ends the delays that are over. Returns the keys for which a delay has begun or ended. */
     public List<String> advance() {
@@ -90,27 +115,38 @@ public final class Backoffs {
         for (String uid : due) {
             Entry entry = requireNonNull(entries.get(uid));
             entry.avoided.values().removeIf(delay -> !delay.until.isAfter(now));
-            Stream.concat(Stream.concat(entry.delays.values().stream(), entry.avoided.values().stream()).map(Delay::until), Stream.of(forgetAt(entry)))
-                    .filter(now::isBefore).min(Comparator.naturalOrder()).ifPresentOrElse(next -> timers.set(uid, next), () -> entries.remove(uid));
+            Stream.concat(
+                            Stream.concat(entry.delays.values().stream(), entry.avoided.values().stream())
+                                    .map(Delay::until),
+                            Stream.of(forgetAt(entry)))
+                    .filter(now::isBefore)
+                    .min(Comparator.naturalOrder())
+                    .ifPresentOrElse(next -> timers.set(uid, next), () -> entries.remove(uid));
         }
         return due;
     }
 
     private static Instant forgetAt(Entry entry) {
-        return entry.delays.values().stream().map(Delay::until).reduce(entry.lastFailure, BinaryOperator.maxBy(Comparator.naturalOrder())).plus(FORGET_AFTER);
+        return entry.delays.values().stream()
+                .map(Delay::until)
+                .reduce(entry.lastFailure, BinaryOperator.maxBy(Comparator.naturalOrder()))
+                .plus(FORGET_AFTER);
     }
 
     /** Each delay is twice as long as the last one of its kind. */
     private void start(String uid, Kind kind, String why) {
         if (inForce(uid, kind).isEmpty()) {
             Delay last = entryOf(uid).delays.get(kind);
-            Duration length = last == null ? kind.first : Collections.min(List.of(last.length.multipliedBy(2), kind.longest));
+            Duration length =
+                    last == null ? kind.first : Collections.min(List.of(last.length.multipliedBy(2), kind.longest));
             entryOf(uid).delays.put(kind, new Delay(why, length, clock.instant().plus(length)));
         }
     }
 
     private Optional<Delay> inForce(String uid, Kind kind) {
-        return Optional.ofNullable(entries.get(uid)).map(entry -> entry.delays.get(kind)).filter(delay -> delay.until.isAfter(clock.instant()));
+        return Optional.ofNullable(entries.get(uid))
+                .map(entry -> entry.delays.get(kind))
+                .filter(delay -> delay.until.isAfter(clock.instant()));
     }
 
     private Entry entryOf(String uid) {

@@ -18,7 +18,7 @@ public enum WaitReason {
     WaitingForVolume,
     OtherGate,
     /** The API server did not accept the patch that lifts the pod's gate. */
-UngateFailed,
-/** The scheduler has not worked out the reason yet. */
+    UngateFailed,
+    /** The scheduler has not worked out the reason yet. */
     Pending
 }

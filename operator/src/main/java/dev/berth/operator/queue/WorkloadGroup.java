@@ -1,17 +1,25 @@
 package dev.berth.operator.queue;
 
-import java.util.Collection;
 import dev.berth.operator.placement.GpuRequirement;
-import java.util.Map;
-import java.util.NavigableMap;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.RequestShape;
+import java.util.Collection;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.TreeMap;
+
 /** Waiting workloads that are interchangeable: where the first does not fit, neither will the others. */
 public final class WorkloadGroup {
     /** All that decides where a workload fits. */
-    record Key(GpuRequirement requirement, int priority, boolean mayPreempt, boolean preemptible, boolean mayStart, Map<String, String> avoided, Object needs) {}
+    record Key(
+            GpuRequirement requirement,
+            int priority,
+            boolean mayPreempt,
+            boolean preemptible,
+            boolean mayStart,
+            Map<String, String> avoided,
+            Object needs) {}
 
     final Key key;
     final NavigableMap<QueueOrder, PendingWorkload> members = new TreeMap<>();
@@ -19,19 +27,35 @@ public final class WorkloadGroup {
     private final boolean local;
     private boolean parked;
 
-    WorkloadGroup(Key key, RequestShape shape, boolean local) { this.key = key; this.shape = shape; this.local = local; }
+    WorkloadGroup(Key key, RequestShape shape, boolean local) {
+        this.key = key;
+        this.shape = shape;
+        this.local = local;
+    }
 
-    public PendingWorkload head() { return members.firstEntry().getValue(); }
+    public PendingWorkload head() {
+        return members.firstEntry().getValue();
+    }
 
-    public Collection<PendingWorkload> members() { return members.values(); }
+    public Collection<PendingWorkload> members() {
+        return members.values();
+    }
 
-    public RequestShape shape() { return shape; }
+    public RequestShape shape() {
+        return shape;
+    }
 
     /** Whether their fit on a node depends on nothing but that node. */
-    public boolean isLocal() { return local; }
+    public boolean isLocal() {
+        return local;
+    }
 
     /** A parked group has been tried on every node, and needs trying again only on the nodes that change. */
-    public boolean isParked() { return parked; }
+    public boolean isParked() {
+        return parked;
+    }
 
-    public void setParked(boolean value) { parked = value; }
+    public void setParked(boolean value) {
+        parked = value;
+    }
 }

@@ -1,5 +1,7 @@
 package dev.berth.operator.scheduler;
 
+import dev.berth.api.Names;
+import dev.berth.api.PodRef;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
 import dev.berth.operator.placement.ClusterSnapshot;
@@ -8,10 +10,8 @@ import dev.berth.operator.placement.GpuInfo;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
-import dev.berth.api.PodRef;
 import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
-import dev.berth.api.Names;
 import dev.berth.request.Sizes;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -38,9 +38,11 @@ final class FitError {
     }
 
     /** A message that names no pod and no amount, so that it does not change whenever a pod ends. */
-Wait withoutFigures() { return wait(WaitReason.InsufficientVram, "no GPU has room, and others are ahead in the queue"); }
+    Wait withoutFigures() {
+        return wait(WaitReason.InsufficientVram, "no GPU has room, and others are ahead in the queue");
+    }
 
-Wait why() {
+    Wait why() {
         Optional<Assignment> butForBudgets = new Preemptor(assigner, _ -> true).cheapest(snapshot.nodes());
         if (butForBudgets.isPresent()) {
             return wait(
@@ -48,8 +50,9 @@ Wait why() {
                     "it would have to preempt " + names(pods(butForBudgets.get().victims()))
                             + ", which a PodDisruptionBudget does not allow");
         }
-        List<NodeInfo> nodes =
-                snapshot.nodes().stream().filter(node -> obstacle(node).isEmpty()).toList();
+        List<NodeInfo> nodes = snapshot.nodes().stream()
+                .filter(node -> obstacle(node).isEmpty())
+                .toList();
         if (nodes.isEmpty()) {
             return wait(WaitReason.NoMatchingNode, "no GPU node can take the pod: " + obstacles());
         }
@@ -65,9 +68,7 @@ Wait why() {
                     where + " is unavailable: " + gpu.unavailable().get() + others(gpu));
         }
         if (!near.gpu().fits(requirement, snapshot::absentLater)) {
-            return wait(
-                    WaitReason.InsufficientVram,
-                    where + " " + shortage(near.gpu()));
+            return wait(WaitReason.InsufficientVram, where + " " + shortage(near.gpu()));
         }
         return near.node()
                 .barring(assigner.workload(), near.gpu())
@@ -80,10 +81,13 @@ Wait why() {
                         "a grant on the cards that are free would pass the Namespace's " + Names.VRAM_QUOTA));
     }
 
-    private static List<PodRef> pods(List<Allocation> allocations) { return allocations.stream().map(Allocation::pod).toList(); }
+    private static List<PodRef> pods(List<Allocation> allocations) {
+        return allocations.stream().map(Allocation::pod).toList();
+    }
 
-static String names(List<PodRef> pods) {
-String listed = pods.stream().map(PodRef::qualifiedName)
+    static String names(List<PodRef> pods) {
+        String listed = pods.stream()
+                .map(PodRef::qualifiedName)
                 .sorted()
                 .limit(NAMES_LISTED)
                 .collect(Collectors.joining(", "));
@@ -92,8 +96,10 @@ String listed = pods.stream().map(PodRef::qualifiedName)
 
     private Optional<String> obstacle(NodeInfo node) {
         Optional<String> mismatch = assigner.mismatch(node);
-if (mismatch.isPresent()) { return mismatch; }
-List<Allocation> preemptible = node.allocations().stream()
+        if (mismatch.isPresent()) {
+            return mismatch;
+        }
+        List<Allocation> preemptible = node.allocations().stream()
                 .filter(assigner.workload()::mayPreempt)
                 .filter(allocation -> !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
                 .toList();
@@ -125,8 +131,7 @@ List<Allocation> preemptible = node.allocations().stream()
     }
 
     private Comparator<GpuInfo> nearestFirst() {
-        return Comparator.comparing(
-                        (GpuInfo gpu) -> gpu.gpu().unavailable().isPresent())
+        return Comparator.comparing((GpuInfo gpu) -> gpu.gpu().unavailable().isPresent())
                 .thenComparing(gpu -> !gpu.fits(requirement, snapshot::absentLater))
                 .thenComparingLong(gpu -> requirement.sizeOn(gpu.gpu()) - gpu.freeMiB(snapshot::absentLater));
     }

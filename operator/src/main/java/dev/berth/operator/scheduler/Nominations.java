@@ -1,20 +1,22 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.operator.placement.Allocation;
-import java.util.ArrayDeque;
 import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Transaction;
+import java.time.Instant;
+import java.util.ArrayDeque;
 import java.util.Collections;
-import java.util.stream.Collectors;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
-import dev.berth.operator.placement.NodeInfo;
 import java.util.Optional;
-import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.Transaction;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
 /**
  * The nominees, and their transactions on the snapshot. A cycle rolls all of them back and applies them again one
  * priority at a time, so a workload can take nominated memory only if its priority is strictly higher.
@@ -24,18 +26,38 @@ final class Nominations {
     private final Map<String, Nominee> byKey = new HashMap<>();
     private final Map<String, Transaction> applied = new HashMap<>();
 
-    Nominations(ClusterSnapshot snapshot) { this.snapshot = snapshot; }
+    Nominations(ClusterSnapshot snapshot) {
+        this.snapshot = snapshot;
+    }
 
-    Map<String, Nominee> all() { return Collections.unmodifiableMap(byKey); }
+    Map<String, Nominee> all() {
+        return Collections.unmodifiableMap(byKey);
+    }
 
     /** Rolls every nomination back, and returns the nominees in the queue's order. */
     Deque<Nominee> rollBackAll() {
         applied.values().forEach(Transaction::rollback);
         applied.clear();
-        return byKey.values().stream().sorted(Comparator.comparing(nominee -> nominee.workload().order())).collect(Collectors.toCollection(ArrayDeque::new));
+        return byKey.values().stream()
+                .sorted(Comparator.comparing(nominee -> nominee.workload().order()))
+                .collect(Collectors.toCollection(ArrayDeque::new));
     }
 
-    void rollBack(String key) { Optional.ofNullable(applied.remove(key)).ifPresent(Transaction::rollback); }
+    void rollBack(String key) {
+        Optional.ofNullable(applied.remove(key)).ifPresent(Transaction::rollback);
+    }
+
+    /** Answers a question as a workload of this priority sees the cluster, which is without the lower nominations. */
+    <T> T asSeenFrom(int priority, Supplier<T> question) {
+        List<Nominee> lower = byKey.values().stream()
+                .filter(nominee -> nominee.workload().order().priority() < priority)
+                .sorted(Comparator.comparing(nominee -> nominee.workload().order()))
+                .toList();
+        lower.forEach(nominee -> rollBack(nominee.workload().key()));
+        T answer = question.get();
+        lower.forEach(this::apply);
+        return answer;
+    }
 
     /** Stores a nominee that the next cycle is to check. */
     void putUnchecked(Nominee nominee) {
@@ -44,15 +66,19 @@ final class Nominations {
     }
 
     /** Stores the nominee, keeps its memory, and counts its victims as leaving. */
-    void apply(Nominee nominee, Instant now) {
+    void apply(Nominee nominee) {
         PendingWorkload workload = nominee.workload();
         byKey.put(workload.key(), nominee);
         snapshot.node(nominee.node()).ifPresent(node -> {
             Transaction transaction = snapshot.begin();
             for (Allocation victim : victimsOn(node, nominee)) {
-                if (workload.mayPreempt(victim) && !snapshot.absentLater(victim.id())) { transaction.evict(node, victim); }
+                if (workload.mayPreempt(victim) && !snapshot.absentLater(victim.id())) {
+                    transaction.evict(node, victim);
+                }
             }
-            transaction.allocate(node, Allocation.of(workload.key(), workload, nominee.gpus(), Allocation.State.NOMINATED, now));
+            transaction.allocate(
+                    node,
+                    Allocation.of(workload.key(), workload, nominee.gpus(), Allocation.State.NOMINATED, Instant.MAX));
             applied.put(workload.key(), transaction);
         });
     }
@@ -71,6 +97,9 @@ final class Nominations {
     }
 
     private static List<Allocation> victimsOn(NodeInfo node, Nominee nominee) {
-        return node.allocations().stream().filter(allocation -> nominee.victims().stream().anyMatch(victim -> victim.grantId().equals(allocation.id()))).toList();
+        return node.allocations().stream()
+                .filter(allocation -> nominee.victims().stream()
+                        .anyMatch(victim -> victim.grantId().equals(allocation.id())))
+                .toList();
     }
 }

@@ -1,12 +1,13 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.api.GpuShare;
-import java.util.List;
 import dev.berth.api.Nomination;
-import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.api.PodRef;
+import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import java.util.List;
+
 /**
  * A workload for which memory is being cleared. The memory is free once the victims have gone, together with the pods
  * that are leaving anyway.
@@ -15,12 +16,21 @@ public record Nominee(PendingWorkload workload, String node, List<GpuShare> gpus
     public record Victim(String grantId, PodRef pod) {}
 
     public Nomination toNomination() {
-        return new Nomination(workload.key(), gpus, victims.stream().map(Victim::grantId).toList());
+        return new Nomination(
+                workload.key(), gpus, victims.stream().map(Victim::grantId).toList());
     }
 
     Wait reason() {
         return victims.isEmpty()
-                ? new Wait(WaitReason.WaitingForRelease, "Memory on " + node + " is kept for it, and is free once the pods that are ending have left the GPU.")
-                : new Wait(WaitReason.Preempting, "Waits for " + FitError.names(victims.stream().map(Victim::pod).toList()) + " to be evicted from " + node + ".");
+                ? new Wait(
+                        WaitReason.WaitingForRelease,
+                        "Memory on " + node
+                                + " is kept for it, and is free once the pods that are ending have left the GPU.")
+                : new Wait(
+                        WaitReason.Preempting,
+                        "Waits for "
+                                + FitError.names(
+                                        victims.stream().map(Victim::pod).toList()) + " to be evicted from " + node
+                                + ".");
     }
 }

@@ -2,10 +2,10 @@ package dev.berth.operator.scheduler;
 
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
-import java.util.Collection;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -41,8 +41,8 @@ final class Preemptor {
             .thenComparingLong(victims -> victims.stream()
                     .mapToLong(victim -> victim.order().priority())
                     .sum())
-            .thenComparingLong(
-                    victims -> victims.stream().mapToLong(Allocation::grantedMiB).sum());
+            .thenComparingLong(victims ->
+                    victims.stream().mapToLong(Allocation::grantedMiB).sum());
 
     private final NodeAssigner assigner;
     private final Predicate<List<Allocation>> mayEvict;
@@ -54,16 +54,19 @@ final class Preemptor {
     }
 
     Optional<Assignment> cheapest(Collection<NodeInfo> nodes) {
-return nodes.stream().filter(node -> node.hasVictimsFor(assigner.workload()) && assigner.mismatch(node).isEmpty()).flatMap(node -> on(node).stream())
+        return nodes.stream()
+                .filter(node -> node.hasVictimsFor(assigner.workload())
+                        && assigner.mismatch(node).isEmpty())
+                .flatMap(node -> on(node).stream())
                 .min(Comparator.comparing(Assignment::victims, CHEAPEST));
     }
 
     private Optional<Assignment> on(NodeInfo node) {
         List<Allocation> candidates = node.allocations().stream()
-                .filter(allocation ->
-                        assigner.workload().mayPreempt(allocation) && !assigner.snapshot().absentLater(allocation.id()))
-                .filter(allocation ->
-                        mayEvict.test(List.of(allocation)) && !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
+                .filter(allocation -> assigner.workload().mayPreempt(allocation)
+                        && !assigner.snapshot().absentLater(allocation.id()))
+                .filter(allocation -> mayEvict.test(List.of(allocation))
+                        && !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
                 .toList();
         Predicate<List<Allocation>> enough =
                 victims -> assigner.without(node, victims).isPresent();
@@ -108,7 +111,8 @@ return nodes.stream().filter(node -> node.hasVictimsFor(assigner.workload()) && 
                 .min(CHEAPEST);
     }
 
-    private static List<Allocation> spare(List<Allocation> pool, Comparator<Allocation> order, Predicate<List<Allocation>> enough) {
+    private static List<Allocation> spare(
+            List<Allocation> pool, Comparator<Allocation> order, Predicate<List<Allocation>> enough) {
         List<Allocation> victims = pool.stream().sorted(order).toList();
         for (Allocation allocation : List.copyOf(victims)) {
             List<Allocation> others = victims.stream()

@@ -1,22 +1,23 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.operator.placement.Allocation;
-import java.util.ArrayList;
 import dev.berth.operator.placement.ClusterSnapshot;
-import java.util.Collection;
-import java.time.Duration;
-import java.util.HashMap;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.berth.operator.placement.PendingWorkload;
-import java.util.function.Predicate;
 import dev.berth.operator.placement.Reservation;
 import dev.berth.operator.queue.Timers;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Decides when GPUs or quota are reserved for a workload that has waited past the backfill window.
  *
@@ -30,7 +31,9 @@ final class Reservations {
         private Instant lapsedAt = Instant.MIN;
         private @Nullable Runnable release;
 
-        Attempt(Instant firstAt) { this.firstAt = firstAt; }
+        Attempt(Instant firstAt) {
+            this.firstAt = firstAt;
+        }
     }
 
     private final ClusterSnapshot snapshot;
@@ -40,46 +43,64 @@ final class Reservations {
     /** When each workload becomes overdue, or its reservation lapses. */
     private final Timers<String> timers = new Timers<>();
 
-    Reservations(ClusterSnapshot snapshot, Strategy strategy) { this.snapshot = snapshot; this.strategy = strategy; }
+    Reservations(ClusterSnapshot snapshot, Strategy strategy) {
+        this.snapshot = snapshot;
+        this.strategy = strategy;
+    }
 
     /** Reserves GPUs for a workload that fits on none of these nodes, if it is time for that. */
     void reserveGpus(PendingWorkload workload, Collection<NodeInfo> tried, Instant now) {
         boolean first = !attempts.containsKey(workload.key());
         Attempt attempt = dueAttempt(workload, now);
-        if (attempt == null) { return; }
+        if (attempt == null) {
+            return;
+        }
         Predicate<Allocation> awaited = allocation -> !allocation.since().isBefore(attempt.lapsedAt);
         List<NodeInfo> nodes = new ArrayList<>(first ? snapshot.nodes() : tried);
         nodes.removeIf(node -> !Reservation.isPossible(node, workload, awaited));
-        if (nodes.isEmpty()) { return; }
-        Reservation.choose(new NodeAssigner(workload, snapshot, strategy.placement()), nodes, awaited).ifPresent(reservation -> {
-            reservation.node().reservations().add(reservation);
-            hold(workload, attempt, now, () -> {
-                reservation.node().reservations().remove(reservation);
-                snapshot.changes().nodes().add(reservation.node());
-            });
-        });
+        if (nodes.isEmpty()) {
+            return;
+        }
+        Reservation.choose(new NodeAssigner(workload, snapshot, strategy.placement()), nodes, awaited)
+                .ifPresent(reservation -> {
+                    reservation.node().reservations().add(reservation);
+                    hold(workload, attempt, now, () -> {
+                        reservation.node().reservations().remove(reservation);
+                        snapshot.changes().nodes().add(reservation.node());
+                    });
+                });
     }
 
     /** Reserves its Namespace's quota for a workload that only the quota stops, if it is time for that. */
     void reserveQuota(PendingWorkload workload, long neededMiB, Instant now) {
         String namespace = workload.pod().namespace();
         Attempt attempt = dueAttempt(workload, now);
-        if (attempt == null || quotaOwnerAheadOf(workload).isPresent()) { return; }
-        long awaitedMiB = snapshot.nodes().stream().flatMap(node -> node.allocations().stream())
-                .filter(allocation -> allocation.pod().namespace().equals(namespace) && !allocation.since().isBefore(attempt.lapsedAt))
-                .mapToLong(Allocation::grantedMiB).sum();
+        if (attempt == null || quotaOwnerAheadOf(workload).isPresent()) {
+            return;
+        }
+        long awaitedMiB = snapshot.nodes().stream()
+                .flatMap(node -> node.allocations().stream())
+                .filter(allocation -> allocation.pod().namespace().equals(namespace)
+                        && !allocation.since().isBefore(attempt.lapsedAt))
+                .mapToLong(Allocation::grantedMiB)
+                .sum();
         NodeAssigner assigner = new NodeAssigner(workload, snapshot, strategy.placement());
-        if (neededMiB <= snapshot.quotaLeftMiB(namespace) + awaitedMiB && snapshot.nodes().stream().anyMatch(node -> assigner.mismatch(node).isEmpty())) {
+        if (neededMiB <= snapshot.quotaLeftMiB(namespace) + awaitedMiB
+                && snapshot.nodes().stream()
+                        .anyMatch(node -> assigner.mismatch(node).isEmpty())) {
             quotaOwners.computeIfAbsent(namespace, _ -> new ArrayList<>()).add(workload);
             hold(workload, attempt, now, () -> {
-                quotaOwners.computeIfPresent(namespace, (_, owners) -> owners.remove(workload) && owners.isEmpty() ? null : owners);
+                quotaOwners.computeIfPresent(
+                        namespace, (_, owners) -> owners.remove(workload) && owners.isEmpty() ? null : owners);
                 snapshot.changes().namespaces().add(namespace);
             });
         }
     }
 
     Optional<PendingWorkload> quotaOwnerAheadOf(PendingWorkload workload) {
-        return quotaOwners.getOrDefault(workload.pod().namespace(), List.of()).stream().filter(owner -> owner.order().compareTo(workload.order()) < 0).findFirst();
+        return quotaOwners.getOrDefault(workload.pod().namespace(), List.of()).stream()
+                .filter(owner -> owner.order().compareTo(workload.order()) < 0)
+                .findFirst();
     }
 
     /** Ends the reservations that have lapsed. Returns the keys of their owners and of the newly overdue workloads. */
@@ -96,18 +117,24 @@ final class Reservations {
         return due;
     }
 
-    Optional<Instant> nextDue() { return timers.next(); }
+    Optional<Instant> nextDue() {
+        return timers.next();
+    }
 
     void remove(String key) {
         timers.cancel(key);
         Attempt attempt = attempts.remove(key);
-        if (attempt != null && attempt.release != null) { attempt.release.run(); }
+        if (attempt != null && attempt.release != null) {
+            attempt.release.run();
+        }
     }
 
     /** Null while the workload is not overdue yet, or has a reservation already. */
     private @Nullable Attempt dueAttempt(PendingWorkload workload, Instant now) {
         Attempt attempt = attempts.get(workload.key());
-        if (attempt != null) { return attempt.release == null ? attempt : null; }
+        if (attempt != null) {
+            return attempt.release == null ? attempt : null;
+        }
         Instant overdueAt = workload.order().queuedAt().plus(strategy.backfillWindow());
         if (overdueAt.isAfter(now)) {
             timers.set(workload.key(), overdueAt);
@@ -120,8 +147,11 @@ final class Reservations {
 
     private void hold(PendingWorkload workload, Attempt attempt, Instant now, Runnable release) {
         attempt.release = release;
-        Duration overdueFor = attempt.lapsedAt.equals(Instant.MIN) ? Duration.ZERO : Duration.between(attempt.firstAt, now);
+        Duration overdueFor =
+                attempt.lapsedAt.equals(Instant.MIN) ? Duration.ZERO : Duration.between(attempt.firstAt, now);
         timers.cancel(workload.key());
-        timers.set(workload.key(), now.plus(strategy.backfillWindow()).plus(overdueFor).plusMillis(1));
+        timers.set(
+                workload.key(),
+                now.plus(strategy.backfillWindow()).plus(overdueFor).plusMillis(1));
     }
 }

@@ -1,30 +1,31 @@
 package dev.berth.operator.scheduler;
 
+import dev.berth.api.GpuShare;
+import dev.berth.api.Nomination;
 import dev.berth.operator.placement.Allocation;
-import java.util.ArrayList;
 import dev.berth.operator.placement.Assignment;
 import dev.berth.operator.placement.ClusterSnapshot;
-import java.util.Collection;
-import java.util.Comparator;
-import java.util.Deque;
-import dev.berth.api.GpuShare;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import dev.berth.operator.placement.NodeAssigner;
-import dev.berth.operator.placement.filter.NodeFilter;
 import dev.berth.operator.placement.NodeInfo;
-import dev.berth.api.Nomination;
-import java.util.Optional;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.RequestShape;
-import dev.berth.operator.queue.SchedulingQueue;
 import dev.berth.operator.placement.SnapshotChanges;
-import java.util.function.Supplier;
 import dev.berth.operator.placement.Transaction;
+import dev.berth.operator.placement.filter.NodeFilter;
+import dev.berth.operator.queue.SchedulingQueue;
 import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WorkloadGroup;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+
 /**
  * Serves the waiting workloads in order. Each one starts, is nominated for memory that is being cleared, or is parked
  * until something changes that could help it. The scheduler does no I/O and reads no clock.
@@ -48,14 +49,18 @@ public final class Scheduler {
         this.strategy = strategy;
         this.ids = ids;
         this.reservations = new Reservations(snapshot, strategy);
-        this.reasons = new WaitReasons(snapshot, queue, reservations, strategy.placement());
+        this.reasons = new WaitReasons(snapshot, queue, nominations, reservations, strategy.placement());
     }
 
-    public ClusterSnapshot snapshot() { return snapshot; }
+    public ClusterSnapshot snapshot() {
+        return snapshot;
+    }
 
     /** Adds a workload to the queue, or updates it. It keeps its nomination if that still suits it. */
     public void enqueue(PendingWorkload workload) {
-        if (waiting(workload.key()).filter(workload::equals).isPresent()) { return; }
+        if (waiting(workload.key()).filter(workload::equals).isPresent()) {
+            return;
+        }
         Nominee nominee = nominations.all().get(workload.key());
         if (nominee == null) {
             reservations.remove(workload.key());
@@ -78,7 +83,13 @@ public final class Scheduler {
         Optional<NodeInfo> info = snapshot.node(node);
         queue.get(stored.workload()).filter(_ -> info.isPresent()).ifPresent(workload -> {
             queue.remove(workload.key());
-            nominations.putUnchecked(new Nominee(workload, node, stored.gpus(), victims(info.orElseThrow().allocations().stream().filter(allocation -> stored.victims().contains(allocation.id())).toList())));
+            nominations.putUnchecked(new Nominee(
+                    workload,
+                    node,
+                    stored.gpus(),
+                    victims(info.orElseThrow().allocations().stream()
+                            .filter(allocation -> stored.victims().contains(allocation.id()))
+                            .toList())));
         });
     }
 
@@ -89,23 +100,35 @@ public final class Scheduler {
     }
 
     public Optional<PendingWorkload> waiting(String key) {
-        return Optional.ofNullable(nominations.all().get(key)).map(Nominee::workload).or(() -> queue.get(key));
+        return Optional.ofNullable(nominations.all().get(key))
+                .map(Nominee::workload)
+                .or(() -> queue.get(key));
     }
 
     /** By workload key. */
-    public Map<String, Nominee> nominees() { return nominations.all(); }
+    public Map<String, Nominee> nominees() {
+        return nominations.all();
+    }
 
-    public WaitReasons reasons() { return reasons; }
+    public WaitReasons reasons() {
+        return reasons;
+    }
 
     public Optional<Wait> whyWaiting(String key) {
-        return Optional.ofNullable(nominations.all().get(key)).map(Nominee::reason).or(() -> reasons.of(key));
+        return Optional.ofNullable(nominations.all().get(key))
+                .map(Nominee::reason)
+                .or(() -> reasons.of(key));
     }
 
     /** When a cycle is needed even if nothing changes. */
-    public Optional<Instant> nextDue() { return reservations.nextDue(); }
+    public Optional<Instant> nextDue() {
+        return reservations.nextDue();
+    }
 
     public boolean hasWork(Instant now) {
-        return queueChanged || !snapshot.changes().isEmpty() || nextDue().filter(due -> !due.isAfter(now)).isPresent();
+        return queueChanged
+                || !snapshot.changes().isEmpty()
+                || nextDue().filter(due -> !due.isAfter(now)).isPresent();
     }
 
     /** Runs one cycle, and returns the new grants in the queue's order. */
@@ -117,7 +140,10 @@ public final class Scheduler {
         QueueOrder place = null;
         WorkloadGroup group = queue.after(null);
         while (group != null || !unchecked.isEmpty()) {
-            if (group == null || (!unchecked.isEmpty() && priority(unchecked.getFirst()) >= group.head().order().priority())) {
+            if (group == null
+                    || (!unchecked.isEmpty()
+                            && priority(unchecked.getFirst())
+                                    >= group.head().order().priority())) {
                 checkNominees(unchecked, now);
             } else {
                 place = group.head().order();
@@ -134,13 +160,20 @@ public final class Scheduler {
     /** Applies the nominations of the highest priority that is left, and plans again those that a change concerns. */
     private void checkNominees(Deque<Nominee> unchecked, Instant now) {
         List<Nominee> peers = new ArrayList<>(List.of(unchecked.removeFirst()));
-        while (!unchecked.isEmpty() && priority(unchecked.getFirst()) == priority(peers.getFirst())) { peers.add(unchecked.removeFirst()); }
-        peers.forEach(nominee -> nominations.apply(nominee, now));
+        while (!unchecked.isEmpty() && priority(unchecked.getFirst()) == priority(peers.getFirst())) {
+            peers.add(unchecked.removeFirst());
+        }
+        peers.forEach(nominations::apply);
         for (Nominee nominee : peers) {
             PendingWorkload workload = nominee.workload();
             Optional<NodeInfo> own = snapshot.node(nominee.node());
-            List<NodeInfo> candidates = promising(workload, workload.shape(), changedFor(workload, NodeFilter.isLocal(workload.needs(), snapshot.occupancy())));
-            if (own.isEmpty() || snapshot.changes().nodes().contains(own.get()) || !candidates.isEmpty()) { planAgain(nominee, own.stream().toList(), candidates, now); }
+            List<NodeInfo> candidates = promising(
+                    workload,
+                    workload.shape(),
+                    changedFor(workload, NodeFilter.isLocal(workload.needs(), snapshot.occupancy())));
+            if (own.isEmpty() || snapshot.changes().nodes().contains(own.get()) || !candidates.isEmpty()) {
+                planAgain(nominee, own.stream().toList(), candidates, now);
+            }
         }
     }
 
@@ -149,20 +182,26 @@ public final class Scheduler {
         PendingWorkload workload = nominee.workload();
         nominations.rollBack(workload.key());
         NodeAssigner assigner = new NodeAssigner(workload, snapshot, strategy.placement());
-        Optional<Assignment> start = workload.mayStart() ? assigner.now(own).or(() -> assigner.now(changed)) : Optional.empty();
+        Optional<Assignment> start =
+                workload.mayStart() ? assigner.now(own).or(() -> assigner.now(changed)) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return;
         }
-        Optional<Nominee> next = assigner.later(own).or(() -> assigner.later(changed)).or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(own)).map(assignment -> nomineeOf(workload, assignment));
-        if (!next.equals(Optional.of(nominee))) { nominations.remove(workload.key()); }
+        Optional<Nominee> next = assigner.later(own)
+                .or(() -> assigner.later(changed))
+                .or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(own))
+                .map(assignment -> nomineeOf(workload, assignment));
+        if (!next.equals(Optional.of(nominee))) {
+            nominations.remove(workload.key());
+        }
         if (next.isEmpty()) {
             queue.add(workload);
             queue.groupOf(workload.key()).orElseThrow().setParked(false);
         } else if (next.get().equals(nominee)) {
-            nominations.apply(nominee, now);
+            nominations.apply(nominee);
         } else {
-            nominate(next.get(), now);
+            nominate(next.get());
         }
     }
 
@@ -172,9 +211,14 @@ public final class Scheduler {
         Collection<NodeInfo> nodes = group.isParked() ? changedFor(workload, group.isLocal()) : snapshot.nodes();
         String namespace = workload.pod().namespace();
         if (snapshot.namespace(namespace).quotaMiB().isPresent()) {
-            long neededMiB = snapshot.inventory().smallestGrantMiB(workload.requirement()).orElse(0);
-            if (neededMiB > snapshot.quotaLeftMiB(namespace) || reservations.quotaOwnerAheadOf(workload).isPresent()) {
-                if (!group.isParked() || snapshot.changes().namespaces().contains(namespace)) { reservations.reserveQuota(workload, neededMiB, now); }
+            long neededMiB = snapshot.inventory()
+                    .smallestGrantMiB(workload.requirement())
+                    .orElse(0);
+            if (neededMiB > snapshot.quotaLeftMiB(namespace)
+                    || reservations.quotaOwnerAheadOf(workload).isPresent()) {
+                if (!group.isParked() || snapshot.changes().namespaces().contains(namespace)) {
+                    reservations.reserveQuota(workload, neededMiB, now);
+                }
                 group.setParked(true);
                 return;
             }
@@ -186,15 +230,18 @@ public final class Scheduler {
     }
 
     private boolean startOrNominate(PendingWorkload workload, List<NodeInfo> nodes, Instant now) {
-        if (nodes.isEmpty()) { return false; }
+        if (nodes.isEmpty()) {
+            return false;
+        }
         NodeAssigner assigner = new NodeAssigner(workload, snapshot, strategy.placement());
         Optional<Assignment> start = workload.mayStart() ? assigner.now(nodes) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return true;
         }
-        Optional<Assignment> later = assigner.later(nodes).or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(nodes));
-        later.ifPresent(assignment -> nominate(nomineeOf(workload, assignment), now));
+        Optional<Assignment> later =
+                assigner.later(nodes).or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(nodes));
+        later.ifPresent(assignment -> nominate(nomineeOf(workload, assignment)));
         return later.isPresent();
     }
 
@@ -202,29 +249,33 @@ public final class Scheduler {
         remove(workload.key());
         String id = ids.get();
         Transaction transaction = snapshot.begin();
-        transaction.allocate(assignment.node(), Allocation.of(id, workload, assignment.gpus(), Allocation.State.FIXED, now));
+        transaction.allocate(
+                assignment.node(), Allocation.of(id, workload, assignment.gpus(), Allocation.State.FIXED, now));
         transaction.commit();
         snapshot.changes().nodes().add(assignment.node());
         placed.add(new Placed(id, workload, assignment.node().name(), assignment.gpus()));
     }
 
-    private void nominate(Nominee nominee, Instant now) {
+    private void nominate(Nominee nominee) {
         remove(nominee.workload().key());
-        nominations.apply(nominee, now);
+        nominations.apply(nominee);
         snapshot.node(nominee.node()).ifPresent(snapshot.changes().nodes()::add);
     }
 
     /** The nodes on which the outcome for a workload may differ from that of the last cycle. */
     private Collection<NodeInfo> changedFor(PendingWorkload workload, boolean local) {
         SnapshotChanges changes = snapshot.changes();
-        boolean everywhere = (!local && changes.affectsTopology()) || changes.namespaces().contains(workload.pod().namespace());
+        boolean everywhere = (!local && changes.affectsTopology())
+                || changes.namespaces().contains(workload.pod().namespace());
         return everywhere ? snapshot.nodes() : changes.nodes();
     }
 
     private List<NodeInfo> promising(PendingWorkload workload, RequestShape shape, Collection<NodeInfo> nodes) {
         List<NodeInfo> promising = new ArrayList<>();
         for (NodeInfo node : nodes) {
-            if (snapshot.mayHold(node, workload, shape)) { promising.add(node); }
+            if (snapshot.mayHold(node, workload, shape)) {
+                promising.add(node);
+            }
         }
         return promising;
     }
@@ -234,8 +285,13 @@ public final class Scheduler {
     }
 
     private static List<Nominee.Victim> victims(List<Allocation> allocations) {
-        return allocations.stream().sorted(Comparator.comparing(Allocation::id)).map(victim -> new Nominee.Victim(victim.id(), victim.pod())).toList();
+        return allocations.stream()
+                .sorted(Comparator.comparing(Allocation::id))
+                .map(victim -> new Nominee.Victim(victim.id(), victim.pod()))
+                .toList();
     }
 
-    private static int priority(Nominee nominee) { return nominee.workload().order().priority(); }
+    private static int priority(Nominee nominee) {
+        return nominee.workload().order().priority();
+    }
 }

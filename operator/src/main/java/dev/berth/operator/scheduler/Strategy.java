@@ -1,7 +1,8 @@
 package dev.berth.operator.scheduler;
 
-import java.time.Duration;
 import dev.berth.operator.placement.Placement;
+import java.time.Duration;
+
 /**
  * The scheduler's settings.
  *

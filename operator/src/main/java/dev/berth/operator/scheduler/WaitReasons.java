@@ -1,27 +1,28 @@
 package dev.berth.operator.scheduler;
 
+import dev.berth.api.Names;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.GpuInventory;
 import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.NodeAssigner;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.SnapshotChanges;
+import dev.berth.operator.queue.SchedulingQueue;
+import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WorkloadGroup;
+import dev.berth.request.Sizes;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.Map;
-import dev.berth.api.Names;
-import dev.berth.operator.placement.NodeAssigner;
 import java.util.Optional;
 import java.util.OptionalLong;
-import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.queue.SchedulingQueue;
 import java.util.SequencedSet;
 import java.util.Set;
-import dev.berth.request.Sizes;
-import dev.berth.operator.placement.SnapshotChanges;
 import java.util.TreeSet;
-import dev.berth.operator.queue.Wait;
-import dev.berth.operator.queue.WaitReason;
-import dev.berth.operator.queue.WorkloadGroup;
+
 /**
  * Works out why each group of workloads waits. That takes a look at every node, so it is done apart from the cycle and
  * a few groups at a time. No decision rests on these reasons.
@@ -35,6 +36,7 @@ public final class WaitReasons {
 
     private final ClusterSnapshot snapshot;
     private final SchedulingQueue queue;
+    private final Nominations nominations;
     private final Reservations reservations;
     private final Placement placement;
     private final Map<WorkloadGroup, Reason> known = new HashMap<>();
@@ -43,14 +45,22 @@ public final class WaitReasons {
     private boolean outdated;
     private boolean queueChanged;
 
-    WaitReasons(ClusterSnapshot snapshot, SchedulingQueue queue, Reservations reservations, Placement placement) {
+    WaitReasons(
+            ClusterSnapshot snapshot,
+            SchedulingQueue queue,
+            Nominations nominations,
+            Reservations reservations,
+            Placement placement) {
+        this.nominations = nominations;
         this.snapshot = snapshot;
         this.queue = queue;
         this.reservations = reservations;
         this.placement = placement;
     }
 
-    public boolean hasWork() { return queueChanged || outdated || !round.isEmpty(); }
+    public boolean hasWork() {
+        return queueChanged || outdated || !round.isEmpty();
+    }
 
     /** Explains the new groups and then the next of the others. Returns the keys whose reason may have changed. */
     public Set<String> explainSome() {
@@ -59,17 +69,25 @@ public final class WaitReasons {
             round.addAll(queue.groups());
             outdated = false;
         }
-        queue.groups().stream().filter(group -> !known.containsKey(group)).toList().reversed().forEach(round::addFirst);
+        queue.groups().stream()
+                .filter(group -> !known.containsKey(group))
+                .toList()
+                .reversed()
+                .forEach(round::addFirst);
         queueChanged = false;
         Set<String> changed = new TreeSet<>(firstInQueue);
         firstInQueue = new HashSet<>(queue.firstKeys(EXPLAINED_IN_FULL));
         changed.addAll(firstInQueue);
-        for (int visits = 0; visits < NODE_VISITS_PER_STEP && !round.isEmpty(); visits += snapshot.nodes().size() + 1) {
+        for (int visits = 0;
+                visits < NODE_VISITS_PER_STEP && !round.isEmpty();
+                visits += snapshot.nodes().size() + 1) {
             WorkloadGroup group = round.removeFirst();
             if (!group.members().isEmpty()) {
-                Reason reason = explain(group.head());
+                Reason reason = nominations.asSeenFrom(group.head().order().priority(), () -> explain(group.head()));
                 Reason before = known.put(group, reason);
-                if (before == null || !before.inShort.equals(reason.inShort)) { group.members().forEach(member -> changed.add(member.key())); }
+                if (before == null || !before.inShort.equals(reason.inShort)) {
+                    group.members().forEach(member -> changed.add(member.key()));
+                }
             }
         }
         return changed;
@@ -82,12 +100,16 @@ public final class WaitReasons {
     }
 
     Optional<Wait> of(String key) {
-        return queue.groupOf(key).map(known::get).map(reason -> firstInQueue.contains(key) ? reason.inFull : reason.inShort);
+        return queue.groupOf(key)
+                .map(known::get)
+                .map(reason -> firstInQueue.contains(key) ? reason.inFull : reason.inShort);
     }
 
     private Reason explain(PendingWorkload workload) {
         Optional<Wait> simple = noGpuFits(workload.requirement()).or(() -> pastQuota(workload));
-        if (simple.isPresent()) { return new Reason(simple.get(), simple.get()); }
+        if (simple.isPresent()) {
+            return new Reason(simple.get(), simple.get());
+        }
         FitError error = new FitError(new NodeAssigner(workload, snapshot, placement));
         Wait inFull = error.why();
         return new Reason(inFull, inFull.reason() == WaitReason.InsufficientVram ? error.withoutFigures() : inFull);
@@ -95,21 +117,37 @@ public final class WaitReasons {
 
     private Optional<Wait> noGpuFits(GpuRequirement requirement) {
         GpuInventory inventory = snapshot.inventory();
-        if (inventory.smallestGrantMiB(requirement).isPresent()) { return Optional.empty(); }
-        return Optional.of(inventory.isComplete()
-                ? new Wait(WaitReason.NoCardFits, "Needs " + requirement.text() + ", but " + inventory.shortfall(requirement) + ".")
-                : new Wait(WaitReason.NoGpusReported, "No GPU known so far can hold it, and some GPU nodes have not reported theirs."));
+        if (inventory.smallestGrantMiB(requirement).isPresent()) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                inventory.isComplete()
+                        ? new Wait(
+                                WaitReason.NoCardFits,
+                                "Needs " + requirement.text() + ", but " + inventory.shortfall(requirement) + ".")
+                        : new Wait(
+                                WaitReason.NoGpusReported,
+                                "No GPU known so far can hold it, and some GPU nodes have not reported theirs."));
     }
 
     private Optional<Wait> pastQuota(PendingWorkload workload) {
         String namespace = workload.pod().namespace();
         OptionalLong quota = snapshot.namespace(namespace).quotaMiB();
-        if (quota.isEmpty()) { return Optional.empty(); }
-        String limit = "the Namespace's " + Names.VRAM_QUOTA + " of " + Sizes.format(quota.getAsLong());
-        long neededMiB = snapshot.inventory().smallestGrantMiB(workload.requirement()).orElseThrow();
-        if (neededMiB > snapshot.quotaLeftMiB(namespace)) {
-            return Optional.of(new Wait(WaitReason.QuotaExceeded, "A grant of " + Sizes.format(neededMiB) + " would pass " + limit + "."));
+        if (quota.isEmpty()) {
+            return Optional.empty();
         }
-        return reservations.quotaOwnerAheadOf(workload).map(first -> new Wait(WaitReason.ReservedForOlder, "What is left of " + limit + " is kept for " + first.pod().qualifiedName() + ", which is ahead in the queue."));
+        String limit = "the Namespace's " + Names.VRAM_QUOTA + " of " + Sizes.format(quota.getAsLong());
+        long neededMiB =
+                snapshot.inventory().smallestGrantMiB(workload.requirement()).orElseThrow();
+        if (neededMiB > snapshot.quotaLeftMiB(namespace)) {
+            return Optional.of(new Wait(
+                    WaitReason.QuotaExceeded, "A grant of " + Sizes.format(neededMiB) + " would pass " + limit + "."));
+        }
+        return reservations
+                .quotaOwnerAheadOf(workload)
+                .map(first -> new Wait(
+                        WaitReason.ReservedForOlder,
+                        "What is left of " + limit + " is kept for "
+                                + first.pod().qualifiedName() + ", which is ahead in the queue."));
     }
 }

@@ -11,13 +11,13 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /** Adds up the nodes' accounts of one policy. */
-final class PolicyEnergy {
+public final class PolicyEnergy {
     private static final Duration RENEWAL = Duration.ofMinutes(1);
 
     private PolicyEnergy() {}
 
     /** {@code bare} with the energy; or the stored status, while only the figures differ and those are under a minute old. */
-    static PowerPolicyStatus next(
+    public static PowerPolicyStatus next(
             Optional<PowerPolicyStatus> stored, PowerPolicyStatus bare, List<EnergyAccount> accounts, Instant now) {
         Map<String, EnergyAccount> byNamespace = new TreeMap<>();
         for (EnergyAccount account : accounts) {
@@ -42,7 +42,7 @@ final class PolicyEnergy {
                 .orElse(fresh);
     }
 
-    static Duration untilDue(PowerPolicyStatus status, Instant now) {
+    public static Duration untilDue(PowerPolicyStatus status, Instant now) {
         return status.countedAt() == null
                 ? Duration.ZERO
                 : Duration.between(now, Instant.parse(status.countedAt()).plus(RENEWAL));

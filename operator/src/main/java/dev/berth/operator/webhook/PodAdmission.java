@@ -1,37 +1,37 @@
 package dev.berth.operator.webhook;
 
-import dev.berth.operator.binding.SchedulerConfig;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.PodMark;
+import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
-import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** Answers for pods, and for the objects that template them. */
 public final class PodAdmission {
     private final SchedulerConfig config;
     private final PriorityCaps caps;
-    
+
     private final Predicate<String> adopts;
     private final String operatorUser;
     private final InstantSource clock;
 
-    public PodAdmission(SchedulerConfig config, PriorityCaps caps, Predicate<String> adopts,
+    public PodAdmission(
+            SchedulerConfig config,
+            PriorityCaps caps,
+            Predicate<String> adopts,
             String operatorUser,
             InstantSource clock) {
         this.adopts = adopts;
         this.config = config;
         this.caps = caps;
-        
+
         this.operatorUser = operatorUser;
         this.clock = clock;
     }
@@ -49,10 +49,13 @@ public final class PodAdmission {
             return new Review.Allow(Map.of(), finding.warnings());
         }
         PodMutation.apply(pod, finding.containers(), config.injection());
-List<String> warnings = new ArrayList<>(finding.warnings());
-warnings.addAll(addCheckpointHooks(pod, finding));
-if (!fromOperator) { pod.withObject("/metadata/annotations").put(PodMark.QUEUED_AT.key(), clock.instant().toString()); }
-return new Review.Allow(changesOf(pod), warnings);
+        List<String> warnings = new ArrayList<>(finding.warnings());
+        warnings.addAll(addCheckpointHooks(pod, finding));
+        if (!fromOperator) {
+            pod.withObject("/metadata/annotations")
+                    .put(PodMark.QUEUED_AT.key(), clock.instant().toString());
+        }
+        return new Review.Allow(changesOf(pod), warnings);
     }
 
     Review.Answer ephemeralContainers(Review review) {
@@ -89,7 +92,8 @@ return new Review.Allow(changesOf(pod), warnings);
                 return new Review.Deny(field + ": " + String.join("; ", finding.problems()));
             }
             warnings.addAll(finding.warnings());
-warnings.addAll(addCheckpointHooks(template, finding)); } else if (namesBerth(review.object())) {
+            warnings.addAll(addCheckpointHooks(template, finding));
+        } else if (namesBerth(review.object())) {
             warnings.add("berth.dev annotations have no effect on the object itself; move them to " + field
                     + ".metadata.annotations.");
         }
@@ -108,10 +112,14 @@ warnings.addAll(addCheckpointHooks(template, finding)); } else if (namesBerth(re
     }
 
     private List<String> addCheckpointHooks(ObjectNode pod, PodCheck.Finding finding) {
-return finding.request().filter(request -> request.signal().isPresent()).map(request -> PodMutation.addCheckpointHooks(pod, finding.containers(), config.checkpointGrace(request))).orElse(List.of());
-}
+        return finding.request()
+                .filter(request -> request.signal().isPresent())
+                .map(request ->
+                        PodMutation.addCheckpointHooks(pod, finding.containers(), config.checkpointGrace(request)))
+                .orElse(List.of());
+    }
 
-private static Map<String, JsonNode> changesOf(ObjectNode pod) {
+    private static Map<String, JsonNode> changesOf(ObjectNode pod) {
         return Map.of("/spec", pod.path("spec"), "/metadata/annotations", pod.at("/metadata/annotations"));
     }
 

@@ -1,6 +1,5 @@
 package dev.berth.operator.webhook;
 
-import java.nio.charset.StandardCharsets;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
@@ -10,6 +9,7 @@ import dev.berth.request.RequestKey;
 import dev.berth.request.RequestParser;
 import dev.berth.request.Spelling;
 import dev.berth.request.Text;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -27,10 +27,11 @@ final class PodCheck {
      *
      * @param containers the containers that get the GPU; empty if the pod is not Berth's
      */
-    record Finding(List<String> problems, List<String> warnings, List<String> containers, Optional<GpuRequest> request) {}
+    record Finding(
+            List<String> problems, List<String> warnings, List<String> containers, Optional<GpuRequest> request) {}
 
-/** Kubernetes allows 256 KiB of annotations. The rest is kept for the grant and for a request to leave. */
-private static final int MAX_ANNOTATION_BYTES = 244 * 1024;
+    /** Kubernetes allows 256 KiB of annotations. The rest is kept for the grant and for a request to leave. */
+    private static final int MAX_ANNOTATION_BYTES = 244 * 1024;
 
     private static final List<String> REQUEST_KEYS =
             Arrays.stream(RequestKey.values()).map(RequestKey::annotation).toList();
@@ -102,10 +103,13 @@ private static final int MAX_ANNOTATION_BYTES = 244 * 1024;
     }
 
     private void checkSpec() {
-int bytes = annotations.entrySet().stream().mapToInt(each -> (each.getKey() + each.getValue()).getBytes(StandardCharsets.UTF_8).length).sum();
-if (bytes > MAX_ANNOTATION_BYTES) {
-problems.add("metadata.annotations: " + bytes + " bytes leave no room for Berth's own; keep them under " + MAX_ANNOTATION_BYTES + " bytes, and move large values to a ConfigMap");
-}
+        int bytes = annotations.entrySet().stream()
+                .mapToInt(each -> (each.getKey() + each.getValue()).getBytes(StandardCharsets.UTF_8).length)
+                .sum();
+        if (bytes > MAX_ANNOTATION_BYTES) {
+            problems.add("metadata.annotations: " + bytes + " bytes leave no room for Berth's own; keep them under "
+                    + MAX_ANNOTATION_BYTES + " bytes, and move large values to a ConfigMap");
+        }
         if (!spec.path("nodeName").asText().isEmpty()) {
             problems.add("spec.nodeName would bypass Berth; use nodeSelector: {kubernetes.io/hostname: "
                     + Text.quote(spec.path("nodeName").asText()) + "}");

@@ -1,21 +1,21 @@
 package dev.berth.operator.webhook;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import dev.berth.operator.binding.Injection;
-import dev.berth.operator.cache.PreStopHook;
-import java.util.stream.Stream;
-import dev.berth.request.Text;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
+import dev.berth.operator.binding.Injection;
+import dev.berth.operator.cache.PreStopHook;
 import dev.berth.request.RequestKey;
+import dev.berth.request.Text;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Gates a checked pod and prepares its containers. Doing it twice changes nothing more. */
 final class PodMutation {
@@ -51,30 +51,60 @@ final class PodMutation {
     }
 
     /**
- * Makes the GPU containers of a deleted pod wait for the checkpoint before they get SIGTERM. The wait spends the
- * termination grace, so that grows by as much. Returns a warning for each container whose own hook is in the way.
- */
-static List<String> addCheckpointHooks(ObjectNode pod, List<String> gpuContainers, Duration grace) {
-    ObjectNode spec = pod.withObjectProperty("spec");
-    long seconds = Math.ceilDiv(grace.toMillis(), 1000);
-    List<String> warnings = new ArrayList<>();
-    // Only a sidecar may have hooks among the init containers.
-    List<JsonNode> containers = Stream.concat(spec.path("containers").valueStream(), spec.path("initContainers").valueStream().filter(init -> init.path("restartPolicy").asText().equals("Always")))
-            .filter(container -> gpuContainers.contains(container.path("name").asText())).toList();
-    if (containers.isEmpty() || containers.stream().anyMatch(container -> PreStopHook.waitOf(preStopCommand(container)).isPresent())) { return warnings; }
-    for (JsonNode container : containers) {
-        List<String> own = preStopCommand(container);
-        PreStopHook.before(own, seconds).filter(_ -> !own.isEmpty() || container.at("/lifecycle/preStop").isEmpty()).ifPresentOrElse(
-                command -> command.forEach(((ObjectNode) container).withObject("/lifecycle/preStop/exec").putArray("command")::add),
-                () -> warnings.add("Container " + Text.quote(container.path("name").asText()) + " has a preStop hook that does not start a shell. When the pod is deleted, SIGTERM waits only for that hook, and not for the checkpoint. Write the hook as exec: {command: [sh, -c, ...]} to get both."));
+     * Makes the GPU containers of a deleted pod wait for the checkpoint before they get SIGTERM. The wait spends the
+     * termination grace, so that grows by as much. Returns a warning for each container whose own hook is in the way.
+     */
+    static List<String> addCheckpointHooks(ObjectNode pod, List<String> gpuContainers, Duration grace) {
+        ObjectNode spec = pod.withObjectProperty("spec");
+        long seconds = Math.ceilDiv(grace.toMillis(), 1000);
+        List<String> warnings = new ArrayList<>();
+        // Only a sidecar may have hooks among the init containers.
+        List<JsonNode> containers = Stream.concat(
+                        spec.path("containers").valueStream(),
+                        spec.path("initContainers")
+                                .valueStream()
+                                .filter(init ->
+                                        init.path("restartPolicy").asText().equals("Always")))
+                .filter(container ->
+                        gpuContainers.contains(container.path("name").asText()))
+                .toList();
+        if (containers.isEmpty()
+                || containers.stream()
+                        .anyMatch(container ->
+                                PreStopHook.waitOf(preStopCommand(container)).isPresent())) {
+            return warnings;
+        }
+        for (JsonNode container : containers) {
+            List<String> own = preStopCommand(container);
+            PreStopHook.before(own, seconds)
+                    .filter(_ ->
+                            !own.isEmpty() || container.at("/lifecycle/preStop").isEmpty())
+                    .ifPresentOrElse(
+                            command -> command.forEach(((ObjectNode) container)
+                                    .withObject("/lifecycle/preStop/exec")
+                                    .putArray("command")::add),
+                            () -> warnings.add(
+                                    "Container "
+                                            + Text.quote(container.path("name").asText())
+                                            + " has a preStop hook that does not start a shell. When the pod is deleted, SIGTERM waits only for that hook, and not for the checkpoint. Write the hook as exec: {command: [sh, -c, ...]} to get both."));
+        }
+        if (warnings.size() < containers.size()) {
+            spec.put(
+                    "terminationGracePeriodSeconds",
+                    spec.path("terminationGracePeriodSeconds").asLong(30) + seconds);
+        }
+        return warnings;
     }
-    if (warnings.size() < containers.size()) { spec.put("terminationGracePeriodSeconds", spec.path("terminationGracePeriodSeconds").asLong(30) + seconds); }
-    return warnings;
-}
 
-private static List<String> preStopCommand(JsonNode container) { return container.at("/lifecycle/preStop/exec/command").valueStream().map(JsonNode::asText).toList(); }
+    private static List<String> preStopCommand(JsonNode container) {
+        return container
+                .at("/lifecycle/preStop/exec/command")
+                .valueStream()
+                .map(JsonNode::asText)
+                .toList();
+    }
 
-/** CUDA images see every GPU unless they are told otherwise. */
+    /** CUDA images see every GPU unless they are told otherwise. */
     static void hideGpus(ObjectNode container) {
         setEnv(container, List.of(variable(VISIBLE_DEVICES).put("value", Injection.NO_GPU)));
     }

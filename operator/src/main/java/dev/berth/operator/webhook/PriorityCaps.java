@@ -1,7 +1,7 @@
 package dev.berth.operator.webhook;
 
-import dev.berth.operator.cache.NamespaceRecord;
 import dev.berth.api.Names;
+import dev.berth.operator.cache.NamespaceRecord;
 import dev.berth.request.InvalidValueException;
 import java.util.Optional;
 import java.util.function.Function;

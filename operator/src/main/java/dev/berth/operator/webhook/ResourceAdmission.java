@@ -1,22 +1,21 @@
 package dev.berth.operator.webhook;
 
-import dev.berth.operator.client.ApiException;
-import java.util.concurrent.CompletionException;
-import dev.berth.operator.cache.PodNames;
-import dev.berth.operator.cache.PodTemplate;
-import dev.berth.operator.client.PodWriter;
-import dev.berth.operator.cache.Readers;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodMark;
 import dev.berth.api.PowerPolicy;
+import dev.berth.operator.cache.PodNames;
+import dev.berth.operator.cache.PodTemplate;
+import dev.berth.operator.cache.Readers;
+import dev.berth.operator.client.ApiException;
+import dev.berth.operator.client.PodWriter;
 import dev.berth.request.RequestKey;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletionException;
 import java.util.regex.Pattern;
 
 /** Answers for GpuWorkloads and PowerPolicies. */
@@ -49,7 +48,8 @@ public final class ResourceAdmission {
         PodTemplate template = PodTemplate.of(workload.getSpec());
         // Suspending must stay possible even if the rules have tightened since the workload was accepted.
         if (review.oldObject().isObject()
-                && PodTemplate.of(json.convertValue(review.oldObject(), GpuWorkload.class).getSpec())
+                && PodTemplate.of(json.convertValue(review.oldObject(), GpuWorkload.class)
+                                .getSpec())
                         .hash()
                         .equals(template.hash())) {
             return Review.Allow.AS_IS;
@@ -63,10 +63,13 @@ public final class ResourceAdmission {
                 .<Review.Answer>map(Review.Deny::new)
                 .orElseGet(() -> rehearse(
                         review.namespace(),
-                        template.pod(review.namespace(), workload.getMetadata().getName(), PodNames.of(
+                        template.pod(
+                                review.namespace(),
                                 workload.getMetadata().getName(),
-                                workload.getMetadata().getUid(),
-                                0))));
+                                PodNames.of(
+                                        workload.getMetadata().getName(),
+                                        workload.getMetadata().getUid(),
+                                        0))));
     }
 
     Review.Answer policy(Review review) {
@@ -82,7 +85,7 @@ public final class ResourceAdmission {
             pods.create(namespace, pod, true).join();
             return Review.Allow.AS_IS;
         } catch (CompletionException failure) {
-ApiException e = ApiException.of(failure);
+            ApiException e = ApiException.of(failure);
             String why = WEBHOOK_PREFIX.matcher(e.reason()).replaceFirst("");
             for (RequestKey key : RequestKey.values()) {
                 why = why.replace(key.annotation(), key.field());

@@ -20,6 +20,8 @@ record Review(String namespace, String user, ObjectNode object, JsonNode oldObje
     }
 
     record Deny(String message, int code) implements Answer {
-Deny(String message) { this(message, 400); }
-}
+        Deny(String message) {
+            this(message, 400);
+        }
+    }
 }

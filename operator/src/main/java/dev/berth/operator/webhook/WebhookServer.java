@@ -27,7 +27,12 @@ public final class WebhookServer implements AutoCloseable {
 
     private final HttpsServer server;
 
-    public WebhookServer(InetSocketAddress address, SSLContext tls, PodAdmission pods, ResourceAdmission resources, EvictionAdmission evictions)
+    public WebhookServer(
+            InetSocketAddress address,
+            SSLContext tls,
+            PodAdmission pods,
+            ResourceAdmission resources,
+            EvictionAdmission evictions)
             throws IOException {
         // With Nagle's algorithm each answer's body would wait 40 ms behind its headers.
         System.setProperty("sun.net.httpserver.nodelay", "true");
@@ -40,7 +45,7 @@ public final class WebhookServer implements AutoCloseable {
         route("/ephemeral-containers", pods::ephemeralContainers);
         route("/templates", pods::template);
         route("/evictions", evictions::eviction);
-route("/arrivals", resources::arrival);
+        route("/arrivals", resources::arrival);
         route("/gpuworkloads", resources::workload);
         route("/powerpolicies", resources::policy);
         server.start();
@@ -77,7 +82,8 @@ route("/arrivals", resources::arrival);
                 request.path("namespace").asText(),
                 request.at("/userInfo/username").asText(),
                 object,
-                request.path("oldObject"), request.path("dryRun").asBoolean());
+                request.path("oldObject"),
+                request.path("dryRun").asBoolean());
         ObjectNode reply =
                 JSON.createObjectNode().put("apiVersion", "admission.k8s.io/v1").put("kind", "AdmissionReview");
         fill(reply.putObject("response").put("uid", request.path("uid").asText()), admission.apply(review));
@@ -94,7 +100,7 @@ route("/arrivals", resources::arrival);
                         .putObject("status")
                         .put("code", deny.code())
                         .put("reason", deny.code() == 400 ? "BadRequest" : "TooManyRequests")
-.put("message", Text.line(deny.message(), 4000));
+                        .put("message", Text.line(deny.message(), 4000));
             case Review.Allow allow -> {
                 response.put("allowed", true);
                 allow.warnings()

@@ -1,24 +1,26 @@
 package dev.berth.operator.workload;
 
-import java.util.ArrayList;
+import dev.berth.api.PodExit;
+import dev.berth.operator.binding.GrantTracker;
+import dev.berth.operator.binding.TrackedGrant;
 import dev.berth.operator.cache.ClusterCache;
-import java.time.Duration;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.binding.GrantTracker;
-import java.util.HashMap;
+import dev.berth.operator.queue.Timers;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.berth.api.PodExit;
-import dev.berth.operator.queue.Timers;
-import dev.berth.operator.binding.TrackedGrant;
+
 /** Remembers how each pod was seen to end, also after the pod has gone, and gathers the evidence for its verdict. */
 public final class ExitTracker {
     /** Longer than an agent's watches take to come back after the API server was away. */
     private static final Duration AGENT_PATIENCE = Duration.ofMinutes(2);
+
     private static final Duration KEPT = Duration.ofMinutes(1);
 
     private record Ending(ExitRules.FirstSeen first, Optional<GpuPod> pod, Instant at) {}
@@ -30,15 +32,26 @@ public final class ExitTracker {
     private final Map<String, PodExit> exits = new HashMap<>();
     private final Timers<String> expiries = new Timers<>();
 
-    public ExitTracker(ClusterCache cache, GrantTracker grants, InstantSource clock) { this.cache = cache; this.grants = grants; this.clock = clock; }
+    public ExitTracker(ClusterCache cache, GrantTracker grants, InstantSource clock) {
+        this.cache = cache;
+        this.grants = grants;
+        this.clock = clock;
+    }
 
     /** Must get every version of the pod, because a clean-up may delete it right after its end. */
     public void onPod(GpuPod pod, boolean gone) {
         ExitRules.FirstSeen first = ExitRules.FirstSeen.of(pod);
         if (first != ExitRules.FirstSeen.NEITHER || gone) {
-            endings.putIfAbsent(pod.uid(), new Ending(first == ExitRules.FirstSeen.NEITHER ? ExitRules.FirstSeen.BOTH : first, Optional.of(pod), clock.instant()));
+            endings.putIfAbsent(
+                    pod.uid(),
+                    new Ending(
+                            first == ExitRules.FirstSeen.NEITHER ? ExitRules.FirstSeen.BOTH : first,
+                            Optional.of(pod),
+                            clock.instant()));
         }
-        if (gone) { expiries.set(pod.uid(), clock.instant().plus(KEPT)); }
+        if (gone) {
+            expiries.set(pod.uid(), clock.instant().plus(KEPT));
+        }
     }
 
     /** The API server has confirmed the absence of a pod that this operator never saw. */
@@ -60,26 +73,47 @@ public final class ExitTracker {
     }
 
     /** Whether the cache has the pod, or the pod is known to have gone. */
-    boolean knows(String podUid) { return endings.containsKey(podUid) || cache.gpuPod(podUid).isPresent(); }
+    boolean knows(String podUid) {
+        return endings.containsKey(podUid) || cache.gpuPod(podUid).isPresent();
+    }
 
-    Optional<GpuPod> lastSeen(String podUid) { return cache.gpuPod(podUid).or(() -> Optional.ofNullable(endings.get(podUid)).flatMap(Ending::pod)); }
+    Optional<GpuPod> lastSeen(String podUid) {
+        return cache.gpuPod(podUid)
+                .or(() -> Optional.ofNullable(endings.get(podUid)).flatMap(Ending::pod));
+    }
 
     public ExitVerdict verdictOn(String podUid) {
         Ending ending = endings.get(podUid);
-        if (ending == null) { return new ExitVerdict.Live(); }
-        Optional<TrackedGrant> grant = grants.ofPod(podUid).stream().filter(each -> cache.nodes().named(each.node()).filter(node -> !node.isOutOfService()).isPresent()).findFirst();
+        if (ending == null) {
+            return new ExitVerdict.Live();
+        }
+        Optional<TrackedGrant> grant = grants.ofPod(podUid).stream()
+                .filter(each -> cache.nodes()
+                        .named(each.node())
+                        .filter(node -> !node.isOutOfService())
+                        .isPresent())
+                .findFirst();
         boolean mayHaveRun = ending.pod.map(pod -> pod.pin().isPresent()).orElse(true);
-        return ExitRules.judge(new ExitRules.Evidence(ending.first, ending.pod, grant.flatMap(TrackedGrant::answer), Optional.ofNullable(exits.get(podUid)),
-                grant.filter(_ -> mayHaveRun).map(_ -> ending.at.plus(AGENT_PATIENCE)).filter(clock.instant()::isBefore)));
+        return ExitRules.judge(new ExitRules.Evidence(
+                ending.first,
+                ending.pod,
+                grant.flatMap(TrackedGrant::answer),
+                Optional.ofNullable(exits.get(podUid)),
+                grant.filter(_ -> mayHaveRun)
+                        .map(_ -> ending.at.plus(AGENT_PATIENCE))
+                        .filter(clock.instant()::isBefore)));
     }
 
-    public Optional<Instant> nextDue() { return expiries.next(); }
+    public Optional<Instant> nextDue() {
+        return expiries.next();
+    }
 
     private boolean isOfInterest(String podUid) {
-return cache.gpuPod(podUid).isPresent() || cache.workloadsOf(podUid).stream().anyMatch(workload -> !workload.finished());
-}
+        return cache.gpuPod(podUid).isPresent()
+                || cache.workloadsOf(podUid).stream().anyMatch(workload -> !workload.finished());
+    }
 
-/** Forgets the pods that have gone, once no GpuWorkload waits for their verdict. */
+    /** Forgets the pods that have gone, once no GpuWorkload waits for their verdict. */
     public void advance() {
         for (String uid : expiries.takeDue(clock.instant())) {
             if (isOfInterest(uid)) {

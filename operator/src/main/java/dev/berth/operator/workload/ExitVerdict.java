@@ -2,6 +2,7 @@ package dev.berth.operator.workload;
 
 import dev.berth.api.DisruptionCause;
 import java.time.Instant;
+
 /** What a pod's end means for its work. */
 public sealed interface ExitVerdict {
     /** The pod has not ended, and is not being deleted. */

@@ -1,14 +1,15 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.cache.GpuPod;
 import dev.berth.api.GpuWorkloadStatus;
-import java.time.Instant;
-import java.util.Optional;
+import dev.berth.api.WorkloadState;
+import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodNames;
 import dev.berth.operator.cache.PodTemplate;
-import dev.berth.operator.queue.Wait;
 import dev.berth.operator.cache.WorkloadRecord;
-import dev.berth.api.WorkloadState;
+import dev.berth.operator.queue.Wait;
+import java.time.Instant;
+import java.util.Optional;
+
 /** A GpuWorkload with a template has one pod at a time, and gets a new one whenever the last did not end by itself. */
 final class ManagedLifecycle {
     /** The status reason while the API server refuses to create the pod. */
@@ -42,16 +43,26 @@ final class ManagedLifecycle {
     private static Then decide(WorkloadRecord workload, Optional<ObservedPod> observed, StatusBuilder status) {
         if (status.state().finished()) {
             // A changed spec gives failed work another try.
-            if (status.state() == WorkloadState.Succeeded || workload.template().hash().equals(workload.status().specHash())) { return Then.NOTHING; }
+            if (status.state() == WorkloadState.Succeeded
+                    || workload.template().hash().equals(workload.status().specHash())) {
+                return Then.NOTHING;
+            }
             status.losesPod();
         } else if (observed.isPresent()) {
             status.follows(observed.get(), workload.checkpointRequest());
             ExitVerdict verdict = observed.get().verdict();
             if (!(verdict instanceof ExitVerdict.Interrupted || verdict instanceof ExitVerdict.Unseen)) {
                 observed.get().describe(status);
-                return observed.get().pod().filter(pod -> pod.gated() && pod.live() && isOutdated(pod, workload)).isPresent() ? Then.DELETE_POD : Then.NOTHING;
+                return observed.get()
+                                .pod()
+                                .filter(pod -> pod.gated() && pod.live() && isOutdated(pod, workload))
+                                .isPresent()
+                        ? Then.DELETE_POD
+                        : Then.NOTHING;
             }
-            if (status.failIfOverrun()) { return Then.NOTHING; }
+            if (status.failIfOverrun()) {
+                return Then.NOTHING;
+            }
             status.countPreemption();
             status.losesPod();
         }
@@ -59,7 +70,10 @@ final class ManagedLifecycle {
     }
 
     private static boolean isOutdated(GpuPod pod, WorkloadRecord workload) {
-        return workload.suspended() || !pod.lineage().specHash().equals(Optional.of(workload.template().hash()));
+        return workload.suspended()
+                || !pod.lineage()
+                        .specHash()
+                        .equals(Optional.of(workload.template().hash()));
     }
 
     private static Then withoutPod(WorkloadRecord workload, StatusBuilder status) {
@@ -78,7 +92,9 @@ final class ManagedLifecycle {
         }
         if (status.podName().isEmpty()) {
             status.startsAttempt(attempt -> PodNames.of(workload.name(), workload.uid(), attempt));
-            status.sayQueued(status.preemptions() > workload.status().preemptions() ? "Preempted" : "Pending", Wait.PENDING.message());
+            status.sayQueued(
+                    status.preemptions() > workload.status().preemptions() ? "Preempted" : "Pending",
+                    Wait.PENDING.message());
         }
         return Then.CREATE_POD;
     }

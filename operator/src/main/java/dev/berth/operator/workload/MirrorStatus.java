@@ -1,11 +1,11 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.WorkloadRecord;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -24,22 +24,46 @@ final class MirrorStatus {
             describe(observed, status);
         }
         status.followsVacancy(observed);
-        return status.build(mirror.generation(), observed.exists() ? Optional.empty()
-                : Optional.of(Conditions.next(mirror.status().conditions(), POD_DELETED, true, POD_DELETED, "This mirror is kept for an hour.", now)));
+        return status.build(
+                mirror.generation(),
+                observed.exists()
+                        ? Optional.empty()
+                        : Optional.of(Conditions.next(
+                                mirror.status().conditions(),
+                                POD_DELETED,
+                                true,
+                                POD_DELETED,
+                                "This mirror is kept for an hour.",
+                                now)));
     }
 
     private static void describe(ObservedPod observed, StatusBuilder status) {
-        boolean unfinished = observed.verdict() instanceof ExitVerdict.Interrupted || observed.verdict() instanceof ExitVerdict.Unseen;
+        boolean unfinished = observed.verdict() instanceof ExitVerdict.Interrupted
+                || observed.verdict() instanceof ExitVerdict.Unseen;
         Optional<GpuWorkloadStatus.Displaced> eviction = status.eviction().filter(_ -> unfinished);
         if (eviction.isPresent()) {
             DisruptionCause cause = eviction.get().cause();
             status.countPreemption();
-            status.say(WorkloadState.Failed, cause.name(), eviction.get().detail()
-                    + (eviction.get().owner() == null || cause == DisruptionCause.VramOverrun ? "" : " Its controller's next pod takes its place in the queue."));
-        } else if (!unfinished || (observed.exists() && observed.pod().filter(GpuPod::ended).isEmpty())) {
+            status.say(
+                    WorkloadState.Failed,
+                    cause.name(),
+                    eviction.get().detail()
+                            + (eviction.get().owner() == null || cause == DisruptionCause.VramOverrun
+                                    ? ""
+                                    : " Its controller's next pod takes its place in the queue."));
+        } else if (!unfinished
+                || (observed.exists() && observed.pod().filter(GpuPod::ended).isEmpty())) {
             observed.describe(status);
         } else if (observed.verdict() instanceof ExitVerdict.Interrupted interrupted) {
-            status.say(WorkloadState.Failed, observed.pod().filter(pod -> observed.exists() && pod.deleteBy().isEmpty()).isPresent() ? "PodFailed" : POD_DELETED, interrupted.detail());
+            status.say(
+                    WorkloadState.Failed,
+                    observed.pod()
+                                    .filter(pod ->
+                                            observed.exists() && pod.deleteBy().isEmpty())
+                                    .isPresent()
+                            ? "PodFailed"
+                            : POD_DELETED,
+                    interrupted.detail());
         } else {
             status.say(WorkloadState.Failed, POD_DELETED, "The pod was deleted, and nobody saw how it ended.");
         }

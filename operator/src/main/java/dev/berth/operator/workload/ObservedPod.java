@@ -2,16 +2,17 @@ package dev.berth.operator.workload;
 
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
-import dev.berth.operator.cache.GpuPod;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
-import java.util.Optional;
 import dev.berth.api.Pin;
-import dev.berth.operator.cache.PodRecord;
 import dev.berth.api.PodRequests;
+import dev.berth.api.WorkloadState;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
-import dev.berth.api.WorkloadState;
+import java.util.Optional;
+
 /**
  * A workload's pod, with what the scheduler and the agent say of it.
  *
@@ -20,14 +21,25 @@ import dev.berth.api.WorkloadState;
  * @param waiting why it is still gated
  * @param vacancy the place in the queue that it leaves to a replacement
  */
-record ObservedPod(String uid, Optional<GpuPod> pod, boolean exists, ExitVerdict verdict, int priority, Optional<Wait> waiting, Optional<GrantAnswer> answer, Optional<GpuWorkloadStatus.Vacancy> vacancy) {
+record ObservedPod(
+        String uid,
+        Optional<GpuPod> pod,
+        boolean exists,
+        ExitVerdict verdict,
+        int priority,
+        Optional<Wait> waiting,
+        Optional<GrantAnswer> answer,
+        Optional<GpuWorkloadStatus.Vacancy> vacancy) {
     /** Puts into words where a pod stands that has not been interrupted. */
     void describe(StatusBuilder status) {
         if (verdict instanceof ExitVerdict.Finished finished) {
             if (finished.succeeded()) {
                 status.say(WorkloadState.Succeeded, "Completed", "The pod has finished.");
             } else {
-                status.say(WorkloadState.Failed, "PodFailed", pod.flatMap(each -> each.health().trouble()).orElse("The pod has failed."));
+                status.say(
+                        WorkloadState.Failed,
+                        "PodFailed",
+                        pod.flatMap(each -> each.health().trouble()).orElse("The pod has failed."));
             }
         } else if (exists && pod.isPresent() && !pod.get().ended()) {
             describeActive(pod.get(), status);
@@ -41,26 +53,54 @@ record ObservedPod(String uid, Optional<GpuPod> pod, boolean exists, ExitVerdict
         if (active.gated()) {
             waiting.ifPresent(wait -> queued(status, wait));
         } else if (active.phase() == PodRecord.Phase.Running && isCheckpointing(active.requests())) {
-            status.say(WorkloadState.Checkpointing, active.requests().cause().orElseThrow().name(), active.requests().detail().orElseThrow());
+            status.say(
+                    WorkloadState.Checkpointing,
+                    active.requests().cause().orElseThrow().name(),
+                    active.requests().detail().orElseThrow());
         } else if (active.phase() == PodRecord.Phase.Running) {
-            status.say(WorkloadState.Running, active.live() ? "Running" : "Terminating", health.trouble().orElse("The pod " + name + " runs on " + node + "."));
+            status.say(
+                    WorkloadState.Running,
+                    active.live() ? "Running" : "Terminating",
+                    health.trouble().orElse("The pod " + name + " runs on " + node + "."));
         } else if (active.boundTo().isEmpty() && health.unschedulable().isPresent()) {
-            status.say(WorkloadState.Admitted, "Unschedulable", "It holds a grant on " + node + " and can run nowhere else, but the scheduler says: " + health.unschedulable().get());
+            status.say(
+                    WorkloadState.Admitted,
+                    "Unschedulable",
+                    "It holds a grant on " + node + " and can run nowhere else, but the scheduler says: "
+                            + health.unschedulable().get());
         } else if (active.boundTo().isEmpty()) {
-            status.say(WorkloadState.Admitted, "Starting", "The pod " + name + " has its grant on " + node + ", and waits for its scheduler to bind it.");
+            status.say(
+                    WorkloadState.Admitted,
+                    "Starting",
+                    "The pod " + name + " has its grant on " + node + ", and waits for its scheduler to bind it.");
         } else {
-            status.say(WorkloadState.Admitted, "Starting", health.trouble().orElse("The pod " + name + " is starting on " + node + "."));
+            status.say(
+                    WorkloadState.Admitted,
+                    "Starting",
+                    health.trouble().orElse("The pod " + name + " is starting on " + node + "."));
         }
     }
 
-    Optional<CheckpointReport> report(String id) { return answer.map(GrantAnswer::checkpoint).filter(report -> report.id().equals(id)); }
+    Optional<CheckpointReport> report(String id) {
+        return answer.map(GrantAnswer::checkpoint).filter(report -> report.id().equals(id));
+    }
 
     private boolean isCheckpointing(PodRequests requests) {
-        return requests.eviction().isPresent() || requests.checkpoint().filter(request -> !request.closed() && request.cause() == DisruptionCause.CheckpointRequested
-                && report(request.id()).filter(report -> report.state() == CheckpointReport.State.Acknowledged).isEmpty()).isPresent();
+        return requests.eviction().isPresent()
+                || requests.checkpoint()
+                        .filter(request -> !request.closed()
+                                && request.cause() == DisruptionCause.CheckpointRequested
+                                && report(request.id())
+                                        .filter(report -> report.state() == CheckpointReport.State.Acknowledged)
+                                        .isEmpty())
+                        .isPresent();
     }
 
     private static void queued(StatusBuilder status, Wait wait) {
-        if (wait.reason() == WaitReason.NoCardFits) { status.say(WorkloadState.Rejected, wait.reason().name(), wait.message()); } else { status.sayQueued(wait.reason().name(), wait.message()); }
+        if (wait.reason() == WaitReason.NoCardFits) {
+            status.say(WorkloadState.Rejected, wait.reason().name(), wait.message());
+        } else {
+            status.sayQueued(wait.reason().name(), wait.message());
+        }
     }
 }

@@ -1,22 +1,23 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.node.AgentLiveness;
-import dev.berth.operator.cache.ClusterCache;
-import java.time.Duration;
-import dev.berth.operator.cache.GpuPod;
+import dev.berth.api.Names;
 import dev.berth.operator.binding.GrantState;
 import dev.berth.operator.binding.GrantTracker;
-import java.util.HashMap;
-import java.time.Instant;
-import java.time.InstantSource;
-import java.util.List;
-import java.util.Map;
-import dev.berth.api.Names;
-import dev.berth.operator.cache.NodeRecord;
-import java.util.Optional;
 import dev.berth.operator.binding.TrackedGrant;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.NodeRecord;
+import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
 /** Keeps a workload from running twice at once: a pod starts only after the pod that it replaces has left its GPUs. */
 public final class Predecessors {
     /** The time that a Job gets to delete a replacement which it has turned out not to need. */
@@ -50,20 +51,36 @@ public final class Predecessors {
 
     /** Works out the pod's hold, and starts the hold's time-out if it is new. */
     Optional<Hold> updateHold(GpuPod pod, Workload workload) {
-        Optional<Hold> undeleted = workload.predecessor().flatMap(cache::gpuPod).filter(previous -> previous.deleteBy().isEmpty()).flatMap(previous -> holdForUndeleted(pod, previous));
-        List<TrackedGrant> earlier = pod.lineage().isOwnedBy("GpuWorkload") ? grants.ofOwner(workload.key()) : workload.predecessor().map(grants::ofPod).orElse(List.of());
-        return undeleted.or(() -> earlier.stream().filter(grant -> !grant.grant().pod().uid().equals(pod.uid()) && grant.takesMemory()).flatMap(grant -> holdFor(grant, pod).stream()).findFirst());
+        Optional<Hold> undeleted = workload.predecessor()
+                .flatMap(cache::gpuPod)
+                .filter(previous -> previous.deleteBy().isEmpty())
+                .flatMap(previous -> holdForUndeleted(pod, previous));
+        List<TrackedGrant> earlier = pod.lineage().isOwnedBy("GpuWorkload")
+                ? grants.ofOwner(workload.key())
+                : workload.predecessor().map(grants::ofPod).orElse(List.of());
+        return undeleted.or(() -> earlier.stream()
+                .filter(grant -> !grant.grant().pod().uid().equals(pod.uid()) && grant.takesMemory())
+                .flatMap(grant -> holdFor(grant, pod).stream())
+                .findFirst());
     }
 
-    void forget(String podUid) { timers.remove(podUid); }
+    void forget(String podUid) {
+        timers.remove(podUid);
+    }
 
     /** The controller created the replacement early, because Berth hid the previous pod from it. */
     private Optional<Hold> holdForUndeleted(GpuPod pod, GpuPod previous) {
         String name = previous.ref().name();
         if (previous.live() && !previous.requests().isEmpty()) {
             forget(pod.uid());
-            return Optional.of(previous.requests().eviction().isPresent() ? leaving(Optional.empty())
-                    : new Hold(reason("The pod " + name + " is checkpointing. This pod starts only if that one exits."), false, Optional.empty()));
+            return Optional.of(
+                    previous.requests().eviction().isPresent()
+                            ? leaving(Optional.empty())
+                            : new Hold(
+                                    reason("The pod " + name
+                                            + " is checkpointing. This pod starts only if that one exits."),
+                                    false,
+                                    Optional.empty()));
         }
         Duration length = previous.requests().isEmpty() ? UNNEEDED_HOLD : VERDICT_HOLD;
         Timer timer = timers.get(pod.uid());
@@ -71,23 +88,50 @@ public final class Predecessors {
             timer = new Timer(length, clock.instant().plus(length));
             timers.put(pod.uid(), timer);
         }
-        return Optional.of(timer.end).filter(clock.instant()::isBefore).map(end -> previous.requests().isEmpty()
-                ? new Hold(reason("The pod " + name + " was not evicted after all, so its controller is about to delete this one."), false, Optional.of(end))
-                : leaving(Optional.of(end)));
+        return Optional.of(timer.end)
+                .filter(clock.instant()::isBefore)
+                .map(end -> previous.requests().isEmpty()
+                        ? new Hold(
+                                reason("The pod " + name
+                                        + " was not evicted after all, so its controller is about to delete this one."),
+                                false,
+                                Optional.of(end))
+                        : leaving(Optional.of(end)));
     }
 
     private Optional<Hold> holdFor(TrackedGrant earlier, GpuPod pod) {
         String node = earlier.node();
         String name = earlier.grant().pod().name();
-        boolean stays = !pod.lineage().isOwnedBy("GpuWorkload") && cache.gpuPod(earlier.grant().pod().uid()).filter(GpuPod::live).isPresent();
-        if (stays || cache.nodes().named(node).map(NodeRecord::isOutOfService).orElse(true)) { return Optional.empty(); }
-        if (!(earlier.state() instanceof GrantState.Stuck stuck)) { return Optional.of(leaving(Optional.empty())); }
-        if (!agents.isUnresponsive(node)) { return Optional.of(new Hold(reason("The pod that it replaces, " + name + ", has not left its card."), false, Optional.empty())); }
+        boolean stays = !pod.lineage().isOwnedBy("GpuWorkload")
+                && cache.gpuPod(earlier.grant().pod().uid())
+                        .filter(GpuPod::live)
+                        .isPresent();
+        if (stays || cache.nodes().named(node).map(NodeRecord::isOutOfService).orElse(true)) {
+            return Optional.empty();
+        }
+        if (!(earlier.state() instanceof GrantState.Stuck stuck)) {
+            return Optional.of(leaving(Optional.empty()));
+        }
+        if (!agents.isUnresponsive(node)) {
+            return Optional.of(new Hold(
+                    reason("The pod that it replaces, " + name + ", has not left its card."), false, Optional.empty()));
+        }
         // Whoever deletes a pod by force takes the responsibility for its being gone.
-        return stuck.podEnded() ? Optional.empty() : Optional.of(new Hold(reason("The pod that it replaces, " + name + ", may still be running on " + node + ", which does not answer. If that node is switched off, delete the Node or taint it " + Names.OUT_OF_SERVICE_TAINT + ":NoExecute."), false, Optional.empty()));
+        return stuck.podEnded()
+                ? Optional.empty()
+                : Optional.of(new Hold(
+                        reason("The pod that it replaces, " + name + ", may still be running on " + node
+                                + ", which does not answer. If that node is switched off, delete the Node or taint it "
+                                + Names.OUT_OF_SERVICE_TAINT + ":NoExecute."),
+                        false,
+                        Optional.empty()));
     }
 
-    private static Hold leaving(Optional<Instant> until) { return new Hold(reason("Waits for the pod that it replaces to leave its GPU."), true, until); }
+    private static Hold leaving(Optional<Instant> until) {
+        return new Hold(reason("Waits for the pod that it replaces to leave its GPU."), true, until);
+    }
 
-    private static Wait reason(String message) { return new Wait(WaitReason.WaitingForPredecessor, message); }
+    private static Wait reason(String message) {
+        return new Wait(WaitReason.WaitingForPredecessor, message);
+    }
 }

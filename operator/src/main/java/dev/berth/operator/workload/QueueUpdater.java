@@ -1,33 +1,34 @@
 package dev.berth.operator.workload;
 
-import java.util.ArrayList;
-import dev.berth.operator.queue.Backoffs;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.Comparator;
-import java.time.Duration;
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.placement.GpuRequirement;
-import dev.berth.operator.binding.GrantTracker;
-import java.util.HashMap;
-import dev.berth.operator.cache.Index;
-import java.time.Instant;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Map;
 import dev.berth.api.Names;
+import dev.berth.operator.binding.GrantTracker;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.Index;
 import dev.berth.operator.cache.NamespaceRecord;
-import dev.berth.operator.scheduler.Nominee;
-import java.util.Objects;
-import java.util.Optional;
+import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.scheduler.Scheduler;
-import java.util.SequencedSet;
-import java.util.stream.Stream;
+import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.queue.Timers;
 import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
-import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.operator.scheduler.Nominee;
+import dev.berth.operator.scheduler.Scheduler;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.SequencedSet;
+import java.util.stream.Stream;
+
 /** Keeps the scheduler's queue in step with the gated pods, and knows why each of them waits. */
 public final class QueueUpdater {
     /** How long a nomination is kept for a GpuWorkload that is between two pods. */
@@ -43,13 +44,20 @@ public final class QueueUpdater {
     private final Map<String, String> keys = new HashMap<>();
     /** The reasons that do not come from the scheduler, by pod UID. */
     private final Map<String, Wait> held = new HashMap<>();
+
     private final Index podsByClaim = new Index();
     private final Map<String, List<String>> claimsByPod = new HashMap<>();
     private final SequencedSet<String> dirty = new LinkedHashSet<>();
     private final Timers<String> rechecks = new Timers<>();
     private final Timers<String> podless = new Timers<>();
 
-    public QueueUpdater(ClusterCache cache, GrantTracker grants, Scheduler scheduler, Replacements replacements, Predecessors predecessors, Backoffs backoffs) {
+    public QueueUpdater(
+            ClusterCache cache,
+            GrantTracker grants,
+            Scheduler scheduler,
+            Replacements replacements,
+            Predecessors predecessors,
+            Backoffs backoffs) {
         this.cache = cache;
         this.grants = grants;
         this.scheduler = scheduler;
@@ -58,21 +66,36 @@ public final class QueueUpdater {
         this.backoffs = backoffs;
     }
 
-    public void mark(String podUid) { dirty.add(podUid); }
+    public void mark(String podUid) {
+        dirty.add(podUid);
+    }
 
     public void markNamespace(String namespace) {
-        Stream.concat(keys.keySet().stream(), held.keySet().stream()).filter(uid -> cache.gpuPod(uid).filter(pod -> pod.ref().namespace().equals(namespace)).isPresent()).forEach(dirty::add);
+        Stream.concat(keys.keySet().stream(), held.keySet().stream())
+                .filter(uid -> cache.gpuPod(uid)
+                        .filter(pod -> pod.ref().namespace().equals(namespace))
+                        .isPresent())
+                .forEach(dirty::add);
     }
 
-    public void markClaim(String key) { dirty.addAll(podsByClaim.get(key)); }
+    public void markClaim(String key) {
+        dirty.addAll(podsByClaim.get(key));
+    }
 
-    public void markAllClaims() { dirty.addAll(claimsByPod.keySet()); }
+    public void markAllClaims() {
+        dirty.addAll(claimsByPod.keySet());
+    }
 
     public Optional<Wait> whyWaiting(String podUid) {
-        return Optional.ofNullable(held.get(podUid)).or(() -> Optional.ofNullable(keys.get(podUid)).flatMap(scheduler::whyWaiting));
+        return Optional.ofNullable(held.get(podUid))
+                .or(() -> Optional.ofNullable(keys.get(podUid)).flatMap(scheduler::whyWaiting));
     }
 
-    public Optional<Instant> nextDue() { return Stream.of(rechecks, podless).flatMap(timers -> timers.next().stream()).min(Comparator.naturalOrder()); }
+    public Optional<Instant> nextDue() {
+        return Stream.of(rechecks, podless)
+                .flatMap(timers -> timers.next().stream())
+                .min(Comparator.naturalOrder());
+    }
 
     /** Updates the queue for the marked pods, and returns the UIDs of those whose reason for waiting has changed. */
     public List<String> refresh(Instant now) {
@@ -85,7 +108,9 @@ public final class QueueUpdater {
             Optional<GpuPod> pod = cache.gpuPod(uid).filter(each -> each.gated() && each.live());
             indexClaims(uid, pod);
             pod.ifPresentOrElse(this::update, () -> leave(uid, now));
-            if (!Objects.equals(before, held.get(uid))) { changed.add(uid); }
+            if (!Objects.equals(before, held.get(uid))) {
+                changed.add(uid);
+            }
         }
         return changed;
     }
@@ -93,19 +118,27 @@ public final class QueueUpdater {
     private void update(GpuPod pod) {
         Workload workload = replacements.workloadOf(pod);
         Optional<Wait> obstacle = obstacle(pod);
-        Optional<Predecessors.Hold> hold = obstacle.isPresent() ? Optional.empty() : predecessors.updateHold(pod, workload);
+        Optional<Predecessors.Hold> hold =
+                obstacle.isPresent() ? Optional.empty() : predecessors.updateHold(pod, workload);
         hold.flatMap(Predecessors.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
         obstacle.or(() -> hold.map(Predecessors.Hold::reason)).ifPresent(reason -> held.put(pod.uid(), reason));
         if (obstacle.isPresent() || hold.filter(each -> !each.soon()).isPresent()) {
             takeKey(pod.uid()).ifPresent(scheduler::remove);
             return;
         }
-        String key = keys.computeIfAbsent(pod.uid(), _ -> isQueuedForAnother(workload.key(), pod) ? pod.uid() : workload.key());
+        String key = keys.computeIfAbsent(
+                pod.uid(), _ -> isQueuedForAnother(workload.key(), pod) ? pod.uid() : workload.key());
         podless.cancel(key);
-        scheduler.enqueue(new PendingWorkload(key, pod.ref(), new QueueOrder(cache.priorityOf(pod), workload.queuedAt(), key), GpuRequirement.of(pod.request()),
+        scheduler.enqueue(new PendingWorkload(
+                key,
+                pod.ref(),
+                new QueueOrder(cache.priorityOf(pod), workload.queuedAt(), key),
+                GpuRequirement.of(pod.request()),
                 cache.storage().needs(pod.footprint(), pod.scheduling().constraints()),
                 hold.isEmpty() && pod.scheduling().mayPreempt() && backoffs.mayPreempt(pod.ref()),
-                cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(), hold.isEmpty(), backoffs.avoidedBy(pod.ref())));
+                cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(),
+                hold.isEmpty(),
+                backoffs.avoidedBy(pod.ref())));
     }
 
     /** A GpuWorkload whose waiting pod is being replaced keeps its nomination. Nobody else waits for its next pod. */
@@ -113,7 +146,11 @@ public final class QueueUpdater {
         predecessors.forget(podUid);
         takeKey(podUid).ifPresent(key -> {
             Nominee nominee = scheduler.nominees().get(key);
-            if (nominee != null && cache.workloads().withUid(key).filter(QueueUpdater::wantsPod).isPresent()) {
+            if (nominee != null
+                    && cache.workloads()
+                            .withUid(key)
+                            .filter(QueueUpdater::wantsPod)
+                            .isPresent()) {
                 scheduler.enqueue(nominee.workload().withoutPod());
                 podless.set(key, now.plus(PODLESS_TIMEOUT));
             } else {
@@ -124,35 +161,68 @@ public final class QueueUpdater {
 
     /** Empty if the workload's next pod has taken the key over. */
     private Optional<String> takeKey(String podUid) {
-        return Optional.ofNullable(keys.remove(podUid)).filter(key -> scheduler.waiting(key).filter(each -> each.pod().uid().equals(podUid)).isPresent());
+        return Optional.ofNullable(keys.remove(podUid))
+                .filter(key -> scheduler
+                        .waiting(key)
+                        .filter(each -> each.pod().uid().equals(podUid))
+                        .isPresent());
     }
 
     private boolean isQueuedForAnother(String key, GpuPod pod) {
-        return scheduler.waiting(key).map(PendingWorkload::pod).filter(other -> !other.uid().equals(pod.uid())).flatMap(other -> cache.gpuPod(other.uid())).filter(GpuPod::live).isPresent();
+        return scheduler
+                .waiting(key)
+                .map(PendingWorkload::pod)
+                .filter(other -> !other.uid().equals(pod.uid()))
+                .flatMap(other -> cache.gpuPod(other.uid()))
+                .filter(GpuPod::live)
+                .isPresent();
     }
 
     private Optional<Wait> obstacle(GpuPod pod) {
-        return backoffs.whyHeld(pod.ref()).map(why -> new Wait(WaitReason.UngateFailed, "It is tried again later, because " + why + "."))
-                .or(() -> grants.inForceFor(pod.uid()).map(grant -> new Wait(WaitReason.WaitingForAgent, "Waits for the agent on " + grant.node() + " to confirm its grant.")))
-                .or(() -> pod.scheduling().gates().stream().filter(gate -> !gate.equals(Names.SCHEDULING_GATE)).findFirst().map(gate -> new Wait(WaitReason.OtherGate, "Nothing is booked until the scheduling gate " + gate + " is lifted.")))
-                .or(() -> cache.namespaces().named(pod.ref().namespace()).flatMap(NamespaceRecord::quotaProblem).map(problem -> new Wait(WaitReason.QuotaExceeded, problem)))
-                .or(() -> cache.storage().obstacle(pod.footprint()).map(problem -> new Wait(WaitReason.WaitingForVolume, problem + ".")))
+        return backoffs.whyHeld(pod.ref())
+                .map(why -> new Wait(WaitReason.UngateFailed, "It is tried again later, because " + why + "."))
+                .or(() -> grants.inForceFor(pod.uid())
+                        .map(grant -> new Wait(
+                                WaitReason.WaitingForAgent,
+                                "Waits for the agent on " + grant.node() + " to confirm its grant.")))
+                .or(() -> pod.scheduling().gates().stream()
+                        .filter(gate -> !gate.equals(Names.SCHEDULING_GATE))
+                        .findFirst()
+                        .map(gate -> new Wait(
+                                WaitReason.OtherGate,
+                                "Nothing is booked until the scheduling gate " + gate + " is lifted.")))
+                .or(() -> cache.namespaces()
+                        .named(pod.ref().namespace())
+                        .flatMap(NamespaceRecord::quotaProblem)
+                        .map(problem -> new Wait(WaitReason.QuotaExceeded, problem)))
+                .or(() -> cache.storage()
+                        .obstacle(pod.footprint())
+                        .map(problem -> new Wait(WaitReason.WaitingForVolume, problem + ".")))
                 .or(() -> Optional.of(Wait.PENDING).filter(_ -> isAboutToEnd(pod)));
     }
 
     /** Berth is about to fail or delete the pod, or the garbage collector is. */
     private boolean isAboutToEnd(GpuPod pod) {
-        return replacements.overrunFor(pod).isPresent() || (pod.lineage().isOwnedBy("GpuWorkload") && cache.creatorOf(pod).filter(QueueUpdater::wantsPod).isEmpty());
+        return replacements.overrunFor(pod).isPresent()
+                || (pod.lineage().isOwnedBy("GpuWorkload")
+                        && cache.creatorOf(pod).filter(QueueUpdater::wantsPod).isEmpty());
     }
 
-    private static boolean wantsPod(WorkloadRecord workload) { return !workload.suspended() && !workload.deleting(); }
+    private static boolean wantsPod(WorkloadRecord workload) {
+        return !workload.suspended() && !workload.deleting();
+    }
 
     private void indexClaims(String podUid, Optional<GpuPod> pod) {
-        Optional.ofNullable(claimsByPod.remove(podUid)).ifPresent(claims -> claims.forEach(claim -> podsByClaim.remove(claim, podUid)));
-        pod.map(GpuPod::footprint).filter(footprint -> !footprint.claims().isEmpty()).ifPresent(footprint -> {
-            List<String> claims = footprint.claims().stream().map(name -> footprint.namespace() + "/" + name).toList();
-            claims.forEach(claim -> podsByClaim.add(claim, podUid));
-            claimsByPod.put(podUid, claims);
-        });
+        Optional.ofNullable(claimsByPod.remove(podUid))
+                .ifPresent(claims -> claims.forEach(claim -> podsByClaim.remove(claim, podUid)));
+        pod.map(GpuPod::footprint)
+                .filter(footprint -> !footprint.claims().isEmpty())
+                .ifPresent(footprint -> {
+                    List<String> claims = footprint.claims().stream()
+                            .map(name -> footprint.namespace() + "/" + name)
+                            .toList();
+                    claims.forEach(claim -> podsByClaim.add(claim, podUid));
+                    claimsByPod.put(podUid, claims);
+                });
     }
 }

@@ -1,18 +1,17 @@
 package dev.berth.operator.workload;
 
-import dev.berth.api.EvictionRequest;
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.PodRecord;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.api.Alarm;
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.EvictionRequest;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.Pin;
 import dev.berth.api.RequestedCheckpoint;
 import dev.berth.api.WorkloadState;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodRecord;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -24,7 +23,7 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Builds a GpuWorkload's next status from its last one. */
-final class Draft {
+final class StatusBuilder {
     private final GpuWorkloadStatus previous;
     private final Instant now;
     private WorkloadState state;
@@ -43,7 +42,7 @@ final class Draft {
     private GpuWorkloadStatus.@Nullable Displaced displaced;
     private Optional<RequestedCheckpoint> checkpoint;
 
-    Draft(GpuWorkloadStatus previous, Instant now) {
+    StatusBuilder(GpuWorkloadStatus previous, Instant now) {
         this.previous = previous;
         this.now = now;
         state = requireNonNullElse(previous.state(), WorkloadState.Queued);
@@ -70,10 +69,12 @@ final class Draft {
         return Optional.ofNullable(podName);
     }
 
-    int preemptions() { return preemptions; }
+    int preemptions() {
+        return preemptions;
+    }
 
-/** Why the present pod had to leave. */
-Optional<GpuWorkloadStatus.Displaced> eviction() {
+    /** Why the present pod had to leave. */
+    Optional<GpuWorkloadStatus.Displaced> eviction() {
         return Optional.ofNullable(displaced).filter(each -> each.podUid().equals(podUid));
     }
 
@@ -116,28 +117,51 @@ Optional<GpuWorkloadStatus.Displaced> eviction() {
             specHash = pod.lineage().specHash().orElse(null);
             node = pod.pin().map(Pin::node).orElse(null);
             gpus = pod.pin().map(Pin::uuids).orElse(List.of());
-            usedMiB = observed.answer().filter(_ -> !pod.ended()).map(each -> each.gpus().stream().mapToLong(GrantAnswer.Use::usedMiB).sum()).orElse(null);
+            usedMiB = observed.answer()
+                    .filter(_ -> !pod.ended())
+                    .map(each -> each.gpus().stream()
+                            .mapToLong(GrantAnswer.Use::usedMiB)
+                            .sum())
+                    .orElse(null);
         });
-        Optional<EvictionRequest> request = observed.pod().flatMap(pod -> pod.requests().eviction());
-        if (observed.verdict() instanceof ExitVerdict.Interrupted interrupted && interrupted.cause() != DisruptionCause.Deleted) {
+        Optional<EvictionRequest> request =
+                observed.pod().flatMap(pod -> pod.requests().eviction());
+        if (observed.verdict() instanceof ExitVerdict.Interrupted interrupted
+                && interrupted.cause() != DisruptionCause.Deleted) {
             noteEviction(observed, interrupted.cause(), interrupted.detail());
         } else if (observed.verdict() instanceof ExitVerdict.Live && request.isPresent()) {
             noteEviction(observed, request.get().cause(), request.get().detail());
-        } else if (observed.verdict() instanceof ExitVerdict.Finished || observed.pod().filter(pod -> pod.live() && pod.phase() != PodRecord.Phase.Pending).isPresent()) {
+        } else if (observed.verdict() instanceof ExitVerdict.Finished
+                || observed.pod()
+                        .filter(pod -> pod.live() && pod.phase() != PodRecord.Phase.Pending)
+                        .isPresent()) {
             displaced = null;
         }
     }
 
     /** Brings up to date whether the evicted pod's place in the queue is still open. */
-    void followsVacancy(ObservedPod observed) { eviction().ifPresent(known -> noteEviction(observed, known.cause(), known.detail())); }
+    void followsVacancy(ObservedPod observed) {
+        eviction().ifPresent(known -> noteEviction(observed, known.cause(), known.detail()));
+    }
 
     private void noteEviction(ObservedPod observed, DisruptionCause cause, String detail) {
         Optional<GpuWorkloadStatus.Displaced> known = eviction();
         Optional<GpuPod> pod = observed.pod();
-        displaced = new GpuWorkloadStatus.Displaced(observed.uid(), cause, detail,
-                pod.map(each -> each.ref().owner()).or(() -> known.map(GpuWorkloadStatus.Displaced::owner)).orElse(null),
-                pod.map(each -> each.lineage().queuedAt().toString()).or(() -> known.map(GpuWorkloadStatus.Displaced::queuedAt)).orElse(now.toString()),
-                pod.filter(each -> each.requests().jobFinalizerRemoved()).flatMap(each -> each.lineage().owner()).map(GpuPod.Owner::name).or(() -> known.map(GpuWorkloadStatus.Displaced::job)).orElse(null),
+        displaced = new GpuWorkloadStatus.Displaced(
+                observed.uid(),
+                cause,
+                detail,
+                pod.map(each -> each.ref().owner())
+                        .or(() -> known.map(GpuWorkloadStatus.Displaced::owner))
+                        .orElse(null),
+                pod.map(each -> each.lineage().queuedAt().toString())
+                        .or(() -> known.map(GpuWorkloadStatus.Displaced::queuedAt))
+                        .orElse(now.toString()),
+                pod.filter(each -> each.requests().jobFinalizerRemoved())
+                        .flatMap(each -> each.lineage().owner())
+                        .map(GpuPod.Owner::name)
+                        .or(() -> known.map(GpuWorkloadStatus.Displaced::job))
+                        .orElse(null),
                 observed.vacancy().orElse(null));
     }
 
@@ -151,8 +175,7 @@ Optional<GpuWorkloadStatus.Displaced> eviction() {
 
     /** Counts the present pod's end, if that was a preemption. */
     void countPreemption() {
-        if (eviction().filter(each -> each.cause() == DisruptionCause.Preempted)
-                .isPresent()) {
+        if (eviction().filter(each -> each.cause() == DisruptionCause.Preempted).isPresent()) {
             preemptions++;
         }
     }

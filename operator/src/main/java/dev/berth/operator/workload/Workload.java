@@ -3,6 +3,7 @@ package dev.berth.operator.workload;
 import dev.berth.operator.cache.GpuPod;
 import java.time.Instant;
 import java.util.Optional;
+
 /**
  * The unit of queueing. A GpuWorkload is one, and so is each series of pods that a controller creates to replace one
  * another. Its key and its age outlive any one pod.
@@ -14,7 +15,9 @@ public record Workload(String key, Instant queuedAt, Optional<String> predecesso
     /** The workload that the pod's own annotations name. */
     static Workload of(GpuPod pod) {
         GpuPod.Lineage lineage = pod.lineage();
-        String key = lineage.isOwnedBy("GpuWorkload") ? lineage.owner().orElseThrow().uid() : lineage.workloadId().orElse(pod.uid());
+        String key = lineage.isOwnedBy("GpuWorkload")
+                ? lineage.owner().orElseThrow().uid()
+                : lineage.workloadId().orElse(pod.uid());
         return new Workload(key, lineage.queuedAt(), lineage.replaces());
     }
 }

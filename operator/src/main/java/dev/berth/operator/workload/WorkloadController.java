@@ -1,28 +1,30 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.api.GpuWorkloadStatus;
-import dev.berth.operator.binding.GrantTracker;
-import java.util.HashMap;
-import java.time.Instant;
-import java.util.Map;
-import dev.berth.operator.usage.Metering;
-import dev.berth.operator.client.ObjectKey;
-import dev.berth.operator.binding.OperatorContext;
-import dev.berth.operator.client.OperatorEvent;
-import java.util.Optional;
-import dev.berth.operator.cache.PodRecord;
-import dev.berth.api.PodRef;
-import dev.berth.api.PodUsage;
-import dev.berth.operator.client.WorkQueue;
-import dev.berth.operator.cache.WorkloadRecord;
-import dev.berth.api.WorkloadState;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.PodRef;
+import dev.berth.api.PodUsage;
+import dev.berth.api.WorkloadState;
+import dev.berth.operator.binding.GrantTracker;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.operator.client.ApiException;
+import dev.berth.operator.client.ObjectKey;
+import dev.berth.operator.client.OperatorEvent;
+import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.usage.Metering;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
 /** Keeps each GpuWorkload's status, and the pod of one that has a template, up to date. */
 public final class WorkloadController {
     private static final Duration RETRY_POD = Duration.ofSeconds(5);
@@ -41,7 +43,12 @@ public final class WorkloadController {
     private final WorkQueue queue;
     private final Map<String, Creation> creations = new HashMap<>();
 
-    public WorkloadController(OperatorContext context, GrantTracker grants, ExitTracker exits, QueueUpdater waits, Replacements replacements) {
+    public WorkloadController(
+            OperatorContext context,
+            GrantTracker grants,
+            ExitTracker exits,
+            QueueUpdater waits,
+            Replacements replacements) {
         this.context = context;
         this.cache = context.cache();
         this.grants = grants;
@@ -52,9 +59,13 @@ public final class WorkloadController {
         this.queue = new WorkQueue("GpuWorkload", 8, context.clock(), this::reconcile);
     }
 
-    public WorkQueue queue() { return queue; }
+    public WorkQueue queue() {
+        return queue;
+    }
 
-    public void mark(WorkloadRecord workload) { queue.add(new ObjectKey(workload.namespace(), workload.uid())); }
+    public void mark(WorkloadRecord workload) {
+        queue.add(new ObjectKey(workload.namespace(), workload.uid()));
+    }
 
     public void markPod(String podUid) {
         cache.workloadsOf(podUid).forEach(this::mark);
@@ -63,91 +74,162 @@ public final class WorkloadController {
 
     private CompletableFuture<?> reconcile(ObjectKey key) {
         // A state that this release does not know may be a final one, so that workload is left alone.
-        WorkloadRecord workload = cache.workloads().withUid(key.id()).filter(each -> !each.deleting() && each.status().state() != WorkloadState.Unknown).orElse(null);
-        if (workload == null || workload.podUid().isPresent()) { creations.remove(key.id()); }
-        if (workload == null) { return WorkQueue.done(); }
-        Optional<String> podUid = workload.podUid().or(() -> ownPodByName(workload).map(GpuPod::uid));
-        boolean settled = workload.finished() && (workload.mirrorOf().isEmpty() || MirrorStatus.expiry(workload.status()).isPresent());
-        if (podUid.isPresent() && !settled && !exits.knows(podUid.get())) { return confirmGone(key, workload, podUid.get()); }
+        WorkloadRecord workload = cache.workloads()
+                .withUid(key.id())
+                .filter(each -> !each.deleting() && each.status().state() != WorkloadState.Unknown)
+                .orElse(null);
+        if (workload == null || workload.podUid().isPresent()) {
+            creations.remove(key.id());
+        }
+        if (workload == null) {
+            return WorkQueue.done();
+        }
+        Optional<String> podUid =
+                workload.podUid().or(() -> ownPodByName(workload).map(GpuPod::uid));
+        boolean settled = workload.finished()
+                && (workload.mirrorOf().isEmpty()
+                        || MirrorStatus.expiry(workload.status()).isPresent());
+        if (podUid.isPresent() && !settled && !exits.knows(podUid.get())) {
+            return confirmGone(key, workload, podUid.get());
+        }
         Optional<ObservedPod> observed = podUid.map(uid -> observe(workload, uid));
         lookAgain(key, workload, observed);
-        return workload.mirrorOf().isPresent() ? mirror(key, workload, observed.orElseThrow()) : manage(key, workload, observed);
+        return workload.mirrorOf().isPresent()
+                ? mirror(key, workload, observed.orElseThrow())
+                : manage(key, workload, observed);
     }
 
     private CompletableFuture<?> manage(ObjectKey key, WorkloadRecord workload, Optional<ObservedPod> observed) {
-        ManagedLifecycle.Step step = ManagedLifecycle.next(workload, observed, context.clock().instant());
+        ManagedLifecycle.Step step =
+                ManagedLifecycle.next(workload, observed, context.clock().instant());
         GpuWorkloadStatus status = metered(workload, step.status());
-        if (step.then() == ManagedLifecycle.Then.CREATE_POD) { return create(key, workload, status, observed); }
-        CompletableFuture<?> written = status.equals(workload.status()) ? WorkQueue.done() : writer.writeStatus(workload, status);
-        return step.then() == ManagedLifecycle.Then.DELETE_POD ? written.thenCompose(_ -> context.pods().deleteUnchanged(observed.flatMap(ObservedPod::pod).orElseThrow())) : written;
+        if (step.then() == ManagedLifecycle.Then.CREATE_POD) {
+            return create(key, workload, status, observed);
+        }
+        CompletableFuture<?> written =
+                status.equals(workload.status()) ? WorkQueue.done() : writer.writeStatus(workload, status);
+        return step.then() == ManagedLifecycle.Then.DELETE_POD
+                ? written.thenCompose(_ -> context.pods()
+                        .deleteUnchanged(observed.flatMap(ObservedPod::pod).orElseThrow()))
+                : written;
     }
 
     /** The status is written first even if it is the same. That write is conditional, so no later pod can exist. */
-    private CompletableFuture<?> create(ObjectKey key, WorkloadRecord workload, GpuWorkloadStatus status, Optional<ObservedPod> last) {
+    private CompletableFuture<?> create(
+            ObjectKey key, WorkloadRecord workload, GpuWorkloadStatus status, Optional<ObservedPod> last) {
         String name = requireNonNull(status.podName());
         Instant now = context.clock().instant();
         Creation sent = creations.get(key.id());
-        if (sent != null && sent.podName.equals(name) && sent.hash.equals(workload.template().hash()) && sent.retryAt.isAfter(now)) {
+        if (sent != null
+                && sent.podName.equals(name)
+                && sent.hash.equals(workload.template().hash())
+                && sent.retryAt.isAfter(now)) {
             queue.addAt(key, sent.retryAt);
             return WorkQueue.done();
         }
         return writer.writeStatus(workload, status).thenCompose(_ -> {
             if (last.filter(pod -> pod.verdict() instanceof ExitVerdict.Unseen).isPresent()) {
-                context.events().publish(WorkloadWriter.about(workload), OperatorEvent.ExitUnknown, "Its pod was deleted before the operator or the agent saw how it ended, so the work runs again.");
+                context.events()
+                        .publish(
+                                WorkloadWriter.about(workload),
+                                OperatorEvent.ExitUnknown,
+                                "Its pod was deleted before the operator or the agent saw how it ended, so the work runs again.");
             }
             creations.put(key.id(), new Creation(name, workload.template().hash(), now.plus(RETRY_POD)));
             queue.addAt(key, now.plus(RETRY_POD));
-            return writer.createPod(workload, name).handle((_, failure) -> failure == null ? WorkQueue.done() : onRefused(key, name, ApiException.of(failure))).thenCompose(next -> next);
+            return writer.createPod(workload, name)
+                    .exceptionallyCompose(failure -> onRefused(key, name, ApiException.of(failure)));
         });
     }
 
     /** A quota's message changes with each try, so only the first is stored. */
-    private CompletableFuture<?> onRefused(ObjectKey key, String podName, ApiException refusal) {
-        boolean ownPod = refusal.code() == 409 && cache.pods().named(key.namespace() + "/" + podName).map(pod -> key.id().equals(pod.ref().owner())).orElse(true);
-        return cache.workloads().withUid(key.id()).filter(latest -> !ownPod && latest.podUid().isEmpty() && !ManagedLifecycle.POD_REFUSED.equals(latest.status().reason()))
-                .<CompletableFuture<?>>map(latest -> writer.writeStatus(latest, ManagedLifecycle.refused(latest, refusal.reason(), context.clock().instant()))).orElseGet(WorkQueue::done);
+    private CompletableFuture<Void> onRefused(ObjectKey key, String podName, ApiException refusal) {
+        boolean ownPod = refusal.code() == 409
+                && cache.pods()
+                        .named(key.namespace() + "/" + podName)
+                        .map(pod -> key.id().equals(pod.ref().owner()))
+                        .orElse(true);
+        return cache.workloads()
+                .withUid(key.id())
+                .filter(latest -> !ownPod
+                        && latest.podUid().isEmpty()
+                        && !ManagedLifecycle.POD_REFUSED.equals(latest.status().reason()))
+                .map(latest -> writer.writeStatus(
+                        latest,
+                        ManagedLifecycle.refused(
+                                latest, refusal.reason(), context.clock().instant())))
+                .orElseGet(CompletableFuture::allOf);
     }
 
     private CompletableFuture<?> mirror(ObjectKey key, WorkloadRecord mirror, ObservedPod observed) {
         Instant now = context.clock().instant();
         GpuWorkloadStatus status = metered(mirror, MirrorStatus.next(mirror, observed, now));
         Optional<Instant> expiry = MirrorStatus.expiry(status);
-        if (expiry.filter(time -> !time.isAfter(now)).isPresent()) { return writer.delete(mirror); }
+        if (expiry.filter(time -> !time.isAfter(now)).isPresent()) {
+            return writer.delete(mirror);
+        }
         expiry.ifPresent(time -> queue.addAt(key, time));
         return status.equals(mirror.status()) ? WorkQueue.done() : writer.writeStatus(mirror, status);
     }
 
     /** The cache may be behind, so the API server is asked before a pod counts as gone. */
     private CompletableFuture<?> confirmGone(ObjectKey key, WorkloadRecord workload, String podUid) {
-        PodRef pod = new PodRef(workload.namespace(), requireNonNullElse(workload.status().podName(), workload.name()), podUid, null);
+        PodRef pod = new PodRef(
+                workload.namespace(), requireNonNullElse(workload.status().podName(), workload.name()), podUid, null);
         return context.pods().fetch(pod).thenAccept(found -> {
-            if (found.isEmpty()) { exits.onNeverSeen(podUid); }
+            if (found.isEmpty()) {
+                exits.onNeverSeen(podUid);
+            }
             queue.addAt(key, context.clock().instant().plus(found.isEmpty() ? Duration.ZERO : RETRY_POD));
         });
     }
 
     private ObservedPod observe(WorkloadRecord workload, String podUid) {
         Optional<GpuPod> pod = exits.lastSeen(podUid);
-        return new ObservedPod(podUid, pod, cache.gpuPod(podUid).isPresent(), exits.verdictOn(podUid), pod.map(cache::priorityOf).orElse(0), waits.whyWaiting(podUid), pod.flatMap(grants::answerFor),
+        return new ObservedPod(
+                podUid,
+                pod,
+                cache.gpuPod(podUid).isPresent(),
+                exits.verdictOn(podUid),
+                pod.map(cache::priorityOf).orElse(0),
+                waits.whyWaiting(podUid),
+                pod.flatMap(grants::answerFor),
                 workload.mirrorOf().flatMap(replacements::toStore));
     }
 
     /** Nothing else reports on a pod that has gone, so its verdict and its last figures are looked for. */
-    private void lookAgain(ObjectKey key, WorkloadRecord workload, Optional<ObservedPod> pod) { GpuWorkloadStatus.Metered metered = workload.status().metered();
-        if (pod.isPresent() && pod.get().verdict() instanceof ExitVerdict.Undecided undecided) { queue.addAt(key, undecided.until()); }
-        if (metered != null && cache.gpuPod(metered.podUid()).isEmpty() && usage(metered.node(), metered.podUid()).filter(usage -> usage.endedAt() == null).isPresent()) {
+    private void lookAgain(ObjectKey key, WorkloadRecord workload, Optional<ObservedPod> pod) {
+        GpuWorkloadStatus.Metered metered = workload.status().metered();
+        if (pod.isPresent() && pod.get().verdict() instanceof ExitVerdict.Undecided undecided) {
+            queue.addAt(key, undecided.until());
+        }
+        if (metered != null
+                && cache.gpuPod(metered.podUid()).isEmpty()
+                && usage(metered.node(), metered.podUid())
+                        .filter(usage -> usage.endedAt() == null)
+                        .isPresent()) {
             queue.addAt(key, context.clock().instant().plus(AWAIT_LAST_FIGURES));
         }
     }
 
     private Optional<GpuPod> ownPodByName(WorkloadRecord workload) {
-        return Optional.ofNullable(workload.status().podName()).flatMap(name -> cache.pods().named(workload.namespace() + "/" + name)).flatMap(PodRecord::asGpuPod).filter(pod -> workload.uid().equals(pod.ref().owner()));
+        return Optional.ofNullable(workload.status().podName())
+                .flatMap(name -> cache.pods().named(workload.namespace() + "/" + name))
+                .flatMap(PodRecord::asGpuPod)
+                .filter(pod -> workload.uid().equals(pod.ref().owner()));
     }
 
-    private GpuWorkloadStatus metered(WorkloadRecord workload, GpuWorkloadStatus status) { return Metering.next(workload.status(), status, this::usage, context.clock().instant()); }
+    private GpuWorkloadStatus metered(WorkloadRecord workload, GpuWorkloadStatus status) {
+        return Metering.next(
+                workload.status(), status, this::usage, context.clock().instant());
+    }
 
     /** What the agent of that node says the pod has used, also for a while after its end. */
     private Optional<PodUsage> usage(String node, String podUid) {
-        return cache.gpuNodes().named(node).flatMap(found -> found.status().pods().stream().filter(usage -> usage.pod().uid().equals(podUid)).findFirst());
+        return cache.gpuNodes()
+                .named(node)
+                .flatMap(found -> found.status().pods().stream()
+                        .filter(usage -> usage.pod().uid().equals(podUid))
+                        .findFirst());
     }
 }

@@ -1,30 +1,32 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.client.ApiRequest;
-import java.util.concurrent.CompletableFuture;
-import dev.berth.operator.client.EventSink;
-import dev.berth.operator.cache.GpuPod;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadSpec;
 import dev.berth.api.GpuWorkloadStatus;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.Map;
 import dev.berth.api.Names;
-import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.fabric8.kubernetes.api.model.ObjectReference;
-import java.util.Objects;
-import dev.berth.operator.binding.OperatorContext;
-import dev.berth.operator.client.OperatorEvent;
-import java.util.Optional;
 import dev.berth.api.PodMark;
-import dev.berth.request.RequestKey;
-import java.util.Set;
-import dev.berth.operator.queue.WaitReason;
-import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.api.WorkloadState;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.operator.client.ApiRequest;
+import dev.berth.operator.client.EventSink;
+import dev.berth.operator.client.OperatorEvent;
+import dev.berth.operator.queue.WaitReason;
+import dev.berth.request.RequestKey;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.ObjectReference;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
 /** The operator's requests about GpuWorkloads. */
 final class WorkloadWriter {
     private static final String API_VERSION = Names.GROUP + "/" + Names.VERSION;
@@ -33,54 +35,90 @@ final class WorkloadWriter {
 
     private final OperatorContext context;
 
-    WorkloadWriter(OperatorContext context) { this.context = context; }
+    WorkloadWriter(OperatorContext context) {
+        this.context = context;
+    }
 
-    static ObjectReference about(WorkloadRecord workload) { return EventSink.about("GpuWorkload", workload.namespace(), workload.name(), workload.uid()); }
+    static ObjectReference about(WorkloadRecord workload) {
+        return EventSink.about("GpuWorkload", workload.namespace(), workload.name(), workload.uid());
+    }
 
     /** Stores the status on this version of the workload, and leaves an event if the state or the reason is new. */
-    CompletableFuture<?> writeStatus(WorkloadRecord workload, GpuWorkloadStatus status) {
-        return putStatus(workload.namespace(), workload.name(), workload.resourceVersion(), status).thenRun(() -> {
-            GpuWorkloadStatus previous = workload.status();
-            if ((status.state() != previous.state() || !Objects.equals(status.reason(), previous.reason())) && !PASSING.contains(status.reason())) {
-                String message = requireNonNullElse(status.message(), "");
-                context.events().publish(about(workload), eventFor(status), message);
-                // People who have never heard of GpuWorkloads look at the pod.
-                Optional.ofNullable(status.podUid()).flatMap(context.cache()::gpuPod).filter(GpuPod::gated).ifPresent(pod -> context.events().publish(pod.ref(), eventFor(status), message));
-            }
-        });
+    CompletableFuture<Void> writeStatus(WorkloadRecord workload, GpuWorkloadStatus status) {
+        return putStatus(workload.namespace(), workload.name(), workload.resourceVersion(), status)
+                .thenRun(() -> {
+                    GpuWorkloadStatus previous = workload.status();
+                    if ((status.state() != previous.state() || !Objects.equals(status.reason(), previous.reason()))
+                            && !PASSING.contains(status.reason())) {
+                        String message = requireNonNullElse(status.message(), "");
+                        context.events().publish(about(workload), eventFor(status), message);
+                        // People who have never heard of GpuWorkloads look at the pod.
+                        Optional.ofNullable(status.podUid())
+                                .flatMap(context.cache()::gpuPod)
+                                .filter(GpuPod::gated)
+                                .ifPresent(pod -> context.events().publish(pod.ref(), eventFor(status), message));
+                    }
+                });
     }
 
     CompletableFuture<?> putStatus(String namespace, String name, String resourceVersion, GpuWorkloadStatus status) {
-        Map<String, Object> update = Map.of("apiVersion", API_VERSION, "kind", "GpuWorkload", "metadata", Map.of("namespace", namespace, "name", name, "resourceVersion", resourceVersion), "status", status);
-        return context.api().send(ApiRequest.update(collection(namespace) + "/" + name + "/status", update), GpuWorkload.class).thenAccept(context.cache()::assume);
+        Map<String, Object> update = Map.of(
+                "apiVersion",
+                API_VERSION,
+                "kind",
+                "GpuWorkload",
+                "metadata",
+                Map.of("namespace", namespace, "name", name, "resourceVersion", resourceVersion),
+                "status",
+                status);
+        return context.api()
+                .send(ApiRequest.update(collection(namespace) + "/" + name + "/status", update), GpuWorkload.class)
+                .thenAccept(context.cache()::assume);
     }
 
     /** Creates the pod that the status names. It is as old in the queue as its workload. */
-    CompletableFuture<?> createPod(WorkloadRecord workload, String name) {
+    CompletableFuture<Void> createPod(WorkloadRecord workload, String name) {
         ObjectNode pod = workload.template().pod(workload.namespace(), workload.name(), name);
-        pod.withObject("/metadata/annotations").put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString()).put(PodMark.SPEC_HASH.key(), workload.template().hash());
-        pod.withArray("/metadata/ownerReferences").addPOJO(new GpuPod.Owner(API_VERSION, "GpuWorkload", workload.name(), workload.uid(), true, true));
-        return context.pods().create(workload.namespace(), pod, false).thenRun(() -> context.events().publish(about(workload), OperatorEvent.PodCreated, "Created the pod " + name + "."));
+        pod.withObject("/metadata/annotations")
+                .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
+                .put(PodMark.SPEC_HASH.key(), workload.template().hash());
+        pod.withArray("/metadata/ownerReferences")
+                .addPOJO(new GpuPod.Owner(API_VERSION, "GpuWorkload", workload.name(), workload.uid(), true, true));
+        return context.pods()
+                .create(workload.namespace(), pod, false)
+                .thenRun(() -> context.events()
+                        .publish(about(workload), OperatorEvent.PodCreated, "Created the pod " + name + "."));
     }
 
-    CompletableFuture<GpuWorkload> createMirror(String namespace, String name, String podUid, Map<RequestKey, String> request) {
+    CompletableFuture<GpuWorkload> createMirror(
+            String namespace, String name, String podUid, Map<RequestKey, String> request) {
         GpuWorkload mirror = new GpuWorkload();
-        mirror.setMetadata(new ObjectMetaBuilder().withNamespace(namespace).withName(name).addToLabels(Names.MIRROR_LABEL, podUid).build());
+        mirror.setMetadata(new ObjectMetaBuilder()
+                .withNamespace(namespace)
+                .withName(name)
+                .addToLabels(Names.MIRROR_LABEL, podUid)
+                .build());
         mirror.setSpec(GpuWorkloadSpec.of(request));
         return context.api().send(ApiRequest.create(collection(namespace), mirror), GpuWorkload.class);
     }
 
     CompletableFuture<?> delete(WorkloadRecord workload) {
-        return context.api().send(ApiRequest.deleteUid(collection(workload.namespace()) + "/" + workload.name(), workload.uid()), JsonNode.class);
+        return context.api()
+                .send(
+                        ApiRequest.deleteUid(collection(workload.namespace()) + "/" + workload.name(), workload.uid()),
+                        JsonNode.class);
     }
 
-    private static String collection(String namespace) { return "/apis/" + API_VERSION + "/namespaces/" + namespace + "/gpuworkloads"; }
+    private static String collection(String namespace) {
+        return "/apis/" + API_VERSION + "/namespaces/" + namespace + "/gpuworkloads";
+    }
 
     private static OperatorEvent eventFor(GpuWorkloadStatus status) {
         return switch (requireNonNullElse(status.reason(), "")) {
             case ManagedLifecycle.POD_REFUSED -> OperatorEvent.PodRefused;
             case "Unschedulable" -> OperatorEvent.Unschedulable;
-            case "Preempted" -> status.state() == WorkloadState.Checkpointing ? OperatorEvent.Checkpointing : OperatorEvent.Preempted;
+            case "Preempted" ->
+                status.state() == WorkloadState.Checkpointing ? OperatorEvent.Checkpointing : OperatorEvent.Preempted;
             default -> OperatorEvent.valueOf(requireNonNull(status.state()).name());
         };
     }

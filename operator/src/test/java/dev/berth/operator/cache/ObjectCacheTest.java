@@ -4,51 +4,55 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-class TableTest {
-    private final Table<Node, Integer> table =
-            new Table<>(Node::new, node -> Integer.valueOf(node.getMetadata().getResourceVersion()));
+class ObjectCacheTest {
+    private final ObjectCache<Node, Integer> cache = new ObjectCache<>(
+            Node.class, node -> Integer.valueOf(node.getMetadata().getResourceVersion()));
+    private final InformerStore<Node> watch = new InformerStore<>(cache, Node::new, Runnable::run);
 
     @Test
     void theWatchCannotUndoAnAssumedWrite() {
-        table.put("n", node("u", "8"));
-        table.assume(node("u", "10"));
-        table.put("n", node("u", "9"));
-        assertThat(table.named("n")).contains(10);
+        watch.put("n", node("n", "u", "8"));
+        cache.assume(node("n", "u", "10"));
+        watch.put("n", node("n", "u", "9"));
+        assertThat(cache.named("n")).contains(10);
 
-        table.put("n", node("u", "11"));
-        table.assume(node("u", "10"));
-        assertThat(table.named("n")).contains(11);
+        watch.put("n", node("n", "u", "11"));
+        cache.assume(node("n", "u", "10"));
+        assertThat(cache.named("n")).contains(11);
     }
 
     @Test
     void aLateAnswerDoesNotBringBackADeletedObject() {
-        table.put("n", node("u", "8"));
-        table.remove("n");
-        table.assume(node("u", "9"));
-        assertThat(table.records()).isEmpty();
+        watch.put("n", node("n", "u", "8"));
+        watch.remove("n");
+        cache.assume(node("n", "u", "9"));
+
+        assertThat(cache.records()).isEmpty();
     }
 
     @Test
     void anObjectMadeAgainReplacesTheOldOne() {
-        table.put("n", node("old", "8"));
-        table.put("n", node("new", "9"));
-        assertThat(table.copyByUid()).isEqualTo(Map.of("new", 9));
+        watch.put("n", node("n", "old", "8"));
+        watch.put("n", node("n", "new", "9"));
+
+        assertThat(cache.withUid("old")).isEmpty();
+        assertThat(cache.withUid("new")).contains(9);
     }
 
     @Test
     void anUnreadableObjectHoldsUpNoOther() {
-        table.put("bad", node("bad", "x"));
-        table.put("n", node("u", "9"));
-        assertThat(table.records()).containsExactly(9);
+        watch.put("bad", node("bad", "bad", "x"));
+        watch.put("n", node("n", "u", "9"));
+
+        assertThat(cache.records()).containsExactly(9);
     }
 
-    private static Node node(String uid, String version) {
+    private static Node node(String name, String uid, String version) {
         return new NodeBuilder()
                 .withNewMetadata()
-                .withName("n")
+                .withName(name)
                 .withUid(uid)
                 .withResourceVersion(version)
                 .endMetadata()

@@ -1,11 +1,12 @@
 package dev.berth.operator.cache;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.NodeFilter;
 import dev.berth.operator.placement.filter.Occupancy;
-import static org.assertj.core.api.Assertions.assertThat;
-
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
@@ -13,9 +14,9 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -30,7 +31,7 @@ class SchedulerFiltersTest {
 
     private final Map<String, NodeFacts> nodes = new TreeMap<>();
     private final List<AssignedPod> residents = new ArrayList<>();
-    private final Storage storage = new Storage(new HashMap<>(), new HashMap<>(), new HashMap<>());
+    private final Storage storage = new Storage();
 
     @BeforeEach
     void addNodes() {
@@ -127,23 +128,22 @@ class SchedulerFiltersTest {
     @Test
     void volumeZones() {
         String pod = "volumes: [{persistentVolumeClaim: {claimName: data}}]";
-        Consumer<String> claim =
-                yaml -> storage.claims().put("ns/data", StorageReaders.claim(read(yaml, PersistentVolumeClaim.class)));
-        Consumer<String> volume =
-                yaml -> storage.volumes().put("v", StorageReaders.volume(read(yaml, PersistentVolume.class)));
+        Consumer<String> claim = yaml -> store(storage.claims(), "ns", "data", read(yaml, PersistentVolumeClaim.class));
+        Consumer<String> volume = yaml -> store(storage.volumes(), null, "v", read(yaml, PersistentVolume.class));
         assertThat(storage.obstacle(reader("new", pod).footprint()))
                 .contains("PersistentVolumeClaim data does not exist");
 
         claim.accept("{metadata: {}, spec: {storageClassName: late}}");
         assertThat(storage.obstacle(reader("new", pod).footprint()))
                 .contains("PersistentVolumeClaim data is not bound");
-        storage.classes()
-                .put(
-                        "late",
-                        StorageReaders.storageClass(read(
-                                "{volumeBindingMode: WaitForFirstConsumer, allowedTopologies: [{matchLabelExpressions: [{key: "
-                                        + ZONE + ", values: ['1']}]}]}",
-                                StorageClass.class)));
+        store(
+                storage.classes(),
+                null,
+                "late",
+                read(
+                        "{metadata: {}, volumeBindingMode: WaitForFirstConsumer, allowedTopologies: [{matchLabelExpressions: [{key: "
+                                + ZONE + ", values: ['1']}]}]}",
+                        StorageClass.class));
         assertThat(storage.obstacle(reader("new", pod).footprint())).isEmpty();
         assertThat(allowed(pod)).isEqualTo("ab");
 
@@ -169,9 +169,10 @@ class SchedulerFiltersTest {
 
     private NodeFilter filter(String spec) {
         PlacementReader pod = reader("new", spec);
-        return new NodeFilter(
-                storage.needs(pod.footprint(), pod.constraints()),
-                new Occupancy(nodes.values(), residents, _ -> Map.of()));
+        Occupancy occupancy = new Occupancy(_ -> Map.of());
+        nodes.forEach((name, facts) -> occupancy.putNode(name, Optional.of(facts)));
+        residents.forEach(occupancy::add);
+        return new NodeFilter(storage.needs(pod.footprint(), pod.constraints()), occupancy);
     }
 
     private void node(String name, int zone, String spec) {
@@ -185,7 +186,18 @@ class SchedulerFiltersTest {
     }
 
     private void resident(String node, String app, String spec) {
-        residents.add(new AssignedPod(app, nodes.get(node), reader(app, spec).footprint(), false));
+        residents.add(new AssignedPod(app, node, reader(app, spec).footprint(), false));
+    }
+
+    private static void store(ObjectCache<?, ?> cache, String namespace, String name, HasMetadata object) {
+        object.setMetadata(object.getMetadata()
+                .edit()
+                .withNamespace(namespace)
+                .withName(name)
+                .withUid(name)
+                .withResourceVersion("1")
+                .build());
+        cache.read(object).run();
     }
 
     private static PlacementReader reader(String app, String spec) {

@@ -1,42 +1,47 @@
 package dev.berth.operator.scheduler;
 
-import dev.berth.operator.placement.Allocation;
-import dev.berth.operator.placement.filter.AssignedPod;
-import dev.berth.operator.placement.filter.Constraints;
-import dev.berth.operator.placement.filter.Footprint;
-import dev.berth.operator.placement.Gpu;
-import dev.berth.operator.placement.GpuRequirement;
-import dev.berth.operator.placement.filter.NodeFacts;
-import dev.berth.operator.placement.NodeState;
-import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.placement.filter.PodNeeds;
-import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.RequestShape;
-import dev.berth.operator.placement.filter.Resources;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuShare;
 import dev.berth.api.PodRef;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.NamespaceQuota;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.filter.Constraints;
+import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.filter.PodNeeds;
+import dev.berth.operator.placement.filter.Resources;
 import dev.berth.request.GpuModels;
 import dev.berth.request.Sizes;
 import dev.berth.request.Vram;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A cluster in which plans come true at once, for tests of the planner alone. */
+/** A cluster in which grants come true at once, for tests of the scheduler alone. */
 final class Cluster {
     static final Duration BACKFILL_WINDOW = Duration.ofSeconds(30);
 
@@ -52,6 +57,7 @@ final class Cluster {
         List<String> budgets = List.of();
         Allocation.State state;
         Verdict.Place place;
+        Instant since = Instant.EPOCH;
 
         Job(String name, String vram, int priority) {
             this.name = name;
@@ -88,7 +94,7 @@ final class Cluster {
 
         long on(Gpu gpu) {
             return place.gpus().stream()
-                    .filter(gpu -> gpu.uuid().equals(gpu.uuid()))
+                    .filter(share -> share.uuid().equals(gpu.uuid()))
                     .mapToLong(GpuShare::vramMiB)
                     .sum();
         }
@@ -103,7 +109,10 @@ final class Cluster {
     int maxPods = 32;
     Placement placement = Placement.FRAGMENTATION_AWARE;
     OptionalLong quota = OptionalLong.empty();
-    private Planner planner;
+    private final Set<String> queued = new HashSet<>();
+    Scheduler scheduler;
+    /** The jobs that were nominated before the last cycle. */
+    Set<String> nominated = Set.of();
 
     /** Adds a node with GPUs of so many usable GiB, whose model is "G" and that number. */
     Cluster node(String name, int... gibs) {
@@ -141,44 +150,73 @@ final class Cluster {
                 .toList();
     }
 
+    /** Tells the scheduler what has changed, and runs a cycle. The verdicts are in the order in which jobs are served. */
     Map<String, Verdict> plan() {
-        List<NodeState> hosts = new ArrayList<>();
-        List<AssignedPod> pods = new ArrayList<>();
-        nodes.forEach((name, gpus) -> {
-            NodeFacts facts = new NodeFacts(name, Map.of(), List.of(), new Resources(Map.of("cpu", MILLI_CPU)));
-            hosts.add(new NodeState(
-                    facts, gpus, on(name).stream().map(Cluster::allocation).toList(), maxPods, Optional.empty()));
-            on(name).forEach(job -> pods.add(new AssignedPod(job.name, facts, job.footprint(), false)));
-        });
-        List<PendingWorkload> waiters = jobs.values().stream()
-                .filter(job -> job.place == null)
-                .map(job -> new PendingWorkload(
-                        job.ref(),
-                        job.order(),
-                        job.requirement,
-                        new PodNeeds(job.footprint(), Constraints.NONE, List.of(), List.of()),
-                        job.mayPreempt,
-                        job.preemptible,
-                        Map.of(),
-                        Optional.empty()))
-                .toList();
-        if (planner == null) {
-            planner = new Planner(new Strategy(placement, BACKFILL_WINDOW));
+        if (scheduler == null) {
+            scheduler = new Scheduler(
+                    new Strategy(placement, BACKFILL_WINDOW),
+                    () -> UUID.randomUUID().toString());
         }
-        return planner.plan(new Snapshot(
-                        now,
-                        hosts,
-                        hosts.stream().map(NodeState::node).toList(),
-                        pods,
-                        Map.of("ns", new Tenant(Map.of(), quota)),
-                        disruptionsAllowed,
-                        jobs.values().stream()
-                                .filter(job -> job.place != null)
-                                .map(job -> RequestShape.of(job.requirement, job.footprint().requests()))
-                                .toList(),
-                        waiters,
-                        true))
-                .verdicts();
+        sync();
+        nominated = Set.copyOf(scheduler.nominees().keySet());
+        Map<String, Verdict> placed = new HashMap<>();
+        scheduler
+                .schedule(now)
+                .forEach(each -> placed.put(each.workload().key(), new Verdict.Place(each.node(), each.gpus())));
+        while (scheduler.reasons().hasWork()) {
+            scheduler.reasons().explainSome();
+        }
+        Map<String, Verdict> verdicts = new LinkedHashMap<>();
+        jobs.values().stream()
+                .filter(job -> job.place == null)
+                .sorted(Comparator.comparingInt((Job job) -> -job.priority)
+                        .thenComparing(job -> !nominated.contains(job.name))
+                        .thenComparing(Job::order))
+                .forEach(job -> verdicts.put(
+                        job.name, placed.containsKey(job.name) ? placed.get(job.name) : waiting(job.name)));
+        return verdicts;
+    }
+
+    private Verdict waiting(String name) {
+        Nominee nominee = scheduler.nominees().get(name);
+        return nominee == null
+                ? new Verdict.Parked(scheduler.whyWaiting(name).orElseThrow())
+                : new Verdict.MakeRoom(
+                        nominee.node(),
+                        nominee.gpus(),
+                        nominee.victims().stream()
+                                .map(victim -> victim.pod().name())
+                                .toList());
+    }
+
+    private void sync() {
+        ClusterSnapshot snapshot = scheduler.snapshot();
+        if (!snapshot.namespace("ns").quotaMiB().equals(quota)) {
+            snapshot.putNamespace("ns", Optional.of(new NamespaceQuota(Map.of(), quota)));
+        }
+        disruptionsAllowed.forEach((budget, allowed) -> snapshot.putBudget(budget, OptionalInt.of(allowed)));
+        nodes.forEach((name, gpus) -> snapshot.putGpuNode(new NodeState(
+                new NodeFacts(name, Map.of(), List.of(), new Resources(Map.of("cpu", MILLI_CPU))),
+                gpus,
+                on(name).stream().map(Cluster::allocation).toList(),
+                maxPods,
+                Optional.empty(),
+                false)));
+        queued.stream().filter(name -> !jobs.containsKey(name)).forEach(scheduler::remove);
+        jobs.values().stream().filter(job -> job.place == null).forEach(job -> {
+            queued.add(job.name);
+            job.since = now;
+            scheduler.enqueue(new PendingWorkload(
+                    job.name,
+                    job.ref(),
+                    job.order(),
+                    job.requirement,
+                    new PodNeeds(job.footprint(), Constraints.NONE, List.of(), List.of()),
+                    job.mayPreempt,
+                    job.preemptible,
+                    true,
+                    Map.of()));
+        });
     }
 
     /** Plans, and starts what the plan places. Returns their names, in order. */
@@ -199,13 +237,15 @@ final class Cluster {
         Allocation.State state =
                 requireNonNullElse(job.state, job.preemptible ? Allocation.State.PREEMPTIBLE : Allocation.State.FIXED);
         return new Allocation(
-                job.name,
+                "grant-of-" + job.name,
                 job.ref(),
                 job.order(),
                 booked,
                 booked.values().stream().mapToLong(Long::longValue).sum(),
                 job.requirement.exclusive(),
                 state,
-                job.budgets);
+                job.budgets,
+                job.since,
+                Optional.of(new Allocation.Occupant(job.requirement, job.footprint(), false)));
     }
 }

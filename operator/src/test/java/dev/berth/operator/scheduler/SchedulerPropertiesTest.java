@@ -1,12 +1,13 @@
 package dev.berth.operator.scheduler;
 
-import dev.berth.operator.placement.Allocation;
-import dev.berth.operator.placement.Gpu;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.queue.WaitReason;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.GpuShare;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitReason;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -18,7 +19,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.ShrinkingMode;
 import net.jqwik.api.statistics.Statistics;
 
-/** Random arrivals, endings and priorities, judged by sums that share no code with the planner. */
+/** Random arrivals, endings and priorities, judged by sums that share no code with the scheduler. */
 class SchedulerPropertiesTest {
     @Property(tries = 300, seed = "20261", shrinking = ShrinkingMode.OFF)
     void noCardIsOverbookedNoRequestLostAndNoPreemptionNeedlessOrUpward(@ForAll long seed) {
@@ -68,9 +69,7 @@ class SchedulerPropertiesTest {
 
     /** Jobs end, victims take their time to go, and what has gone is queued again. */
     private static void moveOn(Cluster cluster, Random random, int meanTicks) {
-        cluster.jobs
-                .values()
-                .removeIf(job -> job.place != null && job.state == null && random.nextInt(meanTicks) == 0);
+        cluster.jobs.values().removeIf(job -> job.place != null && job.state == null && random.nextInt(meanTicks) == 0);
         for (Cluster.Job job : cluster.jobs.values()) {
             if (job.state == Allocation.State.LEAVING && random.nextBoolean()) {
                 job.place = null;
@@ -91,7 +90,15 @@ class SchedulerPropertiesTest {
         boolean anyReservation = false;
         for (Map.Entry<String, Verdict> entry : plan.entrySet()) {
             Cluster.Job job = cluster.jobs.get(entry.getKey());
-            boolean hasRoom = cluster.nodes.keySet().stream().anyMatch(node -> fits(cluster, job, node, later));
+            // Earlier nominees of one priority hold their memory against each other, whatever their order.
+            List<String> peers = cluster.nominated.stream()
+                    .filter(name -> plan.containsKey(name)
+                            && cluster.nominated.contains(job.name)
+                            && cluster.jobs.get(name).priority == job.priority
+                            && cluster.jobs.get(name).order().compareTo(job.order()) > 0)
+                    .toList();
+            boolean hasRoom = peers.isEmpty()
+                    && cluster.nodes.keySet().stream().anyMatch(node -> fits(cluster, job, node, later));
             switch (entry.getValue()) {
                 case Verdict.Place place -> {
                     assertThat(place.gpus())
@@ -105,13 +112,16 @@ class SchedulerPropertiesTest {
                     assertThat(hasRoom && !anyReservation && !room.victims().isEmpty())
                             .as("preempts although there is room")
                             .isFalse();
-                    judgeVictims(cluster, job, room, later, anyReservation);
+                    if (peers.isEmpty()) {
+                        judgeVictims(cluster, job, room, later, anyReservation);
+                    } else {
+                        room.victims().forEach(later::remove);
+                    }
                     room.victims()
-                            .forEach(victim ->
-                                    assertThat(victims.add(victim.id())).isTrue());
+                            .forEach(victim -> assertThat(victims.add(victim)).isTrue());
                     later.put(job.name, new Verdict.Place(room.node(), room.gpus()));
                 }
-                case Verdict.Wait wait -> {
+                case Verdict.Parked(Wait wait) -> {
                     assertThat(hasRoom && !anyReservation && victims.isEmpty())
                             .as("waits although there is room")
                             .isFalse();
@@ -139,10 +149,12 @@ class SchedulerPropertiesTest {
             Map<String, Verdict.Place> later,
             boolean anyReservation) {
         int highest = room.victims().stream()
-                .mapToInt(victim -> victim.order().priority())
+                .mapToInt(victim -> cluster.jobs.get(victim).priority)
                 .max()
                 .orElse(Integer.MIN_VALUE);
-        if (!anyReservation && !room.victims().isEmpty()) {
+        if (!anyReservation
+                && !cluster.nominated.contains(job.name)
+                && !room.victims().isEmpty()) {
             Map<String, Verdict.Place> withoutLower = new HashMap<>(later);
             withoutLower
                     .keySet()
@@ -151,12 +163,12 @@ class SchedulerPropertiesTest {
                     .as("lower priorities would have done")
                     .noneMatch(node -> fits(cluster, job, node, withoutLower));
         }
-        room.victims().forEach(victim -> later.remove(victim.id()));
+        room.victims().forEach(later::remove);
         assertThat(fits(cluster, job, room.node(), later))
                 .as("the victims make room")
                 .isTrue();
-        for (Allocation allocation : room.victims()) {
-            Cluster.Job victim = cluster.jobs.get(allocation.id());
+        for (String name : room.victims()) {
+            Cluster.Job victim = cluster.jobs.get(name);
             assertThat(victim.priority).isLessThan(job.priority);
             assertThat(victim.preemptible).isTrue();
             Map<String, Verdict.Place> spared = new HashMap<>(later);
@@ -164,7 +176,8 @@ class SchedulerPropertiesTest {
             // Where GPUs are reserved for an older workload, only the chosen ones are known to be open to this one.
             List<Gpu> gpus = cluster.nodes.get(room.node()).stream()
                     .filter(gpu -> !anyReservation
-                            || room.gpus().stream().anyMatch(gpu -> gpu.uuid().equals(gpu.uuid())))
+                            || room.gpus().stream()
+                                    .anyMatch(share -> share.uuid().equals(gpu.uuid())))
                     .toList();
             assertThat(fits(cluster, job, room.node(), gpus, spared))
                     .as("%s is a needless victim", victim.name)
@@ -186,7 +199,7 @@ class SchedulerPropertiesTest {
                 .filter(gpu -> {
                     List<GpuShare> shares = places.values().stream()
                             .flatMap(place -> place.gpus().stream())
-                            .filter(gpu -> gpu.uuid().equals(gpu.uuid()))
+                            .filter(share -> share.uuid().equals(gpu.uuid()))
                             .toList();
                     return shares.size() < cluster.maxPods
                             && shares.stream().mapToLong(GpuShare::vramMiB).sum()

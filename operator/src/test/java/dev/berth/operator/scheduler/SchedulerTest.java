@@ -1,16 +1,17 @@
 package dev.berth.operator.scheduler;
 
-import dev.berth.operator.placement.Allocation;
-import dev.berth.operator.placement.Gpu;
-import dev.berth.operator.placement.GpuRequirement;
-import dev.berth.operator.placement.NodeState;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.queue.WaitReason;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.GpuShare;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitReason;
 import dev.berth.request.GpuModels;
 import dev.berth.request.Vram;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -23,6 +24,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SchedulerTest {
     private final Cluster cluster = new Cluster();
@@ -54,7 +56,7 @@ class SchedulerTest {
         IntStream.rangeClosed(0, 512).forEach(i -> cluster.add("job-" + i, "1Gi", 0));
 
         assertThat(cluster.step()).hasSize(512);
-        assertThat(((Verdict.Wait) cluster.plan().get("job-512")).message()).contains("limit of 512 grants");
+        assertThat(waitOf("job-512").message()).contains("limit of 512 grants");
     }
 
     @Test
@@ -105,11 +107,12 @@ class SchedulerTest {
         cluster.add("large", "20Gi", 0);
         cluster.add("many", "1Gi", 0).gpus(3);
         cluster.add("model", "1Gi", 0)
-                .with(job -> job.requirement = new GpuRequirement(job.requirement.vram(), 1, false, new GpuModels(List.of("G80"))));
+                .with(job -> job.requirement =
+                        new GpuRequirement(job.requirement.vram(), 1, false, new GpuModels(List.of("G80"))));
 
         assertThat(waitOf("large"))
-                .isEqualTo(new Verdict.Wait(
-                        WaitReason.NoCardFits, "Needs 20Gi on a GPU, but the largest card has 16Gi usable."));
+                .isEqualTo(
+                        new Wait(WaitReason.NoCardFits, "Needs 20Gi on a GPU, but the largest card has 16Gi usable."));
         assertThat(waitOf("many").message()).contains("no node has more than 2");
         assertThat(waitOf("model").message()).contains("models are NVIDIA G16");
         assertThat(cluster.node("b", 80, 80, 80).step()).containsExactly("large", "many", "model");
@@ -155,7 +158,8 @@ class SchedulerTest {
     void smallJobsDoNotStarveALargeOneOfItsQuota() {
         cluster.node("a", 80).run("there", "4Gi", 0, "a/0");
         cluster.quota = OptionalLong.of(10 * 1024);
-        cluster.add("never", "5Gi", 0).requirement = new GpuRequirement(new Vram.Size(11 * 1024), 1, false, GpuModels.ANY);
+        cluster.add("never", "5Gi", 0).requirement =
+                new GpuRequirement(new Vram.Size(11 * 1024), 1, false, GpuModels.ANY);
         cluster.add("large", "8Gi", 0);
         cluster.add("early", "1Gi", 0);
         assertThat(cluster.step()).containsExactly("early");
@@ -188,7 +192,7 @@ class SchedulerTest {
         cluster.add("large", "5Gi", 5);
         cluster.add("polite", "4Gi", 5).mayPreempt = false;
 
-        assertThat(cluster.plan().values()).allMatch(verdict -> verdict instanceof Verdict.Wait);
+        assertThat(cluster.plan().values()).allMatch(verdict -> verdict instanceof Verdict.Parked);
     }
 
     @Test
@@ -246,40 +250,97 @@ class SchedulerTest {
     }
 
     @Test
-    void inALargeClusterWaitersAreExplainedInTurnAndAllAgainLater() {
-        for (int i = 0; i < Refusals.NODE_VISITS_PER_PLAN / 50; i++) {
-            cluster.node("n" + i, 80).run("full" + i, "80Gi", 9, "n" + i + "/0");
-        }
-        for (int gib = 1; gib <= 60; gib++) {
-            cluster.add("w" + gib, gib + "Gi", 1);
+    void aNominationOutlastsAnOlderArrivalButYieldsToAHigherPriority() {
+        cluster.node("a", 16).run("victim", "16Gi", 1, "a/0");
+        cluster.add("nominee", "16Gi", 5);
+        assertThat(victimsOf("nominee")).containsExactly("victim");
+
+        cluster.add("older", "16Gi", 5).queuedAt = Instant.EPOCH;
+        assertThat(victimsOf("nominee")).containsExactly("victim");
+        cluster.add("urgent", "16Gi", 6);
+        assertThat(victimsOf("urgent")).containsExactly("victim");
+        assertThat(waitOf("nominee").reason()).isEqualTo(WaitReason.InsufficientVram);
+    }
+
+    @Test
+    void aVictimIsSparedWhenMemoryComesFreeElsewhere() {
+        cluster.node("a", 16).node("b", 16).run("victim", "16Gi", 1, "a/0");
+        cluster.run("equal", "16Gi", 5, "b/0");
+        cluster.add("new", "16Gi", 5);
+        assertThat(victimsOf("new")).containsExactly("victim");
+
+        cluster.jobs.remove("equal");
+        assertThat(cluster.step()).containsExactly("new");
+        assertThat(cluster.scheduler.nominees()).isEmpty();
+    }
+
+    @Test
+    void aReservationBehindAServiceLapsesAndDoesNotReturn() {
+        cluster.node("a", 16).run("service", "10Gi", 0, "a/0");
+        cluster.add("large", "15Gi", 0);
+        List<Integer> blocked = new ArrayList<>();
+        for (int second = 0; second < 600; second += 5) {
+            cluster.add("small", "2Gi", 0);
+            if (cluster.step().isEmpty()) {
+                blocked.add(second);
+            }
+            cluster.jobs.remove("small");
+            cluster.now = cluster.now.plusSeconds(5);
         }
 
-        assertThat(waitOf("w60").reason()).isEqualTo(WaitReason.Pending);
+        assertThat(blocked).isNotEmpty().allMatch(second -> second >= 30 && second <= 60);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {100, 3600})
+    void aLargeJobRunsInTheEndBehindJobsThatOutlastItsFirstReservation(int length) {
+        cluster.node("a", 80);
+        Map<String, Integer> endsAt = new HashMap<>();
+        for (int second = 0; second < 5 * length && !endsAt.containsKey("large"); second += length / 20) {
+            int time = second;
+            cluster.now = Instant.EPOCH.plusSeconds(time);
+            cluster.jobs.keySet().removeIf(name -> endsAt.getOrDefault(name, Integer.MAX_VALUE) <= time);
+            if (time == length / 2) {
+                cluster.add("large", "70Gi", 0);
+            }
+            cluster.add("small-" + time, "10Gi", 0);
+            cluster.step().forEach(name -> endsAt.put(name, time + length));
+        }
+
+        assertThat(endsAt).containsKey("large");
+    }
+
+    @Test
+    void aQuotaReservationBehindAServiceLapses() {
+        cluster.node("a", 80).run("service", "4Gi", 0, "a/0");
+        cluster.quota = OptionalLong.of(10 * 1024);
+        cluster.add("large", "8Gi", 0);
+        cluster.now = cluster.now.plus(Cluster.BACKFILL_WINDOW);
+        cluster.add("small", "1Gi", 0);
+        assertThat(cluster.step()).isEmpty();
+
+        cluster.now = cluster.now.plus(Cluster.BACKFILL_WINDOW).plusSeconds(1);
+        assertThat(cluster.step()).containsExactly("small");
+    }
+
+    @Test
+    void aLargeClusterExplainsEveryGroupAndAgainAfterAChange() {
+        IntStream.range(0, WaitReasons.NODE_VISITS_PER_STEP / 50)
+                .forEach(i -> cluster.node("n" + i, 80).run("full" + i, "80Gi", 9, "n" + i + "/0"));
+        IntStream.rangeClosed(1, 60).forEach(gib -> cluster.add("w" + gib, gib + "Gi", 1));
         assertThat(cluster.plan().values())
-                .allMatch(verdict -> ((Verdict.Wait) verdict).reason() == WaitReason.InsufficientVram);
+                .allMatch(verdict -> ((Verdict.Parked) verdict).why().reason() == WaitReason.InsufficientVram);
 
         cluster.run("other", "80Gi", 9, "n0/0");
         cluster.jobs.remove("full0");
         assertThat(waitOf("w1").message()).contains("ns/other");
     }
 
-    @Test
-    void aNodeTakesNoMoreThanTheLimitOfGrants() {
-        cluster.node("a", 80, 80, 80).maxPods = 256;
-        for (int i = 0; i <= NodeState.MAX_GRANTS; i++) {
-            cluster.add("w" + i, "100Mi", 1);
-        }
-
-        assertThat(cluster.step()).hasSize(NodeState.MAX_GRANTS);
-        assertThat(waitOf("w" + NodeState.MAX_GRANTS).message()).contains("limit of 512 grants");
-    }
-
-    private Verdict.Wait waitOf(String name) {
-        return (Verdict.Wait) cluster.plan().get(name);
+    private Wait waitOf(String name) {
+        return ((Verdict.Parked) cluster.plan().get(name)).why();
     }
 
     private List<String> victimsOf(String name) {
-        return ((Verdict.MakeRoom) cluster.plan().get(name))
-                .victims().stream().map(Allocation::id).toList();
+        return ((Verdict.MakeRoom) cluster.plan().get(name)).victims();
     }
 }

@@ -1,15 +1,21 @@
 package dev.berth.operator.webhook;
 
-import dev.berth.operator.binding.Injection;
-import dev.berth.operator.cache.NamespaceRecord;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuShare;
+import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
+import dev.berth.operator.binding.Injection;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.cache.NamespaceRecord;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
@@ -17,8 +23,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PodAdmissionTest {
     private static final Instant NOW = Instant.parse("2026-01-01T00:00:00Z");
@@ -86,6 +94,68 @@ class PodAdmissionTest {
                 .isEqualTo(allowed);
     }
 
+    @ParameterizedTest
+    @CsvSource({"20s,50", "24h,330"})
+    void theCheckpointGraceIsAddedToTheTerminationGraceOnce(String grace, int total) {
+        ObjectNode pod = pod("berth.dev/checkpoint-signal: USR1, berth.dev/checkpoint-grace: " + grace);
+        admit(Injection.Mode.ENV, "somebody", pod);
+        ObjectNode once = pod.deepCopy();
+        admit(Injection.Mode.ENV, "somebody", pod);
+
+        assertThat(pod.at("/spec/terminationGracePeriodSeconds").asInt()).isEqualTo(total);
+        assertThat(pod).isEqualTo(once);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void theHookWaitsForTheAgentOrTheGraceAndThenRunsTheUsersOwn(boolean agentAnswers, @TempDir Path folder)
+            throws Exception {
+        ObjectNode pod =
+                pod("berth.dev/checkpoint-signal: USR1, berth.dev/checkpoint-grace: " + (agentAnswers ? "5m" : "1s"));
+        ((ObjectNode) pod.at("/spec/containers/0"))
+                .withArray("/lifecycle/preStop/exec/command")
+                .add("/bin/sh")
+                .add("-c")
+                .add("echo \"$0\"")
+                .add("two words");
+        admit(Injection.Mode.ENV, "somebody", pod);
+        ProcessBuilder command = new ProcessBuilder(pod.at("/spec/containers/0/lifecycle/preStop/exec/command")
+                .valueStream()
+                .map(JsonNode::asText)
+                .toList());
+        command.environment().put("BERTH_DIR", folder.toString());
+        Process hook = command.start();
+
+        assertThat(hook.waitFor(Duration.ofMillis(300))).isFalse();
+        if (agentAnswers) {
+            Files.createFile(folder.resolve(Names.MAY_STOP_FILE));
+        }
+        assertThat(hook.waitFor(Duration.ofSeconds(30))).isTrue();
+        assertThat(hook.inputReader().readLine()).isEqualTo("two words");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{\"sleep\":{\"seconds\":5}}", "{\"exec\":{\"command\":[\"/app/stop\"]}}"})
+    void aHookThatCannotBeChainedIsKeptWithAWarning(String own) {
+        ObjectNode pod = pod("berth.dev/checkpoint-signal: USR1");
+        ((ObjectNode) pod.at("/spec/containers/0"))
+                .withObject("/lifecycle")
+                .set("preStop", new KubernetesSerialization().unmarshal(own, ObjectNode.class));
+
+        assertThat(((Review.Allow) admit(Injection.Mode.ENV, "somebody", pod)).warnings())
+                .singleElement()
+                .asString()
+                .contains("preStop");
+        assertThat(pod.at("/spec/containers/0/lifecycle/preStop")).hasToString(own);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"240000,true", "261000,false"})
+    void annotationsMustLeaveRoomForBerthsOwn(int length, boolean allowed) {
+        assertThat(admit(Injection.Mode.ENV, "somebody", pod("notes: " + "x".repeat(length))) instanceof Review.Allow)
+                .isEqualTo(allowed);
+    }
+
     @Test
     void aPodCannotBringDevicesOfItsOwn() {
         assertThat(admit(Injection.Mode.NRI, "somebody", pod("nvidia.cdi.k8s.io/container.main: nvidia.com/gpu=all")))
@@ -94,15 +164,14 @@ class PodAdmissionTest {
 
     private static Review.Answer admit(Injection.Mode mode, String user, ObjectNode pod) {
         Function<String, Optional<NamespaceRecord>> capped =
-                _ -> Optional.of(new NamespaceRecord(Map.of(), Optional.of("5"), Optional.empty()));
+                _ -> Optional.of(new NamespaceRecord("ns", Map.of(), Optional.of("5"), Optional.empty()));
         return new PodAdmission(
-                        injection(mode),
+                        new SchedulerConfig(null, Duration.ofMinutes(5), null, null, null, null, injection(mode)),
                         new PriorityCaps(capped, capped, 1000),
-                        _ -> Optional.empty(),
                         _ -> false,
                         "operator",
                         InstantSource.fixed(NOW))
-                .pod(new Review("ns", user, pod, JsonNodeFactory.instance.missingNode()));
+                .pod(new Review("ns", user, pod, JsonNodeFactory.instance.missingNode(), false));
     }
 
     private static Injection injection(Injection.Mode mode) {

@@ -1,7 +1,9 @@
 package dev.berth.sandbox.chaos;
 
+import dev.berth.api.GpuWorkload;
 import dev.berth.sandbox.hardware.Card;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;

@@ -2,8 +2,10 @@ package dev.berth.sandbox.chaos;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berth.api.GpuWorkload;
 import dev.berth.sandbox.home.Json;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -1,81 +1,87 @@
 package dev.berth.sandbox.packing;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.operator.placement.Allocation;
-import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.NodeState;
-import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.RequestShape;
-import dev.berth.agent.phase.Verdict;
-import dev.berth.api.GpuShare;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.scheduler.Scheduler;
+import dev.berth.operator.scheduler.Strategy;
+import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import java.util.Optional;
+import java.util.stream.Stream;
 
-/** A cluster with no control plane, in which a plan's placements come true at once. */
+/** A cluster with no control plane, in which the scheduler's grants come true at once. */
 final class Floor {
-    private record Tenancy(Trace.Task task, Allocation holder, String node) {}
+    private final Scheduler scheduler;
+    private final Map<String, NodeState> nodes = new HashMap<>();
+    /** The node of each running workload, by its key. */
+    private final Map<String, String> running = new HashMap<>();
 
-    private final List<NodeState> hosts;
-    private final Map<String, Tenancy> running = new LinkedHashMap<>();
+    private long grants;
 
-    Floor(List<NodeState> hosts) {
-        this.hosts = hosts;
+    Floor(List<NodeState> empty, Placement placement, Duration backfillWindow) {
+        scheduler = new Scheduler(new Strategy(placement, backfillWindow), () -> "grant-" + grants++);
+        for (NodeState node : empty) {
+            scheduler.snapshot().putNode(node.facts().name(), Optional.of(node.facts()));
+            update(node, List.of());
+        }
     }
 
-    void start(Trace.Task task, PendingWorkload waiter, Verdict.Place place) {
-        Map<String, Long> booked = place.gpus().stream().collect(Collectors.toMap(GpuShare::uuid, GpuShare::vramMiB));
-        Allocation holder = new Allocation(
-                waiter.pod().uid(),
-                waiter.pod(),
-                waiter.rank(),
-                booked,
-                booked.values().stream().mapToLong(Long::longValue).sum(),
-                task.demand().exclusive(),
-                Allocation.State.PREEMPTIBLE,
-                List.of());
-        running.put(holder.id(), new Tenancy(task, holder, place.node()));
+    Scheduler scheduler() {
+        return scheduler;
     }
 
-    void end(String id) {
-        running.remove(id);
+    /** Runs one cycle, and starts what it places. */
+    List<Scheduler.Placed> schedule(Instant now) {
+        List<Scheduler.Placed> placed = scheduler.schedule(now);
+        for (Scheduler.Placed each : placed) {
+            NodeState node = requireNonNull(nodes.get(each.node()));
+            Allocation allocation =
+                    Allocation.of(each.grantId(), each.workload(), each.gpus(), Allocation.State.PREEMPTIBLE, now);
+            running.put(each.workload().key(), each.node());
+            nodes.put(
+                    each.node(),
+                    with(
+                            node,
+                            Stream.concat(node.allocations().stream(), Stream.of(allocation))
+                                    .toList()));
+        }
+        placed.stream()
+                .map(Scheduler.Placed::node)
+                .distinct()
+                .forEach(name -> scheduler.snapshot().putGpuNode(requireNonNull(nodes.get(name))));
+        return placed;
     }
 
-    long cardsInUse() {
-        return running.values().stream()
-                .flatMap(each -> each.holder.booked().keySet().stream())
+    void end(String key) {
+        NodeState node = requireNonNull(nodes.get(running.remove(key)));
+        update(
+                node,
+                node.allocations().stream()
+                        .filter(allocation -> !allocation.pod().uid().equals(key))
+                        .toList());
+    }
+
+    long gpusInUse() {
+        return nodes.values().stream()
+                .flatMap(node -> node.allocations().stream())
+                .flatMap(allocation -> allocation.booked().keySet().stream())
                 .distinct()
                 .count();
     }
 
-    Snapshot snapshot(Instant now, List<PendingWorkload> waiters) {
-        Map<String, List<Tenancy>> byNode = running.values().stream().collect(Collectors.groupingBy(Tenancy::node));
-        List<NodeState> filled = new ArrayList<>();
-        List<AssignedPod> residents = new ArrayList<>();
-        for (NodeState host : hosts) {
-            List<Tenancy> here = byNode.getOrDefault(host.node().name(), List.of());
-            filled.add(new NodeState(
-                    host.node(),
-                    host.cards(),
-                    here.stream().map(Tenancy::holder).toList(),
-                    host.maxPodsPerGpu(),
-                    host.unavailable()));
-            here.forEach(
-                    each -> residents.add(new AssignedPod(each.holder.id(), host.node(), each.task.footprint(), false)));
-        }
-        return new Snapshot(
-                now,
-                filled,
-                hosts.stream().map(NodeState::node).toList(),
-                residents,
-                Map.of(),
-                Map.of(),
-                running.values().stream()
-                        .map(each -> RequestShape.of(each.task.demand(), each.task.requests()))
-                        .toList(),
-                waiters,
-                true);
+    private void update(NodeState node, List<Allocation> allocations) {
+        NodeState next = with(node, allocations);
+        nodes.put(node.facts().name(), next);
+        scheduler.snapshot().putGpuNode(next);
+    }
+
+    private static NodeState with(NodeState node, List<Allocation> allocations) {
+        return new NodeState(node.facts(), node.gpus(), allocations, node.maxPodsPerGpu(), node.unavailable(), false);
     }
 }

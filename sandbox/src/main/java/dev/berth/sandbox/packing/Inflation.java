@@ -1,19 +1,16 @@
 package dev.berth.sandbox.packing;
 
+import dev.berth.api.GpuShare;
 import dev.berth.operator.placement.NodeState;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.scheduler.Strategy;
-import dev.berth.agent.phase.Verdict;
-import dev.berth.api.GpuShare;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
-import java.util.stream.Stream;
 
 /** The experiment of Weng et al. (ATC 2023): pods arrive in random order until they ask for 130% of the GPUs, and none leaves. */
 final class Inflation {
@@ -27,21 +24,22 @@ final class Inflation {
         List<Trace.Task> arrivals = new ArrayList<>(trace);
         Collections.shuffle(arrivals, random);
         int capacity = Trace.cardsOf(hosts);
-        List<PendingWorkload> waiters = new ArrayList<>();
-        for (double asked = 0; asked < OVERLOAD * capacity; ) {
-            int next = waiters.size();
+        Floor floor = new Floor(hosts, placement, Duration.ofDays(1));
+        long grantedMiB = 0;
+        double asked = 0;
+        for (int next = 0; asked < OVERLOAD * capacity; next++) {
             Trace.Task task = next < arrivals.size() ? arrivals.get(next) : trace.get(random.nextInt(trace.size()));
-            waiters.add(task.waiter(new QueueOrder(0, Instant.EPOCH.plusNanos(next), "pod-" + next), false));
+            PendingWorkload workload =
+                    task.waiter(new QueueOrder(0, Instant.EPOCH.plusNanos(next), "pod-" + next), false);
+            floor.scheduler().enqueue(workload);
+            grantedMiB += floor.schedule(Instant.EPOCH).stream()
+                    .flatMap(placed -> placed.gpus().stream())
+                    .mapToLong(GpuShare::vramMiB)
+                    .sum();
+            // No pod ever leaves, so one that does not fit now never will.
+            floor.scheduler().remove(workload.key());
             asked += task.cards();
         }
-        // The planner serves its queue in order and looks at nobody behind, so one plan is one arrival after another.
-        Snapshot empty = new Floor(hosts).snapshot(Instant.EPOCH, waiters);
-        long grantedMiB = new Planner(new Strategy(placement, Duration.ofDays(1)))
-                .plan(empty).verdicts().values().stream()
-                        .flatMap(verdict ->
-                                verdict instanceof Verdict.Place place ? place.gpus().stream() : Stream.empty())
-                        .mapToLong(GpuShare::vramMiB)
-                        .sum();
         return (double) grantedMiB / Trace.CARD_MIB / capacity;
     }
 }

@@ -1,14 +1,12 @@
 package dev.berth.sandbox.packing;
 
-import dev.berth.operator.placement.Allocation;
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.operator.placement.NodeState;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.scheduler.Strategy;
-import dev.berth.agent.phase.Verdict;
-import static java.util.Objects.requireNonNull;
-
+import dev.berth.operator.scheduler.Nominee;
 import dev.berth.sandbox.bench.Timings;
 import java.time.Duration;
 import java.time.Instant;
@@ -49,7 +47,6 @@ final class Replay {
         }
     }
 
-    private final Planner planner = new Planner(new Strategy(Placement.FRAGMENTATION_AWARE, Duration.ofSeconds(30)));
     private final Floor floor;
     private final Map<String, Job> queued = new LinkedHashMap<>();
     private final Map<String, Job> running = new LinkedHashMap<>();
@@ -59,7 +56,7 @@ final class Replay {
     private int preemptions;
 
     private Replay(List<NodeState> hosts) {
-        floor = new Floor(hosts);
+        floor = new Floor(hosts, Placement.FRAGMENTATION_AWARE, Duration.ofSeconds(30));
     }
 
     static Result of(List<NodeState> hosts, List<Trace.Run> runs) {
@@ -73,11 +70,18 @@ final class Replay {
         while (!coming.isEmpty() || !running.isEmpty()) {
             long untilArrival =
                     coming.isEmpty() ? Long.MAX_VALUE : coming.getFirst().created() - now;
-            pass(running.values().stream().mapToLong(job -> job.secondsLeft).reduce(untilArrival, Math::min));
+            long untilTimer = floor.scheduler()
+                    .nextDue()
+                    .map(due -> Math.max(1, due.getEpochSecond() + 1 - now))
+                    .orElse(Long.MAX_VALUE);
+            pass(running.values().stream()
+                    .mapToLong(job -> job.secondsLeft)
+                    .reduce(Math.min(untilArrival, untilTimer), Math::min));
             while (!coming.isEmpty() && coming.getFirst().created() == now) {
                 int number = runs.size() - coming.size();
                 Job job = new Job(coming.removeFirst(), number);
                 queued.put(job.waiter.pod().uid(), job);
+                floor.scheduler().enqueue(job.waiter);
             }
             int before;
             do {
@@ -90,7 +94,7 @@ final class Replay {
 
     private void pass(long seconds) {
         now += seconds;
-        cardSeconds += seconds * floor.cardsInUse();
+        cardSeconds += seconds * floor.gpusInUse();
         queued.values().forEach(job -> job.waited += seconds);
         running.forEach((id, job) -> {
             job.secondsLeft -= seconds;
@@ -103,21 +107,15 @@ final class Replay {
     }
 
     private void serve() {
-        Snapshot snapshot = floor.snapshot(
-                Instant.ofEpochSecond(now),
-                queued.values().stream().map(job -> job.waiter).toList());
-        planner.plan(snapshot).verdicts().forEach((id, verdict) -> {
-            if (verdict instanceof Verdict.Place place) {
-                Job job = move(id, queued, running);
-                floor.start(job.run.task(), job.waiter, place);
-            } else if (verdict instanceof Verdict.MakeRoom room) {
-                for (Allocation victim : room.victims()) {
-                    move(victim.id(), running, queued);
-                    floor.end(victim.id());
-                    preemptions++;
-                }
+        floor.schedule(Instant.ofEpochSecond(now))
+                .forEach(placed -> move(placed.workload().key(), queued, running));
+        for (Nominee nominee : List.copyOf(floor.scheduler().nominees().values())) {
+            for (Nominee.Victim victim : nominee.victims()) {
+                floor.end(victim.pod().uid());
+                floor.scheduler().enqueue(move(victim.pod().uid(), running, queued).waiter);
+                preemptions++;
             }
-        });
+        }
     }
 
     private static Job move(String id, Map<String, Job> from, Map<String, Job> to) {

@@ -40,7 +40,7 @@ public final class ReplayCommand implements Runnable {
         List<NodeState> all = Trace.hosts(nodes);
         SandboxException.requireRange("--take", take, all.size());
         List<NodeState> hosts = all.stream()
-                .sorted(Comparator.comparingInt(host -> -host.cards().size()))
+                .sorted(Comparator.comparingInt(host -> -host.gpus().size()))
                 .limit(take)
                 .toList();
         List<Trace.Run> runs = Trace.runs(pods);

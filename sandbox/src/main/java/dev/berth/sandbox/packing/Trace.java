@@ -1,17 +1,17 @@
 package dev.berth.sandbox.packing;
 
-import dev.berth.operator.placement.filter.Constraints;
-import dev.berth.sandbox.footprint.Footprint;
-import dev.berth.operator.placement.Gpu;
-import dev.berth.operator.placement.GpuRequirement;
-import dev.berth.operator.placement.filter.NodeFacts;
-import dev.berth.operator.placement.NodeState;
-import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.filter.PodNeeds;
-import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.filter.Resources;
 import dev.berth.api.PodRef;
 import dev.berth.api.PowerPolicySpec;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.filter.Constraints;
+import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.filter.PodNeeds;
+import dev.berth.operator.placement.filter.Resources;
 import dev.berth.request.GpuModels;
 import dev.berth.request.RequestParser;
 import dev.berth.request.Vram;
@@ -45,14 +45,15 @@ final class Trace {
 
         PendingWorkload waiter(QueueOrder rank, boolean mayPreempt) {
             return new PendingWorkload(
+                    rank.uid(),
                     new PodRef("trace", rank.uid(), rank.uid(), null),
                     rank,
                     demand,
                     new PodNeeds(footprint(), Constraints.NONE, List.of(), List.of()),
                     mayPreempt,
                     true,
-                    Map.of(),
-                    Optional.empty());
+                    true,
+                    Map.of());
         }
     }
 
@@ -103,7 +104,7 @@ final class Trace {
     }
 
     static int cardsOf(List<NodeState> hosts) {
-        return hosts.stream().mapToInt(host -> host.cards().size()).sum();
+        return hosts.stream().mapToInt(host -> host.gpus().size()).sum();
     }
 
     private static Task task(Rows.Row row) {
@@ -127,7 +128,8 @@ final class Trace {
                 cards,
                 List.of(),
                 PowerPolicySpec.DEFAULTS.maxPodsPerGpu(),
-                Optional.empty());
+                Optional.empty(),
+                false);
     }
 
     private static Resources resources(Rows.Row row) {

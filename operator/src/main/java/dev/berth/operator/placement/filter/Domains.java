@@ -15,7 +15,9 @@ final class Domains {
     Domains(String key, List<AssignedPod> pods, Occupancy occupancy) {
         this.key = key;
         for (AssignedPod assigned : pods) {
-            occupancy.node(assigned.node()).flatMap(this::of)
+            occupancy
+                    .node(assigned.node())
+                    .flatMap(this::of)
                     .ifPresent(domain ->
                             ids.computeIfAbsent(domain, _ -> new ArrayList<>()).add(assigned.id()));
         }

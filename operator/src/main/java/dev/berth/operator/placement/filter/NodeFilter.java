@@ -25,8 +25,9 @@ public final class NodeFilter {
                 .repelling(pod)
                 .forEach((term, pods) -> repulsions.add(new Domains(term.topologyKey(), pods, occupancy)));
         for (PodTerm term : pod.antiAffinity()) {
-            repulsions.add(
-                    new Domains(term.topologyKey(), occupancy.pods(other -> occupancy.matches(term, other)), occupancy)); }
+            repulsions.add(new Domains(
+                    term.topologyKey(), occupancy.pods(other -> occupancy.matches(term, other)), occupancy));
+        }
         // The scheduler counts a pod towards affinity only if it matches every term.
         List<PodTerm> affinity = needs.constraints().affinity();
         Predicate<Footprint> attracts = other -> affinity.stream().allMatch(term -> occupancy.matches(term, other));

@@ -1,15 +1,15 @@
 package dev.berth.operator.placement.filter;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Set;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** The pods that are on each node, or on their way there. */
 public final class Occupancy {
@@ -19,7 +19,9 @@ public final class Occupancy {
     private final Map<PodTerm, List<AssignedPod>> repellers = new HashMap<>();
     private final Map<String, Resources> free = new HashMap<>();
 
-    public Occupancy(Function<String, Map<String, String>> labelsOfNamespace) { this.labelsOfNamespace = labelsOfNamespace; }
+    public Occupancy(Function<String, Map<String, String>> labelsOfNamespace) {
+        this.labelsOfNamespace = labelsOfNamespace;
+    }
 
     public void putNode(String name, Optional<NodeFacts> facts) {
         facts.ifPresentOrElse(each -> nodes.put(name, each), () -> nodes.remove(name));
@@ -28,20 +30,30 @@ public final class Occupancy {
 
     public void add(AssignedPod pod) {
         byNode.computeIfAbsent(pod.node(), _ -> new ArrayList<>()).add(pod);
-        pod.footprint().antiAffinity().forEach(term -> repellers.computeIfAbsent(term, _ -> new ArrayList<>()).add(pod));
-        free.computeIfPresent(pod.node(), (_, left) -> left.minus(pod.footprint().requests()));
+        pod.footprint()
+                .antiAffinity()
+                .forEach(term ->
+                        repellers.computeIfAbsent(term, _ -> new ArrayList<>()).add(pod));
+        free.computeIfPresent(
+                pod.node(), (_, left) -> left.minus(pod.footprint().requests()));
     }
 
     public void remove(AssignedPod pod) {
         byNode.computeIfPresent(pod.node(), (_, pods) -> without(pods, pod));
-        pod.footprint().antiAffinity().forEach(term -> repellers.computeIfPresent(term, (_, pods) -> without(pods, pod)));
+        pod.footprint()
+                .antiAffinity()
+                .forEach(term -> repellers.computeIfPresent(term, (_, pods) -> without(pods, pod)));
         free.computeIfPresent(pod.node(), (_, left) -> left.plus(pod.footprint().requests()));
     }
 
     /** The anti-affinity terms of all these pods. A pod's {@link #signature} depends on them. */
-    public Set<PodTerm> antiAffinityTerms() { return repellers.keySet(); }
+    public Set<PodTerm> antiAffinityTerms() {
+        return repellers.keySet();
+    }
 
-    Optional<NodeFacts> node(String name) { return Optional.ofNullable(nodes.get(name)); }
+    Optional<NodeFacts> node(String name) {
+        return Optional.ofNullable(nodes.get(name));
+    }
 
     private static @Nullable List<AssignedPod> without(List<AssignedPod> pods, AssignedPod pod) {
         pods.removeIf(each -> each.id().equals(pod.id()));

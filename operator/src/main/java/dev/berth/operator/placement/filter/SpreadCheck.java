@@ -22,11 +22,16 @@ final class SpreadCheck {
         this.matching = new Domains(
                 spread.topologyKey(),
                 occupancy
-                        .pods(
-                                pod -> pod.namespace().equals(needs.footprint().namespace())
-                                        && spread.pods().matches(pod.labels()))
+                        .pods(pod -> pod.namespace().equals(needs.footprint().namespace())
+                                && spread.pods().matches(pod.labels()))
                         .stream()
-                        .filter(assigned -> !assigned.terminating() && occupancy.node(assigned.node()).filter(counted).isPresent()).toList(), occupancy);
+                        .filter(assigned -> !assigned.terminating()
+                                && occupancy
+                                        .node(assigned.node())
+                                        .filter(counted)
+                                        .isPresent())
+                        .toList(),
+                occupancy);
         this.domains = occupancy.nodes().stream()
                 .filter(counted)
                 .flatMap(node -> matching.of(node).stream())

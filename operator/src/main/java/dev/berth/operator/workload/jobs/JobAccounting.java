@@ -1,15 +1,16 @@
 package dev.berth.operator.workload.jobs;
 
-import java.util.ArrayList;
 import com.fasterxml.jackson.databind.node.ArrayNode;
-import dev.berth.operator.cache.ClusterCache;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.Names;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.JobRecord;
-import java.util.List;
-import dev.berth.api.Names;
 import dev.berth.operator.cache.NodeRecord;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.ArrayList;
+import java.util.List;
+
 /**
  * All that Berth knows of how the Job controller counts pods.
  *
@@ -20,19 +21,34 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 public final class JobAccounting {
     private final ClusterCache cache;
 
-    public JobAccounting(ClusterCache cache) { this.cache = cache; }
+    public JobAccounting(ClusterCache cache) {
+        this.cache = cache;
+    }
 
     /** Whether a request that is written now has to keep a Job from counting the pod's exit. */
-    public static boolean needsHiding(GpuPod pod) { return pod.isTrackedByJob() || pod.requests().jobFinalizerRemoved(); }
+    public static boolean needsHiding(GpuPod pod) {
+        return pod.isTrackedByJob() || pod.requests().jobFinalizerRemoved();
+    }
 
     /** Adds to the patch what keeps the pod's Job from counting anything that the pod does. */
     public void hide(GpuPod pod, ObjectNode patch) {
         setFinalizer(pod, patch, false);
-        GpuPod.Owner job = pod.lineage().owner().filter(owner -> owner.controller() && owner.kind().equals("Job")).orElse(null);
-        NodeRecord node = pod.pin().flatMap(pin -> cache.nodes().named(pin.node())).orElse(null);
-        if (job != null && node != null && (pod.health().restartsOnFailure() || cache.jobs().withUid(job.uid()).map(JobRecord::hasFailurePolicy).orElse(true))) {
+        GpuPod.Owner job = pod.lineage()
+                .owner()
+                .filter(owner -> owner.controller() && owner.kind().equals("Job"))
+                .orElse(null);
+        NodeRecord node =
+                pod.pin().flatMap(pin -> cache.nodes().named(pin.node())).orElse(null);
+        if (job != null
+                && node != null
+                && (pod.health().restartsOnFailure()
+                        || cache.jobs()
+                                .withUid(job.uid())
+                                .map(JobRecord::hasFailurePolicy)
+                                .orElse(true))) {
             // The Job stays an owner. The Node becomes the controller, since the Job would adopt a pod that has none.
-            List<GpuPod.Owner> owners = new ArrayList<>(withController(pod.lineage().references(), job, false));
+            List<GpuPod.Owner> owners =
+                    new ArrayList<>(withController(pod.lineage().references(), job, false));
             owners.add(new GpuPod.Owner("v1", "Node", node.facts().name(), node.uid(), true, false));
             patch.withObject("/metadata").putPOJO("ownerReferences", owners);
         }
@@ -41,8 +57,18 @@ public final class JobAccounting {
     /** Adds to the patch what undoes {@link #hide}. */
     public void reveal(GpuPod pod, ObjectNode patch) {
         setFinalizer(pod, patch, true);
-        pod.lineage().owner().filter(_ -> pod.lineage().isDetached()).ifPresent(job -> patch.withObject("/metadata")
-                .putPOJO("ownerReferences", withController(pod.lineage().references().stream().filter(owner -> !owner.controller()).toList(), job, true)));
+        pod.lineage()
+                .owner()
+                .filter(_ -> pod.lineage().isDetached())
+                .ifPresent(job -> patch.withObject("/metadata")
+                        .putPOJO(
+                                "ownerReferences",
+                                withController(
+                                        pod.lineage().references().stream()
+                                                .filter(owner -> !owner.controller())
+                                                .toList(),
+                                        job,
+                                        true)));
     }
 
     /**
@@ -50,17 +76,37 @@ public final class JobAccounting {
      * is hidden, because it may exit 0 on its signal. Its replacement, which has not started, fails in its place.
      */
     public static void failInsteadOfOverrun(ObjectNode statusPatch, String detail) {
-        statusPatch.withObject("/status").put("phase", "Failed").put("reason", DisruptionCause.VramOverrun.name())
-                .put("message", "This pod did not run. It counts as the failure of the pod before it, which overran its grant. " + detail);
+        statusPatch
+                .withObject("/status")
+                .put("phase", "Failed")
+                .put("reason", DisruptionCause.VramOverrun.name())
+                .put(
+                        "message",
+                        "This pod did not run. It counts as the failure of the pod before it, which overran its grant. "
+                                + detail);
     }
 
     private static void setFinalizer(GpuPod pod, ObjectNode patch, boolean present) {
         ArrayNode finalizers = patch.withArray("/metadata/finalizers");
-        pod.finalizers().stream().filter(name -> !name.equals(Names.JOB_FINALIZER)).forEach(finalizers::add);
-        if (present) { finalizers.add(Names.JOB_FINALIZER); }
+        pod.finalizers().stream()
+                .filter(name -> !name.equals(Names.JOB_FINALIZER))
+                .forEach(finalizers::add);
+        if (present) {
+            finalizers.add(Names.JOB_FINALIZER);
+        }
     }
 
     private static List<GpuPod.Owner> withController(List<GpuPod.Owner> owners, GpuPod.Owner job, boolean controller) {
-        return owners.stream().map(owner -> owner.equals(job) ? new GpuPod.Owner(job.apiVersion(), job.kind(), job.name(), job.uid(), controller, job.blockOwnerDeletion()) : owner).toList();
+        return owners.stream()
+                .map(owner -> owner.equals(job)
+                        ? new GpuPod.Owner(
+                                job.apiVersion(),
+                                job.kind(),
+                                job.name(),
+                                job.uid(),
+                                controller,
+                                job.blockOwnerDeletion())
+                        : owner)
+                .toList();
     }
 }
