@@ -21,22 +21,25 @@ import org.slf4j.LoggerFactory;
 /** The one thread that changes the cache and runs the controllers. It sleeps until a change, an answer or a time-out. */
 final class EventLoop implements Executor {
     private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
-    private static final Duration LONGEST_SLEEP = Duration.ofSeconds(5);
-    private static final Duration STUCK_AFTER = Duration.ofMinutes(1);
-    private static final Duration PAUSE_AFTER_ERROR = Duration.ofSeconds(1);
+    
     /** Bounds the memory that the first list takes, and the time that decisions wait behind changes. */
     private static final int BATCH = 2000;
 
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>(BATCH);
     private final InstantSource clock;
 
-    private boolean leading;
+    private final Duration stuckAfter;
+private final Duration longestSleep;
+private boolean leading;
     private @Nullable Controllers controllers;
     private Instant restartAt = Instant.EPOCH;
     private volatile long healthyAtNanos = System.nanoTime();
-    private long failedAtNanos = healthyAtNanos - STUCK_AFTER.toNanos();
+    private long failedAtNanos ;
 
-    EventLoop(InstantSource clock) {
+    EventLoop(InstantSource clock, Duration stuckAfter) {
+this.stuckAfter = stuckAfter;
+this.longestSleep = stuckAfter.dividedBy(12);
+this.failedAtNanos = healthyAtNanos - stuckAfter.toNanos();
         this.clock = clock;
     }
 
@@ -61,9 +64,9 @@ final class EventLoop implements Executor {
                 .join();
     }
 
-    /** False if the loop has hung, or has kept failing, for a minute. */
+    /** False if the loop has hung, or has kept failing, for too long. */
     boolean isHealthy() {
-        return System.nanoTime() - healthyAtNanos < STUCK_AFTER.toNanos();
+        return System.nanoTime() - healthyAtNanos < stuckAfter.toNanos();
     }
 
     /** Runs until the thread is interrupted. */
@@ -72,7 +75,7 @@ final class EventLoop implements Executor {
         try {
             while (true) {
                 Duration sleep = Collections.min(
-                        List.of(LONGEST_SLEEP, Duration.between(clock.instant(), turn(batch, starter))));
+                        List.of(longestSleep, Duration.between(clock.instant(), turn(batch, starter))));
                 batch.clear();
                 Optional.ofNullable(tasks.poll(sleep.toNanos(), TimeUnit.NANOSECONDS))
                         .ifPresent(batch::add);
@@ -93,7 +96,7 @@ final class EventLoop implements Executor {
         }
         try {
             Instant next = step(starter);
-            if (System.nanoTime() - failedAtNanos > LONGEST_SLEEP.toNanos()) {
+            if (System.nanoTime() - failedAtNanos > longestSleep.toNanos()) {
                 healthyAtNanos = System.nanoTime();
             }
             return next;
@@ -106,7 +109,7 @@ final class EventLoop implements Executor {
     private Instant step(Supplier<Controllers> starter) {
         if (!leading) {
             stopControllers();
-            return clock.instant().plus(LONGEST_SLEEP);
+            return clock.instant().plus(longestSleep);
         }
         if (controllers == null && restartAt.isAfter(clock.instant())) {
             return restartAt;
@@ -121,7 +124,7 @@ final class EventLoop implements Executor {
     private void onError(RuntimeException error) {
         LOG.error("The controllers failed, and are started again", error);
         failedAtNanos = System.nanoTime();
-        restartAt = clock.instant().plus(PAUSE_AFTER_ERROR);
+        restartAt = clock.instant().plus(longestSleep.dividedBy(5));
         stopControllers();
     }
 

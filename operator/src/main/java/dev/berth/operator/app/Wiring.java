@@ -43,7 +43,8 @@ import org.slf4j.LoggerFactory;
 final class Wiring {
     private static final Logger LOG = LoggerFactory.getLogger(Wiring.class);
     private static final int RECONCILER_THREADS = 2;
-    private static final Duration RETRY = Duration.ofSeconds(1);
+    private static final Duration STUCK_AFTER = Duration.ofMinutes(1);
+private static final Duration RETRY = Duration.ofSeconds(1);
 
     private final KubernetesClient client;
     private final Settings settings;
@@ -62,7 +63,7 @@ final class Wiring {
         this.client = client;
         this.settings = settings;
         this.clock = clock;
-        loop = new EventLoop(clock);
+        loop = new EventLoop(clock, STUCK_AFTER);
         events = new EventPublisher(client, "berth-operator", clock, this::yieldToAdmissions);
         context = new OperatorContext(
                 cache,

@@ -89,9 +89,7 @@ public final class WorkQueue {
                 .map(ApiException::reason);
     }
 
-    public boolean isBusy() {
-        return !active.isEmpty();
-    }
+    
 
     /** When {@link #dispatch} has something to do, unless a write ends sooner. */
     public Optional<Instant> nextDue() {

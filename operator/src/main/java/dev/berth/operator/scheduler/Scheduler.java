@@ -172,25 +172,25 @@ public final class Scheduler {
                     workload.shape(),
                     changedFor(workload, NodeFilter.isLocal(workload.needs(), snapshot.occupancy())));
             if (own.isEmpty() || snapshot.changes().nodes().contains(own.get()) || !candidates.isEmpty()) {
-                planAgain(nominee, own.stream().toList(), candidates, now);
+                planAgain(nominee, own.stream().toList(), now);
             }
         }
     }
 
     /** A nominee stays on its node for as long as it can, unless it needs fewer victims or less time elsewhere. */
-    private void planAgain(Nominee nominee, List<NodeInfo> own, List<NodeInfo> changed, Instant now) {
+    private void planAgain(Nominee nominee, List<NodeInfo> own, Instant now) {
         PendingWorkload workload = nominee.workload();
         nominations.rollBack(workload.key());
         NodeAssigner assigner = new NodeAssigner(workload, snapshot, strategy.placement());
         Optional<Assignment> start =
-                workload.mayStart() ? assigner.now(own).or(() -> assigner.now(changed)) : Optional.empty();
+                workload.mayStart() ? assigner.now(own).or(() -> assigner.now(snapshot.nodes())) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return;
         }
         Optional<Nominee> next = assigner.later(own)
-                .or(() -> assigner.later(changed))
-                .or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(own))
+                .or(() -> assigner.later(snapshot.nodes()))
+                .or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(nominee.victims().isEmpty() ? snapshot.nodes() : own))
                 .map(assignment -> nomineeOf(workload, assignment));
         if (!next.equals(Optional.of(nominee))) {
             nominations.remove(workload.key());

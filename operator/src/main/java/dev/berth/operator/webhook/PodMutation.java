@@ -86,7 +86,7 @@ final class PodMutation {
                             () -> warnings.add(
                                     "Container "
                                             + Text.quote(container.path("name").asText())
-                                            + " has a preStop hook that does not start a shell. When the pod is deleted, SIGTERM waits only for that hook, and not for the checkpoint. Write the hook as exec: {command: [sh, -c, ...]} to get both."));
+                                            + " has a preStop hook that does not start a shell, so Berth cannot add its own. A deletion then waits for the checkpoint only while the operator is up, and for at most 28 s. Write the hook as exec: {command: [sh, -c, ...]} to lift both limits."));
         }
         if (warnings.size() < containers.size()) {
             spec.put(

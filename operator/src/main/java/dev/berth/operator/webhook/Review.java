@@ -8,6 +8,7 @@ import java.util.Map;
 /**
  * An admission request.
  *
+ * @param object on a deletion, the object as it is stored
  * @param oldObject missing on a create
  */
 record Review(String namespace, String user, ObjectNode object, JsonNode oldObject, boolean dryRun) {

@@ -45,7 +45,8 @@ public final class WebhookServer implements AutoCloseable {
         route("/ephemeral-containers", pods::ephemeralContainers);
         route("/templates", pods::template);
         route("/evictions", evictions::eviction);
-        route("/arrivals", resources::arrival);
+        route("/deletions", evictions::deletion);
+route("/arrivals", resources::arrival);
         route("/gpuworkloads", resources::workload);
         route("/powerpolicies", resources::policy);
         server.start();
@@ -74,7 +75,7 @@ public final class WebhookServer implements AutoCloseable {
         } catch (JsonProcessingException e) {
             request = JSON.missingNode();
         }
-        if (!(request.path("object") instanceof ObjectNode object)) {
+        if (!(request.path(request.path("operation").asText().equals("DELETE") ? "oldObject" : "object") instanceof ObjectNode object)) {
             exchange.sendResponseHeaders(400, -1);
             return;
         }
