@@ -447,6 +447,26 @@ webhooks:
     timeoutSeconds: 3
     sideEffects: NoneOnDryRun
     admissionReviewVersions: [v1]
+  # Berth's preStop hook keeps SIGTERM back for a checkpoint. This does the same for a pod that could not be given the hook.
+  - name: deletions.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /deletions}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+    matchConditions:
+      - name: runs-with-a-signal-and-no-hook
+        expression: >-
+          'berth.dev/checkpoint-signal' in oldObject.metadata.?annotations.orValue({})
+          && oldObject.?status.?phase.orValue('') == 'Running' && !has(oldObject.metadata.deletionTimestamp)
+          && !oldObject.spec.containers.exists(c, 'berth-prestop' in c.?lifecycle.?preStop.?exec.?command.orValue([]))
+      - name: not-forced
+        expression: request.options.?gracePeriodSeconds.orValue(1) != 0
+      - name: not-berths-own
+        expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth-operator'
+    failurePolicy: Ignore
+    timeoutSeconds: 30
+    sideEffects: NoneOnDryRun
+    admissionReviewVersions: [v1]
   # The rest only say early what the pod webhook would say later, so they may fail open.
   - name: templates.berth.dev
     clientConfig:

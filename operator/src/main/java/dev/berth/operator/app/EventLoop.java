@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
 /** The one thread that changes the cache and runs the controllers. It sleeps until a change, an answer or a time-out. */
 final class EventLoop implements Executor {
     private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
-    
+
     /** Bounds the memory that the first list takes, and the time that decisions wait behind changes. */
     private static final int BATCH = 2000;
 
@@ -29,17 +29,17 @@ final class EventLoop implements Executor {
     private final InstantSource clock;
 
     private final Duration stuckAfter;
-private final Duration longestSleep;
-private boolean leading;
+    private final Duration longestSleep;
+    private boolean leading;
     private @Nullable Controllers controllers;
     private Instant restartAt = Instant.EPOCH;
     private volatile long healthyAtNanos = System.nanoTime();
-    private long failedAtNanos ;
+    private long failedAtNanos;
 
     EventLoop(InstantSource clock, Duration stuckAfter) {
-this.stuckAfter = stuckAfter;
-this.longestSleep = stuckAfter.dividedBy(12);
-this.failedAtNanos = healthyAtNanos - stuckAfter.toNanos();
+        this.stuckAfter = stuckAfter;
+        this.longestSleep = stuckAfter.dividedBy(12);
+        this.failedAtNanos = healthyAtNanos - stuckAfter.toNanos();
         this.clock = clock;
     }
 
@@ -74,8 +74,8 @@ this.failedAtNanos = healthyAtNanos - stuckAfter.toNanos();
         List<Runnable> batch = new ArrayList<>();
         try {
             while (true) {
-                Duration sleep = Collections.min(
-                        List.of(longestSleep, Duration.between(clock.instant(), turn(batch, starter))));
+                Duration sleep =
+                        Collections.min(List.of(longestSleep, Duration.between(clock.instant(), turn(batch, starter))));
                 batch.clear();
                 Optional.ofNullable(tasks.poll(sleep.toNanos(), TimeUnit.NANOSECONDS))
                         .ifPresent(batch::add);

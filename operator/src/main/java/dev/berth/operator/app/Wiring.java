@@ -44,7 +44,7 @@ final class Wiring {
     private static final Logger LOG = LoggerFactory.getLogger(Wiring.class);
     private static final int RECONCILER_THREADS = 2;
     private static final Duration STUCK_AFTER = Duration.ofMinutes(1);
-private static final Duration RETRY = Duration.ofSeconds(1);
+    private static final Duration RETRY = Duration.ofSeconds(1);
 
     private final KubernetesClient client;
     private final Settings settings;

@@ -89,8 +89,6 @@ public final class WorkQueue {
                 .map(ApiException::reason);
     }
 
-    
-
     /** When {@link #dispatch} has something to do, unless a write ends sooner. */
     public Optional<Instant> nextDue() {
         return ready.keySet().stream().anyMatch(this::hasFreeSlot) ? Optional.of(clock.instant()) : timers.next();

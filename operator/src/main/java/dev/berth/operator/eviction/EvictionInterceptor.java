@@ -1,17 +1,17 @@
 package dev.berth.operator.eviction;
 
 import dev.berth.api.CheckpointReport;
-import dev.berth.api.GrantAnswer;
-import dev.berth.api.PodRequests;
-import dev.berth.operator.client.WorkQueue;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.GrantAnswer;
+import dev.berth.api.PodRequests;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.BudgetRecord;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.client.ApiException;
+import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -52,8 +52,13 @@ public final class EvictionInterceptor {
      * @param uid the caller's precondition, if it has one
      */
     public CompletableFuture<Optional<String>> review(String namespace, String name, Optional<String> uid) {
-        GpuPod pod = cache.pods().named(namespace + "/" + name).flatMap(PodRecord::asGpuPod).filter(each -> canCheckpoint(each) && uid.map(each.uid()::equals).orElse(true)).orElse(null);
-Instant now = clock.instant();
+        GpuPod pod = cache.pods()
+                .named(namespace + "/" + name)
+                .flatMap(PodRecord::asGpuPod)
+                .filter(each ->
+                        canCheckpoint(each) && uid.map(each.uid()::equals).orElse(true))
+                .orElse(null);
+        Instant now = clock.instant();
         if (pod == null) {
             return CompletableFuture.completedFuture(Optional.empty());
         }
@@ -78,26 +83,46 @@ Instant now = clock.instant();
                                 .filter(_ -> ApiException.of(failure).code() == 409));
     }
 
-/**
- * Asks a pod that is about to be deleted for its checkpoint. It must be called on the cache's thread. Berth does not
- * delete the pod itself, because another admission rule may still refuse the deletion.
- */
-public CompletableFuture<?> beforeDeletion(String podUid) {
-    return cache.gpuPod(podUid).filter(pod -> canCheckpoint(pod) && pod.requests().eviction().isEmpty())
-        .<CompletableFuture<?>>map(pod -> requests.announce(pod, PodRequests.of(request(pod, DisruptionCause.Deleted, "The pod is being deleted.")))).orElseGet(WorkQueue::done);
-}
+    /**
+     * Asks a pod that is about to be deleted for its checkpoint. It must be called on the cache's thread. Berth does not
+     * delete the pod itself, because another admission rule may still refuse the deletion.
+     */
+    public CompletableFuture<?> beforeDeletion(String podUid) {
+        return cache.gpuPod(podUid)
+                .filter(pod -> canCheckpoint(pod) && pod.requests().eviction().isEmpty())
+                .<CompletableFuture<?>>map(pod -> requests.announce(
+                        pod, PodRequests.of(request(pod, DisruptionCause.Deleted, "The pod is being deleted."))))
+                .orElseGet(WorkQueue::done);
+    }
 
-/** Whether the pod has been asked to leave, and may still be saving. Any thread may ask. */
-public boolean isSaving(String podUid) {
-    GpuPod pod = cache.gpuPod(podUid).filter(GpuPod::live).orElse(null);
-    return pod != null && pod.requests().eviction().filter(request -> clock.millis() < request.deadline()
-        && pod.pin().flatMap(pin -> cache.gpuNodes().named(pin.node()).flatMap(node -> node.answer(pin.grantId()))).map(GrantAnswer::checkpoint)
-            .filter(report -> report.id().equals(request.id()) && report.state() != CheckpointReport.State.Signalled).isEmpty()).isPresent();
-}
+    /** Whether the pod has been asked to leave, and may still be saving. Any thread may ask. */
+    public boolean isSaving(String podUid) {
+        GpuPod pod = cache.gpuPod(podUid).filter(GpuPod::live).orElse(null);
+        return pod != null
+                && pod.requests()
+                        .eviction()
+                        .filter(request -> clock.millis() < request.deadline()
+                                && pod.pin()
+                                        .flatMap(pin -> cache.gpuNodes()
+                                                .named(pin.node())
+                                                .flatMap(node -> node.answer(pin.grantId())))
+                                        .map(GrantAnswer::checkpoint)
+                                        .filter(report -> report.id().equals(request.id())
+                                                && report.state() != CheckpointReport.State.Signalled)
+                                        .isEmpty())
+                        .isPresent();
+    }
 
-private static boolean canCheckpoint(GpuPod pod) { return pod.live() && pod.namesSignal() && pod.phase() == PodRecord.Phase.Running; }
+    private static boolean canCheckpoint(GpuPod pod) {
+        return pod.live() && pod.namesSignal() && pod.phase() == PodRecord.Phase.Running;
+    }
 
-private EvictionRequest request(GpuPod pod, DisruptionCause cause, String detail) {
-    return new EvictionRequest(ids.get(), cause, detail, clock.instant().plus(config.checkpointGrace(pod)).toEpochMilli(), JobAccounting.needsHiding(pod));
-}
+    private EvictionRequest request(GpuPod pod, DisruptionCause cause, String detail) {
+        return new EvictionRequest(
+                ids.get(),
+                cause,
+                detail,
+                clock.instant().plus(config.checkpointGrace(pod)).toEpochMilli(),
+                JobAccounting.needsHiding(pod));
+    }
 }

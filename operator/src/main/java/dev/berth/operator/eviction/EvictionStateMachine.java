@@ -62,14 +62,19 @@ final class EvictionStateMachine {
         if (facts.reason().isPresent()) {
             return leave(facts, facts.reason().get(), now);
         }
-        return pod.requests().eviction().map(request -> cancel(pod, request, now)).orElseGet(() -> checkpoints.next(facts, now));
-}
+        return pod.requests()
+                .eviction()
+                .map(request -> cancel(pod, request, now))
+                .orElseGet(() -> checkpoints.next(facts, now));
+    }
 
-/** A request that was written for a deletion stands for as long as the webhook may hold that deletion back. */
-private static EvictionStep cancel(GpuPod pod, EvictionRequest request, Instant now) {
-Instant end = Instant.ofEpochMilli(request.deadline()).plus(CLOCK_MARGIN);
-return request.cause() == DisruptionCause.Deleted && now.isBefore(end) ? new EvictionStep.WaitUntil(end) : new EvictionStep.Close(request.cancel(pod.health().restarts()));
-}
+    /** A request that was written for a deletion stands for as long as the webhook may hold that deletion back. */
+    private static EvictionStep cancel(GpuPod pod, EvictionRequest request, Instant now) {
+        Instant end = Instant.ofEpochMilli(request.deadline()).plus(CLOCK_MARGIN);
+        return request.cause() == DisruptionCause.Deleted && now.isBefore(end)
+                ? new EvictionStep.WaitUntil(end)
+                : new EvictionStep.Close(request.cancel(pod.health().restarts()));
+    }
 
     private EvictionStep leave(EvictionFacts facts, EvictionFacts.Reason reason, Instant now) {
         GpuPod pod = facts.pod();

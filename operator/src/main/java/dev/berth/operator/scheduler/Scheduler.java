@@ -190,7 +190,8 @@ public final class Scheduler {
         }
         Optional<Nominee> next = assigner.later(own)
                 .or(() -> assigner.later(snapshot.nodes()))
-                .or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(nominee.victims().isEmpty() ? snapshot.nodes() : own))
+                .or(() -> new Preemptor(assigner, snapshot::mayEvict)
+                        .cheapest(nominee.victims().isEmpty() ? snapshot.nodes() : own))
                 .map(assignment -> nomineeOf(workload, assignment));
         if (!next.equals(Optional.of(nominee))) {
             nominations.remove(workload.key());

@@ -1,23 +1,24 @@
 package dev.berth.operator.webhook;
 
-import java.time.Duration;
-import java.util.concurrent.locks.LockSupport;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.operator.eviction.EvictionInterceptor;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.locks.LockSupport;
 
 /** Answers for evictions and deletions, so that a pod checkpoints before it gets SIGTERM. */
 public final class EvictionAdmission {
     private static final int TOO_MANY_REQUESTS = 429;
 
     /** The API server waits at most 30 s for a webhook. */
-private static final Duration LONGEST_HOLD = Duration.ofSeconds(28);
-private static final int ATTEMPTS = 10;
-private static final Duration POLL = Duration.ofMillis(50);
+    private static final Duration LONGEST_HOLD = Duration.ofSeconds(28);
 
-private final EvictionInterceptor interceptor;
+    private static final int ATTEMPTS = 10;
+    private static final Duration POLL = Duration.ofMillis(50);
+
+    private final EvictionInterceptor interceptor;
     private final Executor loop;
 
     public EvictionAdmission(EvictionInterceptor interceptor, Executor loop) {
@@ -41,18 +42,27 @@ private final EvictionInterceptor interceptor;
                 .orElse(Review.Allow.AS_IS);
     }
 
-/** Holds back the deletion of a pod that lacks Berth's preStop hook, until it has checkpointed. It never refuses. */
-Review.Answer deletion(Review review) {
-    if (review.dryRun()) { return Review.Allow.AS_IS; }
-    long end = System.nanoTime() + LONGEST_HOLD.toNanos();
-    String uid = review.object().at("/metadata/uid").asText();
-    // The deletion's caller may just have changed the pod, as the Job controller does, so a conflict is tried again.
-    for (int attempt = 0; attempt < ATTEMPTS && !requestCheckpoint(uid); attempt++) { LockSupport.parkNanos(POLL.toNanos()); }
-    while (interceptor.isSaving(uid) && end - System.nanoTime() > 0) { LockSupport.parkNanos(POLL.toNanos()); }
-    return Review.Allow.AS_IS;
-}
+    /** Holds back the deletion of a pod that lacks Berth's preStop hook, until it has checkpointed. It never refuses. */
+    Review.Answer deletion(Review review) {
+        if (review.dryRun()) {
+            return Review.Allow.AS_IS;
+        }
+        long end = System.nanoTime() + LONGEST_HOLD.toNanos();
+        String uid = review.object().at("/metadata/uid").asText();
+        // The deletion's caller may just have changed the pod, as the Job controller does, so a conflict is tried
+        // again.
+        for (int attempt = 0; attempt < ATTEMPTS && !requestCheckpoint(uid); attempt++) {
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+        while (interceptor.isSaving(uid) && end - System.nanoTime() > 0) {
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+        return Review.Allow.AS_IS;
+    }
 
-private boolean requestCheckpoint(String podUid) {
-    return CompletableFuture.completedFuture(podUid).thenComposeAsync(uid -> interceptor.beforeDeletion(uid).handle((_, failure) -> failure == null), loop).join();
-}
+    private boolean requestCheckpoint(String podUid) {
+        return CompletableFuture.completedFuture(podUid)
+                .thenComposeAsync(uid -> interceptor.beforeDeletion(uid).handle((_, failure) -> failure == null), loop)
+                .join();
+    }
 }

@@ -46,7 +46,7 @@ public final class WebhookServer implements AutoCloseable {
         route("/templates", pods::template);
         route("/evictions", evictions::eviction);
         route("/deletions", evictions::deletion);
-route("/arrivals", resources::arrival);
+        route("/arrivals", resources::arrival);
         route("/gpuworkloads", resources::workload);
         route("/powerpolicies", resources::policy);
         server.start();
@@ -75,7 +75,8 @@ route("/arrivals", resources::arrival);
         } catch (JsonProcessingException e) {
             request = JSON.missingNode();
         }
-        if (!(request.path(request.path("operation").asText().equals("DELETE") ? "oldObject" : "object") instanceof ObjectNode object)) {
+        if (!(request.path(request.path("operation").asText().equals("DELETE") ? "oldObject" : "object")
+                instanceof ObjectNode object)) {
             exchange.sendResponseHeaders(400, -1);
             return;
         }

@@ -1,19 +1,26 @@
 package dev.berth.operator.app;
 
-import org.junit.jupiter.api.AfterEach;
-import java.util.concurrent.CompletableFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class EventLoopTest {
     private static final Duration STUCK_AFTER = Duration.ofMillis(500);
 
     private final EventLoop loop = new EventLoop(InstantSource.system(), STUCK_AFTER);
-    private final Thread thread = Thread.ofPlatform().start(() -> loop.run(() -> { throw new IllegalStateException("the controllers cannot start"); }));
+    private final Thread thread = Thread.ofPlatform()
+            .start(() -> loop.run(() -> {
+                throw new IllegalStateException("the controllers cannot start");
+            }));
 
     @AfterEach
-    void stop() { thread.interrupt(); }
+    void stop() {
+        thread.interrupt();
+    }
 
     @Test
     void aLoopWithNothingToDoIsHealthyAndOneThatHangsIsNot() throws InterruptedException {
@@ -36,7 +43,9 @@ class EventLoopTest {
     }
 
     private void awaitHealth(boolean healthy) throws InterruptedException {
-        for (int i = 0; i < 1000 && loop.isHealthy() != healthy; i++) { Thread.sleep(20); }
+        for (int i = 0; i < 1000 && loop.isHealthy() != healthy; i++) {
+            Thread.sleep(20);
+        }
         assertThat(loop.isHealthy()).isEqualTo(healthy);
     }
 }

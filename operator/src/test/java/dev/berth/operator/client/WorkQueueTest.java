@@ -1,18 +1,20 @@
 package dev.berth.operator.client;
 
-import java.util.ArrayList;
-import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.HashMap;
-import java.time.Instant;
-import java.util.stream.IntStream;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.params.ParameterizedTest;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 class WorkQueueTest {
     private static final ObjectKey KEY = new ObjectKey("team", "pod");
 
@@ -20,7 +22,9 @@ class WorkQueueTest {
     private final Map<ObjectKey, CompletableFuture<Void>> writes = new HashMap<>();
     private Instant now = Instant.EPOCH;
     private final WorkQueue queue = new WorkQueue("test", 2, () -> now, key -> {
-        if (key.id().equals("broken")) { throw new IllegalStateException("a bad object"); }
+        if (key.id().equals("broken")) {
+            throw new IllegalStateException("a bad object");
+        }
         started.add(key);
         writes.put(key, new CompletableFuture<>());
         return writes.get(key);
@@ -67,7 +71,15 @@ class WorkQueueTest {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {"429|{details: {causes: [{reason: DisruptionBudget}]}}|true", "403|{}|true", "429|{}|false", "500|{}|false", "0|{}|false"})
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "429|{details: {causes: [{reason: DisruptionBudget}]}}|true",
+                "403|{}|true",
+                "429|{}|false",
+                "500|{}|false",
+                "0|{}|false"
+            })
     void anOverloadedServerIsNoRefusalUntilItHasFailedForLong(int code, String status, boolean refusal) {
         addAndDispatch();
         assertThat(queue.lastingError(KEY, error(code, status)).isPresent()).isEqualTo(refusal);
@@ -82,5 +94,7 @@ class WorkQueueTest {
         queue.dispatch();
     }
 
-    private static ApiException error(int code, String status) { return new ApiException(code, new KubernetesSerialization().unmarshal("---\n" + status, JsonNode.class)); }
+    private static ApiException error(int code, String status) {
+        return new ApiException(code, new KubernetesSerialization().unmarshal("---\n" + status, JsonNode.class));
+    }
 }

@@ -91,8 +91,16 @@ class SchedulerPropertiesTest {
         for (Map.Entry<String, Verdict> entry : plan.entrySet()) {
             Cluster.Job job = cluster.jobs.get(entry.getKey());
             // A nominee is served before older jobs of its priority, but their reservations bind it.
-anyReservation |= cluster.nominated.contains(job.name) && plan.keySet().stream().map(cluster.jobs::get).anyMatch(other -> other != null && other.order().compareTo(job.order()) < 0 && !cluster.nominated.contains(other.name) && !other.queuedAt.plus(Cluster.BACKFILL_WINDOW).isAfter(cluster.now));
-// Earlier nominees of one priority hold their memory against each other, whatever their order.
+            anyReservation |= cluster.nominated.contains(job.name)
+                    && plan.keySet().stream()
+                            .map(cluster.jobs::get)
+                            .anyMatch(other -> other != null
+                                    && other.order().compareTo(job.order()) < 0
+                                    && !cluster.nominated.contains(other.name)
+                                    && !other.queuedAt
+                                            .plus(Cluster.BACKFILL_WINDOW)
+                                            .isAfter(cluster.now));
+            // Earlier nominees of one priority hold their memory against each other, whatever their order.
             List<String> peers = cluster.nominated.stream()
                     .filter(name -> plan.containsKey(name)
                             && cluster.nominated.contains(job.name)
