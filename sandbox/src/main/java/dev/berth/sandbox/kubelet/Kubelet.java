@@ -11,6 +11,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -66,7 +67,9 @@ public final class Kubelet {
 
     private void changed(Pod pod) {
         NodeDir node = nodes.get(pod.getSpec().getNodeName());
-        if (node != null) {
+        // As on a real node, a pod that had already ended when it was first seen is not run.
+        boolean ended = Set.of("Succeeded", "Failed").contains(pod.getStatus().getPhase());
+        if (node != null && (!ended || workers.containsKey(pod.getMetadata().getUid()))) {
             workers.computeIfAbsent(pod.getMetadata().getUid(), _ -> startWorker(pod, node))
                     .update(pod);
         }
