@@ -1,5 +1,6 @@
 package dev.berth.sandbox.e2e;
 
+import dev.berth.api.WorkloadState;
 import static dev.berth.api.WorkloadState.Running;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -115,6 +116,39 @@ class CliIT {
                     .isEqualTo(team.printed(exits, "checkpoint").getLast() + 1);
             assertThat(team.await("stays", Running).podName()).isEqualTo(stays);
             assertThat(team.printed(stays, "checkpoint")).hasSize(2);
+        }
+    }
+
+    @Test
+    void aBarePodThatFinishesSoonAfterACheckpointSucceedsAndIsKept(@TempDir Path folder) throws IOException {
+        try (Team team = Commons.team(1)) {
+            Path finish = folder.resolve("finish");
+            String script = "berth-sim --vram 1Gi --state /ckpt/step & until test -e '%s'; do sleep 0.2; done";
+            team.start(Work.of("bare", "1Gi", 1).as(Work.Kind.Pod).checkpointing().running("sh", "-c", script.formatted(finish)));
+            berth(team, "checkpoint", "bare").orThrow();
+
+            team.awaitMoreSteps("bare", 20);
+            Files.createFile(finish);
+
+            assertThat(team.await("bare", status -> status.state().finished()).state()).isEqualTo(WorkloadState.Succeeded);
+            team.steadily(() -> assertThat(team.pod("bare").isMarkedForDeletion()).isFalse());
+            assertThat(team.printed("bare", "checkpoint")).hasSize(1);
+        }
+    }
+
+    @Test
+    void aNameThatAStatefulSetReusesShowsTheLivingPod() {
+        try (Team team = Commons.team(1)) {
+            team.start(Work.of("set", "10Gi", 1).as(Work.Kind.StatefulSet));
+            String first = team.status("set-0").podUid();
+
+            team.start(Work.of("high", "10Gi", 2));
+
+            GpuWorkloadStatus living = team.await("set-0", "InsufficientVram");
+            assertThat(living.podUid()).isNotEqualTo(first).isEqualTo(team.pod("set-0").getMetadata().getUid());
+            assertThat(berth(team, "why", "set-0").orThrow()).contains("Queued", team.name() + "/high-");
+            team.delete("high");
+            assertThat(team.await("set-0", Running).podUid()).isEqualTo(living.podUid());
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.berth.sandbox.e2e;
 
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -18,6 +20,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Phases, power control and energy, judged by the simulated hardware. Each test has a T4 of its own. */
+@Execution(ExecutionMode.CONCURRENT)
 class PowerIT {
     private static final int TOP_MHZ = 1590;
 

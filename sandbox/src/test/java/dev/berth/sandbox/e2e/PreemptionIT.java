@@ -1,5 +1,8 @@
 package dev.berth.sandbox.e2e;
 
+import java.time.Instant;
+import dev.berth.api.PodMark;
+import dev.berth.api.PodRequests;
 import static dev.berth.api.WorkloadState.Checkpointing;
 import static dev.berth.api.WorkloadState.Running;
 import static dev.berth.api.WorkloadState.Succeeded;
@@ -9,7 +12,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.util.ArrayList;
@@ -56,7 +58,7 @@ class PreemptionIT {
                 team.start(Work.of("high-" + round, "10Gi", 2));
                 team.await("job", "InsufficientVram");
                 steps.addAll(team.printed(victim, "step"));
-                assertThat(jobConditions(team)).isEmpty();
+                assertThat(team.job("job")).isEqualTo(JobCounts.NONE);
                 team.delete("high-" + round);
             }
             int saved = steps.getLast();
@@ -65,7 +67,7 @@ class PreemptionIT {
 
             assertThat(steps)
                     .isEqualTo(IntStream.rangeClosed(1, saved + 5).boxed().toList());
-            team.eventually(() -> assertThat(jobConditions(team)).contains("Complete"));
+            team.eventually(() -> assertThat(team.job("job")).isEqualTo(new JobCounts(1, 0, "Complete")));
         }
     }
 
@@ -159,7 +161,7 @@ class PreemptionIT {
             team.eventually(() -> {
                 ObjectMeta pod = team.pods("job").getFirst().getMetadata();
                 assertThat(pod.getName()).isEqualTo(victim);
-                assertThat(pod.getAnnotations()).doesNotContainKey(PodMark.DISPLACEMENT.key());
+                assertThat(PodRequests.read(pod.getAnnotations())).isEqualTo(PodRequests.NONE);
                 assertThat(pod.getFinalizers()).contains(Names.JOB_FINALIZER);
             });
             assertThat(team.await("job", Running).preemptions()).isZero();
@@ -178,8 +180,37 @@ class PreemptionIT {
             team.delete("high");
 
             team.await("low", status -> status.attempt() == 2);
-            assertThat(team.printed(team.awaitStepping("low"), "step").getFirst())
-                    .isEqualTo(team.printed(victim, "checkpoint").getLast() + 1);
+            team.awaitResumed("low", victim);
+        }
+    }
+
+    @Test
+    void aPodIsNotEvictedUntilItsSlowestRankHasSaved() {
+        try (Team team = Commons.team(1)) {
+            String rank = "berth-sim --vram 5Gi --state /ckpt/rank-%1$d --rank %1$d --checkpoint-ms %2$d & ";
+            String victim = team.start(Work.of("ranks", "10Gi", 1)
+                    .checkpointing()
+                    .running("sh", "-c", rank.formatted(0, 0) + rank.formatted(1, 4000) + "wait"));
+            team.eventually(() -> assertThat(team.printed(victim, "step")).filteredOn(step -> step == 1).hasSize(2));
+
+            team.start(Work.of("high", "10Gi", 2));
+
+            assertThat(team.printed(victim, "checkpoint")).hasSize(2);
+        }
+    }
+
+    @Test
+    void anEvictionWhoseCauseIsUnknownToThisReleaseLosesNoWork() {
+        try (Team team = Commons.team(1)) {
+            String pod = team.start(Work.of("work", "4Gi", 1).checkpointing().flags("--exit-on-checkpoint"));
+            String request = "{\"id\":\"1\",\"cause\":\"Later\",\"detail\":\"\",\"deadline\":%d,\"later\":true}"
+                    .formatted(Instant.now().plusSeconds(60).toEpochMilli());
+
+            team.kubectl("annotate", "pod", pod, "--field-manager=berth", PodMark.DISPLACEMENT.key() + "=" + request)
+                    .orThrow();
+
+            team.start(Work.of("other", "4Gi", 1));
+            team.awaitResumed("work", pod);
         }
     }
 
@@ -189,17 +220,14 @@ class PreemptionIT {
             String first =
                     team.start(Work.of("work", "10Gi", 1).checkpointing().asking(RequestKey.PREEMPTIBLE, "false"));
 
-            team.kubectl("patch", "gw", "work", "--type=merge", "-p", "{\"spec\":{\"suspend\":true}}")
-                    .orThrow();
+            team.edit("gw/work", "suspend: true");
             team.await("work", Suspended);
             team.eventually(
                     () -> assertThat(team.gpuNode().getStatus().grants()).isEmpty());
             team.eventually(() -> assertThat(team.pods("work")).isEmpty());
-            team.kubectl("patch", "gw", "work", "--type=merge", "-p", "{\"spec\":{\"suspend\":false}}")
-                    .orThrow();
+            team.edit("gw/work", "suspend: false");
 
-            assertThat(team.printed(team.awaitStepping("work"), "step").getFirst())
-                    .isEqualTo(team.printed(first, "checkpoint").getLast() + 1);
+            team.awaitResumed("work", first);
             assertThat(team.status("work").preemptions()).isZero();
         }
     }
@@ -215,22 +243,5 @@ class PreemptionIT {
             team.await("high", Running);
             team.awaitEvent(victim, "Evicted", "No checkpoint was acknowledged");
         }
-    }
-
-    private static List<String> jobConditions(Team team) {
-        return team
-                .sandbox()
-                .client()
-                .batch()
-                .v1()
-                .jobs()
-                .inNamespace(team.name())
-                .withName("job")
-                .get()
-                .getStatus()
-                .getConditions()
-                .stream()
-                .map(condition -> condition.getType())
-                .toList();
     }
 }

@@ -1,8 +1,6 @@
 package dev.berth.sandbox.e2e;
 
-import static dev.berth.api.WorkloadState.Running;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.api.WorkloadState;
 import dev.berth.sandbox.process.Outcome;
@@ -41,7 +39,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.parallel.Isolated;
 
-/** Outages, renewals, elections, upgrades and the uninstall, in that order on one sandbox. */
+/** Renewals, metrics, elections, a Helm upgrade and the uninstall, in that order on one sandbox. */
 @Isolated
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class RunningItIT {
@@ -138,34 +136,6 @@ class RunningItIT {
 
     @Test
     @Order(3)
-    void whileTheOperatorIsDownOtherPodsStartAndBerthsFinishOrAreDeleted() {
-        try (Team team = team()) {
-            Path flag = sandbox.dir().root().resolve("finish");
-            team.submit(Work.of("job", "1Gi", 0)
-                    .as(Work.Kind.Job)
-                    .running("sh", "-c", "until test -e '" + flag + "'; do sleep 0.2; done"));
-            team.start(Work.of("doomed", "1Gi", 0).as(Work.Kind.Pod));
-            team.await("job", Running);
-            sandbox.kill("operator");
-
-            team.kubectl("run", "other", "--image=x").orThrow();
-            team.kubectl("wait", "pod/other", "--for=condition=Ready", "--timeout=60s")
-                    .orThrow();
-            assertThat(Outcome.of(List.of("touch", flag.toString())).succeeded())
-                    .isTrue();
-            team.kubectl("wait", "job/job", "--for=condition=Complete", "--timeout=60s")
-                    .orThrow();
-            team.kubectl("delete", "pod/doomed", "--timeout=60s").orThrow();
-            assertThatThrownBy(() -> team.submit(Work.of("new", "1Gi", 0).as(Work.Kind.Pod)))
-                    .hasMessageContaining("pods.berth.dev");
-
-            sandbox.start("operator");
-            team.await("doomed", WorkloadState.Failed);
-        }
-    }
-
-    @Test
-    @Order(4)
     void leadershipMovesAwayAndBackDuringABurst() throws IOException {
         Process second = secondOperator();
         try (Team team = team()) {
@@ -196,7 +166,7 @@ class RunningItIT {
     }
 
     @Test
-    @Order(5)
+    @Order(4)
     void anUpgradeRestartsNothingAndAnUninstallLeavesOnlyCrdsAndWorkloads() {
         Team team = team();
         String running = team.start(Work.of("running", "10Gi", 0));

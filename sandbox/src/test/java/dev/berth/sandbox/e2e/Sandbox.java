@@ -1,5 +1,9 @@
 package dev.berth.sandbox.e2e;
 
+import picocli.CommandLine;
+import dev.berth.sandbox.cli.FaultCommand;
+import dev.berth.sandbox.cli.KillCommand;
+import dev.berth.sandbox.cli.StartCommand;
 import dev.berth.sandbox.cluster.Kubeconfig;
 import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.hardware.Simctl;
@@ -83,16 +87,16 @@ public final class Sandbox implements AutoCloseable {
 
     /** Such as {@code kill("operator")} or {@code kill("agent", "--node", "node-1")}. */
     public void kill(String... part) {
-        run(concat(List.of("kill"), part)).orThrow();
+        runHere(new KillCommand(), part);
     }
 
     public void start(String... part) {
-        run(concat(List.of("start"), part)).orThrow();
+        runHere(new StartCommand(), part);
     }
 
     /** Such as {@code fault("--gpu", "0", "leak")} or {@code fault("clear")}. */
     public void fault(String... fault) {
-        run(concat(List.of("fault"), fault)).orThrow();
+        runHere(new FaultCommand(), fault);
     }
 
     /** Starts a stranger on a card. The result is the command's own process, which {@link #close} also ends. */
@@ -121,6 +125,12 @@ public final class Sandbox implements AutoCloseable {
         Runtime.getRuntime().removeShutdownHook(downOnExit);
     }
 
+    /** Runs a subcommand in this JVM, which saves the second that a new one takes to start. */
+    private void runHere(Runnable subcommand, String... arguments) {
+        new CommandLine(subcommand).parseArgs(concat(List.of("--dir", dir.root().toString()), arguments));
+        subcommand.run();
+    }
+
     private List<String> commandLine(String... subcommand) {
         List<String> line = new ArrayList<>(List.of(
                 install.program("berth-sandbox"),
@@ -131,7 +141,7 @@ public final class Sandbox implements AutoCloseable {
         return line;
     }
 
-    private Outcome kubectlWithInput(String input, String... arguments) {
+    Outcome kubectlWithInput(String input, String... arguments) {
         List<String> kubectl = List.of(
                 install.home().resolve(".tools/bin/kubectl").toString(),
                 "--kubeconfig=" + dir.kubeconfig(),

@@ -139,8 +139,8 @@ class SandboxIT {
     void aForcedDeletionKillsThePodAfterAnOutageOfTheApiServer() {
         create("forced", "Always", gpuJob("node-0", card(0).uuid()));
         await().atMost(PATIENCE).until(() -> card(0).usedMiB() > 0);
-        sandbox.kill("apiserver");
-        sandbox.start("apiserver");
+        sandbox.run("kill", "apiserver").orThrow();
+        sandbox.run("start", "apiserver").orThrow();
         await().atMost(PATIENCE)
                 .until(() ->
                         sandbox.kubectl("delete", "pod", "forced", "--force").succeeded());

@@ -21,6 +21,22 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 
 @Execution(ExecutionMode.CONCURRENT)
 class SharingIT {
+    private static final String REFUSE_UPDATES = """
+            apiVersion: admissionregistration.k8s.io/v1
+            kind: ValidatingAdmissionPolicy
+            metadata: {name: %1$s}
+            spec:
+              matchConstraints:
+                namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %1$s}}
+                resourceRules: [{apiGroups: [''], apiVersions: [v1], operations: [UPDATE], resources: [pods]}]
+              validations: [{expression: "!(object.metadata.name in ['probe', 'refused'])", message: not today}]
+            ---
+            apiVersion: admissionregistration.k8s.io/v1
+            kind: ValidatingAdmissionPolicyBinding
+            metadata: {name: %1$s}
+            spec: {policyName: %1$s, validationActions: [Deny]}
+            """;
+
     @Test
     void threeWaitersStartWhenOneJobEndsAndItsMemoryIsFreedOnce() {
         try (Team team = Commons.team(1)) {
@@ -147,6 +163,26 @@ class SharingIT {
             team.eventually(() -> assertThat(
                             team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
                     .isEqualTo(2048));
+        }
+    }
+
+    @Test
+    void aGrantWhosePodCannotBeUngatedTimesOutAndGoesToTheNextWorkload() {
+        try (Team team = Commons.team(1)) {
+            team.create(REFUSE_UPDATES.formatted(team.name()));
+            try {
+                team.submit(Work.of("probe", "500Gi", 1).as(Work.Kind.Pod));
+                team.eventually(() -> assertThat(team.kubectl("label", "pod", "probe", "a=b", "--dry-run=server").output())
+                        .contains("not today"));
+                team.submit(Work.of("refused", "10Gi", 1).as(Work.Kind.Pod));
+                team.submit(Work.of("next", "10Gi", 1));
+
+                assertThat(team.await("refused", "UngateFailed").message()).contains("not today");
+                team.awaitStepping("next");
+            } finally {
+                team.kubectl("delete", "validatingadmissionpolicy,validatingadmissionpolicybinding", team.name())
+                        .orThrow();
+            }
         }
     }
 

@@ -1,5 +1,9 @@
 package dev.berth.sandbox.e2e;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import dev.berth.api.PodRequests;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.GpuNode;
@@ -28,21 +32,26 @@ import org.awaitility.core.ThrowingRunnable;
 /** One test's share of a sandbox: a namespace, and nodes that carry its label. */
 final class Team implements AutoCloseable {
     private static final AtomicInteger COUNT = new AtomicInteger();
+    private static final PatchContext MERGE = PatchContext.of(PatchType.JSON_MERGE);
 
     private final Sandbox sandbox;
     private final KubernetesClient client;
     private final List<String> nodes;
     private final Runnable release;
-    private final String name = "team-" + COUNT.incrementAndGet();
+    private final String name;
 
     Team(Sandbox sandbox, List<String> nodes, Runnable release) {
+        this("team-" + COUNT.incrementAndGet(), sandbox, nodes, release);
+    }
+
+    Team(String name, Sandbox sandbox, List<String> nodes, Runnable release) {
+        this.name = name;
         this.sandbox = sandbox;
         this.client = sandbox.client();
         this.nodes = nodes;
         this.release = release;
         create("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}".formatted(name));
-        nodes.forEach(node -> sandbox.kubectl("label", "node", node, "team=" + name, "--overwrite")
-                .orThrow());
+        nodes.forEach(node -> client.nodes().withName(node).patch(MERGE, json("metadata: {labels: {team: " + name + "}}")));
         eventually(() -> assertThat(client.serviceAccounts()
                         .inNamespace(name)
                         .withName("default")
@@ -98,6 +107,35 @@ final class Team implements AutoCloseable {
         return pod;
     }
 
+    /** Waits until a later pod of the work runs, and checks that it began where the given pod last saved. */
+    void awaitResumed(String app, String earlierPod) {
+        String pod = await(app, status -> status.state() == WorkloadState.Running && !earlierPod.equals(status.podName()))
+                .podName();
+        eventually(() -> assertThat(printed(pod, "step")).isNotEmpty());
+        assertThat(printed(earlierPod, "checkpoint")).as("checkpoints of %s", earlierPod).isNotEmpty();
+        assertThat(printed(pod, "step")).startsWith(printed(earlierPod, "checkpoint").getLast() + 1);
+    }
+
+    /** Waits until the pod has done this many more steps, of 100 ms each by default. */
+    void awaitMoreSteps(String pod, int count) {
+        int wanted = printed(pod, "step").size() + count;
+        eventually(() -> assertThat(printed(pod, "step").size()).as("steps of %s", pod).isGreaterThanOrEqualTo(wanted));
+    }
+
+    /** Merges a YAML mapping into the spec of an object, such as {@code gw/render}. */
+    void edit(String object, String spec) {
+        kubectl("patch", object, "--type=merge", "-p", json("spec: {" + spec + "}")).orThrow();
+    }
+
+    /** Calls the eviction API once. */
+    Outcome evict(String pod, String query) {
+        return sandbox.kubectlWithInput(
+                json("{apiVersion: policy/v1, kind: Eviction, metadata: {name: " + pod + "}}"),
+                "create",
+                "--raw=/api/v1/namespaces/%s/pods/%s/eviction%s".formatted(name, pod, query),
+                "--filename=-");
+    }
+
     /** Deletes the work, of whatever kind it is. */
     void delete(String app) {
         client.apps().deployments().inNamespace(name).withName(app).delete();
@@ -108,6 +146,18 @@ final class Team implements AutoCloseable {
 
     List<Pod> pods(String app) {
         return client.pods().inNamespace(name).withLabel("app", app).list().getItems();
+    }
+
+    Pod pod(String pod) {
+        return client.pods().inNamespace(name).withName(pod).get();
+    }
+
+    PodRequests requests(String pod) {
+        return PodRequests.read(pod(pod).getMetadata().getAnnotations());
+    }
+
+    JobCounts job(String job) {
+        return JobCounts.of(client.batch().v1().jobs().inNamespace(name).withName(job).get().getStatus());
     }
 
     /** The status of the GpuWorkload of this name, or else of the mirror of the work's newest pod. */
@@ -211,6 +261,7 @@ final class Team implements AutoCloseable {
     public void close() {
         try {
             client.apps().deployments().inNamespace(name).delete();
+            client.apps().statefulSets().inNamespace(name).delete();
             client.batch().v1().jobs().inNamespace(name).delete();
             client.resources(GpuWorkload.class).inNamespace(name).delete();
             eventually(() -> {
@@ -226,6 +277,10 @@ final class Team implements AutoCloseable {
         } finally {
             release.run();
         }
+    }
+
+    private String json(String yaml) {
+        return client.getKubernetesSerialization().unmarshal("---\n" + yaml, ObjectNode.class).toString();
     }
 
     private static ConditionFactory patiently() {

@@ -17,6 +17,7 @@ final class Work {
         GpuWorkload,
         Job,
         Deployment,
+        StatefulSet,
         Pod
     }
 
@@ -27,6 +28,7 @@ final class Work {
     private final ObjectNode spec = JsonNodeFactory.instance.objectNode();
     private final ObjectNode container =
             spec.putArray("containers").addObject().put("name", "main").put("image", "example.invalid/test");
+    private final ObjectNode ownerSpec = JsonNodeFactory.instance.objectNode();
     private Kind kind = Kind.GpuWorkload;
     private boolean hasState;
 
@@ -93,6 +95,12 @@ final class Work {
         return this;
     }
 
+    /** Sets fields in the spec of the Job or other controller, from a YAML mapping. */
+    Work owner(String yaml) {
+        ownerSpec.setAll(parse(yaml));
+        return this;
+    }
+
     /** The manifest, for a pod that may run on the nodes of one team. */
     String manifest(String team) {
         spec.withObjectProperty("nodeSelector").put("team", team);
@@ -106,15 +114,16 @@ final class Work {
         ObjectNode object = switch (kind) {
             case GpuWorkload -> parse("{apiVersion: berth.dev/v1}");
             case Job -> parse("{apiVersion: batch/v1, spec: {backoffLimit: 0}}");
-            case Deployment -> parse("{apiVersion: apps/v1, spec: {selector: {matchLabels: {app: " + name + "}}}}");
+            case Deployment, StatefulSet -> parse("{apiVersion: apps/v1, spec: {selector: {matchLabels: {app: " + name + "}}}}");
             case Pod -> template.put("apiVersion", "v1");
         };
         if (kind == Kind.GpuWorkload) {
             object.set("spec", JSON.convertValue(GpuWorkloadSpec.of(request), ObjectNode.class));
-        } else if (kind != Kind.Deployment && !spec.has("restartPolicy")) {
+        } else if ((kind == Kind.Job || kind == Kind.Pod) && !spec.has("restartPolicy")) {
             spec.put("restartPolicy", "Never");
         }
         if (kind != Kind.Pod) {
+            object.withObjectProperty("spec").setAll(ownerSpec);
             object.withObjectProperty("spec").set("template", template);
         }
         object.put("kind", kind.name()).withObjectProperty("metadata").put("name", name);
