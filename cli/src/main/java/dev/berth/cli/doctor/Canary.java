@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.PodMark;
 import dev.berth.api.WorkloadState;
+import dev.berth.cli.model.Pods;
 import dev.berth.cli.model.Workload;
 import dev.berth.cli.text.Json;
 import dev.berth.request.Durations;
@@ -80,7 +81,7 @@ record Canary(String image, JsonNode agentPod) {
     /** Empty while there is reason to wait. {@code mirror} says why a gated pod waits. */
     static Optional<Finding> verdict(String node, Optional<JsonNode> found, Optional<Workload> mirror) {
         String check = check(node);
-        if (found.isEmpty() || found.get().at("/metadata/annotations").has(PodMark.DISPLACEMENT.key())) {
+        if (found.isEmpty() || Pods.isAskedToLeave(found.get())) {
             return Optional.of(Finding.skip(check, "it was preempted or deleted before it could look"));
         }
         JsonNode status = found.get().path("status");

@@ -2,15 +2,11 @@ package dev.berth.sandbox.packing;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.operator.planning.Holder;
-import dev.berth.operator.planning.Host;
-import dev.berth.operator.planning.Placement;
-import dev.berth.operator.planning.Planner;
-import dev.berth.operator.planning.Rank;
-import dev.berth.operator.planning.Snapshot;
-import dev.berth.operator.planning.Strategy;
-import dev.berth.operator.planning.Verdict;
-import dev.berth.operator.planning.Waiter;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.scheduler.Nominee;
 import dev.berth.sandbox.bench.Timings;
 import java.time.Duration;
 import java.time.Instant;
@@ -38,20 +34,19 @@ final class Replay {
 
     private static final class Job {
         private final Trace.Run run;
-        private final Waiter waiter;
+        private final PendingWorkload waiter;
         private long secondsLeft;
         private long waited;
 
         Job(Trace.Run run, int number) {
             this.run = run;
-            Rank rank = new Rank(
+            QueueOrder rank = new QueueOrder(
                     run.latencySensitive() ? 1 : 0, Instant.ofEpochSecond(run.created(), number), "pod-" + number);
             this.waiter = run.task().waiter(rank, true);
             this.secondsLeft = run.length();
         }
     }
 
-    private final Planner planner = new Planner(new Strategy(Placement.FRAGMENTATION_AWARE, Duration.ofSeconds(30)));
     private final Floor floor;
     private final Map<String, Job> queued = new LinkedHashMap<>();
     private final Map<String, Job> running = new LinkedHashMap<>();
@@ -60,11 +55,11 @@ final class Replay {
     private long cardSeconds;
     private int preemptions;
 
-    private Replay(List<Host> hosts) {
-        floor = new Floor(hosts);
+    private Replay(List<NodeState> hosts) {
+        floor = new Floor(hosts, Placement.FRAGMENTATION_AWARE, Duration.ofSeconds(30));
     }
 
-    static Result of(List<Host> hosts, List<Trace.Run> runs) {
+    static Result of(List<NodeState> hosts, List<Trace.Run> runs) {
         return new Replay(hosts).play(runs);
     }
 
@@ -75,11 +70,18 @@ final class Replay {
         while (!coming.isEmpty() || !running.isEmpty()) {
             long untilArrival =
                     coming.isEmpty() ? Long.MAX_VALUE : coming.getFirst().created() - now;
-            pass(running.values().stream().mapToLong(job -> job.secondsLeft).reduce(untilArrival, Math::min));
+            long untilTimer = floor.scheduler()
+                    .nextDue()
+                    .map(due -> Math.max(1, due.getEpochSecond() + 1 - now))
+                    .orElse(Long.MAX_VALUE);
+            pass(running.values().stream()
+                    .mapToLong(job -> job.secondsLeft)
+                    .reduce(Math.min(untilArrival, untilTimer), Math::min));
             while (!coming.isEmpty() && coming.getFirst().created() == now) {
                 int number = runs.size() - coming.size();
                 Job job = new Job(coming.removeFirst(), number);
                 queued.put(job.waiter.pod().uid(), job);
+                floor.scheduler().enqueue(job.waiter);
             }
             int before;
             do {
@@ -92,7 +94,7 @@ final class Replay {
 
     private void pass(long seconds) {
         now += seconds;
-        cardSeconds += seconds * floor.cardsInUse();
+        cardSeconds += seconds * floor.gpusInUse();
         queued.values().forEach(job -> job.waited += seconds);
         running.forEach((id, job) -> {
             job.secondsLeft -= seconds;
@@ -105,21 +107,15 @@ final class Replay {
     }
 
     private void serve() {
-        Snapshot snapshot = floor.snapshot(
-                Instant.ofEpochSecond(now),
-                queued.values().stream().map(job -> job.waiter).toList());
-        planner.plan(snapshot).verdicts().forEach((id, verdict) -> {
-            if (verdict instanceof Verdict.Place place) {
-                Job job = move(id, queued, running);
-                floor.start(job.run.task(), job.waiter, place);
-            } else if (verdict instanceof Verdict.MakeRoom room) {
-                for (Holder victim : room.victims()) {
-                    move(victim.id(), running, queued);
-                    floor.end(victim.id());
-                    preemptions++;
-                }
+        floor.schedule(Instant.ofEpochSecond(now))
+                .forEach(placed -> move(placed.workload().key(), queued, running));
+        for (Nominee nominee : List.copyOf(floor.scheduler().nominees().values())) {
+            for (Nominee.Victim victim : nominee.victims()) {
+                floor.end(victim.pod().uid());
+                floor.scheduler().enqueue(move(victim.pod().uid(), running, queued).waiter);
+                preemptions++;
             }
-        });
+        }
     }
 
     private static Job move(String id, Map<String, Job> from, Map<String, Job> to) {

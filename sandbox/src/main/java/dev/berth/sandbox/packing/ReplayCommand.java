@@ -1,6 +1,6 @@
 package dev.berth.sandbox.packing;
 
-import dev.berth.operator.planning.Host;
+import dev.berth.operator.placement.NodeState;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.bench.Output;
 import java.nio.file.Path;
@@ -37,10 +37,10 @@ public final class ReplayCommand implements Runnable {
 
     @Override
     public void run() {
-        List<Host> all = Trace.hosts(nodes);
+        List<NodeState> all = Trace.hosts(nodes);
         SandboxException.requireRange("--take", take, all.size());
-        List<Host> hosts = all.stream()
-                .sorted(Comparator.comparingInt(host -> -host.cards().size()))
+        List<NodeState> hosts = all.stream()
+                .sorted(Comparator.comparingInt(host -> -host.gpus().size()))
                 .limit(take)
                 .toList();
         List<Trace.Run> runs = Trace.runs(pods);
