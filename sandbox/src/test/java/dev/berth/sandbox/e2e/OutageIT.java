@@ -61,27 +61,30 @@ class OutageIT {
     @Test
     void withoutTheOperatorDeletionsAndEvictionsGoThroughAndCheckpointWhereThatIsSafe() {
         try (Team team = IsolatedSandbox.team(0)) {
-            // The first two must leave once they have saved, because their grace outlasts this test.
+            // The first three must leave once they have saved, because their grace outlasts this test.
             team.submit(exitsOnCheckpoint("deleted", "5m"));
             team.submit(Work.of("evicted", "1Gi", 0).checkpointing().asking(RequestKey.CHECKPOINT_GRACE, "5m"));
-            team.submit(exitsOnCheckpoint("job", "3s").as(Work.Kind.Job));
+            team.submit(exitsOnCheckpoint("job", "5m").as(Work.Kind.Job));
+            team.submit(exitsOnCheckpoint("tracked", "3s").as(Work.Kind.Job).owner("podReplacementPolicy: Failed"));
             team.start(Work.of("bare", "1Gi", 0).as(Work.Kind.Pod));
             String deleted = team.awaitStepping("deleted");
             String evicted = team.awaitStepping("evicted");
             String job = team.awaitStepping("job");
+            String tracked = team.awaitStepping("tracked");
 
             SANDBOX.kill("operator");
             try {
                 team.evict(evicted, "").orThrow();
-                team.kubectl("delete", "pod", deleted, job, "bare", "--timeout=60s").orThrow();
+                team.kubectl("delete", "pod", deleted, job, tracked, "bare", "--timeout=60s").orThrow();
                 team.eventually(() -> assertThat(team.pod(evicted)).isNull());
             } finally {
                 SANDBOX.start("operator");
             }
 
-            // Nobody could keep the Job from counting an exit 0, so its pod was not signalled.
-            assertThat(team.printed(job, "checkpoint")).isEmpty();
-            team.eventually(() -> assertThat(team.job("job")).isEqualTo(new JobCounts(0, 1, "Failed")));
+            // By default a Job counts a deleted pod at once. The other Job would count an exit 0, so its pod gets no signal.
+            assertThat(team.printed(job, "checkpoint")).hasSize(1);
+            assertThat(team.printed(tracked, "checkpoint")).isEmpty();
+            team.eventually(() -> assertThat(Stream.of("job", "tracked").map(team::job)).containsOnly(new JobCounts(0, 1, "Failed")));
             team.awaitResumed("deleted", deleted);
             team.awaitResumed("evicted", evicted);
             team.await("bare", Failed);

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.e2e;
 
+import dev.berth.api.PodMark;
 import java.time.Instant;
 import dev.berth.api.PodMark;
 import dev.berth.api.PodRequests;
@@ -200,9 +201,9 @@ class PreemptionIT {
     }
 
     @Test
-    void anEvictionWhoseCauseIsUnknownToThisReleaseLosesNoWork() {
+    void anEvictionWhoseCauseIsUnknownToThisReleaseIsCancelledAndHoldsUpNobody() {
         try (Team team = Commons.team(1)) {
-            String pod = team.start(Work.of("work", "4Gi", 1).checkpointing().flags("--exit-on-checkpoint"));
+            String pod = team.start(Work.of("work", "4Gi", 1).checkpointing());
             String request = "{\"id\":\"1\",\"cause\":\"Later\",\"detail\":\"\",\"deadline\":%d,\"later\":true}"
                     .formatted(Instant.now().plusSeconds(60).toEpochMilli());
 
@@ -210,7 +211,9 @@ class PreemptionIT {
                     .orThrow();
 
             team.start(Work.of("other", "4Gi", 1));
-            team.awaitResumed("work", pod);
+            team.eventually(() -> assertThat(team.pod(pod).getMetadata().getAnnotations())
+                    .doesNotContainKeys(PodMark.DISPLACEMENT.key(), PodMark.PENDING_CHECKPOINT.key()));
+            assertThat(team.await("work", Running).podName()).isEqualTo(pod);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.e2e;
 
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.WorkloadState;
@@ -99,6 +100,13 @@ class TypingIT {
                         "berth.dev/vram: 1Gi",
                         "containers: [{name: main, image: x, resources: {limits: {nvidia.com/gpu: 1}}}]"),
                 "berth.dev/gpus");
+    }
+
+    @Test
+    void aPodWhoseAnnotationsLeaveNoRoomForItsGrantIsRefused() {
+        String manifest = pod("p", "berth.dev/vram: 1Gi, notes: " + "x".repeat(256 * 1024 - 200), POD_SPEC);
+
+        assertThatThrownBy(() -> team.create(manifest)).hasMessageContainingAll("pods.berth.dev", "annotations");
     }
 
     @Test

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.e2e;
 
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
