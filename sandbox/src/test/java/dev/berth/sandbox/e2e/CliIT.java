@@ -1,11 +1,11 @@
 package dev.berth.sandbox.e2e;
 
-import dev.berth.api.WorkloadState;
 import static dev.berth.api.WorkloadState.Running;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.WorkloadState;
 import dev.berth.request.RequestKey;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.Json;
@@ -124,14 +124,19 @@ class CliIT {
         try (Team team = Commons.team(1)) {
             Path finish = folder.resolve("finish");
             String script = "berth-sim --vram 1Gi --state /ckpt/step & until test -e '%s'; do sleep 0.2; done";
-            team.start(Work.of("bare", "1Gi", 1).as(Work.Kind.Pod).checkpointing().running("sh", "-c", script.formatted(finish)));
+            team.start(Work.of("bare", "1Gi", 1)
+                    .as(Work.Kind.Pod)
+                    .checkpointing()
+                    .running("sh", "-c", script.formatted(finish)));
             berth(team, "checkpoint", "bare").orThrow();
 
             team.awaitMoreSteps("bare", 20);
             Files.createFile(finish);
 
-            assertThat(team.await("bare", status -> status.state().finished()).state()).isEqualTo(WorkloadState.Succeeded);
-            team.steadily(() -> assertThat(team.pod("bare").isMarkedForDeletion()).isFalse());
+            assertThat(team.await("bare", status -> status.state().finished()).state())
+                    .isEqualTo(WorkloadState.Succeeded);
+            team.steadily(
+                    () -> assertThat(team.pod("bare").isMarkedForDeletion()).isFalse());
             assertThat(team.printed("bare", "checkpoint")).hasSize(1);
         }
     }
@@ -145,7 +150,9 @@ class CliIT {
             team.start(Work.of("high", "10Gi", 2));
 
             GpuWorkloadStatus living = team.await("set-0", "InsufficientVram");
-            assertThat(living.podUid()).isNotEqualTo(first).isEqualTo(team.pod("set-0").getMetadata().getUid());
+            assertThat(living.podUid())
+                    .isNotEqualTo(first)
+                    .isEqualTo(team.pod("set-0").getMetadata().getUid());
             assertThat(berth(team, "why", "set-0").orThrow()).contains("Queued", team.name() + "/high-");
             team.delete("high");
             assertThat(team.await("set-0", Running).podUid()).isEqualTo(living.podUid());

@@ -1,19 +1,20 @@
 package dev.berth.sandbox.e2e;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.SandboxDir;
+import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
-import java.io.IOException;
-import dev.berth.sandbox.home.Json;
-import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
-import dev.berth.sandbox.home.SandboxDir;
 import java.util.UUID;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Writes objects straight into a sandbox's etcd, because the API server would give them new UIDs and ages. */
 final class Etcd {
@@ -21,16 +22,25 @@ final class Etcd {
 
     /** Stores the objects in one transaction, each in place of any object of its name. */
     static void put(SandboxDir dir, List<? extends JsonNode> objects) throws IOException {
-        String body = Json.format(Map.of("success", objects.stream()
-                .map(object -> Map.of("requestPut", Map.of("key", key(object).getBytes(UTF_8), "value", object.toString().getBytes(UTF_8))))
-                .toList()));
+        String body = Json.format(Map.of(
+                "success",
+                objects.stream()
+                        .map(object -> Map.of(
+                                "requestPut",
+                                Map.of(
+                                        "key",
+                                        key(object).getBytes(UTF_8),
+                                        "value",
+                                        object.toString().getBytes(UTF_8))))
+                        .toList()));
         String request = "POST /v3/kv/txn HTTP/1.0\r\nContent-Length: " + body.length() + "\r\n\r\n" + body;
         // A socket's path holds only 107 bytes, so a link in the temporary folder stands for it.
         Path link = Path.of(System.getProperty("java.io.tmpdir"), "etcd-" + UUID.randomUUID());
         Files.createSymbolicLink(link, dir.etcd().resolve("clients:0"));
         try (SocketChannel socket = SocketChannel.open(UnixDomainSocketAddress.of(link))) {
             Channels.newOutputStream(socket).write(request.getBytes(UTF_8));
-            assertThat(new String(Channels.newInputStream(socket).readAllBytes(), UTF_8)).startsWith("HTTP/1.0 200");
+            assertThat(new String(Channels.newInputStream(socket).readAllBytes(), UTF_8))
+                    .startsWith("HTTP/1.0 200");
         } finally {
             Files.delete(link);
         }

@@ -1,11 +1,5 @@
 package dev.berth.sandbox.e2e;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import io.fabric8.kubernetes.client.dsl.base.PatchContext;
-import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
 import static dev.berth.api.WorkloadState.Failed;
 import static dev.berth.api.WorkloadState.Running;
 import static dev.berth.api.WorkloadState.Succeeded;
@@ -15,7 +9,13 @@ import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
 import dev.berth.request.RequestKey;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -95,18 +95,29 @@ class GuardsIT {
     }
 
     @Test
-    void aPodOverItsGrantIsEvictedEvenIfItsAnnotationsLeaveNoRoomForTheRequest(@TempDir Path folder) throws IOException {
+    void aPodOverItsGrantIsEvictedEvenIfItsAnnotationsLeaveNoRoomForTheRequest(@TempDir Path folder)
+            throws IOException {
         try (Team team = Commons.team(1)) {
             Path go = folder.resolve("go");
             team.submit(Work.of("greedy", "2Gi", 1)
-                    .running("sh", "-c", "until test -e '%s'; do sleep 0.2; done; exec berth-sim --vram 8Gi".formatted(go)));
+                    .running(
+                            "sh",
+                            "-c",
+                            "until test -e '%s'; do sleep 0.2; done; exec berth-sim --vram 8Gi".formatted(go)));
             String pod = team.await("greedy", Running).podName();
             int used = team.pod(pod).getMetadata().getAnnotations().entrySet().stream()
-                    .mapToInt(entry -> entry.getKey().length() + entry.getValue().length())
+                    .mapToInt(
+                            entry -> entry.getKey().length() + entry.getValue().length())
                     .sum();
-            team.sandbox().client().pods().inNamespace(team.name()).withName(pod).patch(
-                    PatchContext.of(PatchType.JSON_MERGE),
-                    "{\"metadata\":{\"annotations\":{\"a\":\"%s\"}}}".formatted("x".repeat(256 * 1024 - used - 1)));
+            team.sandbox()
+                    .client()
+                    .pods()
+                    .inNamespace(team.name())
+                    .withName(pod)
+                    .patch(
+                            PatchContext.of(PatchType.JSON_MERGE),
+                            "{\"metadata\":{\"annotations\":{\"a\":\"%s\"}}}"
+                                    .formatted("x".repeat(256 * 1024 - used - 1)));
 
             Files.createFile(go);
 

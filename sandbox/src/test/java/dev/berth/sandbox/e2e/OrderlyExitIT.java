@@ -1,12 +1,13 @@
 package dev.berth.sandbox.e2e;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.PodRequests;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
-import java.nio.file.Path;
-import dev.berth.api.PodRequests;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A pod that names a signal checkpoints before SIGTERM, however Kubernetes ends it. */
 @Execution(ExecutionMode.CONCURRENT)
@@ -19,7 +20,12 @@ class OrderlyExitIT {
             String job = team.awaitStepping("job");
 
             try {
-                team.kubectl("drain", team.node(), "--pod-selector=app in (train,job)", "--delete-emptydir-data", "--timeout=90s")
+                team.kubectl(
+                                "drain",
+                                team.node(),
+                                "--pod-selector=app in (train,job)",
+                                "--delete-emptydir-data",
+                                "--timeout=90s")
                         .orThrow();
                 assertThat(team.pod(train)).isNull();
                 assertThat(team.pod(job)).isNull();
@@ -37,7 +43,8 @@ class OrderlyExitIT {
     void anEvictionSendsNoSignalUntilItsDisruptionBudgetAllowsIt() {
         try (Team team = Commons.team(1)) {
             String pod = team.start(slowToSave("train"));
-            team.create("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {minAvailable: 1, selector: {}}}");
+            team.create(
+                    "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {minAvailable: 1, selector: {}}}");
             awaitAllowedDisruptions(team, 0);
 
             assertThat(team.evict(pod, "").output()).contains("TooManyRequests", "disruption budget");
@@ -90,12 +97,16 @@ class OrderlyExitIT {
         try (Team team = Commons.team(1)) {
             Path copy = folder.resolve("copy");
             String pod = team.start(slowToSave("train")
-                    .container("lifecycle: {preStop: {exec: {command: [sh, -c, 'cp /ckpt/step \"%s\"']}}}".formatted(copy)));
+                    .container("lifecycle: {preStop: {exec: {command: [sh, -c, 'cp /ckpt/step \"%s\"']}}}"
+                            .formatted(copy)));
 
             team.kubectl("delete", "pod", pod, "--timeout=90s").orThrow();
 
             team.awaitResumed("train", pod);
-            assertThat(copy).content().isEqualToIgnoringWhitespace(team.printed(pod, "checkpoint").getLast().toString());
+            assertThat(copy)
+                    .content()
+                    .isEqualToIgnoringWhitespace(
+                            team.printed(pod, "checkpoint").getLast().toString());
         }
     }
 
@@ -105,7 +116,13 @@ class OrderlyExitIT {
     }
 
     private static void awaitAllowedDisruptions(Team team, int count) {
-        var budget = team.sandbox().client().policy().v1().podDisruptionBudget().inNamespace(team.name()).withName("b");
+        var budget = team.sandbox()
+                .client()
+                .policy()
+                .v1()
+                .podDisruptionBudget()
+                .inNamespace(team.name())
+                .withName("b");
         team.eventually(() -> assertThat(budget.get().getStatus())
                 .matches(status -> status.getCurrentHealthy() == 1 && status.getDisruptionsAllowed() == count));
     }

@@ -1,22 +1,23 @@
 package dev.berth.sandbox.e2e;
 
-import dev.berth.sandbox.process.ProcessTree;
-import dev.berth.sandbox.process.Daemon;
-import java.nio.file.Files;
-import java.io.IOException;
-import org.junit.jupiter.api.parallel.Isolated;
-import java.util.List;
-import java.nio.file.Path;
-import dev.berth.request.RequestKey;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static dev.berth.api.WorkloadState.Failed;
 import static dev.berth.api.WorkloadState.Running;
 import static dev.berth.api.WorkloadState.Succeeded;
 import static dev.berth.sandbox.e2e.IsolatedSandbox.SANDBOX;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.berth.request.RequestKey;
+import dev.berth.sandbox.process.Daemon;
+import dev.berth.sandbox.process.ProcessTree;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Isolated;
 
 /** Work is neither lost nor repeated while the operator, an agent or the API server is down. */
 @Isolated
@@ -39,20 +40,25 @@ class OutageIT {
             try {
                 go();
                 team.kubectl("run", "other", "--image=x").orThrow();
-                team.eventually(() -> assertThat(team.pod("other").getStatus().getPhase()).isEqualTo("Running"));
+                team.eventually(() ->
+                        assertThat(team.pod("other").getStatus().getPhase()).isEqualTo("Running"));
                 assertThatThrownBy(() -> team.submit(Work.of("new", "1Gi", 0).as(Work.Kind.Pod)))
                         .hasMessageContaining("pods.berth.dev");
                 team.eventually(() -> assertThat(team.job("job")).isEqualTo(new JobCounts(1, 0, "Complete")));
-                team.eventually(() -> assertThat(team.pod(cleaned).getStatus().getPhase()).isEqualTo("Succeeded"));
+                team.eventually(() ->
+                        assertThat(team.pod(cleaned).getStatus().getPhase()).isEqualTo("Succeeded"));
                 team.kubectl("delete", "pod", cleaned, "--timeout=60s").orThrow();
 
-                full.eventually(() -> assertThat(full.gpuNode().getStatus().grants()).anyMatch(grant -> grant.alarm() != null));
+                full.eventually(
+                        () -> assertThat(full.gpuNode().getStatus().grants()).anyMatch(grant -> grant.alarm() != null));
                 full.steadily(() -> assertThat(full.logs(filling)).doesNotContain("signalled"));
             } finally {
                 SANDBOX.start("operator");
             }
 
-            assertThat(team.await("cleaned", status -> status.state() == Succeeded || status.attempt() > 1).attempt()).isOne();
+            assertThat(team.await("cleaned", status -> status.state() == Succeeded || status.attempt() > 1)
+                            .attempt())
+                    .isOne();
             full.awaitResumed("filling", filling);
             assertThat(full.job("filling")).isEqualTo(JobCounts.NONE);
         }
@@ -75,16 +81,19 @@ class OutageIT {
             SANDBOX.kill("operator");
             try {
                 team.evict(evicted, "").orThrow();
-                team.kubectl("delete", "pod", deleted, job, tracked, "bare", "--timeout=60s").orThrow();
+                team.kubectl("delete", "pod", deleted, job, tracked, "bare", "--timeout=60s")
+                        .orThrow();
                 team.eventually(() -> assertThat(team.pod(evicted)).isNull());
             } finally {
                 SANDBOX.start("operator");
             }
 
-            // By default a Job counts a deleted pod at once. The other Job would count an exit 0, so its pod gets no signal.
+            // By default a Job counts a deleted pod at once. The other Job would count an exit 0, so its pod gets no
+            // signal.
             assertThat(team.printed(job, "checkpoint")).hasSize(1);
             assertThat(team.printed(tracked, "checkpoint")).isEmpty();
-            team.eventually(() -> assertThat(Stream.of("job", "tracked").map(team::job)).containsOnly(new JobCounts(0, 1, "Failed")));
+            team.eventually(() ->
+                    assertThat(Stream.of("job", "tracked").map(team::job)).containsOnly(new JobCounts(0, 1, "Failed")));
             team.awaitResumed("deleted", deleted);
             team.awaitResumed("evicted", evicted);
             team.await("bare", Failed);
@@ -101,9 +110,12 @@ class OutageIT {
 
             SANDBOX.kill("agent", "--node", team.node());
             try {
-                assertThat(team.printed(pod, "checkpoint")).as("checkpoints that the agent could see").isEmpty();
+                assertThat(team.printed(pod, "checkpoint"))
+                        .as("checkpoints that the agent could see")
+                        .isEmpty();
                 team.eventually(() -> assertThat(team.pod(pod))
-                        .matches(now -> now == null || now.getStatus().getPhase().equals("Succeeded")));
+                        .matches(
+                                now -> now == null || now.getStatus().getPhase().equals("Succeeded")));
             } finally {
                 SANDBOX.start("agent");
             }
@@ -125,14 +137,18 @@ class OutageIT {
             SANDBOX.kill("apiserver");
             programs.forEach(Daemon::kill);
             programs.forEach(Daemon::start);
-            List<ProcessTree> started = programs.stream().map(program -> program.process().orElseThrow()).toList();
+            List<ProcessTree> started = programs.stream()
+                    .map(program -> program.process().orElseThrow())
+                    .toList();
             try {
                 go();
                 full.awaitMoreSteps(pod, 80);
                 assertThat(full.logs(pod)).doesNotContain("signalled");
             } finally {
                 SANDBOX.start("apiserver");
-                full.eventually(() -> assertThat(full.kubectl("get", "--raw=/readyz").succeeded()).isTrue());
+                full.eventually(
+                        () -> assertThat(full.kubectl("get", "--raw=/readyz").succeeded())
+                                .isTrue());
                 // If a program has exited, the other tests need it back.
                 SANDBOX.start("operator");
                 SANDBOX.start("agent");
@@ -165,6 +181,9 @@ class OutageIT {
     }
 
     private static Work exitsOnCheckpoint(String name, String grace) {
-        return Work.of(name, "1Gi", 0).checkpointing().flags("--exit-on-checkpoint").asking(RequestKey.CHECKPOINT_GRACE, grace);
+        return Work.of(name, "1Gi", 0)
+                .checkpointing()
+                .flags("--exit-on-checkpoint")
+                .asking(RequestKey.CHECKPOINT_GRACE, grace);
     }
 }

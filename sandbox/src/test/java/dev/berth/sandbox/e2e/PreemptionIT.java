@@ -1,9 +1,5 @@
 package dev.berth.sandbox.e2e;
 
-import dev.berth.api.PodMark;
-import java.time.Instant;
-import dev.berth.api.PodMark;
-import dev.berth.api.PodRequests;
 import static dev.berth.api.WorkloadState.Checkpointing;
 import static dev.berth.api.WorkloadState.Running;
 import static dev.berth.api.WorkloadState.Succeeded;
@@ -13,8 +9,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
+import dev.berth.api.PodMark;
+import dev.berth.api.PodRequests;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -192,7 +191,9 @@ class PreemptionIT {
             String victim = team.start(Work.of("ranks", "10Gi", 1)
                     .checkpointing()
                     .running("sh", "-c", rank.formatted(0, 0) + rank.formatted(1, 4000) + "wait"));
-            team.eventually(() -> assertThat(team.printed(victim, "step")).filteredOn(step -> step == 1).hasSize(2));
+            team.eventually(() -> assertThat(team.printed(victim, "step"))
+                    .filteredOn(step -> step == 1)
+                    .hasSize(2));
 
             team.start(Work.of("high", "10Gi", 2));
 

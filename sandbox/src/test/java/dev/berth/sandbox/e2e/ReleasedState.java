@@ -1,27 +1,28 @@
 package dev.berth.sandbox.e2e;
 
-import java.util.ArrayList;
-import java.time.temporal.ChronoUnit;
-import dev.berth.sandbox.home.Disk;
-import java.time.Duration;
-import java.nio.file.Files;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuNode;
+import dev.berth.sandbox.home.Disk;
+import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.ProcessStat;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
 import java.io.InputStream;
-import java.time.Instant;
-import dev.berth.sandbox.home.Json;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import java.util.List;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.sandbox.process.Outcome;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import io.fabric8.kubernetes.api.model.Pod;
-import dev.berth.sandbox.process.ProcessStat;
 import java.nio.charset.StandardCharsets;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /**
  * The objects that release 0.1.0 had stored when its programs were killed; the README beside them says how they came
@@ -58,7 +59,8 @@ final class ReleasedState {
                 team.awaitMoreSteps(pod.getMetadata().getName(), 1);
             }
         }
-        List<ObjectNode> gpuNodes = state.read("gpunodes").stream().map(state::onThisMachine).toList();
+        List<ObjectNode> gpuNodes =
+                state.read("gpunodes").stream().map(state::onThisMachine).toList();
         Etcd.put(team.sandbox().dir(), gpuNodes);
         state.objects.addAll(gpuNodes);
         state.repeatSignals();
@@ -73,7 +75,10 @@ final class ReleasedState {
     }
 
     Pod pod(String app) {
-        return all(Pod.class).stream().filter(pod -> app.equals(pod.getMetadata().getLabels().get("app"))).findFirst().orElseThrow();
+        return all(Pod.class).stream()
+                .filter(pod -> app.equals(pod.getMetadata().getLabels().get("app")))
+                .findFirst()
+                .orElseThrow();
     }
 
     String podName(String app) {
@@ -81,13 +86,20 @@ final class ReleasedState {
     }
 
     <T extends HasMetadata> T named(Class<T> kind, String name) {
-        return all(kind).stream().filter(object -> name.equals(object.getMetadata().getName())).findFirst().orElseThrow();
+        return all(kind).stream()
+                .filter(object -> name.equals(object.getMetadata().getName()))
+                .findFirst()
+                .orElseThrow();
     }
 
     private List<String> read(String resource) throws IOException {
         try (InputStream in = ReleasedState.class.getResourceAsStream("/release-0.1.0/" + resource + ".jsonl")) {
             String text = new String(in.readAllBytes(), StandardCharsets.UTF_8);
-            text = TIME.matcher(text).replaceAll(time -> Instant.parse(time.group() + "Z").plus(shift).toString().replace("Z", ""));
+            text = TIME.matcher(text)
+                    .replaceAll(time -> Instant.parse(time.group() + "Z")
+                            .plus(shift)
+                            .toString()
+                            .replace("Z", ""));
             return DEADLINE.matcher(text)
                     .replaceAll(millis -> String.valueOf(Long.parseLong(millis.group()) + shift.toMillis()))
                     .lines()
@@ -96,10 +108,16 @@ final class ReleasedState {
     }
 
     private void createCheckpointVolume() throws IOException {
-        team.create("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: checkpoints}, spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}}");
-        var claim = team.sandbox().client().persistentVolumeClaims().inNamespace(NAMESPACE).withName("checkpoints");
+        team.create(
+                "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: checkpoints}, spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}}");
+        var claim = team.sandbox()
+                .client()
+                .persistentVolumeClaims()
+                .inNamespace(NAMESPACE)
+                .withName("checkpoints");
         team.eventually(() -> assertThat(claim.get().getStatus().getPhase()).isEqualTo("Bound"));
-        Path volume = team.sandbox().dir().volumes().resolve(claim.get().getSpec().getVolumeName());
+        Path volume =
+                team.sandbox().dir().volumes().resolve(claim.get().getSpec().getVolumeName());
         Files.writeString(volume.resolve("suspended"), SUSPENDED_AT_STEP + "\n");
     }
 
@@ -108,13 +126,18 @@ final class ReleasedState {
         GpuNode present = team.sandbox().client().resource(old).get();
         ObjectNode gpuNode = Json.parse(
                 stored.replace(old.getStatus().bootId(), present.getStatus().bootId())
-                        .replace(old.getMetadata().getUid(), present.getMetadata().getUid())
+                        .replace(
+                                old.getMetadata().getUid(),
+                                present.getMetadata().getUid())
                         .replace(nodeUid(old), nodeUid(present)),
                 ObjectNode.class);
         gpuNode.withObject("/status/gpus/0/energy")
-                .put("counterMillijoules", present.getStatus().gpus().getFirst().energy().counterMillijoules());
+                .put(
+                        "counterMillijoules",
+                        present.getStatus().gpus().getFirst().energy().counterMillijoules());
         for (JsonNode process : gpuNode.at("/status/gpus/0/podProcesses")) {
-            ProcessStat stat = processOf(old.getMetadata().getName(), process.get("podUid").asText());
+            ProcessStat stat =
+                    processOf(old.getMetadata().getName(), process.get("podUid").asText());
             ((ObjectNode) process).put("pid", stat.pid()).put("startTicks", stat.startTicks());
         }
         return gpuNode;
@@ -125,8 +148,10 @@ final class ReleasedState {
         for (GpuNode node : all(GpuNode.class)) {
             node.getStatus().grants().stream()
                     .filter(grant -> grant.checkpoint() != null)
-                    .map(grant -> processOf(node.getMetadata().getName(), grant.pod().uid()))
-                    .forEach(process -> Outcome.of(List.of("sh", "-c", "kill -USR1 " + process.pid())).orThrow());
+                    .map(grant ->
+                            processOf(node.getMetadata().getName(), grant.pod().uid()))
+                    .forEach(process -> Outcome.of(List.of("sh", "-c", "kill -USR1 " + process.pid()))
+                            .orThrow());
         }
     }
 
@@ -135,7 +160,8 @@ final class ReleasedState {
         return team.sandbox().smi().stream()
                 .filter(gpu -> gpu.node().equals(node))
                 .flatMap(gpu -> gpu.processes().stream())
-                .filter(process -> Disk.read(proc.resolve(process.pid() + "/cgroup")).contains(podUid))
+                .filter(process ->
+                        Disk.read(proc.resolve(process.pid() + "/cgroup")).contains(podUid))
                 .findFirst()
                 .flatMap(process -> ProcessStat.of(process.pid()))
                 .orElseThrow();

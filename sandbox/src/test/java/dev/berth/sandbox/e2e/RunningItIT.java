@@ -2,7 +2,6 @@ package dev.berth.sandbox.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.api.WorkloadState;
 import dev.berth.sandbox.process.Outcome;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
 import io.fabric8.kubernetes.client.KubernetesClient;

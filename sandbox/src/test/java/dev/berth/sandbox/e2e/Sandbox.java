@@ -1,6 +1,5 @@
 package dev.berth.sandbox.e2e;
 
-import picocli.CommandLine;
 import dev.berth.sandbox.cli.FaultCommand;
 import dev.berth.sandbox.cli.KillCommand;
 import dev.berth.sandbox.cli.StartCommand;
@@ -22,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.Stream;
+import picocli.CommandLine;
 
 /** A running sandbox for an end-to-end test. Its folder stays under {@code target/sandboxes}, for the logs. */
 public final class Sandbox implements AutoCloseable {

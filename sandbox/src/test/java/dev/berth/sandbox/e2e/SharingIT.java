@@ -172,7 +172,8 @@ class SharingIT {
             team.create(REFUSE_UPDATES.formatted(team.name()));
             try {
                 team.submit(Work.of("probe", "500Gi", 1).as(Work.Kind.Pod));
-                team.eventually(() -> assertThat(team.kubectl("label", "pod", "probe", "a=b", "--dry-run=server").output())
+                team.eventually(() -> assertThat(team.kubectl("label", "pod", "probe", "a=b", "--dry-run=server")
+                                .output())
                         .contains("not today"));
                 team.submit(Work.of("refused", "10Gi", 1).as(Work.Kind.Pod));
                 team.submit(Work.of("next", "10Gi", 1));

@@ -1,18 +1,18 @@
 package dev.berth.sandbox.e2e;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.fabric8.kubernetes.client.dsl.base.PatchContext;
-import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import dev.berth.api.PodRequests;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.PodRequests;
 import dev.berth.api.WorkloadState;
 import dev.berth.sandbox.process.Outcome;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -51,7 +51,8 @@ final class Team implements AutoCloseable {
         this.nodes = nodes;
         this.release = release;
         create("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}".formatted(name));
-        nodes.forEach(node -> client.nodes().withName(node).patch(MERGE, json("metadata: {labels: {team: " + name + "}}")));
+        nodes.forEach(
+                node -> client.nodes().withName(node).patch(MERGE, json("metadata: {labels: {team: " + name + "}}")));
         eventually(() -> assertThat(client.serviceAccounts()
                         .inNamespace(name)
                         .withName("default")
@@ -109,22 +110,28 @@ final class Team implements AutoCloseable {
 
     /** Waits until a later pod of the work runs, and checks that it began where the given pod last saved. */
     void awaitResumed(String app, String earlierPod) {
-        String pod = await(app, status -> status.state() == WorkloadState.Running && !earlierPod.equals(status.podName()))
+        String pod = await(
+                        app, status -> status.state() == WorkloadState.Running && !earlierPod.equals(status.podName()))
                 .podName();
         eventually(() -> assertThat(printed(pod, "step")).isNotEmpty());
-        assertThat(printed(earlierPod, "checkpoint")).as("checkpoints of %s", earlierPod).isNotEmpty();
-        assertThat(printed(pod, "step")).startsWith(printed(earlierPod, "checkpoint").getLast() + 1);
+        assertThat(printed(earlierPod, "checkpoint"))
+                .as("checkpoints of %s", earlierPod)
+                .isNotEmpty();
+        assertThat(printed(pod, "step"))
+                .startsWith(printed(earlierPod, "checkpoint").getLast() + 1);
     }
 
     /** Waits until the pod has done this many more steps, of 100 ms each by default. */
     void awaitMoreSteps(String pod, int count) {
         int wanted = printed(pod, "step").size() + count;
-        eventually(() -> assertThat(printed(pod, "step").size()).as("steps of %s", pod).isGreaterThanOrEqualTo(wanted));
+        eventually(() ->
+                assertThat(printed(pod, "step").size()).as("steps of %s", pod).isGreaterThanOrEqualTo(wanted));
     }
 
     /** Merges a YAML mapping into the spec of an object, such as {@code gw/render}. */
     void edit(String object, String spec) {
-        kubectl("patch", object, "--type=merge", "-p", json("spec: {" + spec + "}")).orThrow();
+        kubectl("patch", object, "--type=merge", "-p", json("spec: {" + spec + "}"))
+                .orThrow();
     }
 
     /** Calls the eviction API once. */
@@ -157,7 +164,8 @@ final class Team implements AutoCloseable {
     }
 
     JobCounts job(String job) {
-        return JobCounts.of(client.batch().v1().jobs().inNamespace(name).withName(job).get().getStatus());
+        return JobCounts.of(
+                client.batch().v1().jobs().inNamespace(name).withName(job).get().getStatus());
     }
 
     /** The status of the GpuWorkload of this name, or else of the mirror of the work's newest pod. */
@@ -280,7 +288,9 @@ final class Team implements AutoCloseable {
     }
 
     private String json(String yaml) {
-        return client.getKubernetesSerialization().unmarshal("---\n" + yaml, ObjectNode.class).toString();
+        return client.getKubernetesSerialization()
+                .unmarshal("---\n" + yaml, ObjectNode.class)
+                .toString();
     }
 
     private static ConditionFactory patiently() {

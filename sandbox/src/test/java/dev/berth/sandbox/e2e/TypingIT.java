@@ -1,7 +1,7 @@
 package dev.berth.sandbox.e2e;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.api.WorkloadState;
 import dev.berth.sandbox.process.Outcome;

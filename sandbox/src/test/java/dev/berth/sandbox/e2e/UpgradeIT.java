@@ -1,25 +1,5 @@
 package dev.berth.sandbox.e2e;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
-import dev.berth.api.EnergyAccount;
-import dev.berth.api.GpuNode;
-import dev.berth.api.GpuStatus;
-import dev.berth.api.GpuWorkload;
-import dev.berth.api.GpuWorkloadStatus;
-import java.io.IOException;
-import java.time.Instant;
-import org.junit.jupiter.api.parallel.Isolated;
-import java.util.List;
-import org.junit.jupiter.api.MethodOrderer;
-import dev.berth.api.Names;
-import org.junit.jupiter.api.Order;
-import io.fabric8.kubernetes.api.model.Pod;
-import dev.berth.api.PodMark;
-import dev.berth.api.PodRequests;
-import dev.berth.api.PowerPolicy;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestMethodOrder;
 import static dev.berth.api.WorkloadState.Queued;
 import static dev.berth.api.WorkloadState.Running;
 import static dev.berth.api.WorkloadState.Succeeded;
@@ -27,6 +7,27 @@ import static dev.berth.api.WorkloadState.Suspended;
 import static dev.berth.sandbox.e2e.IsolatedSandbox.SANDBOX;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
+
+import dev.berth.api.EnergyAccount;
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuStatus;
+import dev.berth.api.GpuWorkload;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.Names;
+import dev.berth.api.PodMark;
+import dev.berth.api.PodRequests;
+import dev.berth.api.PowerPolicy;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.parallel.Isolated;
 
 /** Starts the operator and the agents on what release 0.1.0 stored. Each test continues from the one before. */
 @Isolated
@@ -69,8 +70,13 @@ class UpgradeIT {
         team.await("job", "InsufficientVram");
         assertThat(team.job("job")).isEqualTo(JobCounts.NONE);
         for (String app : List.of("victim", "job")) {
-            assertThat(team.printed(released.podName(app), "checkpoint")).as(app).hasSize(1);
-            team.eventually(() -> assertThat(team.pods(app)).singleElement().extracting(UpgradeIT::age).isEqualTo(age(released.pod(app))));
+            assertThat(team.printed(released.podName(app), "checkpoint"))
+                    .as(app)
+                    .hasSize(1);
+            team.eventually(() -> assertThat(team.pods(app))
+                    .singleElement()
+                    .extracting(UpgradeIT::age)
+                    .isEqualTo(age(released.pod(app))));
         }
     }
 
@@ -82,14 +88,16 @@ class UpgradeIT {
             team.eventually(() -> assertThat(team.requests(pod)).isEqualTo(PodRequests.NONE));
 
             assertThat(team.pods(app)).hasSize(1);
-            assertThat(team.await(app, Running).podUid()).isEqualTo(released.pod(app).getMetadata().getUid());
+            assertThat(team.await(app, Running).podUid())
+                    .isEqualTo(released.pod(app).getMetadata().getUid());
             assertThat(team.status(app).preemptions()).isZero();
             assertThat(team.printed(pod, "step")).startsWith(1).doesNotHaveDuplicates();
             assertThat(team.printed(pod, "checkpoint")).as(app).hasSize(app.equals("running") ? 0 : 1);
         }
         assertThat(team.pods("spared").getFirst().getFinalizers()).containsExactly(Names.JOB_FINALIZER);
         assertThat(gpuNode("node-0").getSpec().grants())
-                .containsExactlyInAnyOrderElementsOf(released.named(GpuNode.class, "node-0").getSpec().grants());
+                .containsExactlyInAnyOrderElementsOf(
+                        released.named(GpuNode.class, "node-0").getSpec().grants());
     }
 
     @Test
@@ -103,14 +111,17 @@ class UpgradeIT {
                 assertThat(now.getStatus().podUid()).isEqualTo(old.getStatus().podUid());
             }
             if (old.getStatus().energyJoules() != null) {
-                assertThat(now.getStatus().energyJoules()).isGreaterThanOrEqualTo(old.getStatus().energyJoules());
+                assertThat(now.getStatus().energyJoules())
+                        .isGreaterThanOrEqualTo(old.getStatus().energyJoules());
             }
         });
         assertThat(team.status("suspended").state()).isEqualTo(Suspended);
         assertThat(team.pods("suspended")).isEmpty();
         assertThat(team.status("finished").state()).isEqualTo(Succeeded);
         assertThat(team.status("finished").energyJoules())
-                .isEqualTo(released.named(GpuWorkload.class, "finished").getStatus().energyJoules());
+                .isEqualTo(released.named(GpuWorkload.class, "finished")
+                        .getStatus()
+                        .energyJoules());
         assertThat(team.pods("finished")).hasSize(1);
         assertThat(team.logs(released.podName("finished"))).isEmpty();
     }
@@ -118,19 +129,26 @@ class UpgradeIT {
     @Test
     @Order(4)
     void cordonsAndDrainsStayAndEnergyTotalsContinue() {
-        assertThat(released.all(GpuNode.class)).hasSize(3).allSatisfy(old -> team.eventually(() -> {
-            GpuNode now = gpuNode(old.getMetadata().getName());
-            assertThat(now.getSpec().cordonedGpus()).isEqualTo(old.getSpec().cordonedGpus());
-            assertThat(now.getSpec().drainedGpus()).isEqualTo(old.getSpec().drainedGpus());
-            GpuStatus before = old.getStatus().gpus().getFirst();
-            GpuStatus after = now.getStatus().gpus().getFirst();
-            assertThat(after.available()).isEqualTo(before.available());
+        assertThat(released.all(GpuNode.class))
+                .hasSize(3)
+                .allSatisfy(old -> team.eventually(() -> {
+                    GpuNode now = gpuNode(old.getMetadata().getName());
+                    assertThat(now.getSpec().cordonedGpus())
+                            .isEqualTo(old.getSpec().cordonedGpus());
+                    assertThat(now.getSpec().drainedGpus())
+                            .isEqualTo(old.getSpec().drainedGpus());
+                    GpuStatus before = old.getStatus().gpus().getFirst();
+                    GpuStatus after = now.getStatus().gpus().getFirst();
+                    assertThat(after.available()).isEqualTo(before.available());
 
-            double usedJoules = (after.energy().counterMillijoules() - before.energy().counterMillijoules()) / 1000.0;
-            assertThat(usedJoules).isPositive();
-            assertThat(after.energyJoules()).isCloseTo(before.energyJoules() + usedJoules, within(0.1));
-            assertThat(joules(now.getStatus().energy())).isCloseTo(joules(old.getStatus().energy()) + usedJoules, within(0.1));
-        }));
+                    double usedJoules = (after.energy().counterMillijoules()
+                                    - before.energy().counterMillijoules())
+                            / 1000.0;
+                    assertThat(usedJoules).isPositive();
+                    assertThat(after.energyJoules()).isCloseTo(before.energyJoules() + usedJoules, within(0.1));
+                    assertThat(joules(now.getStatus().energy()))
+                            .isCloseTo(joules(old.getStatus().energy()) + usedJoules, within(0.1));
+                }));
 
         // A policy's totals are added up once a minute, and whenever its spec changes.
         team.edit("powerpolicy/metering", "precedence: 1");
@@ -139,7 +157,8 @@ class UpgradeIT {
                 .filter(account -> ReleasedState.NAMESPACE.equals(account.namespace()))
                 .toList());
         var policy = SANDBOX.client().resources(PowerPolicy.class).withName("metering");
-        team.eventually(() -> assertThat(joules(policy.get().getStatus().namespaces())).isGreaterThan(storedJoules));
+        team.eventually(
+                () -> assertThat(joules(policy.get().getStatus().namespaces())).isGreaterThan(storedJoules));
     }
 
     @Test
@@ -153,7 +172,8 @@ class UpgradeIT {
         for (int place = 0; place < queue.size(); place++) {
             String app = queue.get(place);
             assertThat(team.awaitStepping(app)).isEqualTo(released.podName(app));
-            assertThat(queue.subList(place + 1, queue.size())).allMatch(later -> team.status(later).state() == Queued);
+            assertThat(queue.subList(place + 1, queue.size()))
+                    .allMatch(later -> team.status(later).state() == Queued);
             team.delete(app);
         }
     }
@@ -166,7 +186,8 @@ class UpgradeIT {
         team.delete("urgent-1");
         team.delete("urgent-2");
 
-        assertThat(team.printed(team.awaitStepping("suspended"), "step")).startsWith(ReleasedState.SUSPENDED_AT_STEP + 1);
+        assertThat(team.printed(team.awaitStepping("suspended"), "step"))
+                .startsWith(ReleasedState.SUSPENDED_AT_STEP + 1);
         assertThat(team.status("suspended").attempt()).isEqualTo(2);
         team.awaitResumed("victim", released.podName("victim"));
         team.awaitResumed("job", released.podName("job"));

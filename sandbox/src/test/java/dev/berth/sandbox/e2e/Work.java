@@ -1,12 +1,12 @@
 package dev.berth.sandbox.e2e;
 
-import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadSpec;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -115,7 +115,8 @@ final class Work {
         ObjectNode object = switch (kind) {
             case GpuWorkload -> parse("{apiVersion: berth.dev/v1}");
             case Job -> parse("{apiVersion: batch/v1, spec: {backoffLimit: 0}}");
-            case Deployment, StatefulSet -> parse("{apiVersion: apps/v1, spec: {selector: {matchLabels: {app: " + name + "}}}}");
+            case Deployment, StatefulSet ->
+                parse("{apiVersion: apps/v1, spec: {selector: {matchLabels: {app: " + name + "}}}}");
             case Pod -> template.put("apiVersion", "v1");
         };
         if (kind == Kind.GpuWorkload) {
