@@ -16,8 +16,11 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Phases, power control and energy, judged by the simulated hardware. Each test has a T4 of its own. */
+@Execution(ExecutionMode.CONCURRENT)
 class PowerIT {
     private static final int TOP_MHZ = 1590;
 
