@@ -81,6 +81,13 @@ bench-planner: install ## Time the planner with JMH, on the trace in PODS=FILE N
 	@"$(JAVA_HOME)/bin/java" -cp "sandbox/target/test-classes:sandbox/target/classes:$$(cat sandbox/target/test-classpath)" \
 		org.openjdk.jmh.Main -foe true -p "pods=$$PODS" -p "nodes=$$NODES" $(JMH)
 
+.PHONY: simulate
+simulate: native ## Run the deterministic simulation, as in SEEDS=1-1000; see docs/simulation.md
+	@$(MVN) --quiet -pl sandbox -am test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
+	@"$(JAVA_HOME)/bin/java" -XX:+UseSerialGC \
+		-cp "sandbox/target/test-classes:sandbox/target/classes:$$(cat sandbox/target/test-classpath)" \
+		dev.berth.sandbox.simulation.SimulationMain "$${SEEDS:-1-100}"
+
 guest-classes: install
 	@$(MVN) --quiet -pl node-agent -am test-compile dependency:build-classpath \
 		-DincludeArtifactIds=assertj-core -Dmdep.outputFile=target/guest-classpath

@@ -36,7 +36,7 @@ public final class PodAdmission {
         this.clock = clock;
     }
 
-    Review.Answer pod(Review review) {
+    public Review.Answer pod(Review review) {
         ObjectNode pod = review.object();
         boolean fromOperator = review.user().equals(operatorUser);
         // Anybody may bring an age, as a second call for the same pod does, but only the operator's is believed.

@@ -10,16 +10,16 @@ import java.util.Map;
  *
  * @param oldObject missing on a create
  */
-record Review(String namespace, String user, ObjectNode object, JsonNode oldObject, boolean dryRun) {
+public record Review(String namespace, String user, ObjectNode object, JsonNode oldObject, boolean dryRun) {
     /** The answer to one. */
-    sealed interface Answer {}
+    public sealed interface Answer {}
 
     /** {@code changes} holds new values by their JSON pointer. */
-    record Allow(Map<String, JsonNode> changes, List<String> warnings) implements Answer {
+    public record Allow(Map<String, JsonNode> changes, List<String> warnings) implements Answer {
         static final Allow AS_IS = new Allow(Map.of(), List.of());
     }
 
-    record Deny(String message, int code) implements Answer {
+    public record Deny(String message, int code) implements Answer {
         Deny(String message) {
             this(message, 400);
         }

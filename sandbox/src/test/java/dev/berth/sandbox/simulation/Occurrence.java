@@ -1,0 +1,29 @@
+package dev.berth.sandbox.simulation;
+
+import dev.berth.operator.cache.PreStopHook;
+/** What a run is counted for, so that a test can show that the seeds reach it. */
+enum Occurrence {
+    Completion,
+    Preemption,
+    JobPreemption,
+    CancelledEviction,
+    Signal,
+    EmergencyCheckpoint,
+    ExitOnSignal,
+    Overrun,
+    ExcusedRerun,
+    ContainerRestart,
+    PreStopHook,
+    Suspension,
+    Eviction,
+    CleanUp,
+    OperatorCrash,
+    AgentCrash,
+    NodeFailure,
+    Outage,
+    Relist,
+    FailedRequest,
+    HungRequest,
+    LostReply,
+    BlockedNamespace
+}

@@ -1,0 +1,174 @@
+package dev.berth.sandbox.simulation;
+
+import dev.berth.operator.binding.AdmissionActivity;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.client.ApiException;
+import dev.berth.operator.client.ApiRequest;
+import dev.berth.operator.client.ApiServer;
+import java.util.ArrayList;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.placement.ClusterSnapshot;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import dev.berth.operator.app.Controllers;
+import java.time.Duration;
+import java.util.EnumSet;
+import dev.berth.operator.client.EventSink;
+import dev.berth.operator.eviction.EvictionInterceptor;
+import dev.berth.operator.placement.GpuInfo;
+import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.binding.Injection;
+import java.time.Instant;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import java.util.List;
+import java.util.Map;
+import dev.berth.operator.placement.NodeInfo;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.operator.binding.OperatorContext;
+import java.util.Optional;
+import dev.berth.operator.webhook.PodAdmission;
+import dev.berth.operator.webhook.PriorityCaps;
+import dev.berth.operator.eviction.RequestWriter;
+import dev.berth.operator.webhook.Review;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.placement.filter.Selector;
+import dev.berth.operator.scheduler.Strategy;
+import java.util.TreeMap;
+import static java.util.Objects.requireNonNullElse;
+import dev.berth.operator.placement.Placement;
+
+/** Runs the operator's real cache, controllers and webhooks. This is all that the simulation knows of the operator. */
+final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhooks {
+    private static final int SNAPSHOT_CHECK = 2 * Timeline.SECOND;
+    private static final int WEBHOOK_TIMEOUT = 3 * Timeline.SECOND;
+    private static final SchedulerConfig CONFIG = new SchedulerConfig(
+            Selector.of(Map.of("nvidia.com/gpu.present", "true")),
+            Duration.ofMinutes(5),
+            Duration.ofMinutes(1),
+            new Strategy(Placement.FRAGMENTATION_AWARE, Duration.ofSeconds(30)),
+            Duration.ofSeconds(15),
+            Duration.ofSeconds(20),
+            Injection.of(Injection.Mode.ENV, Optional.empty(), Optional.empty()));
+
+    private OperatorContext context;
+    private Controllers controllers;
+    private PodAdmission podWebhook;
+    private EvictionInterceptor evictionWebhook;
+    private long checkSnapshotAt;
+    private int ids;
+
+    OperatorProcess(World world) {
+        super(world, World.OPERATOR);
+    }
+
+    @Override
+    void boot(Connection fresh) {
+        ClusterCache cache = new ClusterCache();
+        for (Kind kind : EnumSet.complementOf(EnumSet.of(Kind.ReplicaSet))) {
+            fresh.watch(kind, _ -> true, (object, removed) -> {
+                if (removed) {
+                    cache.remove(object.typed());
+                } else {
+                    cache.put(object.typed());
+                }
+                wake();
+            });
+        }
+        EventSink events = (about, reason, message) -> world.trace.add(name, "event " + reason + " on " + about.getName() + ": " + message);
+        context = new OperatorContext(cache, new Client(fresh), events, CONFIG, () -> "id" + ++ids, world.time);
+        RequestWriter requests = new RequestWriter(cache, context.pods(), events);
+        PriorityCaps caps = new PriorityCaps(cache.namespaces()::named, cache.namespaces()::named, 1000);
+        podWebhook = new PodAdmission(CONFIG, caps, _ -> false, World.OPERATOR, world.time);
+        evictionWebhook = new EvictionInterceptor(cache, requests, CONFIG, context.ids(), world.time);
+        controllers = Controllers.start(context, requests, new AdmissionActivity());
+    }
+
+    @Override
+    Optional<Instant> step() {
+        Instant next = controllers.step();
+        if (world.time.now() >= checkSnapshotAt && next.isAfter(world.time.instant())) {
+            checkSnapshotAt = world.time.now() + SNAPSHOT_CHECK;
+            checkSnapshot();
+        }
+        return Optional.of(next);
+    }
+
+    /** This webhook fails closed. */
+    @Override
+    public Optional<Response> admitPod(String user, ObjectNode pod) {
+        if (connection().isEmpty()) {
+            return Optional.of(Response.error(500, "InternalError", "failed calling webhook \"pods.berth.dev\""));
+        }
+        Review review = new Review(pod.at("/metadata/namespace").asText(), user, pod, JsonNodeFactory.instance.missingNode(), false);
+        if (podWebhook.pod(review) instanceof Review.Deny denial) {
+            throw new IllegalStateException("The webhook refused a valid pod: " + denial.message());
+        }
+        return Optional.empty();
+    }
+
+    /** This webhook fails open, and the chart exempts the operator's own calls from it. */
+    @Override
+    public void admitEviction(String user, Request request, Consumer<Optional<Response>> answer) {
+        if (connection().isEmpty() || user.equals(World.OPERATOR)) {
+            answer.accept(Optional.empty());
+            return;
+        }
+        CompletableFuture<Optional<String>> refusal = evictionWebhook.review(request.namespace(), request.name(), Optional.empty()).copy();
+        world.time.after(WEBHOOK_TIMEOUT, () -> refusal.complete(Optional.empty()));
+        var _ = refusal.whenComplete((_, _) -> world.whenApiIsUp(1, () -> answer.accept(refusal.join().map(why -> Response.error(429, "", why)))));
+    }
+
+    /** Controllers that are started on the same cache, and never stepped, build a snapshot from nothing. */
+    private void checkSnapshot() {
+        OperatorContext silent = new OperatorContext(context.cache(), context.api(), (_, _, _) -> {}, CONFIG, () -> "", world.time);
+        try (Controllers fresh = Controllers.start(silent, new RequestWriter(silent.cache(), silent.pods(), silent.events()), new AdmissionActivity())) {
+            List<String> kept = describe(controllers.snapshot());
+            List<String> rebuilt = describe(fresh.snapshot());
+            if (!kept.equals(rebuilt)) {
+                world.report(Violation.Rule.SnapshotDiffers, name, "has\n" + kept + "\nin place of\n" + rebuilt);
+            }
+        }
+    }
+
+    /** Leaves out what only a running operator knows: time-outs, back-offs, nominations and grants not yet ungated. */
+    private List<String> describe(ClusterSnapshot snapshot) {
+        List<String> lines = new ArrayList<>();
+        for (NodeInfo node : snapshot.nodes()) {
+            lines.add(node.name() + " " + node.facts().taints());
+            for (GpuInfo gpu : node.gpus()) {
+                lines.add(gpu.gpu().toString());
+                gpu.allocations().stream()
+                        .filter(each -> context.cache().gpuPod(each.pod().uid()).filter(GpuPod::gated).isEmpty())
+                        .filter(each -> each.state() != Allocation.State.NOMINATED)
+                        .forEach(each -> lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked()) + " priority " + each.order().priority() + " preemptible " + each.state().preemptible() + " " + each.budgets()));
+            }
+        }
+        return lines.stream().sorted().toList();
+    }
+
+    private final class Client implements ApiServer {
+        private final Connection connection;
+
+        Client(Connection connection) {
+            this.connection = connection;
+        }
+
+        @Override
+        public <T> CompletableFuture<T> send(ApiRequest request, Class<T> answerType) {
+            // Going through text gives every number the type that it has after it has crossed a network.
+            String text = ApiObject.SERIALIZATION.asJson(requireNonNullElse(request.body(), Map.of()));
+            JsonNode body = ApiObject.SERIALIZATION.unmarshal(text, JsonNode.class);
+            CompletableFuture<T> answer = new CompletableFuture<>();
+            connection.send(Request.parse(request.method(), request.path(), body), response -> {
+                if (response.ok()) {
+                    answer.complete(ApiObject.SERIALIZATION.convertValue(response.body(), answerType));
+                } else {
+                    answer.completeExceptionally(new ApiException(response.code(), response.body()));
+                }
+                wake();
+            });
+            return answer;
+        }
+    }
+}
