@@ -37,13 +37,20 @@ final class AgentProcess extends BerthProcess {
 
     @Override
     void boot(Connection fresh) {
-        run = new Run(fresh);
+        machine.agentStartedAt = world.time.now();
+ run = new Run(fresh);
         fresh.watch(Kind.GpuNode, node -> node.name().equals(machine.name), run::gpuNodeChanged);
         fresh.watch(Kind.Pod, pod -> pod.nodeName().equals(machine.name), run::podChanged);
     }
 
     @Override
-    Optional<Instant> step() {
+ void crash(int downMillis) {
+ super.crash(downMillis);
+ machine.agentStartedAt = Long.MAX_VALUE;
+ }
+
+ @Override
+ Optional<Instant> step() {
         return Optional.of(world.time.instant().plus(run.pass()));
     }
 

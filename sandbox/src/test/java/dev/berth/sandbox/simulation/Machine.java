@@ -19,6 +19,9 @@ final class Machine {
 
     boolean up = true;
     int boots;
+    /** When its agent last started, or the end of time while the agent is down. */
+    long agentStartedAt = Long.MAX_VALUE;
+
     private long lastPid = 1000;
 
     Machine(String name, int gpuCount) {

@@ -27,6 +27,8 @@ final class PodHistory {
     String stoppedBy;
     /** When it was last asked to leave, by an eviction request or by its deletion. */
     long askedToLeaveAt;
+    /** When the request that it carries was written. */
+    long requestedAt;
     /** A user has deleted it or asked for its eviction, or its node has failed. */
     boolean disruptedByOthers;
 

@@ -218,8 +218,11 @@ final class SafetyJudge {
         if (pod.stoppedBy != null || pod.overran()) {
             return true;
         }
-        if (finished.signalledAt >= 0
-                && (pod.requests.eviction().isPresent()
+        // An agent that was down while the pod had a request cannot know that its earlier run sent no signal.
+        if (pod.submission().onSignal != Submission.OnSignal.NamesNone && !pod.requests.isEmpty() && finished.machine.agentStartedAt > pod.requestedAt) {
+            return true;
+        }
+        if (finished.signalledAt >= 0 && (pod.requests.eviction().isPresent()
                         || finished.endedAt < wentOnAt(finished) + OBSERVATION
                         || finished.signalledBy.wasLostSince(finished.signalledAt))) {
             return true;

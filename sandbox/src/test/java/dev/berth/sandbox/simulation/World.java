@@ -121,7 +121,10 @@ final class World {
         pod.latest = object;
         pod.removed = change.removed();
         pod.requests = PodRequests.read(object.annotations());
-        pod.everRequested |= !pod.requests.isEmpty() || object.deleting();
+        if (!pod.requests.id().equals(earlier.id())) {
+ pod.requestedAt = time.now();
+ }
+ pod.everRequested |= !pod.requests.isEmpty() || object.deleting();
         if (earlier.eviction().isEmpty() && (stopped || pod.requests.eviction().isPresent())) {
             pod.askedToLeaveAt = time.now();
         }
