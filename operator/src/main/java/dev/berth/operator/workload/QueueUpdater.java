@@ -117,6 +117,10 @@ public final class QueueUpdater {
 
     private void update(GpuPod pod) {
         Workload workload = replacements.workloadOf(pod);
+        if (replacements.overrunFor(pod).isPresent()) {
+            awaitFailure(pod, workload);
+            return;
+        }
         Optional<Wait> obstacle = obstacle(pod);
         Optional<Predecessors.Hold> hold =
                 obstacle.isPresent() ? Optional.empty() : predecessors.updateHold(pod, workload);
@@ -139,6 +143,17 @@ public final class QueueUpdater {
                 cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(),
                 hold.isEmpty(),
                 backoffs.avoidedBy(pod.ref())));
+    }
+
+    /** The replacement of a Job's pod that overran is never queued. It fails once that pod has left its GPUs. */
+    private void awaitFailure(GpuPod pod, Workload workload) {
+        takeKey(pod.uid()).ifPresent(scheduler::remove);
+        Optional<Predecessors.Hold> hold = predecessors.updateHold(pod, workload);
+        hold.flatMap(Predecessors.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
+        held.put(pod.uid(), hold.map(Predecessors.Hold::reason).orElse(Wait.PENDING));
+        if (hold.isEmpty()) {
+            replacements.failForOverrun(pod);
+        }
     }
 
     /** A GpuWorkload whose waiting pod is being replaced keeps its nomination. Nobody else waits for its next pod. */
@@ -201,11 +216,10 @@ public final class QueueUpdater {
                 .or(() -> Optional.of(Wait.PENDING).filter(_ -> isAboutToEnd(pod)));
     }
 
-    /** Berth is about to fail or delete the pod, or the garbage collector is. */
+    /** Berth is about to delete the pod, or the garbage collector is. */
     private boolean isAboutToEnd(GpuPod pod) {
-        return replacements.overrunFor(pod).isPresent()
-                || (pod.lineage().isOwnedBy("GpuWorkload")
-                        && cache.creatorOf(pod).filter(QueueUpdater::wantsPod).isEmpty());
+        return pod.lineage().isOwnedBy("GpuWorkload")
+                && cache.creatorOf(pod).filter(QueueUpdater::wantsPod).isEmpty();
     }
 
     private static boolean wantsPod(WorkloadRecord workload) {

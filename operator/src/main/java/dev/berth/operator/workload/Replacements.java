@@ -1,5 +1,7 @@
 package dev.berth.operator.workload;
 
+import java.util.HashSet;
+import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -57,6 +59,9 @@ public final class Replacements {
     /** What each replacement has inherited, until its annotations say so. */
     private final Map<String, Workload> inherited = new HashMap<>();
 
+    /** The replacements that are to be failed for an overrun, and whose predecessors have left their GPUs. */
+    private final Set<String> dueToFail = new HashSet<>();
+
     private final Timers<String> expiries = new Timers<>();
 
     public Replacements(ClusterCache cache, PodWriter pods, InstantSource clock) {
@@ -87,6 +92,7 @@ public final class Replacements {
         after.filter(_ -> before.isEmpty()).ifPresent(this::offer);
         GpuPod pod = after.or(() -> before).orElseThrow();
         if (after.isEmpty()) {
+            dueToFail.remove(pod.uid());
             Optional.ofNullable(vacancies.get(pod.uid()))
                     .ifPresent(vacancy -> expiries.set(
                             pod.uid(), clock.instant().plus(vacancy.lasting ? VACANCY_KEPT : Duration.ZERO)));
@@ -122,6 +128,12 @@ public final class Replacements {
                 .filter(uid -> pod.uid().equals(takenBy.get(uid)) && pod.gated() && pod.live())
                 .map(vacancies::get)
                 .flatMap(Vacancy::overrun);
+    }
+
+    /** The Job answers this failure with a further pod, which waits for nothing, so the pod that overran must have left. */
+    void failForOverrun(GpuPod pod) {
+        dueToFail.add(pod.uid());
+        queue.add(ObjectKey.of(pod.ref()));
     }
 
     /** What the mirror of this pod has to store, so that the vacancy survives a restart. */
@@ -238,7 +250,9 @@ public final class Replacements {
     }
 
     private CompletableFuture<?> record(ObjectKey key) {
-        GpuPod pod = cache.gpuPod(key.id()).filter(this::needsRecord).orElse(null);
+        Optional<GpuPod> found = cache.gpuPod(key.id());
+        Optional<String> overrun = found.filter(pod -> dueToFail.contains(pod.uid())).flatMap(this::overrunFor);
+        GpuPod pod = found.filter(each -> overrun.isPresent() || inherited.containsKey(each.uid())).orElse(null);
         if (pod == null) {
             return WorkQueue.done();
         }
@@ -248,7 +262,6 @@ public final class Replacements {
                 .put(PodMark.WORKLOAD_ID.key(), workload.key())
                 .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
                 .put(PodMark.REPLACES.key(), workload.predecessor().orElseThrow());
-        Optional<String> overrun = overrunFor(pod);
         overrun.ifPresent(detail -> JobAccounting.failInsteadOfOverrun(patch, detail));
         return overrun.isPresent() ? pods.patchStatus(pod, patch) : pods.patch(pod, patch);
     }
