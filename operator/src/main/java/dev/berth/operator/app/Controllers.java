@@ -305,11 +305,12 @@ public final class Controllers implements AutoCloseable {
         workload.podUid().flatMap(cache::gpuPod).ifPresent(pod -> {
             evictions.mark(pod.ref());
             mirrors.mark(pod.ref());
-            if (!before.map(WorkloadRecord::generation).equals(after.map(WorkloadRecord::generation))
-                    && workload.mirrorOf().isEmpty()) {
-                grants.markPod(pod.uid());
-            }
         });
+        if (!before.map(WorkloadRecord::generation).equals(after.map(WorkloadRecord::generation))
+                && workload.mirrorOf().isEmpty()) {
+            workload.podUid().ifPresent(grants::markPod);
+            grants.ofOwner(workload.uid()).forEach(grant -> grants.markNode(grant.node()));
+        }
         if (after.isEmpty() || workload.deleting() || workload.suspended()) {
             scheduler.remove(workload.uid());
         }
