@@ -1,5 +1,8 @@
 package dev.berth.operator.binding;
 
+import dev.berth.operator.queue.Backoffs;
+import java.util.HashSet;
+import java.util.Set;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -44,9 +47,15 @@ public final class Binder {
     /** A queue of its own, so that a withdrawal does not wait behind the patch that hangs. */
     private final WorkQueue withdrawals;
 
+    private final Backoffs backoffs;
+    private final WorkQueue probes;
+    /** The held pods whose last dry run failed. */
+    private final Set<String> unpatchable = new HashSet<>();
+
     public Binder(
             ClusterCache cache,
             GrantTracker grants,
+            Backoffs backoffs,
             PodWriter pods,
             EventSink events,
             Injection injection,
@@ -59,13 +68,18 @@ public final class Binder {
         this.clock = clock;
         this.ungates = new WorkQueue("ungate", WRITES_PER_NAMESPACE, clock, this::ungate);
         this.withdrawals = new WorkQueue("withdrawal", WRITES_PER_NAMESPACE, clock, this::withdraw);
+        this.backoffs = backoffs;
+        this.probes = new WorkQueue("probe", 2, clock, this::probe);
     }
 
     public List<WorkQueue> queues() {
-        return List.of(ungates, withdrawals);
+        return List.of(ungates, withdrawals, probes);
     }
 
     public void mark(PodRef pod) {
+        if (backoffs.whyHeld(pod).isPresent()) {
+            probes.add(ObjectKey.of(pod));
+        }
         for (TrackedGrant grant : grants.ofPod(pod.uid())) {
             if (grant.state() instanceof GrantState.Accepted) {
                 ungates.add(ObjectKey.of(pod));
@@ -147,6 +161,27 @@ public final class Binder {
             }
         }
         return WorkQueue.done();
+    }
+
+    /**
+     * Ends a pod's hold as soon as the pod can be patched again. A dry run that passes at once proves nothing, because a
+     * rule may refuse only the patch that lifts the gate.
+     */
+    private CompletableFuture<?> probe(ObjectKey key) {
+        GpuPod pod = cache.gpuPod(key.id())
+                .filter(each -> backoffs.whyHeld(each.ref()).isPresent())
+                .orElse(null);
+        if (pod == null) {
+            unpatchable.remove(key.id());
+            return WorkQueue.done();
+        }
+        return pods.checkPatchable(pod).whenComplete((_, failure) -> {
+            if (failure != null) {
+                unpatchable.add(pod.uid());
+            } else if (unpatchable.remove(pod.uid())) {
+                backoffs.release(pod.ref());
+            }
+        });
     }
 
     private static ArrayNode narrowed(String affinityTerms, String node) {

@@ -63,6 +63,11 @@ public final class Backoffs {
         start(pod.uid(), Kind.HOLD, why);
     }
 
+    /** Ends the pod's hold early, because its cause has gone. */
+    public void release(PodRef pod) {
+        entryOf(pod.uid()).delays.remove(Kind.HOLD);
+    }
+
     public void protect(PodRef pod) {
         start(pod.uid(), Kind.PROTECT, "");
     }
