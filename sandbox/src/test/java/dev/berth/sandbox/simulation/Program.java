@@ -142,7 +142,13 @@ final class Program {
         endedAt = world.time.now();
         log("exits " + code + " at step " + step + " (" + how + ")");
         // The driver frees a dead process's memory a little later, and sometimes much later.
-        world.time.after(world.time.chance(3) ? world.time.seconds(5, 25) : world.time.between(0, 300), () -> {
+        boolean slow = world.time.chance(3);
+        int release = slow ? world.time.seconds(5, 25) : world.time.between(0, 300);
+        if (slow) {
+            log("keeps its memory for " + release + " ms");
+            world.slowReleaseAt = Math.max(world.slowReleaseAt, endedAt + release);
+        }
+        world.time.after(release, () -> {
             usedMiB = 0;
             machine.programs.remove(this);
         });

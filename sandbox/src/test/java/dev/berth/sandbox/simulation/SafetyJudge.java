@@ -45,7 +45,8 @@ final class SafetyJudge {
                     && preemption.victim().gpus.equals(pod.gpus);
             if (returnsToItsPlace
                     && world.faultsUntil() < preemption.time() - NOTICE_AFTER_FAULT
-                    && !preemption.victim().disruptedByOthers
+                    && world.slowReleaseAt < preemption.time()
+&& !preemption.victim().disruptedByOthers
                     && preemption.claimants().stream().allMatch(work -> hasWaitedSince(work, preemption.time() - NOTICE))) {
                 report(Rule.EvictedForNobody, pod, "is back on its GPUs, and all that could have preempted it still wait");
             }

@@ -26,6 +26,9 @@ final class World {
     final Map<Occurrence, Integer> occurrences = new EnumMap<>(Occurrence.class);
     final List<Violation> violations = new ArrayList<>();
     private final Map<String, PodHistory> pods = new HashMap<>();
+    /** When the driver last freed, or will free, the memory of a process that had ended many seconds before. */
+    long slowReleaseAt = -1;
+
     private long faultsUntil = -Timeline.SECOND * 1000L;
 
     World(long seed) {
