@@ -1,5 +1,6 @@
 package dev.berth.agent;
 
+import dev.berth.agent.ledger.UnseenPods;
 import dev.berth.agent.checkpoint.Checkpointer;
 import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.agent.checkpoint.PodState;
@@ -71,6 +72,7 @@ public final class Reconciler {
     private final Pace pace = new Pace();
     private final Readings readings = new Readings();
     private final Health health = new Health();
+    private final UnseenPods unseenPods = new UnseenPods();
     private final EntryBook entries = new EntryBook();
     private Ledger ledger;
     private GpuNodeSpec spec = new GpuNode().getSpec();
@@ -136,7 +138,8 @@ public final class Reconciler {
         collectWrite(uptime);
         ledger = ledger.settle(stored.grants(), claims, survey);
         Attention attention = attendToPods(view.pods(), claims, survey, rules, stored, uptime);
-        ledger = ledger.release(claims, survey);
+        Set<String> shown = view.pods().stream().map(pod -> pod.grant().id()).collect(Collectors.toSet());
+        ledger = ledger.release(claims, survey, unseenPods.update(ledger, shown, survey, uptime));
         power.ifPresent(loop -> loop.assign(
                 new Assignment(survey.cards(), ledger.bookings(), spec, policy.pollInterval(), priorities(view)),
                 found,

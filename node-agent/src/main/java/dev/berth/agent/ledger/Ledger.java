@@ -1,5 +1,6 @@
 package dev.berth.agent.ledger;
 
+import java.util.Set;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.Grant;
@@ -80,10 +81,10 @@ public final class Ledger {
         return new Ledger(bootId, next);
     }
 
-    /** Drops the grants that have ended and left their cards. */
-    public Ledger release(Claims claims, Survey survey) {
+    /** Drops the grants that have ended and left their GPUs, except those whose IDs are in {@code kept}. */
+    public Ledger release(Claims claims, Survey survey, Set<String> kept) {
         SortedMap<String, GrantAnswer> next = new TreeMap<>(answers);
-        next.values().removeIf(answer -> claims.ended(answer.id()) && (!answer.accepted() || hasLeft(answer, survey)));
+        next.values().removeIf(answer -> claims.ended(answer.id()) && !kept.contains(answer.id()) && (!answer.accepted() || hasLeft(answer, survey)));
         return next.size() == answers.size() ? this : new Ledger(bootId, next).measure(survey);
     }
 
