@@ -89,7 +89,11 @@ final class Connection {
         return world.api.isUp() && time.now() >= cutUntil;
     }
 
-    boolean isClosed() {
+    boolean isOfAgent() {
+ return !user.equals(World.OPERATOR);
+ }
+
+ boolean isClosed() {
         return closed;
     }
 

@@ -38,8 +38,8 @@ final class LivenessJudge {
         uncontestedSince.keySet().retainAll(timed);
         fitsSince.keySet().retainAll(timed);
         for (Work work : timed) {
-            int others = waiting.stream()
-                    .filter(other -> other != work && !isPodless(other))
+            int others = world.works()
+                    .filter(other -> other != work && !isPodless(other) && other.lacks(PodHistory::isSettled))
                     .mapToInt(other -> other.submission.vramMiB * other.submission.replicas)
                     .sum();
             if (lasted(uncontestedSince, work, fits(work, holders, others)) > PROMPT) {

@@ -50,6 +50,11 @@ final class PodHistory {
         return (!gpus.isEmpty() && !removed && !latest.ended()) || runs.stream().anyMatch(run -> run.usedMiB > 0);
     }
 
+    /** Whether it has its GPUs and is not on its way out. */
+    boolean isSettled() {
+        return !gpus.isEmpty() && latest.active() && requests.eviction().isEmpty() && (runs.isEmpty() || isRunning());
+    }
+
     boolean overran() {
         return runs.stream().anyMatch(run -> run.overran);
     }

@@ -139,10 +139,7 @@ final class SafetyJudge {
     /** Notes who waits. A pod that is on its way out does not keep its work from waiting. */
     void noteWaiting() {
         world.works().forEach(work -> {
-            boolean waits = work.lacks(pod -> !pod.gpus.isEmpty()
-                    && pod.latest.active()
-                    && pod.requests.eviction().isEmpty()
-                    && (pod.runs.isEmpty() || pod.isRunning()));
+            boolean waits = work.lacks(PodHistory::isSettled);
             (waits ? lastWaitedAt : lastNotWaitingAt).put(work, world.time.now());
         });
     }
@@ -219,8 +216,10 @@ final class SafetyJudge {
         if (pod.stoppedBy != null || pod.overran()) {
             return true;
         }
-        // An agent that was down while the pod had a request cannot know that its earlier run sent no signal.
-        if (pod.submission().onSignal != Submission.OnSignal.NamesNone && !pod.requests.isEmpty() && finished.machine.agentStartedAt > pod.requestedAt) {
+        // Only an agent that was up since the request, and that saw the end, can vouch that no signal caused that end.
+        boolean agentCanVouch = finished.machine.agentStartedAt <= pod.requestedAt
+                && (!pod.latest.deleting() || pod.witnesses.keySet().stream().anyMatch(Connection::isOfAgent));
+        if (pod.submission().onSignal != Submission.OnSignal.NamesNone && !pod.requests.isEmpty() && !agentCanVouch) {
             return true;
         }
         if (finished.signalledAt >= 0 && (pod.requests.eviction().isPresent()
