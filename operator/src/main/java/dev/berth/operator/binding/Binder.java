@@ -1,8 +1,6 @@
 package dev.berth.operator.binding;
 
 import dev.berth.operator.queue.Backoffs;
-import java.util.HashSet;
-import java.util.Set;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -49,8 +47,6 @@ public final class Binder {
 
     private final Backoffs backoffs;
     private final WorkQueue probes;
-    /** The held pods whose last dry run failed. */
-    private final Set<String> unpatchable = new HashSet<>();
 
     public Binder(
             ClusterCache cache,
@@ -163,25 +159,13 @@ public final class Binder {
         return WorkQueue.done();
     }
 
-    /**
-     * Ends a pod's hold as soon as the pod can be patched again. A dry run that passes at once proves nothing, because a
-     * rule may refuse only the patch that lifts the gate.
-     */
+    /** Tries a dry run on a held pod until one passes. */
     private CompletableFuture<?> probe(ObjectKey key) {
-        GpuPod pod = cache.gpuPod(key.id())
-                .filter(each -> backoffs.whyHeld(each.ref()).isPresent())
-                .orElse(null);
-        if (pod == null) {
-            unpatchable.remove(key.id());
-            return WorkQueue.done();
-        }
-        return pods.checkPatchable(pod).whenComplete((_, failure) -> {
-            if (failure != null) {
-                unpatchable.add(pod.uid());
-            } else if (unpatchable.remove(pod.uid())) {
-                backoffs.release(pod.ref());
-            }
-        });
+        return cache.gpuPod(key.id())
+                .filter(pod -> backoffs.whyHeld(pod.ref()).isPresent())
+                .<CompletableFuture<?>>map(pod -> pods.checkPatchable(pod)
+                        .whenComplete((_, failure) -> backoffs.probed(pod.ref(), failure == null)))
+                .orElseGet(WorkQueue::done);
     }
 
     private static ArrayNode narrowed(String affinityTerms, String node) {

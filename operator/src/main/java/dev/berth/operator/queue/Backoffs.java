@@ -48,6 +48,7 @@ public final class Backoffs {
         private final Map<Kind, Delay> delays = new EnumMap<>(Kind.class);
         private final Map<String, Delay> avoided = new TreeMap<>();
         private int refusals;
+        private boolean unpatchable;
         private Instant lastFailure = Instant.MIN;
     }
 
@@ -63,9 +64,18 @@ public final class Backoffs {
         start(pod.uid(), Kind.HOLD, why);
     }
 
-    /** Ends the pod's hold early, because its cause has gone. */
-    public void release(PodRef pod) {
-        entryOf(pod.uid()).delays.remove(Kind.HOLD);
+    /**
+     * Takes the outcome of a dry run on a held pod, and ends the hold if the pod can be patched again. A dry run that
+     * has always passed proves nothing, because a rule may refuse only the patch that lifts the gate.
+     */
+    public void probed(PodRef pod, boolean patchable) {
+        Entry entry = entries.get(pod.uid());
+        if (entry != null) {
+            if (patchable && entry.unpatchable) {
+                entryOf(pod.uid()).delays.remove(Kind.HOLD);
+            }
+            entry.unpatchable = !patchable;
+        }
     }
 
     public void protect(PodRef pod) {
