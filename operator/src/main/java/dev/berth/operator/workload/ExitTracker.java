@@ -1,5 +1,6 @@
 package dev.berth.operator.workload;
 
+import java.util.stream.Stream;
 import dev.berth.api.PodExit;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.binding.TrackedGrant;
@@ -21,6 +22,7 @@ public final class ExitTracker {
     /** Longer than an agent's watches take to come back after the API server was away. */
     private static final Duration AGENT_PATIENCE = Duration.ofMinutes(2);
 
+    private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
     private static final Duration KEPT = Duration.ofMinutes(1);
 
     private record Ending(ExitRules.FirstSeen first, Optional<GpuPod> pod, Instant at) {}
@@ -88,20 +90,33 @@ public final class ExitTracker {
             return new ExitVerdict.Live();
         }
         Optional<TrackedGrant> grant = grants.ofPod(podUid).stream()
-                .filter(each -> cache.nodes()
-                        .named(each.node())
-                        .filter(node -> !node.isOutOfService())
-                        .isPresent())
+                .filter(each -> isInService(each.node()))
                 .findFirst();
+        Instant patienceEnds = ending.at.plus(AGENT_PATIENCE);
         boolean mayHaveRun = ending.pod.map(pod -> pod.pin().isPresent()).orElse(true);
         return ExitRules.judge(new ExitRules.Evidence(
                 ending.first,
                 ending.pod,
                 grant.flatMap(TrackedGrant::answer),
                 Optional.ofNullable(exits.get(podUid)),
-                grant.filter(_ -> mayHaveRun)
-                        .map(_ -> ending.at.plus(AGENT_PATIENCE))
-                        .filter(clock.instant()::isBefore)));
+                grant.map(_ -> patienceEnds)
+                        .or(() -> Optional.of(clock.instant().plus(LOOK_AGAIN)).filter(_ -> hasUnreportedNode(podUid)))
+                        .filter(_ -> mayHaveRun && clock.instant().isBefore(patienceEnds))));
+    }
+
+    /** Whether the pod's GpuNode was lost. Its agent remembers the exits, and stores them in the new one. */
+    private boolean hasUnreportedNode(String podUid) {
+        return cache.workloadsOf(podUid).stream()
+                .flatMap(workload -> Stream.ofNullable(workload.status().node()))
+                .filter(this::isInService)
+                .anyMatch(node -> cache.gpuNodes()
+                        .named(node)
+                        .map(found -> found.status().bootId())
+                        .isEmpty());
+    }
+
+    private boolean isInService(String node) {
+        return cache.nodes().named(node).filter(found -> !found.isOutOfService()).isPresent();
     }
 
     public Optional<Instant> nextDue() {
