@@ -96,7 +96,7 @@ public final class Controllers implements AutoCloseable {
         exits = new ExitTracker(cache, grants, clock);
         replacements = new Replacements(cache, context.pods(), clock);
         queue = new QueueUpdater(
-                cache, grants, scheduler, replacements, new Predecessors(cache, grants, agents, clock), backoffs);
+                cache, grants, scheduler, replacements, new Predecessors(cache, grants, agents, exits, clock), backoffs);
         evictions = new EvictionController(context, grants, agents, backoffs, exits, requests);
         workloads = new WorkloadController(context, grants, exits, queue, replacements);
         mirrors = new MirrorController(context, admissions);

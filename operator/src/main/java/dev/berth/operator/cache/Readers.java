@@ -87,7 +87,10 @@ public final class Readers {
     }
 
     static JobRecord job(Job job) {
-        return new JobRecord(job.getSpec().getPodFailurePolicy() != null);
+        return new JobRecord(
+                job.getSpec().getPodFailurePolicy() != null,
+                requireNonNullElse(job.getSpec().getCompletions(), 1) > 1
+                        && !"Indexed".equals(job.getSpec().getCompletionMode()));
     }
 
     static LeaseRecord lease(Lease lease) {

@@ -1,5 +1,7 @@
 package dev.berth.operator.workload;
 
+import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.api.WorkloadState;
 import java.util.stream.Stream;
 import dev.berth.api.PodExit;
 import dev.berth.operator.binding.GrantTracker;
@@ -82,6 +84,16 @@ public final class ExitTracker {
     Optional<GpuPod> lastSeen(String podUid) {
         return cache.gpuPod(podUid)
                 .or(() -> Optional.ofNullable(endings.get(podUid)).flatMap(Ending::pod));
+    }
+
+    /** The verdict on a pod that the cache does not have. It is empty if the pod's mirror will never learn one. */
+    Optional<ExitVerdict> verdictOnGone(String podUid) {
+        List<WorkloadRecord> mirrors = cache.workloadsOf(podUid);
+        if (mirrors.stream().anyMatch(mirror -> mirror.status().state() == WorkloadState.Succeeded)) {
+            return Optional.of(new ExitVerdict.Finished(true));
+        }
+        boolean awaited = mirrors.stream().anyMatch(mirror -> !mirror.finished() && mirror.status().state() != WorkloadState.Unknown);
+        return knows(podUid) || awaited ? Optional.of(verdictOn(podUid)) : Optional.empty();
     }
 
     public ExitVerdict verdictOn(String podUid) {

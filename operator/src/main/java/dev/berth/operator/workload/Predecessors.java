@@ -25,6 +25,8 @@ public final class Predecessors {
     /** Longer than the wait for the verdict on a pod's end. */
     private static final Duration VERDICT_HOLD = Duration.ofMinutes(3);
 
+    private static final Duration VERDICT_POLL = Duration.ofSeconds(1);
+
     /**
      * Why a pod may not start yet.
      *
@@ -38,11 +40,13 @@ public final class Predecessors {
     private final ClusterCache cache;
     private final GrantTracker grants;
     private final AgentLiveness agents;
+    private final ExitTracker exits;
     private final InstantSource clock;
     /** By the UID of the replacement. */
     private final Map<String, Timer> timers = new HashMap<>();
 
-    public Predecessors(ClusterCache cache, GrantTracker grants, AgentLiveness agents, InstantSource clock) {
+    public Predecessors(ClusterCache cache, GrantTracker grants, AgentLiveness agents, ExitTracker exits, InstantSource clock) {
+        this.exits = exits;
         this.cache = cache;
         this.grants = grants;
         this.agents = agents;
@@ -61,7 +65,25 @@ public final class Predecessors {
         return undeleted.or(() -> earlier.stream()
                 .filter(grant -> !grant.grant().pod().uid().equals(pod.uid()) && grant.takesMemory())
                 .flatMap(grant -> holdFor(grant, pod).stream())
-                .findFirst());
+                .findFirst())
+                .or(() -> verdictOnGone(pod, workload)
+                        .filter(verdict -> verdict instanceof ExitVerdict.Live || verdict instanceof ExitVerdict.Undecided)
+                        .map(_ -> leaving(Optional.of(clock.instant().plus(VERDICT_POLL)))));
+    }
+
+    /**
+     * Whether the pod replaces a Job's pod that finished its work and was deleted. Nothing shows for certain that the
+     * Job missed that success, so this holds only where counting it twice would do no harm.
+     */
+    boolean finishedUncounted(GpuPod pod, Workload workload) {
+        return verdictOnGone(pod, workload).equals(Optional.of(new ExitVerdict.Finished(true)))
+                && Optional.ofNullable(pod.ref().owner()).flatMap(cache.jobs()::withUid).filter(job -> !job.addsUpSuccesses()).isPresent();
+    }
+
+    private Optional<ExitVerdict> verdictOnGone(GpuPod pod, Workload workload) {
+        return workload.predecessor()
+                .filter(uid -> pod.lineage().isOwnedBy("Job") && cache.gpuPod(uid).isEmpty())
+                .flatMap(exits::verdictOnGone);
     }
 
     void forget(String podUid) {

@@ -1,5 +1,8 @@
 package dev.berth.operator.workload;
 
+import java.util.function.Consumer;
+import dev.berth.operator.workload.jobs.JobAccounting;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.Names;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.cache.ClusterCache;
@@ -117,8 +120,11 @@ public final class QueueUpdater {
 
     private void update(GpuPod pod) {
         Workload workload = replacements.workloadOf(pod);
-        if (replacements.overrunFor(pod).isPresent()) {
-            awaitFailure(pod, workload);
+        Optional<Consumer<ObjectNode>> ending = replacements.overrunFor(pod)
+                .<Consumer<ObjectNode>>map(detail -> patch -> JobAccounting.failInsteadOfOverrun(patch, detail))
+                .or(() -> predecessors.finishedUncounted(pod, workload) ? Optional.of(JobAccounting::succeedInsteadOfDeleted) : Optional.empty());
+        if (ending.isPresent()) {
+            endWithoutRunning(pod, workload, ending.get());
             return;
         }
         Optional<Wait> obstacle = obstacle(pod);
@@ -145,14 +151,14 @@ public final class QueueUpdater {
                 backoffs.avoidedBy(pod.ref())));
     }
 
-    /** The replacement of a Job's pod that overran is never queued. It fails once that pod has left its GPUs. */
-    private void awaitFailure(GpuPod pod, Workload workload) {
+    /** The Job may answer this end with a further pod, which waits for nothing, so the predecessor must leave first. */
+    private void endWithoutRunning(GpuPod pod, Workload workload, Consumer<ObjectNode> ending) {
         takeKey(pod.uid()).ifPresent(scheduler::remove);
         Optional<Predecessors.Hold> hold = predecessors.updateHold(pod, workload);
         hold.flatMap(Predecessors.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
         held.put(pod.uid(), hold.map(Predecessors.Hold::reason).orElse(Wait.PENDING));
         if (hold.isEmpty()) {
-            replacements.failForOverrun(pod);
+            replacements.end(pod, ending);
         }
     }
 

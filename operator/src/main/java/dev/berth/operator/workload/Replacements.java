@@ -1,5 +1,6 @@
 package dev.berth.operator.workload;
 
+import java.util.function.Consumer;
 import java.util.HashSet;
 import java.util.Set;
 import static java.util.Objects.requireNonNull;
@@ -59,8 +60,8 @@ public final class Replacements {
     /** What each replacement has inherited, until its annotations say so. */
     private final Map<String, Workload> inherited = new HashMap<>();
 
-    /** The replacements that are to be failed for an overrun, and whose predecessors have left their GPUs. */
-    private final Set<String> dueToFail = new HashSet<>();
+    /** The replacements that are to end without running, each with what adds that end to a status patch. */
+    private final Map<String, Consumer<ObjectNode>> endings = new HashMap<>();
 
     private final Timers<String> expiries = new Timers<>();
 
@@ -92,7 +93,7 @@ public final class Replacements {
         after.filter(_ -> before.isEmpty()).ifPresent(this::offer);
         GpuPod pod = after.or(() -> before).orElseThrow();
         if (after.isEmpty()) {
-            dueToFail.remove(pod.uid());
+            endings.remove(pod.uid());
             Optional.ofNullable(vacancies.get(pod.uid()))
                     .ifPresent(vacancy -> expiries.set(
                             pod.uid(), clock.instant().plus(vacancy.lasting ? VACANCY_KEPT : Duration.ZERO)));
@@ -130,9 +131,9 @@ public final class Replacements {
                 .flatMap(Vacancy::overrun);
     }
 
-    /** The Job answers this failure with a further pod, which waits for nothing, so the pod that overran must have left. */
-    void failForOverrun(GpuPod pod) {
-        dueToFail.add(pod.uid());
+    /** Ends a Job's gated pod, so that the Job counts it in place of its predecessor. */
+    void end(GpuPod pod, Consumer<ObjectNode> ending) {
+        endings.put(pod.uid(), ending);
         queue.add(ObjectKey.of(pod.ref()));
     }
 
@@ -251,8 +252,8 @@ public final class Replacements {
 
     private CompletableFuture<?> record(ObjectKey key) {
         Optional<GpuPod> found = cache.gpuPod(key.id());
-        Optional<String> overrun = found.filter(pod -> dueToFail.contains(pod.uid())).flatMap(this::overrunFor);
-        GpuPod pod = found.filter(each -> overrun.isPresent() || inherited.containsKey(each.uid())).orElse(null);
+        Optional<Consumer<ObjectNode>> ending = found.filter(pod -> pod.gated() && pod.live()).map(pod -> endings.get(pod.uid()));
+        GpuPod pod = found.filter(each -> ending.isPresent() || inherited.containsKey(each.uid())).orElse(null);
         if (pod == null) {
             return WorkQueue.done();
         }
@@ -262,7 +263,7 @@ public final class Replacements {
                 .put(PodMark.WORKLOAD_ID.key(), workload.key())
                 .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
                 .put(PodMark.REPLACES.key(), workload.predecessor().orElseThrow());
-        overrun.ifPresent(detail -> JobAccounting.failInsteadOfOverrun(patch, detail));
-        return overrun.isPresent() ? pods.patchStatus(pod, patch) : pods.patch(pod, patch);
+        ending.ifPresent(end -> end.accept(patch));
+        return ending.isPresent() ? pods.patchStatus(pod, patch) : pods.patch(pod, patch);
     }
 }

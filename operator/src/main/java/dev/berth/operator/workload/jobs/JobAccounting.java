@@ -86,6 +86,18 @@ public final class JobAccounting {
                                 + detail);
     }
 
+    /**
+     * Adds to a status patch what makes the Job count one success. A pod that finished while it was hidden cannot be
+     * revealed once it has been deleted, so its replacement, which has not started, succeeds in its place.
+     */
+    public static void succeedInsteadOfDeleted(ObjectNode statusPatch) {
+        statusPatch
+                .withObject("/status")
+                .put("phase", "Succeeded")
+                .put("reason", "AlreadyFinished")
+                .put("message", "This pod did not run. The pod before it finished, and was deleted before its Job had counted it.");
+    }
+
     private static void setFinalizer(GpuPod pod, ObjectNode patch, boolean present) {
         ArrayNode finalizers = patch.withArray("/metadata/finalizers");
         pod.finalizers().stream()
