@@ -159,7 +159,18 @@ final class Users {
         int duration = time.seconds(2, 30);
         world.noteFault(time.now() + duration);
         editGpuNode(machine, spec -> spec.putArray("drainedGpus").add(gpu));
-        world.whenApiIsUp(duration, () -> editGpuNode(machine, spec -> spec.remove("drainedGpus")));
+        world.whenApiIsUp(duration, () -> endDrain(machine));
+        // An operator that missed the end of the drain restores it with a deleted GpuNode, and the user ends it again.
+        store.listen(change -> {
+            if (change.before() == null && change.after().spec().has("drainedGpus")) {
+                world.whenApiIsUp(duration, () -> endDrain(machine));
+            }
+        });
+    }
+
+    private void endDrain(Machine machine) {
+        world.noteFault(time.now());
+        editGpuNode(machine, spec -> spec.remove("drainedGpus"));
     }
 
     private void editGpuNode(Machine machine, Consumer<ObjectNode> edit) {
