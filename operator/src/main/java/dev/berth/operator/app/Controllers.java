@@ -92,11 +92,11 @@ public final class Controllers implements AutoCloseable {
         grants = new GrantTracker(cache, agents, backoffs, context.events(), config);
         snapshot = new SnapshotUpdater(cache, grants, agents, backoffs, config.gpuNodes(), scheduler.snapshot());
         gpuNodes = new GpuNodeWriter(cache, grants, context.api(), context.events(), config.gpuNodes(), clock);
-        binder = new Binder(cache, grants, context.pods(), context.events(), config.injection(), clock);
+        binder = new Binder(cache, grants, backoffs,  context.pods(), context.events(), config.injection(), clock);
         exits = new ExitTracker(cache, grants, clock);
         replacements = new Replacements(cache, context.pods(), clock);
         queue = new QueueUpdater(
-                cache, grants, scheduler, replacements, new Predecessors(cache, grants, agents, clock), backoffs);
+                cache, grants, scheduler, replacements, new Predecessors(cache, grants, agents, exits, clock), backoffs);
         evictions = new EvictionController(context, grants, agents, backoffs, exits, requests);
         workloads = new WorkloadController(context, grants, exits, queue, replacements);
         mirrors = new MirrorController(context, admissions);
@@ -305,11 +305,12 @@ public final class Controllers implements AutoCloseable {
         workload.podUid().flatMap(cache::gpuPod).ifPresent(pod -> {
             evictions.mark(pod.ref());
             mirrors.mark(pod.ref());
-            if (!before.map(WorkloadRecord::generation).equals(after.map(WorkloadRecord::generation))
-                    && workload.mirrorOf().isEmpty()) {
-                grants.markPod(pod.uid());
-            }
         });
+        if (!before.map(WorkloadRecord::generation).equals(after.map(WorkloadRecord::generation))
+                && workload.mirrorOf().isEmpty()) {
+            workload.podUid().ifPresent(grants::markPod);
+            grants.ofOwner(workload.uid()).forEach(grant -> grants.markNode(grant.node()));
+        }
         if (after.isEmpty() || workload.deleting() || workload.suspended()) {
             scheduler.remove(workload.uid());
         }

@@ -1,5 +1,6 @@
 package dev.berth.operator.binding;
 
+import dev.berth.operator.queue.Backoffs;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -44,9 +45,13 @@ public final class Binder {
     /** A queue of its own, so that a withdrawal does not wait behind the patch that hangs. */
     private final WorkQueue withdrawals;
 
+    private final Backoffs backoffs;
+    private final WorkQueue probes;
+
     public Binder(
             ClusterCache cache,
             GrantTracker grants,
+            Backoffs backoffs,
             PodWriter pods,
             EventSink events,
             Injection injection,
@@ -59,13 +64,18 @@ public final class Binder {
         this.clock = clock;
         this.ungates = new WorkQueue("ungate", WRITES_PER_NAMESPACE, clock, this::ungate);
         this.withdrawals = new WorkQueue("withdrawal", WRITES_PER_NAMESPACE, clock, this::withdraw);
+        this.backoffs = backoffs;
+        this.probes = new WorkQueue("probe", 2, clock, this::probe);
     }
 
     public List<WorkQueue> queues() {
-        return List.of(ungates, withdrawals);
+        return List.of(ungates, withdrawals, probes);
     }
 
     public void mark(PodRef pod) {
+        if (backoffs.whyHeld(pod).isPresent()) {
+            probes.add(ObjectKey.of(pod));
+        }
         for (TrackedGrant grant : grants.ofPod(pod.uid())) {
             if (grant.state() instanceof GrantState.Accepted) {
                 ungates.add(ObjectKey.of(pod));
@@ -147,6 +157,15 @@ public final class Binder {
             }
         }
         return WorkQueue.done();
+    }
+
+    /** Tries a dry run on a held pod until one passes. */
+    private CompletableFuture<?> probe(ObjectKey key) {
+        return cache.gpuPod(key.id())
+                .filter(pod -> backoffs.whyHeld(pod.ref()).isPresent())
+                .<CompletableFuture<?>>map(pod -> pods.checkPatchable(pod)
+                        .whenComplete((_, failure) -> backoffs.probed(pod.ref(), failure == null)))
+                .orElseGet(WorkQueue::done);
     }
 
     private static ArrayNode narrowed(String affinityTerms, String node) {

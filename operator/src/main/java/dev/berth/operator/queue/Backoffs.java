@@ -48,6 +48,7 @@ public final class Backoffs {
         private final Map<Kind, Delay> delays = new EnumMap<>(Kind.class);
         private final Map<String, Delay> avoided = new TreeMap<>();
         private int refusals;
+        private boolean unpatchable;
         private Instant lastFailure = Instant.MIN;
     }
 
@@ -61,6 +62,20 @@ public final class Backoffs {
 
     public void hold(PodRef pod, String why) {
         start(pod.uid(), Kind.HOLD, why);
+    }
+
+    /**
+     * Takes the outcome of a dry run on a held pod, and ends the hold if the pod can be patched again. A dry run that
+     * has always passed proves nothing, because a rule may refuse only the patch that lifts the gate.
+     */
+    public void probed(PodRef pod, boolean patchable) {
+        Entry entry = entries.get(pod.uid());
+        if (entry != null) {
+            if (patchable && entry.unpatchable) {
+                entryOf(pod.uid()).delays.remove(Kind.HOLD);
+            }
+            entry.unpatchable = !patchable;
+        }
     }
 
     public void protect(PodRef pod) {

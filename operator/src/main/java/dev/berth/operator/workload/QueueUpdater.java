@@ -1,5 +1,8 @@
 package dev.berth.operator.workload;
 
+import java.util.function.Consumer;
+import dev.berth.operator.workload.jobs.JobAccounting;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.Names;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.cache.ClusterCache;
@@ -117,6 +120,13 @@ public final class QueueUpdater {
 
     private void update(GpuPod pod) {
         Workload workload = replacements.workloadOf(pod);
+        Optional<Consumer<ObjectNode>> ending = replacements.overrunFor(pod)
+                .<Consumer<ObjectNode>>map(detail -> patch -> JobAccounting.failInsteadOfOverrun(patch, detail))
+                .or(() -> predecessors.finishedUncounted(pod, workload) ? Optional.of(JobAccounting::succeedInsteadOfDeleted) : Optional.empty());
+        if (ending.isPresent()) {
+            endWithoutRunning(pod, workload, ending.get());
+            return;
+        }
         Optional<Wait> obstacle = obstacle(pod);
         Optional<Predecessors.Hold> hold =
                 obstacle.isPresent() ? Optional.empty() : predecessors.updateHold(pod, workload);
@@ -139,6 +149,17 @@ public final class QueueUpdater {
                 cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(),
                 hold.isEmpty(),
                 backoffs.avoidedBy(pod.ref())));
+    }
+
+    /** The Job may answer this end with a further pod, which waits for nothing, so the predecessor must leave first. */
+    private void endWithoutRunning(GpuPod pod, Workload workload, Consumer<ObjectNode> ending) {
+        takeKey(pod.uid()).ifPresent(scheduler::remove);
+        Optional<Predecessors.Hold> hold = predecessors.updateHold(pod, workload);
+        hold.flatMap(Predecessors.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
+        held.put(pod.uid(), hold.map(Predecessors.Hold::reason).orElse(Wait.PENDING));
+        if (hold.isEmpty()) {
+            replacements.end(pod, ending);
+        }
     }
 
     /** A GpuWorkload whose waiting pod is being replaced keeps its nomination. Nobody else waits for its next pod. */
@@ -201,11 +222,10 @@ public final class QueueUpdater {
                 .or(() -> Optional.of(Wait.PENDING).filter(_ -> isAboutToEnd(pod)));
     }
 
-    /** Berth is about to fail or delete the pod, or the garbage collector is. */
+    /** Berth is about to delete the pod, or the garbage collector is. */
     private boolean isAboutToEnd(GpuPod pod) {
-        return replacements.overrunFor(pod).isPresent()
-                || (pod.lineage().isOwnedBy("GpuWorkload")
-                        && cache.creatorOf(pod).filter(QueueUpdater::wantsPod).isEmpty());
+        return pod.lineage().isOwnedBy("GpuWorkload")
+                && cache.creatorOf(pod).filter(QueueUpdater::wantsPod).isEmpty();
     }
 
     private static boolean wantsPod(WorkloadRecord workload) {

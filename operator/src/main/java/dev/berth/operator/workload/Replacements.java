@@ -1,5 +1,8 @@
 package dev.berth.operator.workload;
 
+import java.util.function.Consumer;
+import java.util.HashSet;
+import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -57,6 +60,9 @@ public final class Replacements {
     /** What each replacement has inherited, until its annotations say so. */
     private final Map<String, Workload> inherited = new HashMap<>();
 
+    /** The replacements that are to end without running, each with what adds that end to a status patch. */
+    private final Map<String, Consumer<ObjectNode>> endings = new HashMap<>();
+
     private final Timers<String> expiries = new Timers<>();
 
     public Replacements(ClusterCache cache, PodWriter pods, InstantSource clock) {
@@ -87,6 +93,7 @@ public final class Replacements {
         after.filter(_ -> before.isEmpty()).ifPresent(this::offer);
         GpuPod pod = after.or(() -> before).orElseThrow();
         if (after.isEmpty()) {
+            endings.remove(pod.uid());
             Optional.ofNullable(vacancies.get(pod.uid()))
                     .ifPresent(vacancy -> expiries.set(
                             pod.uid(), clock.instant().plus(vacancy.lasting ? VACANCY_KEPT : Duration.ZERO)));
@@ -122,6 +129,12 @@ public final class Replacements {
                 .filter(uid -> pod.uid().equals(takenBy.get(uid)) && pod.gated() && pod.live())
                 .map(vacancies::get)
                 .flatMap(Vacancy::overrun);
+    }
+
+    /** Ends a Job's gated pod, so that the Job counts it in place of its predecessor. */
+    void end(GpuPod pod, Consumer<ObjectNode> ending) {
+        endings.put(pod.uid(), ending);
+        queue.add(ObjectKey.of(pod.ref()));
     }
 
     /** What the mirror of this pod has to store, so that the vacancy survives a restart. */
@@ -238,7 +251,9 @@ public final class Replacements {
     }
 
     private CompletableFuture<?> record(ObjectKey key) {
-        GpuPod pod = cache.gpuPod(key.id()).filter(this::needsRecord).orElse(null);
+        Optional<GpuPod> found = cache.gpuPod(key.id());
+        Optional<Consumer<ObjectNode>> ending = found.filter(pod -> pod.gated() && pod.live()).map(pod -> endings.get(pod.uid()));
+        GpuPod pod = found.filter(each -> ending.isPresent() || inherited.containsKey(each.uid())).orElse(null);
         if (pod == null) {
             return WorkQueue.done();
         }
@@ -248,8 +263,7 @@ public final class Replacements {
                 .put(PodMark.WORKLOAD_ID.key(), workload.key())
                 .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
                 .put(PodMark.REPLACES.key(), workload.predecessor().orElseThrow());
-        Optional<String> overrun = overrunFor(pod);
-        overrun.ifPresent(detail -> JobAccounting.failInsteadOfOverrun(patch, detail));
-        return overrun.isPresent() ? pods.patchStatus(pod, patch) : pods.patch(pod, patch);
+        ending.ifPresent(end -> end.accept(patch));
+        return ending.isPresent() ? pods.patchStatus(pod, patch) : pods.patch(pod, patch);
     }
 }
