@@ -1,5 +1,6 @@
 package dev.berth.sandbox.simulation;
 
+import dev.berth.sandbox.process.Outcome;
 import dev.berth.agent.AgentEvent;
 import dev.berth.agent.cluster.Cluster;
 import java.util.concurrent.CompletableFuture;
