@@ -1,6 +1,5 @@
 package dev.berth.agent;
 
-import dev.berth.agent.ledger.UnseenPods;
 import dev.berth.agent.checkpoint.Checkpointer;
 import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.agent.checkpoint.PodState;
@@ -19,6 +18,7 @@ import dev.berth.agent.ledger.Health;
 import dev.berth.agent.ledger.Ledger;
 import dev.berth.agent.ledger.Rules;
 import dev.berth.agent.ledger.Survey;
+import dev.berth.agent.ledger.UnseenPods;
 import dev.berth.agent.metrics.Readings;
 import dev.berth.agent.process.HostProcesses;
 import dev.berth.agent.status.StatusChange;

@@ -1,6 +1,5 @@
 package dev.berth.agent.ledger;
 
-import java.util.Set;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.Grant;
@@ -10,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -84,7 +84,10 @@ public final class Ledger {
     /** Drops the grants that have ended and left their GPUs, except those whose IDs are in {@code kept}. */
     public Ledger release(Claims claims, Survey survey, Set<String> kept) {
         SortedMap<String, GrantAnswer> next = new TreeMap<>(answers);
-        next.values().removeIf(answer -> claims.ended(answer.id()) && !kept.contains(answer.id()) && (!answer.accepted() || hasLeft(answer, survey)));
+        next.values()
+                .removeIf(answer -> claims.ended(answer.id())
+                        && !kept.contains(answer.id())
+                        && (!answer.accepted() || hasLeft(answer, survey)));
         return next.size() == answers.size() ? this : new Ledger(bootId, next).measure(survey);
     }
 

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+
 /**
  * Finds the bookings whose pods have run without the pod watch ever showing them, because that watch is behind. Such a
  * booking is kept for a while, since the operator takes its release to mean that no record of the exit will come.

@@ -92,11 +92,16 @@ public final class Controllers implements AutoCloseable {
         grants = new GrantTracker(cache, agents, backoffs, context.events(), config);
         snapshot = new SnapshotUpdater(cache, grants, agents, backoffs, config.gpuNodes(), scheduler.snapshot());
         gpuNodes = new GpuNodeWriter(cache, grants, context.api(), context.events(), config.gpuNodes(), clock);
-        binder = new Binder(cache, grants, backoffs,  context.pods(), context.events(), config.injection(), clock);
+        binder = new Binder(cache, grants, backoffs, context.pods(), context.events(), config.injection(), clock);
         exits = new ExitTracker(cache, grants, clock);
         replacements = new Replacements(cache, context.pods(), clock);
         queue = new QueueUpdater(
-                cache, grants, scheduler, replacements, new Predecessors(cache, grants, agents, exits, clock), backoffs);
+                cache,
+                grants,
+                scheduler,
+                replacements,
+                new Predecessors(cache, grants, agents, exits, clock),
+                backoffs);
         evictions = new EvictionController(context, grants, agents, backoffs, exits, requests);
         workloads = new WorkloadController(context, grants, exits, queue, replacements);
         mirrors = new MirrorController(context, admissions);

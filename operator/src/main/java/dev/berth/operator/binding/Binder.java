@@ -1,6 +1,5 @@
 package dev.berth.operator.binding;
 
-import dev.berth.operator.queue.Backoffs;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -21,6 +20,7 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.queue.Backoffs;
 import dev.berth.request.Sizes;
 import java.io.UncheckedIOException;
 import java.time.InstantSource;

@@ -1,14 +1,13 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.cache.WorkloadRecord;
-import dev.berth.api.WorkloadState;
-import java.util.stream.Stream;
 import dev.berth.api.PodExit;
+import dev.berth.api.WorkloadState;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.binding.TrackedGrant;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.queue.Timers;
 import java.time.Duration;
 import java.time.Instant;
@@ -18,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Remembers how each pod was seen to end, also after the pod has gone, and gathers the evidence for its verdict. */
 public final class ExitTracker {
@@ -92,7 +92,8 @@ public final class ExitTracker {
         if (mirrors.stream().anyMatch(mirror -> mirror.status().state() == WorkloadState.Succeeded)) {
             return Optional.of(new ExitVerdict.Finished(true));
         }
-        boolean awaited = mirrors.stream().anyMatch(mirror -> !mirror.finished() && mirror.status().state() != WorkloadState.Unknown);
+        boolean awaited = mirrors.stream()
+                .anyMatch(mirror -> !mirror.finished() && mirror.status().state() != WorkloadState.Unknown);
         return knows(podUid) || awaited ? Optional.of(verdictOn(podUid)) : Optional.empty();
     }
 
@@ -128,7 +129,10 @@ public final class ExitTracker {
     }
 
     private boolean isInService(String node) {
-        return cache.nodes().named(node).filter(found -> !found.isOutOfService()).isPresent();
+        return cache.nodes()
+                .named(node)
+                .filter(found -> !found.isOutOfService())
+                .isPresent();
     }
 
     public Optional<Instant> nextDue() {

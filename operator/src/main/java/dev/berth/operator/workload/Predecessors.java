@@ -45,7 +45,8 @@ public final class Predecessors {
     /** By the UID of the replacement. */
     private final Map<String, Timer> timers = new HashMap<>();
 
-    public Predecessors(ClusterCache cache, GrantTracker grants, AgentLiveness agents, ExitTracker exits, InstantSource clock) {
+    public Predecessors(
+            ClusterCache cache, GrantTracker grants, AgentLiveness agents, ExitTracker exits, InstantSource clock) {
         this.exits = exits;
         this.cache = cache;
         this.grants = grants;
@@ -62,12 +63,14 @@ public final class Predecessors {
         List<TrackedGrant> earlier = pod.lineage().isOwnedBy("GpuWorkload")
                 ? grants.ofOwner(workload.key())
                 : workload.predecessor().map(grants::ofPod).orElse(List.of());
-        return undeleted.or(() -> earlier.stream()
-                .filter(grant -> !grant.grant().pod().uid().equals(pod.uid()) && grant.takesMemory())
-                .flatMap(grant -> holdFor(grant, pod).stream())
-                .findFirst())
+        return undeleted
+                .or(() -> earlier.stream()
+                        .filter(grant -> !grant.grant().pod().uid().equals(pod.uid()) && grant.takesMemory())
+                        .flatMap(grant -> holdFor(grant, pod).stream())
+                        .findFirst())
                 .or(() -> verdictOnGone(pod, workload)
-                        .filter(verdict -> verdict instanceof ExitVerdict.Live || verdict instanceof ExitVerdict.Undecided)
+                        .filter(verdict ->
+                                verdict instanceof ExitVerdict.Live || verdict instanceof ExitVerdict.Undecided)
                         .map(_ -> leaving(Optional.of(clock.instant().plus(VERDICT_POLL)))));
     }
 
@@ -77,12 +80,16 @@ public final class Predecessors {
      */
     boolean finishedUncounted(GpuPod pod, Workload workload) {
         return verdictOnGone(pod, workload).equals(Optional.of(new ExitVerdict.Finished(true)))
-                && Optional.ofNullable(pod.ref().owner()).flatMap(cache.jobs()::withUid).filter(job -> !job.addsUpSuccesses()).isPresent();
+                && Optional.ofNullable(pod.ref().owner())
+                        .flatMap(cache.jobs()::withUid)
+                        .filter(job -> !job.addsUpSuccesses())
+                        .isPresent();
     }
 
     private Optional<ExitVerdict> verdictOnGone(GpuPod pod, Workload workload) {
         return workload.predecessor()
-                .filter(uid -> pod.lineage().isOwnedBy("Job") && cache.gpuPod(uid).isEmpty())
+                .filter(uid ->
+                        pod.lineage().isOwnedBy("Job") && cache.gpuPod(uid).isEmpty())
                 .flatMap(exits::verdictOnGone);
     }
 

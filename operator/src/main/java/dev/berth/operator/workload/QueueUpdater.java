@@ -1,7 +1,5 @@
 package dev.berth.operator.workload;
 
-import java.util.function.Consumer;
-import dev.berth.operator.workload.jobs.JobAccounting;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.Names;
 import dev.berth.operator.binding.GrantTracker;
@@ -19,6 +17,7 @@ import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.scheduler.Nominee;
 import dev.berth.operator.scheduler.Scheduler;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -30,6 +29,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.SequencedSet;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Keeps the scheduler's queue in step with the gated pods, and knows why each of them waits. */
@@ -120,9 +120,12 @@ public final class QueueUpdater {
 
     private void update(GpuPod pod) {
         Workload workload = replacements.workloadOf(pod);
-        Optional<Consumer<ObjectNode>> ending = replacements.overrunFor(pod)
+        Optional<Consumer<ObjectNode>> ending = replacements
+                .overrunFor(pod)
                 .<Consumer<ObjectNode>>map(detail -> patch -> JobAccounting.failInsteadOfOverrun(patch, detail))
-                .or(() -> predecessors.finishedUncounted(pod, workload) ? Optional.of(JobAccounting::succeedInsteadOfDeleted) : Optional.empty());
+                .or(() -> predecessors.finishedUncounted(pod, workload)
+                        ? Optional.of(JobAccounting::succeedInsteadOfDeleted)
+                        : Optional.empty());
         if (ending.isPresent()) {
             endWithoutRunning(pod, workload, ending.get());
             return;

@@ -1,8 +1,5 @@
 package dev.berth.operator.workload;
 
-import java.util.function.Consumer;
-import java.util.HashSet;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -20,7 +17,6 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.queue.Timers;
-import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -30,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
@@ -252,8 +249,10 @@ public final class Replacements {
 
     private CompletableFuture<?> record(ObjectKey key) {
         Optional<GpuPod> found = cache.gpuPod(key.id());
-        Optional<Consumer<ObjectNode>> ending = found.filter(pod -> pod.gated() && pod.live()).map(pod -> endings.get(pod.uid()));
-        GpuPod pod = found.filter(each -> ending.isPresent() || inherited.containsKey(each.uid())).orElse(null);
+        Optional<Consumer<ObjectNode>> ending =
+                found.filter(pod -> pod.gated() && pod.live()).map(pod -> endings.get(pod.uid()));
+        GpuPod pod = found.filter(each -> ending.isPresent() || inherited.containsKey(each.uid()))
+                .orElse(null);
         if (pod == null) {
             return WorkQueue.done();
         }

@@ -1,26 +1,26 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.ArrayList;
-import dev.berth.agent.gpu.CardReading;
-import dev.berth.request.CheckpointSignal;
-import dev.berth.agent.gpu.DriverReading;
 import dev.berth.agent.checkpoint.FileStamp;
+import dev.berth.agent.checkpoint.PodFiles;
+import dev.berth.agent.gpu.CardReading;
+import dev.berth.agent.gpu.DriverReading;
 import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.process.HostProcesses;
-import java.util.stream.IntStream;
+import dev.berth.agent.process.PodCgroup;
+import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.process.ProcessStat;
+import dev.berth.request.CheckpointSignal;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
-import dev.berth.agent.process.PodCgroup;
-import dev.berth.agent.checkpoint.PodFiles;
-import dev.berth.agent.process.ProcessId;
 import java.util.TreeMap;
-import dev.berth.agent.process.ProcessStat;
+import java.util.stream.IntStream;
 
 /** A machine as one run of its agent sees it: the GPU driver, the processes and the pods' files. */
 final class AgentHost implements GpuDriver, HostProcesses, PodFiles {
@@ -36,7 +36,9 @@ final class AgentHost implements GpuDriver, HostProcesses, PodFiles {
 
     @Override
     public DriverReading read() {
-        return new DriverReading("580.0", IntStream.range(0, machine.gpus.size()).mapToObj(this::measure).toList());
+        return new DriverReading(
+                "580.0",
+                IntStream.range(0, machine.gpus.size()).mapToObj(this::measure).toList());
     }
 
     @Override
@@ -84,13 +86,16 @@ final class AgentHost implements GpuDriver, HostProcesses, PodFiles {
     @Override
     public boolean signal(ProcessId process, String podUid, CheckpointSignal signal) {
         // An agent that has crashed in the middle of a pass does none of the rest.
-        Optional<Program> target = running(process.pid()).filter(program -> program.catchesSignal() && !agent.isClosed());
+        Optional<Program> target =
+                running(process.pid()).filter(program -> program.catchesSignal() && !agent.isClosed());
         target.ifPresent(program -> program.signal(agent));
         return target.isPresent();
     }
 
     private Optional<Program> running(long pid) {
-        return machine.programs.stream().filter(program -> program.pid == pid && program.isRunning()).findFirst();
+        return machine.programs.stream()
+                .filter(program -> program.pid == pid && program.isRunning())
+                .findFirst();
     }
 
     @Override
@@ -101,16 +106,20 @@ final class AgentHost implements GpuDriver, HostProcesses, PodFiles {
     @Override
     public Map<String, FileStamp> stamps(String podUid, String prefix) {
         Map<String, FileStamp> stamps = new TreeMap<>();
-        world.pod(podUid).filter(pod -> !pod.removed).ifPresent(pod -> pod.files.forEach((name, touchedAt) -> {
-            if (name.startsWith(prefix)) {
-                stamps.put(name, new FileStamp(Timeline.instantAt(touchedAt), name));
-            }
-        }));
+        world.pod(podUid)
+                .filter(pod -> !pod.removed)
+                .ifPresent(pod -> pod.files.forEach((name, touchedAt) -> {
+                    if (name.startsWith(prefix)) {
+                        stamps.put(name, new FileStamp(Timeline.instantAt(touchedAt), name));
+                    }
+                }));
         return stamps;
     }
 
     @Override
     public void create(String podUid, String name) {
-        world.pod(podUid).filter(_ -> !agent.isClosed()).ifPresent(pod -> pod.files.putIfAbsent(name, world.time.now()));
+        world.pod(podUid)
+                .filter(_ -> !agent.isClosed())
+                .ifPresent(pod -> pod.files.putIfAbsent(name, world.time.now()));
     }
 }

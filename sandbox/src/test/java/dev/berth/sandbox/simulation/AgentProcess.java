@@ -1,22 +1,23 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.agent.AgentEvent;
-import dev.berth.agent.cluster.Cluster;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.time.Duration;
-import dev.berth.api.GpuNode;
-import dev.berth.api.GpuNodeStatus;
-import java.time.Instant;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.Optional;
-import io.fabric8.kubernetes.api.model.Pod;
-import dev.berth.api.PodRef;
-import dev.berth.agent.cluster.PodStore;
+import dev.berth.agent.AgentEvent;
 import dev.berth.agent.Reconciler;
+import dev.berth.agent.cluster.Cluster;
+import dev.berth.agent.cluster.PodStore;
 import dev.berth.agent.cluster.StoredNode;
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.PodRef;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
 /** Runs the agent's real pass. It stands in for the agent's thread, its informers and its heartbeat. */
 final class AgentProcess extends BerthProcess {
     private static final int HEARTBEAT = 10 * Timeline.SECOND;
@@ -38,19 +39,19 @@ final class AgentProcess extends BerthProcess {
     @Override
     void boot(Connection fresh) {
         machine.agentStartedAt = world.time.now();
- run = new Run(fresh);
+        run = new Run(fresh);
         fresh.watch(Kind.GpuNode, node -> node.name().equals(machine.name), run::gpuNodeChanged);
         fresh.watch(Kind.Pod, pod -> pod.nodeName().equals(machine.name), run::podChanged);
     }
 
     @Override
- void crash(int downMillis) {
- super.crash(downMillis);
- machine.agentStartedAt = Long.MAX_VALUE;
- }
+    void crash(int downMillis) {
+        super.crash(downMillis);
+        machine.agentStartedAt = Long.MAX_VALUE;
+    }
 
- @Override
- Optional<Instant> step() {
+    @Override
+    Optional<Instant> step() {
         return Optional.of(world.time.instant().plus(run.pass()));
     }
 
@@ -89,9 +90,17 @@ final class AgentProcess extends BerthProcess {
         private void renewLease() {
             ObjectNode lease = Kind.Lease.named("berth-system", machine.name);
             lease.putObject("spec").put("renewTime", world.time.timestamp(0).replace("Z", ".000000Z"));
-            boolean exists = world.store.get(Kind.Lease, "berth-system/" + machine.name).isPresent();
+            boolean exists =
+                    world.store.get(Kind.Lease, "berth-system/" + machine.name).isPresent();
             connection.send(
-                    new Request(exists ? "PATCH" : "POST", Kind.Lease, "berth-system", exists ? machine.name : "", "", false, lease),
+                    new Request(
+                            exists ? "PATCH" : "POST",
+                            Kind.Lease,
+                            "berth-system",
+                            exists ? machine.name : "",
+                            "",
+                            false,
+                            lease),
                     _ -> {});
         }
 
@@ -125,7 +134,9 @@ final class AgentProcess extends BerthProcess {
 
         private void takeIfNewer(JsonNode json) {
             ApiObject object = new ApiObject(Kind.GpuNode, (ObjectNode) json);
-            if (node != null && node.uid().equals(object.uid()) && Long.parseLong(object.version()) > Long.parseLong(node.resourceVersion())) {
+            if (node != null
+                    && node.uid().equals(object.uid())
+                    && Long.parseLong(object.version()) > Long.parseLong(node.resourceVersion())) {
                 node = StoredNode.of((GpuNode) object.typed());
             }
         }
@@ -163,7 +174,9 @@ final class AgentProcess extends BerthProcess {
                 if (response.ok()) {
                     takeIfNewer(response.body());
                 }
-                boolean newer = node != null && node.uid().equals(outdated.uid()) && !node.resourceVersion().equals(outdated.resourceVersion());
+                boolean newer = node != null
+                        && node.uid().equals(outdated.uid())
+                        && !node.resourceVersion().equals(outdated.resourceVersion());
                 finish.accept(newer ? Outcome.OUTDATED : Outcome.REJECTED);
             });
         }

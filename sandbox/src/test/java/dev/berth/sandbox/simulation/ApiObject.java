@@ -1,14 +1,15 @@
 package dev.berth.sandbox.simulation;
 
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import java.util.HashMap;
 import com.fasterxml.jackson.databind.JsonNode;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import java.util.Map;
-import dev.berth.api.Names;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.Names;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+
 /** One stored version of an object. Its JSON is never changed. */
 record ApiObject(Kind kind, ObjectNode json) {
     static final KubernetesSerialization SERIALIZATION = new KubernetesSerialization();
@@ -114,6 +115,9 @@ record ApiObject(Kind kind, ObjectNode json) {
     }
 
     boolean hasJobFinalizer() {
-        return metadata().path("finalizers").valueStream().anyMatch(each -> each.asText().equals(Names.JOB_FINALIZER));
+        return metadata()
+                .path("finalizers")
+                .valueStream()
+                .anyMatch(each -> each.asText().equals(Names.JOB_FINALIZER));
     }
 }

@@ -2,6 +2,7 @@ package dev.berth.sandbox.simulation;
 
 import java.time.Instant;
 import java.util.Optional;
+
 /** The operator or an agent, through its crashes and restarts. Each run has a connection of its own and a new memory. */
 abstract class BerthProcess {
     final World world;
@@ -58,7 +59,9 @@ abstract class BerthProcess {
             world.time.at(time, () -> {
                 if (wakeAt == time) {
                     wakeAt = Long.MAX_VALUE;
-                    connection().flatMap(_ -> step()).ifPresent(next -> wakeAt(Math.max(world.time.now() + 1, Timeline.timeOf(next))));
+                    connection()
+                            .flatMap(_ -> step())
+                            .ifPresent(next -> wakeAt(Math.max(world.time.now() + 1, Timeline.timeOf(next))));
                 }
             });
         }

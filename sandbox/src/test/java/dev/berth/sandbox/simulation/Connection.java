@@ -1,9 +1,10 @@
 package dev.berth.sandbox.simulation;
 
 import java.util.ArrayList;
-import java.util.function.Consumer;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
+
 /** The link between one run of a Berth program and the API server. A crash closes it. */
 final class Connection {
     private static final int TIMEOUT = 15 * Timeline.SECOND;
@@ -90,10 +91,10 @@ final class Connection {
     }
 
     boolean isOfAgent() {
- return !user.equals(World.OPERATOR);
- }
+        return !user.equals(World.OPERATOR);
+    }
 
- boolean isClosed() {
+    boolean isClosed() {
         return closed;
     }
 

@@ -1,11 +1,12 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.Comparator;
-import java.util.function.Consumer;
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
+
 /** The small controllers of Kubernetes: the scheduler, ReplicaSets, garbage collection and the pod collector. */
 final class ControlPlane {
     static final String OUT_OF_SERVICE = "node.kubernetes.io/out-of-service";
@@ -63,15 +64,22 @@ final class ControlPlane {
     private void bindPods() {
         for (ApiObject pod : store.list(Kind.Pod)) {
             if (pod.active() && !pod.gated() && pod.nodeName().isEmpty()) {
-                String node = pod.spec().findPath("matchFields").at("/0/values/0").asText();
-                boolean fits = store.get(Kind.Node, node).orElseThrow().spec().path("taints").isEmpty();
+                String node =
+                        pod.spec().findPath("matchFields").at("/0/values/0").asText();
+                boolean fits = store.get(Kind.Node, node)
+                        .orElseThrow()
+                        .spec()
+                        .path("taints")
+                        .isEmpty();
                 store.update("scheduler", pod, json -> {
                     json.withObjectProperty("status").remove("conditions");
                     Kubelet.setCondition(json, "PodScheduled", fits);
                     if (fits) {
                         json.withObjectProperty("spec").put("nodeName", node);
                     } else {
-                        json.withObject("/status/conditions/0").put("reason", "Unschedulable").put("message", "The node has a taint.");
+                        json.withObject("/status/conditions/0")
+                                .put("reason", "Unschedulable")
+                                .put("message", "The node has a taint.");
                     }
                 });
             }
@@ -91,7 +99,10 @@ final class ControlPlane {
                     store.delete("pod-gc", pod);
                 }
                 if (!pod.ended()) {
-                    store.update("pod-gc", pod, json -> json.withObjectProperty("status").put("phase", "Failed"));
+                    store.update(
+                            "pod-gc",
+                            pod,
+                            json -> json.withObjectProperty("status").put("phase", "Failed"));
                 }
                 store.delete("pod-gc", pod, 0);
             }
@@ -111,7 +122,9 @@ final class ControlPlane {
 
     private void collectGarbage() {
         for (ApiObject pod : store.list(Kind.Pod)) {
-            if (!pod.deleting() && pod.owners().findAny().isPresent() && pod.owners().noneMatch(owner -> exists(pod, owner))) {
+            if (!pod.deleting()
+                    && pod.owners().findAny().isPresent()
+                    && pod.owners().noneMatch(owner -> exists(pod, owner))) {
                 store.delete("gc", pod);
             }
         }
@@ -119,7 +132,11 @@ final class ControlPlane {
 
     private boolean exists(ApiObject dependent, JsonNode owner) {
         Kind kind = Kind.valueOf(owner.path("kind").asText());
-        return store.get(kind, ApiObject.key(kind == Kind.Node ? "" : dependent.namespace(), owner.path("name").asText()))
+        return store.get(
+                        kind,
+                        ApiObject.key(
+                                kind == Kind.Node ? "" : dependent.namespace(),
+                                owner.path("name").asText()))
                 .filter(found -> found.uid().equals(owner.path("uid").asText()))
                 .isPresent();
     }

@@ -6,9 +6,12 @@ final class DisruptionController {
 
     static void sync(ObjectStore store) {
         for (ApiObject budget : store.list(Kind.PodDisruptionBudget)) {
-            store.update("disruption", budget, json -> json.putObject("status")
-                    .put("observedGeneration", 1)
-                    .put("disruptionsAllowed", allowed(store, budget)));
+            store.update(
+                    "disruption",
+                    budget,
+                    json -> json.putObject("status")
+                            .put("observedGeneration", 1)
+                            .put("disruptionsAllowed", allowed(store, budget)));
         }
     }
 

@@ -1,9 +1,10 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.function.Consumer;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.Optional;
+import java.util.function.Consumer;
+
 /** Serves requests from the store, with the validation and the admission that Berth depends on. */
 final class FakeApiServer {
     /** Berth's webhooks. */
@@ -53,14 +54,17 @@ final class FakeApiServer {
 
     void serve(String user, Request request, Consumer<Response> reply) {
         if (request.subresource().equals("eviction")) {
-            webhooks.admitEviction(user, request, refusal -> reply.accept(refusal.orElseGet(() -> serve(user, request))));
+            webhooks.admitEviction(
+                    user, request, refusal -> reply.accept(refusal.orElseGet(() -> serve(user, request))));
         } else if (!isRefusedByOtherWebhook(request)) {
             reply.accept(serve(user, request));
         } else if (otherWebhook == OtherWebhook.Refuses) {
             reply.accept(Response.error(400, "", "admission webhook \"other.example\" denied the request"));
         } else {
-            time.after(10 * Timeline.SECOND, () -> reply.accept(
-                    Response.error(500, "InternalError", "failed calling webhook \"other.example\": timed out")));
+            time.after(
+                    10 * Timeline.SECOND,
+                    () -> reply.accept(Response.error(
+                            500, "InternalError", "failed calling webhook \"other.example\": timed out")));
         }
     }
 
@@ -167,7 +171,10 @@ final class FakeApiServer {
         if (protectedByBudget) {
             Response refusal = Response.error(
                     429, "TooManyRequests", "Cannot evict pod as it would violate the pod's disruption budget.");
-            ((ObjectNode) refusal.body()).withArray("/details/causes").addObject().put("reason", "DisruptionBudget");
+            ((ObjectNode) refusal.body())
+                    .withArray("/details/causes")
+                    .addObject()
+                    .put("reason", "DisruptionBudget");
             return refusal;
         }
         JsonNode options = request.body().path("deleteOptions");
@@ -191,6 +198,9 @@ final class FakeApiServer {
 
     private static boolean meets(ApiObject object, JsonNode preconditions) {
         return preconditions.path("uid").asText(object.uid()).equals(object.uid())
-                && preconditions.path("resourceVersion").asText(object.version()).equals(object.version());
+                && preconditions
+                        .path("resourceVersion")
+                        .asText(object.version())
+                        .equals(object.version());
     }
 }

@@ -1,9 +1,9 @@
 package dev.berth.sandbox.simulation;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.List;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.function.ObjLongConsumer;
 
 /** All that goes wrong. Each seed has only some kinds of fault, and some seeds have none. */
@@ -58,7 +58,8 @@ final class Faults {
     private void blockNamespaces() {
         world.count(Occurrence.BlockedNamespace);
         world.api.quotaFull = true;
-        world.api.otherWebhook = time.chance(50) ? FakeApiServer.OtherWebhook.Refuses : FakeApiServer.OtherWebhook.Hangs;
+        world.api.otherWebhook =
+                time.chance(50) ? FakeApiServer.OtherWebhook.Refuses : FakeApiServer.OtherWebhook.Hangs;
         world.trace.add(ACTOR, "the quota is full, and the other webhook " + world.api.otherWebhook);
     }
 
@@ -101,15 +102,21 @@ final class Faults {
         String gpu = time.pick(machine.gpus);
         if (machine.up && machine.programsOn(gpu).findAny().isPresent() && machine.freeMiB(gpu) > 200) {
             machine.unmanagedMiB.merge(gpu, machine.freeMiB(gpu) - 100, Integer::sum);
-            time.at(begin("an unmanaged process fills " + gpu, time.seconds(2, 25)), () -> machine.unmanagedMiB.remove(gpu));
+            time.at(
+                    begin("an unmanaged process fills " + gpu, time.seconds(2, 25)),
+                    () -> machine.unmanagedMiB.remove(gpu));
         }
     }
 
     private void deleteGpuNode() {
-        world.whenApiIsUp(0, () -> world.store.get(Kind.GpuNode, time.pick(world.machines).name).ifPresent(node -> {
-            world.noteFault(time.now());
-            world.store.delete(ACTOR, node);
-        }));
+        world.whenApiIsUp(
+                0,
+                () -> world.store
+                        .get(Kind.GpuNode, time.pick(world.machines).name)
+                        .ifPresent(node -> {
+                            world.noteFault(time.now());
+                            world.store.delete(ACTOR, node);
+                        }));
     }
 
     /** The node loses power, is tainted as unreachable and then as out of service, and returns with a new boot ID. */
@@ -132,7 +139,8 @@ final class Faults {
     private void reviveOnceEmpty(Machine machine, BerthProcess agent) {
         world.noteFault(time.now() + 20 * Timeline.SECOND);
         world.whenApiIsUp(20 * Timeline.SECOND, () -> {
-            if (world.store.list(Kind.Pod).stream().anyMatch(pod -> pod.nodeName().equals(machine.name) && !pod.ended())) {
+            if (world.store.list(Kind.Pod).stream()
+                    .anyMatch(pod -> pod.nodeName().equals(machine.name) && !pod.ended())) {
                 reviveOnceEmpty(machine, agent);
                 return;
             }
@@ -144,7 +152,12 @@ final class Faults {
     }
 
     private void taint(Machine machine, String key) {
-        editNode(machine, json -> json.withArray("/spec/taints").addObject().put("key", key).put("effect", "NoExecute"));
+        editNode(
+                machine,
+                json -> json.withArray("/spec/taints")
+                        .addObject()
+                        .put("key", key)
+                        .put("effect", "NoExecute"));
     }
 
     private void editNode(Machine machine, Consumer<ObjectNode> edit) {

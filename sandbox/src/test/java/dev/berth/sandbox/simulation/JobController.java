@@ -1,8 +1,9 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.List;
 import dev.berth.api.Names;
+import java.util.List;
 import java.util.function.Predicate;
+
 /**
  * The Job controller of Kubernetes 1.34, for Jobs that run all their completions at once. It counts a pod only while
  * the pod has the tracking finalizer, but a podFailurePolicy and the OnFailure limit look at every controlled pod.
@@ -25,9 +26,12 @@ final class JobController {
     }
 
     void sync() {
-        List<ApiObject> jobs = store.list(Kind.Job).stream().filter(job -> !isFinished(job)).toList();
+        List<ApiObject> jobs =
+                store.list(Kind.Job).stream().filter(job -> !isFinished(job)).toList();
         for (ApiObject pod : store.list(Kind.Pod)) {
-            boolean ofAnotherKind = pod.controller().filter(owner -> !owner.path("kind").asText().equals("Job")).isPresent();
+            boolean ofAnotherKind = pod.controller()
+                    .filter(owner -> !owner.path("kind").asText().equals("Job"))
+                    .isPresent();
             if (pod.hasJobFinalizer() && !ofAnotherKind && jobs.stream().noneMatch(pod::isControlledBy)) {
                 removeFinalizer(pod);
             }
@@ -37,10 +41,15 @@ final class JobController {
 
     private void sync(ApiObject job) {
         Submission submission = world.submissions.get(job.name());
-        List<ApiObject> pods = store.list(Kind.Pod).stream().filter(pod -> pod.isControlledBy(job)).toList();
+        List<ApiObject> pods = store.list(Kind.Pod).stream()
+                .filter(pod -> pod.isControlledBy(job))
+                .toList();
         int failed = job.status().path("failed").asInt() + countEnds(submission, pods);
-        int succeeded = (int) submission.works.stream().filter(work -> work.counted).count();
-        boolean fails = failed > submission.backoffLimit || exceedsRestarts(submission, pods) || matchesFailJob(submission, pods);
+        int succeeded =
+                (int) submission.works.stream().filter(work -> work.counted).count();
+        boolean fails = failed > submission.backoffLimit
+                || exceedsRestarts(submission, pods)
+                || matchesFailJob(submission, pods);
         boolean suspended = job.spec().path("suspend").asBoolean();
         List<ApiObject> active = controlPlane.activePods(job);
         for (int index = 0; index < submission.works.size(); index++) {
@@ -89,7 +98,8 @@ final class JobController {
     private static boolean exceedsRestarts(Submission submission, List<ApiObject> pods) {
         int restarts = pods.stream()
                 .filter(pod -> !pod.ended())
-                .mapToInt(pod -> pod.status().at("/containerStatuses/0/restartCount").asInt())
+                .mapToInt(pod ->
+                        pod.status().at("/containerStatuses/0/restartCount").asInt())
                 .sum();
         return submission.restartsOnFailure && restarts >= Math.max(1, submission.backoffLimit);
     }
@@ -97,7 +107,9 @@ final class JobController {
     /** The one rule of a simulated podFailurePolicy fails the Job on any exit code but 0. */
     private static boolean matchesFailJob(Submission submission, List<ApiObject> pods) {
         return submission.hasFailurePolicy
-                && pods.stream().anyMatch(pod -> hasFailed(submission, pod) && pod.status().findPath("exitCode").asInt() != 0);
+                && pods.stream()
+                        .anyMatch(pod -> hasFailed(submission, pod)
+                                && pod.status().findPath("exitCode").asInt() != 0);
     }
 
     private void createPod(ApiObject job, Submission submission, int index) {

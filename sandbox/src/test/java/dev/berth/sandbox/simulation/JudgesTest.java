@@ -1,23 +1,24 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.function.BiConsumer;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
 import dev.berth.api.GpuShare;
-import java.util.HashSet;
-import java.util.List;
-import java.util.stream.LongStream;
 import dev.berth.api.Names;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.Optional;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
 import dev.berth.api.PodRequests;
-import java.util.function.Predicate;
-import java.util.Set;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.sandbox.simulation.Violation.Rule;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
 
 /** Makes the mistakes that a faulty operator would make, beside the real one, and expects the judges to see each. */
 class JudgesTest {
@@ -51,35 +52,55 @@ class JudgesTest {
     @Test
     void preemptingEveryRunningPodEvictsForNobody() {
         assertFound(Rule.EvictedForNobody, Kind.Pod, pod -> pod.hasCondition("Ready"), (world, pod) -> {
-            String request = new PodRequests(Optional.empty(), Optional.of(new EvictionRequest("x", DisruptionCause.Preempted, "", 0, false)))
+            String request = new PodRequests(
+                            Optional.empty(),
+                            Optional.of(new EvictionRequest("x", DisruptionCause.Preempted, "", 0, false)))
                     .annotations()
                     .get(PodMark.DISPLACEMENT.key());
-            world.store.update(World.OPERATOR, pod, json -> json.withObject("/metadata/annotations").put(PodMark.DISPLACEMENT.key(), request));
+            world.store.update(
+                    World.OPERATOR,
+                    pod,
+                    json -> json.withObject("/metadata/annotations").put(PodMark.DISPLACEMENT.key(), request));
         });
     }
 
     @Test
     void deletingAPodThatItsJobStillTracksMiscountsTheJob() {
-        assertFound(Rule.JobMiscounted, Kind.Pod, pod -> pod.hasJobFinalizer() && pod.hasCondition("Ready"), (world, pod) -> world.store.delete(World.OPERATOR, pod));
+        assertFound(
+                Rule.JobMiscounted,
+                Kind.Pod,
+                pod -> pod.hasJobFinalizer() && pod.hasCondition("Ready"),
+                (world, pod) -> world.store.delete(World.OPERATOR, pod));
     }
 
     @Test
     void aPodThatStaysGatedIsDelayedThenStarvedAndNeverSettles() {
         for (Rule rule : List.of(Rule.Delayed, Rule.Starved, Rule.NeverSettled)) {
-            assertFound(rule, Kind.Pod, pod -> pod.name().startsWith("small"), (world, pod) -> world.store.update(
-                World.OPERATOR, pod, json -> json.withArray("/spec/schedulingGates").addObject().put("name", "forgotten")));
+            assertFound(
+                    rule,
+                    Kind.Pod,
+                    pod -> pod.name().startsWith("small"),
+                    (world, pod) -> world.store.update(
+                            World.OPERATOR,
+                            pod,
+                            json -> json.withArray("/spec/schedulingGates")
+                                    .addObject()
+                                    .put("name", "forgotten")));
         }
     }
 
-    private static void assertFound(Rule rule, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
+    private static void assertFound(
+            Rule rule, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
         assertThat(LongStream.rangeClosed(1, SEEDS)
-                        .anyMatch(seed -> sabotage(seed, kind, when, mistake).violations.stream().anyMatch(found -> found.rule() == rule)))
+                        .anyMatch(seed -> sabotage(seed, kind, when, mistake).violations.stream()
+                                .anyMatch(found -> found.rule() == rule)))
                 .as("%s is found in one of %d seeds", rule, SEEDS)
                 .isTrue();
     }
 
     /** Makes the mistake once for each of the first few objects that pass the test. */
-    private static World sabotage(long seed, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
+    private static World sabotage(
+            long seed, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
         Simulation simulation = new Simulation(seed);
         World world = simulation.world();
         Set<String> done = new HashSet<>();
@@ -93,11 +114,15 @@ class JudgesTest {
     }
 
     private static Predicate<ApiObject> inState(String state) {
-        return workload -> workload.label(Names.MIRROR_LABEL).isEmpty() && workload.status().path("state").asText().equals(state);
+        return workload -> workload.label(Names.MIRROR_LABEL).isEmpty()
+                && workload.status().path("state").asText().equals(state);
     }
 
     private static BiConsumer<World, ApiObject> setState(String state) {
-        return (world, workload) -> world.store.update(World.OPERATOR, workload, json -> json.withObjectProperty("status").put("state", state));
+        return (world, workload) -> world.store.update(
+                World.OPERATOR,
+                workload,
+                json -> json.withObjectProperty("status").put("state", state));
     }
 
     private static void ungate(World world, ApiObject pod) {

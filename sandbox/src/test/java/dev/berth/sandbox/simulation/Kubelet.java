@@ -1,10 +1,11 @@
 package dev.berth.sandbox.simulation;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.Names;
 import java.util.HashMap;
 import java.util.Map;
-import dev.berth.api.Names;
-import com.fasterxml.jackson.databind.node.ObjectNode;
+
 /** Runs the pods that are bound to one node: restart policies, the preStop hook, the grace and the pod's status. */
 final class Kubelet {
     private static final String ACTOR = "kubelet";
@@ -97,8 +98,10 @@ final class Kubelet {
                 end();
                 return;
             }
-            long grace = pod.latest.metadata().path("deletionGracePeriodSeconds").asLong() * Timeline.SECOND;
-            boolean hooked = !pod.latest.spec().at("/containers/0/lifecycle/preStop").isMissingNode();
+            long grace =
+                    pod.latest.metadata().path("deletionGracePeriodSeconds").asLong() * Timeline.SECOND;
+            boolean hooked =
+                    !pod.latest.spec().at("/containers/0/lifecycle/preStop").isMissingNode();
             long hookLimit = hooked ? Math.min(grace, pod.submission().graceSeconds * Timeline.SECOND) : 0;
             if (hooked) {
                 world.count(Occurrence.PreStopHook);
@@ -143,9 +146,12 @@ final class Kubelet {
             if (last.isRunning()) {
                 container.withObject("/state/running");
             } else {
-                container.withObject("/state/terminated")
+                container
+                        .withObject("/state/terminated")
                         .put("exitCode", last.exitCode)
-                        .put("finishedAt", Timeline.instantAt(last.endedAt / 1000 * 1000).toString());
+                        .put(
+                                "finishedAt",
+                                Timeline.instantAt(last.endedAt / 1000 * 1000).toString());
             }
         }
     }

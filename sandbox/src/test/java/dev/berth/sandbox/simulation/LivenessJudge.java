@@ -1,12 +1,12 @@
 package dev.berth.sandbox.simulation;
 
+import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import java.util.TreeMap;
-import dev.berth.sandbox.simulation.Violation.Rule;
 
 /** Checks, once a second, that work starts when it can, that evictions stop, and that nothing is left at the end. */
 final class LivenessJudge {
@@ -30,10 +30,14 @@ final class LivenessJudge {
     void check() {
         world.safety.noteWaiting();
         boolean calm = world.time.now() > world.faultsUntil() + RECOVERY;
-        List<Work> waiting = world.works().filter(work -> work.lacks(pod -> pod.holdsGpus() && !isLeavingReplica(pod))).toList();
+        List<Work> waiting = world.works()
+                .filter(work -> work.lacks(pod -> pod.holdsGpus() && !isLeavingReplica(pod)))
+                .toList();
         List<PodHistory> holders = world.pods().filter(PodHistory::holdsGpus).toList();
         List<Work> timed = waiting.stream()
-                .filter(work -> calm && !world.api.blocks(work.submission.namespace) && work.pods.stream().noneMatch(pod -> pod.holdsGpus() && isLeavingReplica(pod)))
+                .filter(work -> calm
+                        && !world.api.blocks(work.submission.namespace)
+                        && work.pods.stream().noneMatch(pod -> pod.holdsGpus() && isLeavingReplica(pod)))
                 .toList();
         uncontestedSince.keySet().retainAll(timed);
         fitsSince.keySet().retainAll(timed);
@@ -45,7 +49,8 @@ final class LivenessJudge {
             if (lasted(uncontestedSince, work, fits(work, holders, others)) > PROMPT) {
                 world.report(Rule.Delayed, work.submission.name, "waits although there is room for it and all others");
             }
-            List<PodHistory> staying = holders.stream().filter(pod -> !mayPreempt(work, pod)).toList();
+            List<PodHistory> staying =
+                    holders.stream().filter(pod -> !mayPreempt(work, pod)).toList();
             if (lasted(fitsSince, work, fits(work, staying, 0)) > EVENTUAL) {
                 world.report(Rule.Starved, work.submission.name, "waits although it fits, or could preempt");
             }
@@ -55,13 +60,19 @@ final class LivenessJudge {
     /** With demand fixed since this time, each work of a higher priority may account for one preemption. */
     void checkEvictionsStopped(long since) {
         world.works().forEach(work -> {
-            long preempted = world.safety.preemptionTimes(work).filter(time -> time > since).count();
+            long preempted = world.safety
+                    .preemptionTimes(work)
+                    .filter(time -> time > since)
+                    .count();
             int higher = world.works()
                     .filter(other -> other.submission.priority > work.submission.priority)
                     .mapToInt(other -> other.submission.replicas)
                     .sum();
             if (preempted > (long) higher * work.submission.replicas) {
-                world.report(Rule.EndlessEvictions, work.submission.name, "was preempted " + preempted + " times under fixed demand");
+                world.report(
+                        Rule.EndlessEvictions,
+                        work.submission.name,
+                        "was preempted " + preempted + " times under fixed demand");
             }
         });
     }
@@ -69,14 +80,17 @@ final class LivenessJudge {
     /** The submissions, pods and GpuNodes that have yet to come to rest, each with what is left of it. */
     Map<String, String> unsettled() {
         Map<String, String> left = new TreeMap<>();
-        world.submissions.values().stream().filter(Submission::wanted).forEach(each -> left.put(each.name, "has not ended"));
+        world.submissions.values().stream()
+                .filter(Submission::wanted)
+                .forEach(each -> left.put(each.name, "has not ended"));
         world.pods()
                 .filter(pod -> !pod.removed && (!pod.latest.ended() || pod.latest.deleting()))
                 .forEach(pod -> left.put(pod.submission().name, "still has the pod " + pod.latest.name()));
         for (ApiObject node : world.store.list(Kind.GpuNode)) {
             Stream.of("/spec/grants", "/spec/nominations", "/status/grants")
                     .filter(path -> !node.json().at(path).isEmpty())
-                    .forEach(path -> left.put(node.name(), "still has " + path + " " + node.json().at(path)));
+                    .forEach(path -> left.put(
+                            node.name(), "still has " + path + " " + node.json().at(path)));
         }
         return left;
     }
@@ -93,7 +107,10 @@ final class LivenessJudge {
 
     private boolean mayPreempt(Work work, PodHistory pod) {
         Submission holder = pod.submission();
-        return holder.preemptible && holder.priority < work.submission.priority && !holder.hasBudget && !world.api.blocks(holder.namespace);
+        return holder.preemptible
+                && holder.priority < work.submission.priority
+                && !holder.hasBudget
+                && !world.api.blocks(holder.namespace);
     }
 
     private boolean fits(Work work, List<PodHistory> holders, int setAsideMiB) {
@@ -103,7 +120,8 @@ final class LivenessJudge {
                         .mapToInt(pod -> pod.submission().vramMiB + (pod.overran() ? Machine.GPU_MIB : 0))
                         .sum()
                 <= room;
-        return world.machines.stream().anyMatch(machine -> machine.gpus.stream().filter(hasRoom).count() >= work.submission.gpus);
+        return world.machines.stream()
+                .anyMatch(machine -> machine.gpus.stream().filter(hasRoom).count() >= work.submission.gpus);
     }
 
     private long lasted(Map<Work, Long> since, Work work, boolean holds) {

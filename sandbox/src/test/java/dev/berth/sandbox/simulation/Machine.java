@@ -1,11 +1,12 @@
 package dev.berth.sandbox.simulation;
 
 import java.util.ArrayList;
-import java.util.stream.IntStream;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
 /** A node's hardware: its GPUs, and the processes that hold memory on them. */
 final class Machine {
     static final int GPU_MIB = 16_384;
@@ -26,7 +27,9 @@ final class Machine {
 
     Machine(String name, int gpuCount) {
         this.name = name;
-        this.gpus = IntStream.range(0, gpuCount).mapToObj(index -> "GPU-" + name + "-" + index).toList();
+        this.gpus = IntStream.range(0, gpuCount)
+                .mapToObj(index -> "GPU-" + name + "-" + index)
+                .toList();
     }
 
     long nextPid() {

@@ -1,9 +1,10 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.api.GpuWorkload;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.GpuWorkload;
 import dev.berth.request.RequestKey;
+
 /** The objects that a user would write for a submission. */
 final class Manifests {
     private Manifests() {}
@@ -20,7 +21,8 @@ final class Manifests {
                 }
             }
             case Job -> json.set("spec", jobSpec(it));
-            case ReplicaSet -> json.putObject("spec").put("replicas", it.replicas).set("template", annotatedTemplate(it));
+            case ReplicaSet ->
+                json.putObject("spec").put("replicas", it.replicas).set("template", annotatedTemplate(it));
             default -> Patches.merge(json, annotatedTemplate(it));
         }
         return json;
@@ -28,7 +30,10 @@ final class Manifests {
 
     static ObjectNode budget(Submission it) {
         ObjectNode json = Kind.PodDisruptionBudget.named(it.namespace, it.name);
-        json.putObject("spec").put("minAvailable", 1).withObject("/selector/matchLabels").put(Submission.LABEL, it.name);
+        json.putObject("spec")
+                .put("minAvailable", 1)
+                .withObject("/selector/matchLabels")
+                .put(Submission.LABEL, it.name);
         return json;
     }
 
@@ -38,8 +43,12 @@ final class Manifests {
         spec.put("completionMode", it.works.size() > 1 ? "Indexed" : "NonIndexed");
         spec.put("backoffLimit", it.backoffLimit).put("suspend", false).set("template", annotatedTemplate(it));
         if (it.hasFailurePolicy) {
-            ObjectNode rule = spec.withArray("/podFailurePolicy/rules").addObject().put("action", "FailJob");
-            rule.putObject("onExitCodes").put("operator", "NotIn").putArray("values").add(0);
+            ObjectNode rule =
+                    spec.withArray("/podFailurePolicy/rules").addObject().put("action", "FailJob");
+            rule.putObject("onExitCodes")
+                    .put("operator", "NotIn")
+                    .putArray("values")
+                    .add(0);
         }
         return spec;
     }

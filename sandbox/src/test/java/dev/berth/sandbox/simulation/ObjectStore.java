@@ -1,15 +1,16 @@
 package dev.berth.sandbox.simulation;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.function.Consumer;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Consumer;
+
 /** The API server's storage: versions, UIDs, generations, finalizers and graceful deletion. */
 final class ObjectStore {
     /** {@code before} is null for a new object. For a removed one, {@code after} is its last state. */
@@ -70,13 +71,17 @@ final class ObjectStore {
             return before;
         }
         if (!json.path("spec").equals(before.spec())) {
-            json.withObjectProperty("metadata").put("generation", before.metadata().path("generation").asInt() + 1);
+            json.withObjectProperty("metadata")
+                    .put("generation", before.metadata().path("generation").asInt() + 1);
         }
         return commit(actor, before, new ApiObject(before.kind(), json));
     }
 
     void delete(String actor, ApiObject object) {
-        delete(actor, object, object.spec().path("terminationGracePeriodSeconds").asInt(30));
+        delete(
+                actor,
+                object,
+                object.spec().path("terminationGracePeriodSeconds").asInt(30));
     }
 
     /** Only a pod that a kubelet has yet to stop gets its grace. A second deletion can only shorten the grace. */
@@ -84,9 +89,12 @@ final class ObjectStore {
         current(object).ifPresent(found -> {
             int grace = found.nodeName().isEmpty() || found.ended() ? 0 : graceSeconds;
             if (grace < found.metadata().path("deletionGracePeriodSeconds").asInt(Integer.MAX_VALUE)) {
-                update(actor, found, json -> json.withObjectProperty("metadata")
-                        .put("deletionTimestamp", time.timestamp(grace))
-                        .put("deletionGracePeriodSeconds", grace));
+                update(
+                        actor,
+                        found,
+                        json -> json.withObjectProperty("metadata")
+                                .put("deletionTimestamp", time.timestamp(grace))
+                                .put("deletionGracePeriodSeconds", grace));
             }
         });
     }

@@ -1,42 +1,43 @@
 package dev.berth.sandbox.simulation;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.operator.app.Controllers;
 import dev.berth.operator.binding.AdmissionActivity;
-import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.binding.Injection;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
-import java.util.ArrayList;
-import dev.berth.operator.cache.ClusterCache;
-import dev.berth.operator.placement.ClusterSnapshot;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import dev.berth.operator.app.Controllers;
-import java.time.Duration;
-import java.util.EnumSet;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.eviction.EvictionInterceptor;
-import dev.berth.operator.placement.GpuInfo;
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.binding.Injection;
-import java.time.Instant;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import java.util.List;
-import java.util.Map;
-import dev.berth.operator.placement.NodeInfo;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.operator.binding.OperatorContext;
-import java.util.Optional;
-import dev.berth.operator.webhook.PodAdmission;
-import dev.berth.operator.webhook.PriorityCaps;
 import dev.berth.operator.eviction.RequestWriter;
-import dev.berth.operator.webhook.Review;
-import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.GpuInfo;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.scheduler.Strategy;
+import dev.berth.operator.webhook.PodAdmission;
+import dev.berth.operator.webhook.PriorityCaps;
+import dev.berth.operator.webhook.Review;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNullElse;
-import dev.berth.operator.placement.Placement;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** Runs the operator's real cache, controllers and webhooks. This is all that the simulation knows of the operator. */
 final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhooks {
@@ -75,7 +76,8 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
                 wake();
             });
         }
-        EventSink events = (about, reason, message) -> world.trace.add(name, "event " + reason + " on " + about.getName() + ": " + message);
+        EventSink events = (about, reason, message) ->
+                world.trace.add(name, "event " + reason + " on " + about.getName() + ": " + message);
         context = new OperatorContext(cache, new Client(fresh), events, CONFIG, () -> "id" + ++ids, world.time);
         RequestWriter requests = new RequestWriter(cache, context.pods(), events);
         PriorityCaps caps = new PriorityCaps(cache.namespaces()::named, cache.namespaces()::named, 1000);
@@ -100,7 +102,8 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
         if (connection().isEmpty()) {
             return Optional.of(Response.error(500, "InternalError", "failed calling webhook \"pods.berth.dev\""));
         }
-        Review review = new Review(pod.at("/metadata/namespace").asText(), user, pod, JsonNodeFactory.instance.missingNode(), false);
+        Review review = new Review(
+                pod.at("/metadata/namespace").asText(), user, pod, JsonNodeFactory.instance.missingNode(), false);
         if (podWebhook.pod(review) instanceof Review.Deny denial) {
             throw new IllegalStateException("The webhook refused a valid pod: " + denial.message());
         }
@@ -114,15 +117,20 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
             answer.accept(Optional.empty());
             return;
         }
-        CompletableFuture<Optional<String>> refusal = evictionWebhook.review(request.namespace(), request.name(), Optional.empty()).copy();
+        CompletableFuture<Optional<String>> refusal = evictionWebhook
+                .review(request.namespace(), request.name(), Optional.empty())
+                .copy();
         world.time.after(WEBHOOK_TIMEOUT, () -> refusal.complete(Optional.empty()));
-        var _ = refusal.whenComplete((_, _) -> world.whenApiIsUp(1, () -> answer.accept(refusal.join().map(why -> Response.error(429, "", why)))));
+        var _ = refusal.whenComplete((_, _) ->
+                world.whenApiIsUp(1, () -> answer.accept(refusal.join().map(why -> Response.error(429, "", why)))));
     }
 
     /** Controllers that are started on the same cache, and never stepped, build a snapshot from nothing. */
     private void checkSnapshot() {
-        OperatorContext silent = new OperatorContext(context.cache(), context.api(), (_, _, _) -> {}, CONFIG, () -> "", world.time);
-        try (Controllers fresh = Controllers.start(silent, new RequestWriter(silent.cache(), silent.pods(), silent.events()), new AdmissionActivity())) {
+        OperatorContext silent =
+                new OperatorContext(context.cache(), context.api(), (_, _, _) -> {}, CONFIG, () -> "", world.time);
+        try (Controllers fresh = Controllers.start(
+                silent, new RequestWriter(silent.cache(), silent.pods(), silent.events()), new AdmissionActivity())) {
             List<String> kept = describe(controllers.snapshot());
             List<String> rebuilt = describe(fresh.snapshot());
             if (!kept.equals(rebuilt)) {
@@ -139,9 +147,15 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
             for (GpuInfo gpu : node.gpus()) {
                 lines.add(gpu.gpu().toString());
                 gpu.allocations().stream()
-                        .filter(each -> context.cache().gpuPod(each.pod().uid()).filter(GpuPod::gated).isEmpty())
+                        .filter(each -> context.cache()
+                                .gpuPod(each.pod().uid())
+                                .filter(GpuPod::gated)
+                                .isEmpty())
                         .filter(each -> each.state() != Allocation.State.NOMINATED)
-                        .forEach(each -> lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked()) + " priority " + each.order().priority() + " preemptible " + each.state().preemptible() + " " + each.budgets()));
+                        .forEach(each ->
+                                lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked())
+                                        + " priority " + each.order().priority() + " preemptible "
+                                        + each.state().preemptible() + " " + each.budgets()));
             }
         }
         return lines.stream().sorted().toList();

@@ -1,9 +1,9 @@
 package dev.berth.sandbox.simulation;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.core.JsonPointer;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 
 /** JSON merge patches (RFC 7386) and JSON patches (RFC 6902). Both change their target. */
 final class Patches {
@@ -35,7 +35,9 @@ final class Patches {
             case "add" -> add(target.at(path.head()), path.last(), value);
             case "remove" -> exists && remove(target.at(path.head()), path.last());
             case "replace" ->
-                exists && remove(target.at(path.head()), path.last()) && add(target.at(path.head()), path.last(), value);
+                exists
+                        && remove(target.at(path.head()), path.last())
+                        && add(target.at(path.head()), path.last(), value);
             default -> throw new IllegalArgumentException("The simulation does not know the operation " + operation);
         };
     }
@@ -44,8 +46,8 @@ final class Patches {
         switch (parent) {
             case ObjectNode object -> object.set(last.getMatchingProperty(), value);
             case ArrayNode array when last.getMatchingProperty().equals("-") -> array.add(value);
-            case ArrayNode array when last.getMatchingIndex() <= array.size() ->
-                array.insert(last.getMatchingIndex(), value);
+            case ArrayNode array
+            when last.getMatchingIndex() <= array.size() -> array.insert(last.getMatchingIndex(), value);
             default -> {
                 return false;
             }

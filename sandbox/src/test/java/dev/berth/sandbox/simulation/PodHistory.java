@@ -1,11 +1,12 @@
 package dev.berth.sandbox.simulation;
 
+import dev.berth.api.PodRequests;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.berth.api.PodRequests;
 import java.util.TreeMap;
+
 /** What really happened to one pod. */
 final class PodHistory {
     final Work work;

@@ -1,6 +1,7 @@
 package dev.berth.sandbox.simulation;
 
 import dev.berth.agent.checkpoint.PodFiles;
+
 /** One run of a training program: a process that takes a step each second, and checkpoints when it is signalled. */
 final class Program {
     enum End {
@@ -132,7 +133,9 @@ final class Program {
             later(STEP, this::takeStep);
         } else {
             world.count(Occurrence.ExitOnSignal);
-            later(world.time.between(0, 2000), () -> exit(End.OnSignal, spec.onSignal == Submission.OnSignal.ExitsZero ? 0 : 75));
+            later(
+                    world.time.between(0, 2000),
+                    () -> exit(End.OnSignal, spec.onSignal == Submission.OnSignal.ExitsZero ? 0 : 75));
         }
     }
 

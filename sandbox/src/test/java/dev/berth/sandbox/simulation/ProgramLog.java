@@ -1,11 +1,11 @@
 package dev.berth.sandbox.simulation;
 
-import org.slf4j.LoggerFactory;
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.classic.spi.ThrowableProxyUtil;
 import ch.qos.logback.core.AppenderBase;
+import org.slf4j.LoggerFactory;
 
 /** Moves the programs' log into the trace. An error, or an exception that a program caught and logged, fails the run. */
 final class ProgramLog extends AppenderBase<ILoggingEvent> implements AutoCloseable {
@@ -32,7 +32,8 @@ final class ProgramLog extends AppenderBase<ILoggingEvent> implements AutoClosea
         }
         if (event.getLevel().equals(Level.ERROR) || event.getThrowableProxy() != null) {
             String stack = ThrowableProxyUtil.asString(event.getThrowableProxy());
-            world.report(Violation.Rule.ProgramError, event.getLoggerName(), event.getFormattedMessage() + "\n" + stack);
+            world.report(
+                    Violation.Rule.ProgramError, event.getLoggerName(), event.getFormattedMessage() + "\n" + stack);
         } else {
             world.trace.add("log", event.getFormattedMessage());
         }

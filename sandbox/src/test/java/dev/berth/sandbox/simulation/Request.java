@@ -1,9 +1,11 @@
 package dev.berth.sandbox.simulation;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static java.util.Objects.requireNonNullElse;
+
 /** An HTTP request to the simulated API server. The name is empty for a collection. */
 record Request(
         String method, Kind kind, String namespace, String name, String subresource, boolean dryRun, JsonNode body) {

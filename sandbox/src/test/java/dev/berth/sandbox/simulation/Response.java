@@ -3,6 +3,7 @@ package dev.berth.sandbox.simulation;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+
 /** The API server's answer. The code is 0 if none came. */
 record Response(int code, JsonNode body) {
     static final Response NONE = error(0, "Timeout", "no answer");
@@ -12,7 +13,8 @@ record Response(int code, JsonNode body) {
     }
 
     static Response error(int code, String reason, String message) {
-        ObjectNode status = JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Status");
+        ObjectNode status =
+                JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Status");
         return new Response(code, status.put("code", code).put("reason", reason).put("message", message));
     }
 

@@ -1,14 +1,14 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.ArrayList;
 import dev.berth.api.DisruptionCause;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.stream.LongStream;
-import java.util.Map;
 import dev.berth.api.Names;
 import dev.berth.api.PodRequests;
 import dev.berth.sandbox.simulation.Violation.Rule;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
 
 /** Checks what must never happen. It goes by what the models did, and not by Berth's account of it. */
 final class SafetyJudge {
@@ -41,14 +41,22 @@ final class SafetyJudge {
         for (Preemption preemption : preemptions) {
             boolean returnsToItsPlace = preemption.victim().work == pod.work
                     && pod.submission().kind != Kind.ReplicaSet
-                    && pod.work.pods.stream().filter(other -> !other.gpus.isEmpty() && other != pod).toList().getLast() == preemption.victim()
+                    && pod.work.pods.stream()
+                                    .filter(other -> !other.gpus.isEmpty() && other != pod)
+                                    .toList()
+                                    .getLast()
+                            == preemption.victim()
                     && preemption.victim().gpus.equals(pod.gpus);
             if (returnsToItsPlace
                     && world.faultsUntil() < preemption.time() - NOTICE_AFTER_FAULT
                     && world.slowReleaseAt < preemption.time()
-&& !preemption.victim().disruptedByOthers
-                    && preemption.claimants().stream().allMatch(work -> hasWaitedSince(work, preemption.time() - NOTICE))) {
-                report(Rule.EvictedForNobody, pod, "is back on its GPUs, and all that could have preempted it still wait");
+                    && !preemption.victim().disruptedByOthers
+                    && preemption.claimants().stream()
+                            .allMatch(work -> hasWaitedSince(work, preemption.time() - NOTICE))) {
+                report(
+                        Rule.EvictedForNobody,
+                        pod,
+                        "is back on its GPUs, and all that could have preempted it still wait");
             }
         }
     }
@@ -59,14 +67,18 @@ final class SafetyJudge {
         if (pod.submission().kind != Kind.ReplicaSet) {
             work.pods.stream()
                     // Kubernetes itself replaces a Job's pod as soon as somebody else deletes it.
-                    .filter(other -> other.isRunning() && !(pod.submission().kind == Kind.Job && isStoppedByOthers(other)))
+                    .filter(other ->
+                            other.isRunning() && !(pod.submission().kind == Kind.Job && isStoppedByOthers(other)))
                     .forEach(other -> report(Rule.TwoCopies, pod, "starts while " + other.latest.name() + " runs"));
         }
         if (work.finishedBy != null) {
             if (mayRunAgain(work.finishedBy)) {
                 world.count(Occurrence.ExcusedRerun);
             } else {
-                report(Rule.FinishedWorkRunAgain, pod, "starts, but " + work.finishedBy.pod.latest.name() + " had finished");
+                report(
+                        Rule.FinishedWorkRunAgain,
+                        pod,
+                        "starts, but " + work.finishedBy.pod.latest.name() + " had finished");
             }
         }
     }
@@ -80,7 +92,8 @@ final class SafetyJudge {
     void terminated(Program program) {
         long recently = program.pod.askedToLeaveAt - program.pod.submission().graceSeconds * Timeline.SECOND;
         boolean owed = program.catchesSignal() && program.signalledAt < Math.max(0, recently) && !program.overran;
-        boolean hadTime = program.loadedAt < program.pod.askedToLeaveAt - OBSERVATION && world.faultsUntil() < world.time.now() - 2 * NOTICE_AFTER_FAULT;
+        boolean hadTime = program.loadedAt < program.pod.askedToLeaveAt - OBSERVATION
+                && world.faultsUntil() < world.time.now() - 2 * NOTICE_AFTER_FAULT;
         if (owed && hadTime) {
             report(Rule.NoCheckpoint, program.pod, "got SIGTERM with no checkpoint signal before it");
         }
@@ -100,7 +113,10 @@ final class SafetyJudge {
         if (deletes && submission.kind == Kind.Pod && !pod.overran() && !pod.disruptedByOthers && !pod.runs.isEmpty()) {
             report(Rule.PodLost, pod, "was deleted, and nothing will create it again");
         }
-        boolean preempted = pod.requests.eviction().filter(each -> each.cause() == DisruptionCause.Preempted).isPresent();
+        boolean preempted = pod.requests
+                .eviction()
+                .filter(each -> each.cause() == DisruptionCause.Preempted)
+                .isPresent();
         boolean asked = !pod.requests.id().equals(earlier.id());
         if (preempted && (asked || (deletes && pod.isRunning()))) {
             checkClaimants(pod, asked);
@@ -113,8 +129,11 @@ final class SafetyJudge {
         String mirrored = object.label(Names.MIRROR_LABEL);
         if (!mirrored.isEmpty()) {
             world.pod(mirrored)
-                    .filter(pod -> state.equals("Succeeded") && !pod.runs.isEmpty() && pod.runs.getLast().end == Program.End.OnSignal)
-                    .ifPresent(pod -> report(Rule.FalseCompletion, pod, "exited on the signal, and its mirror says Succeeded"));
+                    .filter(pod -> state.equals("Succeeded")
+                            && !pod.runs.isEmpty()
+                            && pod.runs.getLast().end == Program.End.OnSignal)
+                    .ifPresent(pod ->
+                            report(Rule.FalseCompletion, pod, "exited on the signal, and its mirror says Succeeded"));
             return;
         }
         Submission submission = world.submissions.get(object.name());
@@ -123,7 +142,8 @@ final class SafetyJudge {
         noteWaiting();
         if (!endedBefore && (state.equals("Succeeded") || object.hasCondition("Complete"))) {
             world.count(Occurrence.Completion);
-            if (!submission.works.stream().allMatch(work -> work.finishedBy != null || isMiscountedByKubernetes(work))) {
+            if (!submission.works.stream()
+                    .allMatch(work -> work.finishedBy != null || isMiscountedByKubernetes(work))) {
                 world.report(Rule.FalseCompletion, submission.name, "is said to have succeeded, but has steps left");
             }
         }
@@ -146,7 +166,9 @@ final class SafetyJudge {
 
     private boolean hasWaitedSince(Work work, long time) {
         Submission submission = work.submission;
-        return lastNotWaitingAt.getOrDefault(work, -1L) < time && submission.lowestPriority == submission.highestPriority && submission.replicas == 1;
+        return lastNotWaitingAt.getOrDefault(work, -1L) < time
+                && submission.lowestPriority == submission.highestPriority
+                && submission.replicas == 1;
     }
 
     private void checkClaimants(PodHistory victim, boolean asked) {
@@ -170,7 +192,8 @@ final class SafetyJudge {
         }
         if (!pod.requests.id().equals(earlier.id())) {
             switch (pod.requests.cause().orElse(DisruptionCause.Unknown)) {
-                case Preempted -> world.count(pod.submission().kind == Kind.Job ? Occurrence.JobPreemption : Occurrence.Preemption);
+                case Preempted ->
+                    world.count(pod.submission().kind == Kind.Job ? Occurrence.JobPreemption : Occurrence.Preemption);
                 case MemoryPressure -> world.count(Occurrence.EmergencyCheckpoint);
                 case VramOverrun -> world.count(Occurrence.Overrun);
                 default -> {}
@@ -182,28 +205,46 @@ final class SafetyJudge {
         for (String gpu : pod.gpus) {
             List<PodHistory> holders = world.pods()
                     .filter(other -> other.gpus.contains(gpu) && other.holdsGpus())
-                    .filter(other -> other == pod || !other.latest.deleting() || other.runs.stream().anyMatch(run -> run.isRunning() || run.usedMiB > 0))
+                    .filter(other -> other == pod
+                            || !other.latest.deleting()
+                            || other.runs.stream().anyMatch(run -> run.isRunning() || run.usedMiB > 0))
                     .toList();
-            int booked = holders.stream().mapToInt(holder -> holder.submission().vramMiB).sum();
+            int booked = holders.stream()
+                    .mapToInt(holder -> holder.submission().vramMiB)
+                    .sum();
             if (booked > Machine.GPU_MIB) {
-                world.report(Rule.Overbooked, gpu, "is given to " + holders.stream().map(each -> each.latest.name()).toList());
+                world.report(
+                        Rule.Overbooked,
+                        gpu,
+                        "is given to "
+                                + holders.stream()
+                                        .map(each -> each.latest.name())
+                                        .toList());
             }
         }
     }
 
     private void checkJobCounts(ApiObject job, Submission submission) {
-        long due = submission.pods().mapToLong(pod -> pod.realFailures() + (pod.disruptedByOthers ? 1 : 0)).sum();
+        long due = submission
+                .pods()
+                .mapToLong(pod -> pod.realFailures() + (pod.disruptedByOthers ? 1 : 0))
+                .sum();
         int counted = job.status().path("failed").asInt();
         if (counted > due || (job.hasCondition("Failed") && due == 0)) {
-            world.report(Rule.JobMiscounted, submission.name, "has " + job.status() + " after " + due + " real failures");
+            world.report(
+                    Rule.JobMiscounted, submission.name, "has " + job.status() + " after " + due + " real failures");
         }
     }
 
     /** A Job completes when a pod that somebody else deleted exits 0 on SIGTERM. Berth has no part in that. */
     private static boolean isMiscountedByKubernetes(Work work) {
         return work.submission.kind == Kind.Job
-                && work.pods.stream().anyMatch(pod -> isStoppedByOthers(pod)
-                        && pod.runs.stream().anyMatch(run -> run.end == Program.End.OnSigterm && run.exitCode == 0 && run.signalledAt < pod.askedToLeaveAt));
+                && work.pods.stream()
+                        .anyMatch(pod -> isStoppedByOthers(pod)
+                                && pod.runs.stream()
+                                        .anyMatch(run -> run.end == Program.End.OnSigterm
+                                                && run.exitCode == 0
+                                                && run.signalledAt < pod.askedToLeaveAt));
     }
 
     private static boolean isStoppedByOthers(PodHistory pod) {
@@ -222,18 +263,23 @@ final class SafetyJudge {
         if (pod.submission().onSignal != Submission.OnSignal.NamesNone && !pod.requests.isEmpty() && !agentCanVouch) {
             return true;
         }
-        if (finished.signalledAt >= 0 && (pod.requests.eviction().isPresent()
+        if (finished.signalledAt >= 0
+                && (pod.requests.eviction().isPresent()
                         || finished.endedAt < wentOnAt(finished) + OBSERVATION
                         || finished.signalledBy.wasLostSince(finished.signalledAt))) {
             return true;
         }
-        return pod.latest.deleting() && pod.witnesses.entrySet().stream().allMatch(seen -> seen.getKey().wasLostSince(seen.getValue()));
+        return pod.latest.deleting()
+                && pod.witnesses.entrySet().stream()
+                        .allMatch(seen -> seen.getKey().wasLostSince(seen.getValue()));
     }
 
     /** When a signalled program that kept working has shown that it did. */
     private static long wentOnAt(Program program) {
         Submission submission = program.pod.submission();
-        long since = program.acknowledgedAt >= 0 ? program.acknowledgedAt : program.signalledAt + submission.graceSeconds * Timeline.SECOND;
+        long since = program.acknowledgedAt >= 0
+                ? program.acknowledgedAt
+                : program.signalledAt + submission.graceSeconds * Timeline.SECOND;
         return since + (submission.reportsProgress ? 2 : 5) * Program.STEP;
     }
 

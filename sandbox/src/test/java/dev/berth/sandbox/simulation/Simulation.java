@@ -1,11 +1,11 @@
 package dev.berth.sandbox.simulation;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.function.BooleanSupplier;
-import java.util.List;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.sandbox.simulation.Violation.Rule;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One run of the operator and the agents against models of Kubernetes, its users and its faults. See docs/simulation.md. */
 final class Simulation {
@@ -38,8 +38,12 @@ final class Simulation {
     /** Returns the world as it was left, with its violations and its trace. */
     World run() {
         try (ProgramLog _ = ProgramLog.capture(world)) {
- try { runPhases(); } catch (RuntimeException e) {
-            LOG.error("The run ended with an exception", e); } }
+            try {
+                runPhases();
+            } catch (RuntimeException e) {
+                LOG.error("The run ended with an exception", e);
+            }
+        }
         return world;
     }
 
@@ -47,7 +51,9 @@ final class Simulation {
         createCluster();
         OperatorProcess operator = new OperatorProcess(world);
         world.api.webhooks = operator;
-        List<AgentProcess> agents = world.machines.stream().map(machine -> new AgentProcess(world, machine)).toList();
+        List<AgentProcess> agents = world.machines.stream()
+                .map(machine -> new AgentProcess(world, machine))
+                .toList();
         operator.start();
         agents.forEach(BerthProcess::start);
         Users users = new Users(world);
@@ -84,7 +90,10 @@ final class Simulation {
             new Kubelet(world, machine).start();
             ObjectNode node = Kind.Node.named("", machine.name);
             node.withObject("/metadata/labels").put("nvidia.com/gpu.present", "true");
-            node.withObject("/status/allocatable").put("cpu", "64").put("memory", "256Gi").put("pods", "110");
+            node.withObject("/status/allocatable")
+                    .put("cpu", "64")
+                    .put("memory", "256Gi")
+                    .put("pods", "110");
             world.store.create(World.USER, Kind.Node, node);
         }
     }
@@ -94,7 +103,8 @@ final class Simulation {
         do {
             long next = time.now() + 5 * Timeline.SECOND;
             runUntil(() -> time.now() >= next);
-        } while (time.now() < start + longest && (time.now() < start + shortest || !liveness.unsettled().isEmpty()));
+        } while (time.now() < start + longest
+                && (time.now() < start + shortest || !liveness.unsettled().isEmpty()));
     }
 
     private void runUntil(BooleanSupplier done) {

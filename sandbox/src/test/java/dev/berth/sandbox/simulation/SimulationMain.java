@@ -1,12 +1,13 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.EnumMap;
-import java.nio.file.Files;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
 import java.util.stream.Stream;
+
 /** Runs one seed or a range of them, as {@code make simulate} does. */
 final class SimulationMain {
     private static final Path TRACES = Path.of("target", "simulation");
@@ -19,7 +20,8 @@ final class SimulationMain {
             System.err.println("Name one seed or a range, as in: make simulate SEEDS=1-1000");
             System.exit(2);
         }
-        List<Long> ends = Stream.of(args[0].split("-", -1)).map(Long::valueOf).sorted().toList();
+        List<Long> ends =
+                Stream.of(args[0].split("-", -1)).map(Long::valueOf).sorted().toList();
         Map<Violation.Rule, Integer> seedsByRule = new EnumMap<>(Violation.Rule.class);
         Map<Occurrence, Integer> occurrences = new EnumMap<>(Occurrence.class);
         long seeds = ends.getLast() - ends.getFirst() + 1;
@@ -28,7 +30,10 @@ final class SimulationMain {
         for (long seed = ends.getFirst(); seed <= ends.getLast(); seed++) {
             World world = new Simulation(seed).run();
             world.occurrences.forEach((occurrence, count) -> occurrences.merge(occurrence, count, Integer::sum));
-            world.violations.stream().map(Violation::rule).distinct().forEach(rule -> seedsByRule.merge(rule, 1, Integer::sum));
+            world.violations.stream()
+                    .map(Violation::rule)
+                    .distinct()
+                    .forEach(rule -> seedsByRule.merge(rule, 1, Integer::sum));
             failed += world.violations.isEmpty() ? 0 : 1;
             if (!world.violations.isEmpty() || seeds == 1) {
                 Path file = Files.createDirectories(TRACES).resolve(seed + ".log");
@@ -40,7 +45,10 @@ final class SimulationMain {
         System.out.println("What happened: " + occurrences);
         System.out.printf(
                 "%d of %d seeds passed, in %d ms each. %s%n",
-                seeds - failed, seeds, (System.nanoTime() - start) / 1_000_000 / seeds, failed == 0 ? "" : "Seeds that broke each rule: " + seedsByRule);
+                seeds - failed,
+                seeds,
+                (System.nanoTime() - start) / 1_000_000 / seeds,
+                failed == 0 ? "" : "Seeds that broke each rule: " + seedsByRule);
         System.exit(failed == 0 ? 0 : 1);
     }
 }

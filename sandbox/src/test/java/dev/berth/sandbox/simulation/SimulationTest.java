@@ -1,14 +1,15 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.stream.Collectors;
-import java.util.EnumSet;
-import java.nio.file.Path;
-import java.util.Set;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.File;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.io.File;
 import org.junit.jupiter.api.io.TempDir;
 
 class SimulationTest {
@@ -20,7 +21,8 @@ class SimulationTest {
         for (int seed = 1; seed <= SEEDS; seed++) {
             World world = new Simulation(seed).run();
             assertThat(world.violations)
-                    .withFailMessage("Seed %d fails; replay it with make simulate SEEDS=%d%n%s", seed, seed, explain(world))
+                    .withFailMessage(
+                            "Seed %d fails; replay it with make simulate SEEDS=%d%n%s", seed, seed, explain(world))
                     .isEmpty();
             reached.addAll(world.occurrences.keySet());
         }
@@ -58,7 +60,10 @@ class SimulationTest {
         return world.violations.stream()
                 .limit(1)
                 .flatMap(first -> Stream.concat(
-                        world.trace.lines().takeWhile(line -> !line.endsWith(first.toString())).filter(line -> line.contains(first.subject())),
+                        world.trace
+                                .lines()
+                                .takeWhile(line -> !line.endsWith(first.toString()))
+                                .filter(line -> line.contains(first.subject())),
                         Stream.of(first.toString())))
                 .collect(Collectors.joining("\n"));
     }

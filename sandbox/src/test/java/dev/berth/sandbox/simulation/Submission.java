@@ -3,6 +3,7 @@ package dev.berth.sandbox.simulation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+
 /** What a user submitted, and what the user has done to it since. */
 final class Submission {
     static final String LABEL = "simulation/submission";
@@ -119,7 +120,17 @@ final class Submission {
     @Override
     public String toString() {
         return "%s %s: %d x %d MiB, priority %d, preemptible %b, %d steps, on the signal %s (grace %d s), on SIGTERM %s"
-                        .formatted(kind, key(), gpus, vramMiB, priority, preemptible, steps, onSignal, graceSeconds, onSigterm)
+                        .formatted(
+                                kind,
+                                key(),
+                                gpus,
+                                vramMiB,
+                                priority,
+                                preemptible,
+                                steps,
+                                onSignal,
+                                graceSeconds,
+                                onSigterm)
                 + (reportsProgress ? ", reports progress" : "")
                 + (sidecarMillis > 0 ? ", has a sidecar" : "")
                 + (kind == Kind.Job ? ", backoffLimit " + backoffLimit : "")

@@ -1,14 +1,14 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.Comparator;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.PriorityQueue;
-import java.util.stream.Stream;
 import java.util.SplittableRandom;
+import java.util.stream.Stream;
 
 /** Virtual time, the tasks that are due in it, and the only source of chance. Times are milliseconds since the start. */
 final class Timeline implements InstantSource {

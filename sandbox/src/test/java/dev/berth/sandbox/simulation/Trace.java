@@ -1,25 +1,31 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.HexFormat;
 import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.nio.charset.StandardCharsets;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
 import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 /** All that happened in a run, in order. Changes of objects are put into words only when somebody reads them. */
 final class Trace {
     private static final Set<String> NOISE = Set.of(
-            "resourceVersion", "generation", "observedGeneration", "creationTimestamp", "lastTransitionTime", "apiVersion");
+            "resourceVersion",
+            "generation",
+            "observedGeneration",
+            "creationTimestamp",
+            "lastTransitionTime",
+            "apiVersion");
 
     private record Entry(long time, String actor, Supplier<String> text) {}
 
@@ -43,7 +49,11 @@ final class Trace {
     Stream<String> lines() {
         return entries.stream()
                 .map(entry -> String.format(
-                        Locale.ROOT, "%8.3f %-12s %s", entry.time() / 1e3, entry.actor(), entry.text().get()));
+                        Locale.ROOT,
+                        "%8.3f %-12s %s",
+                        entry.time() / 1e3,
+                        entry.actor(),
+                        entry.text().get()));
     }
 
     String digest() {

@@ -1,18 +1,26 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.function.Consumer;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.Names;
+import dev.berth.api.RequestedCheckpoint;
 import java.util.List;
 import java.util.Locale;
-import dev.berth.api.Names;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.Optional;
-import dev.berth.api.RequestedCheckpoint;
+import java.util.function.Consumer;
+
 /** The people who use the cluster. They write straight to the store, except where a webhook has a say. */
 final class Users {
     static final List<String> NAMESPACES =
             List.of("vision", "speech", FakeApiServer.WEBHOOK_NAMESPACE, FakeApiServer.QUOTA_NAMESPACE);
     private static final List<Kind> KINDS = List.of(
-            Kind.GpuWorkload, Kind.GpuWorkload, Kind.GpuWorkload, Kind.Job, Kind.Job, Kind.Job, Kind.ReplicaSet, Kind.Pod);
+            Kind.GpuWorkload,
+            Kind.GpuWorkload,
+            Kind.GpuWorkload,
+            Kind.Job,
+            Kind.Job,
+            Kind.Job,
+            Kind.ReplicaSet,
+            Kind.Pod);
 
     private final World world;
     private final Timeline time;
@@ -30,7 +38,15 @@ final class Users {
             world.whenApiIsUp(time.between(0, until), this::submitRandom);
         }
         List<Runnable> actions = List.of(
-                this::suspend, this::edit, this::deleteSubmission, this::deletePod, this::requestCheckpoint, this::requestCheckpoint, this::evict, this::scale, this::drainGpu);
+                this::suspend,
+                this::edit,
+                this::deleteSubmission,
+                this::deletePod,
+                this::requestCheckpoint,
+                this::requestCheckpoint,
+                this::evict,
+                this::scale,
+                this::drainGpu);
         for (Runnable action : actions) {
             for (int count = time.chance(60) ? time.between(1, 4) : 0; count > 0; count--) {
                 world.whenApiIsUp(time.between(0, until), action);
@@ -39,7 +55,9 @@ final class Users {
         if (time.chance(50)) {
             int delay = time.pick(List.of(20, 500, 5000));
             store.listen(change -> {
-                if (change.after().kind() == Kind.Pod && change.after().ended() && !change.after().deleting()) {
+                if (change.after().kind() == Kind.Pod
+                        && change.after().ended()
+                        && !change.after().deleting()) {
                     world.whenApiIsUp(time.between(0, delay), () -> cleanUp(change.after()));
                 }
             });
@@ -52,14 +70,18 @@ final class Users {
     }
 
     void deleteServices() {
-        world.submissions.values().stream().filter(each -> each.kind == Kind.ReplicaSet).forEach(this::delete);
+        world.submissions.values().stream()
+                .filter(each -> each.kind == Kind.ReplicaSet)
+                .forEach(this::delete);
     }
 
     private void submitRandom() {
         String namespace = time.chance(85) ? NAMESPACES.get(time.between(0, 1)) : NAMESPACES.get(time.between(2, 3));
         Kind kind = NAMESPACES.indexOf(namespace) < 2 ? time.pick(KINDS) : Kind.GpuWorkload;
-        Submission submission = Submission.random(time, kind, namespace, nextName(kind.name().toLowerCase(Locale.ROOT)));
-        submission.gpus = Math.min(submission.gpus, world.machines.getFirst().gpus.size());
+        Submission submission =
+                Submission.random(time, kind, namespace, nextName(kind.name().toLowerCase(Locale.ROOT)));
+        submission.gpus =
+                Math.min(submission.gpus, world.machines.getFirst().gpus.size());
         submit(submission);
     }
 
@@ -70,7 +92,9 @@ final class Users {
     private void submit(Submission submission) {
         world.submissions.put(submission.name, submission);
         world.trace.add(World.USER, "submits " + submission);
-        submission.deleted = !world.api.create(World.USER, submission.kind, Manifests.of(submission), false).ok();
+        submission.deleted = !world.api
+                .create(World.USER, submission.kind, Manifests.of(submission), false)
+                .ok();
         if (submission.hasBudget) {
             store.create(World.USER, Kind.PodDisruptionBudget, Manifests.budget(submission));
         }
@@ -80,7 +104,8 @@ final class Users {
         pickWanted(Kind.GpuWorkload, Kind.Job).ifPresent(submission -> {
             world.count(Occurrence.Suspension);
             setSuspended(submission, true);
-            world.whenApiIsUp(time.chance(30) ? time.seconds(0, 3) : time.seconds(3, 40), () -> setSuspended(submission, false));
+            world.whenApiIsUp(
+                    time.chance(30) ? time.seconds(0, 3) : time.seconds(3, 40), () -> setSuspended(submission, false));
         });
     }
 
@@ -127,10 +152,17 @@ final class Users {
     }
 
     private void requestCheckpoint() {
-        pickRunning().ifPresent(pod -> store.list(Kind.GpuWorkload).stream()
-                .filter(workload -> pod.latest.isControlledBy(workload) || workload.label(Names.MIRROR_LABEL).equals(pod.latest.uid()))
-                .forEach(workload -> store.update(World.USER, workload, json -> json.withObject("/metadata/annotations")
-                        .put(RequestedCheckpoint.ANNOTATION, RequestedCheckpoint.id(pod.latest.uid(), "at" + time.now())))));
+        pickRunning()
+                .ifPresent(pod -> store.list(Kind.GpuWorkload).stream()
+                        .filter(workload -> pod.latest.isControlledBy(workload)
+                                || workload.label(Names.MIRROR_LABEL).equals(pod.latest.uid()))
+                        .forEach(workload -> store.update(
+                                World.USER,
+                                workload,
+                                json -> json.withObject("/metadata/annotations")
+                                        .put(
+                                                RequestedCheckpoint.ANNOTATION,
+                                                RequestedCheckpoint.id(pod.latest.uid(), "at" + time.now())))));
     }
 
     private void evict() {
@@ -143,8 +175,11 @@ final class Users {
 
     /** Tries again after a refusal, as {@code kubectl drain} does until its user gives up. */
     private void evict(PodHistory pod, int tries) {
-        ObjectNode eviction = Kind.Pod.named(pod.latest.namespace(), pod.latest.name()).put("apiVersion", "policy/v1").put("kind", "Eviction");
-        Request request = new Request("POST", Kind.Pod, pod.latest.namespace(), pod.latest.name(), "eviction", false, eviction);
+        ObjectNode eviction = Kind.Pod.named(pod.latest.namespace(), pod.latest.name())
+                .put("apiVersion", "policy/v1")
+                .put("kind", "Eviction");
+        Request request =
+                new Request("POST", Kind.Pod, pod.latest.namespace(), pod.latest.name(), "eviction", false, eviction);
         world.api.serve(World.USER, request, response -> {
             world.trace.add(World.USER, request + " -> " + response.code());
             if (response.code() == 429 && tries > 1) {
@@ -174,16 +209,20 @@ final class Users {
     }
 
     private void editGpuNode(Machine machine, Consumer<ObjectNode> edit) {
-        store.get(Kind.GpuNode, machine.name).ifPresent(node -> store.update(World.USER, node, json -> edit.accept(json.withObjectProperty("spec"))));
+        store.get(Kind.GpuNode, machine.name)
+                .ifPresent(
+                        node -> store.update(World.USER, node, json -> edit.accept(json.withObjectProperty("spec"))));
     }
 
     private void editSpec(Submission submission, Consumer<ObjectNode> edit) {
         store.get(submission.kind, submission.key())
-                .ifPresent(object -> store.update(World.USER, object, json -> edit.accept(json.withObjectProperty("spec"))));
+                .ifPresent(object ->
+                        store.update(World.USER, object, json -> edit.accept(json.withObjectProperty("spec"))));
     }
 
     private Optional<Submission> pickWanted(Kind... kinds) {
-        return time.pickAny(world.submissions.values().stream().filter(each -> each.wanted() && List.of(kinds).contains(each.kind)));
+        return time.pickAny(world.submissions.values().stream()
+                .filter(each -> each.wanted() && List.of(kinds).contains(each.kind)));
     }
 
     private Optional<PodHistory> pickRunning() {

@@ -1,6 +1,7 @@
 package dev.berth.sandbox.simulation;
 
 import java.util.Locale;
+
 /** A broken promise. The subject is the name of the workload or the node that it is about. */
 record Violation(Rule rule, long time, String subject, String detail) {
     enum Rule {

@@ -3,9 +3,10 @@ package dev.berth.sandbox.simulation;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.NavigableMap;
-import java.util.function.Predicate;
 import java.util.Queue;
 import java.util.TreeMap;
+import java.util.function.Predicate;
+
 /** An informer's view of one kind. It keeps that kind's order, and lags independently of every other watch. */
 final class Watch {
     interface Handler {

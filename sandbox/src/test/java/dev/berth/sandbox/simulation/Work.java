@@ -3,6 +3,7 @@ package dev.berth.sandbox.simulation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+
 /** One piece of work, which outlives its pods. The replicas of a ReplicaSet share one that never finishes. */
 final class Work {
     final Submission submission;

@@ -1,5 +1,7 @@
 package dev.berth.sandbox.simulation;
 
+import dev.berth.api.Pin;
+import dev.berth.api.PodRequests;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -7,10 +9,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.berth.api.Pin;
-import dev.berth.api.PodRequests;
 import java.util.Set;
 import java.util.stream.Stream;
+
 /** What the models share: time, the API server, the machines, and the truth about each submission and pod. */
 final class World {
     static final String OPERATOR = "operator";
@@ -62,7 +63,8 @@ final class World {
 
     /** Only the first violation of a rule is kept for each subject. */
     void report(Violation.Rule rule, String subject, String detail) {
-        if (violations.stream().noneMatch(known -> known.rule() == rule && known.subject().equals(subject))) {
+        if (violations.stream()
+                .noneMatch(known -> known.rule() == rule && known.subject().equals(subject))) {
             violations.add(new Violation(rule, time.now(), subject, detail));
             trace.add("JUDGE", violations.getLast().toString());
         }
@@ -125,9 +127,9 @@ final class World {
         pod.removed = change.removed();
         pod.requests = PodRequests.read(object.annotations());
         if (!pod.requests.id().equals(earlier.id())) {
- pod.requestedAt = time.now();
- }
- pod.everRequested |= !pod.requests.isEmpty() || object.deleting();
+            pod.requestedAt = time.now();
+        }
+        pod.everRequested |= !pod.requests.isEmpty() || object.deleting();
         if (earlier.eviction().isEmpty() && (stopped || pod.requests.eviction().isPresent())) {
             pod.askedToLeaveAt = time.now();
         }

@@ -95,7 +95,9 @@ public final class JobAccounting {
                 .withObject("/status")
                 .put("phase", "Succeeded")
                 .put("reason", "AlreadyFinished")
-                .put("message", "This pod did not run. The pod before it finished, and was deleted before its Job had counted it.");
+                .put(
+                        "message",
+                        "This pod did not run. The pod before it finished, and was deleted before its Job had counted it.");
     }
 
     private static void setFinalizer(GpuPod pod, ObjectNode patch, boolean present) {
