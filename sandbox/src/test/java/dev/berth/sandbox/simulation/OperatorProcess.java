@@ -131,8 +131,13 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
                 new OperatorContext(context.cache(), context.api(), (_, _, _) -> {}, CONFIG, () -> "", world.time);
         try (Controllers fresh = Controllers.start(
                 silent, new RequestWriter(silent.cache(), silent.pods(), silent.events()), new AdmissionActivity())) {
-            List<String> kept = describe(controllers.snapshot());
-            List<String> rebuilt = describe(fresh.snapshot());
+            Set<String> backedOff = controllers.snapshot().nodes().stream()
+                    .flatMap(node -> node.allocations().stream())
+                    .filter(each -> each.state() == Allocation.State.PROTECTED)
+                    .map(Allocation::id)
+                    .collect(Collectors.toSet());
+            List<String> kept = describe(controllers.snapshot(), backedOff);
+            List<String> rebuilt = describe(fresh.snapshot(), backedOff);
             if (!kept.equals(rebuilt)) {
                 world.report(Violation.Rule.SnapshotDiffers, name, "has\n" + kept + "\nin place of\n" + rebuilt);
             }
@@ -140,7 +145,7 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
     }
 
     /** Leaves out what only a running operator knows: time-outs, back-offs, nominations and grants not yet ungated. */
-    private List<String> describe(ClusterSnapshot snapshot) {
+    private List<String> describe(ClusterSnapshot snapshot, Set<String> backedOff) {
         List<String> lines = new ArrayList<>();
         for (NodeInfo node : snapshot.nodes()) {
             lines.add(node.name() + " " + node.facts().taints());
@@ -155,7 +160,7 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
                         .forEach(each ->
                                 lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked())
                                         + " priority " + each.order().priority() + " preemptible "
-                                        + each.state().preemptible() + " " + each.budgets()));
+                                        + (each.state().preemptible() || backedOff.contains(each.id())) + " " + each.budgets()));
             }
         }
         return lines.stream().sorted().toList();

@@ -263,9 +263,11 @@ final class SafetyJudge {
         if (pod.submission().onSignal != Submission.OnSignal.NamesNone && !pod.requests.isEmpty() && !agentCanVouch) {
             return true;
         }
+        if (pod.requests.eviction().isPresent() && pod.runs.stream().anyMatch(run -> run.signalledAt >= 0)) {
+            return true;
+        }
         if (finished.signalledAt >= 0
-                && (pod.requests.eviction().isPresent()
-                        || finished.endedAt < wentOnAt(finished) + OBSERVATION
+                && (finished.endedAt < wentOnAt(finished) + OBSERVATION
                         || finished.signalledBy.wasLostSince(finished.signalledAt))) {
             return true;
         }
