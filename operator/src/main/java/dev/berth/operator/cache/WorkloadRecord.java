@@ -31,4 +31,9 @@ public record WorkloadRecord(
     public boolean finished() {
         return status.state() != null && status.state().finished();
     }
+
+    /** Whether the status names this pod as the present one. */
+    public boolean names(GpuPod pod) {
+        return pod.ref().name().equals(status.podName());
+    }
 }

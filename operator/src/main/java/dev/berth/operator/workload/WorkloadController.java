@@ -96,7 +96,15 @@ public final class WorkloadController {
         lookAgain(key, workload, observed);
         return workload.mirrorOf().isPresent()
                 ? mirror(key, workload, observed.orElseThrow())
-                : manage(key, workload, observed);
+                : CompletableFuture.allOf(deleteAbandonedPods(workload), manage(key, workload, observed));
+    }
+
+    /** A pod's creation can land after the status has given that pod up, as it does when the workload is suspended. */
+    private CompletableFuture<?> deleteAbandonedPods(WorkloadRecord workload) {
+        return CompletableFuture.allOf(cache.gatedPodsOf(workload.uid()).stream()
+                .filter(pod -> pod.live() && !workload.names(pod))
+                .map(context.pods()::deleteUnchanged)
+                .toArray(CompletableFuture<?>[]::new));
     }
 
     private CompletableFuture<?> manage(ObjectKey key, WorkloadRecord workload, Optional<ObservedPod> observed) {

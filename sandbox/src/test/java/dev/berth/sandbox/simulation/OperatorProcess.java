@@ -1,5 +1,7 @@
 package dev.berth.sandbox.simulation;
 
+import java.util.stream.Collectors;
+import java.util.Set;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
