@@ -45,6 +45,9 @@ import java.util.stream.Collectors;
 /** Translates the cache's records and the tracked grants into the scheduler's snapshot, one change at a time. */
 public final class SnapshotUpdater {
     private static final int PROCESSES_NAMED = 3;
+    /** The pods of these controllers never end by themselves. */
+    private static final List<String> SERVICE_KINDS =
+            List.of("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet");
 
     private final ClusterCache cache;
     private final GrantTracker grants;
@@ -184,9 +187,13 @@ public final class SnapshotUpdater {
                         .map(BudgetRecord::key)
                         .sorted()
                         .toList(),
-                tracked.since(),
+                pod.filter(SnapshotUpdater::isService).isPresent() ? Instant.MIN : tracked.since(),
                 pod.map(each ->
                         new Allocation.Occupant(GpuRequirement.of(each.request()), each.footprint(), !each.live())));
+    }
+
+    private static boolean isService(GpuPod pod) {
+        return SERVICE_KINDS.stream().anyMatch(pod.lineage()::isOwnedBy);
     }
 
     private Allocation.State staying(GpuPod pod, boolean shielded) {

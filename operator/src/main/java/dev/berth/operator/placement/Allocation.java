@@ -16,7 +16,8 @@ import java.util.stream.Collectors;
  * @param booked MiB by GPU UUID: the grant, or the measured use where that is more
  * @param grantedMiB the sum that counts against the Namespace's quota
  * @param budgets the PodDisruptionBudgets that an eviction would draw on
- * @param since when this operator first knew of it
+ * @param since when this operator first knew of it. It is the earliest instant for a pod that never ends by itself, so
+ *     that a lapsed reservation does not return to wait for that pod
  * @param occupant the pod's other demands on the node; empty once the pod has ended
  */
 public record Allocation(
