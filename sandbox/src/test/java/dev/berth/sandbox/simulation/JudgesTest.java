@@ -92,17 +92,17 @@ class JudgesTest {
     private static void assertFound(
             Rule rule, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
         assertThat(LongStream.rangeClosed(1, SEEDS)
-                        .anyMatch(seed -> sabotage(seed, kind, when, mistake).violations.stream()
+                        .anyMatch(seed -> sabotage(seed, rule, kind, when, mistake).violations.stream()
                                 .anyMatch(found -> found.rule() == rule)))
                 .as("%s is found in one of %d seeds", rule, SEEDS)
                 .isTrue();
     }
 
     /** Makes the mistake once for each of the first few objects that pass the test. */
-    private static World sabotage(
-            long seed, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
+    private static World sabotage(long seed, Rule rule, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
         Simulation simulation = new Simulation(seed);
-        World world = simulation.world();
+        simulation.stopAt(rule);
+ World world = simulation.world();
         Set<String> done = new HashSet<>();
         world.store.listen(change -> {
             ApiObject object = change.after();

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.simulation;
 
+import java.util.function.Predicate;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.List;
@@ -23,6 +24,7 @@ final class Simulation {
     private final World world;
     private final Timeline time;
     private final LivenessJudge liveness;
+    private Predicate<Violation> fatal = _ -> false;
     private int tasks;
 
     Simulation(long seed) {
@@ -33,6 +35,11 @@ final class Simulation {
 
     World world() {
         return world;
+    }
+
+    /** Ends the run as soon as this rule is broken. */
+    void stopAt(Rule rule) {
+        fatal = violation -> violation.rule() == rule;
     }
 
     /** Returns the world as it was left, with its violations and its trace. */
@@ -73,7 +80,9 @@ final class Simulation {
         faults.unblockNamespaces();
         users.deleteServices();
         runUntilSettled(LONGEST_DRAIN, 0);
-        liveness.unsettled().forEach((subject, what) -> world.report(Rule.NeverSettled, subject, what));
+        if (!isStopped()) {
+liveness.unsettled().forEach((subject, what) -> world.report(Rule.NeverSettled, subject, what));
+}
     }
 
     private void createCluster() {
@@ -103,12 +112,16 @@ final class Simulation {
         do {
             long next = time.now() + 5 * Timeline.SECOND;
             runUntil(() -> time.now() >= next);
-        } while (time.now() < start + longest
+        } while (!isStopped() && time.now() < start + longest
                 && (time.now() < start + shortest || !liveness.unsettled().isEmpty()));
     }
 
-    private void runUntil(BooleanSupplier done) {
-        while (!done.getAsBoolean()) {
+    private boolean isStopped() {
+ return world.violations.stream().anyMatch(fatal);
+ }
+
+ private void runUntil(BooleanSupplier done) {
+        while (!done.getAsBoolean() && !isStopped()) {
             if (++tasks > MOST_TASKS) {
                 throw new IllegalStateException("A program spins: the run has taken " + MOST_TASKS + " tasks.");
             }

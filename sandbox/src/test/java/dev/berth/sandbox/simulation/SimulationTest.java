@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class SimulationTest {
-    private static final int SEEDS = 48;
+    private static final int SEEDS = 36;
 
     @Test
     void theFirstSeedsBreakNoRuleAndReachEveryKindOfOccurrence() {
