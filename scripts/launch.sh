@@ -29,9 +29,11 @@ flags=(-XX:+UseSerialGC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError
 case $name in
   berth-operator)
     main=dev.berth.operator.app.OperatorMain
+    # G1 keeps the pauses of the webhook short, and gives memory back while the operator is idle.
+    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms96m -Xmn48m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m
+      -XX:GCTimeRatio=3 -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -XX:G1PeriodicGCInterval=600000)
     # Admission is compiled after a few pods, and not after hundreds.
-    flags+=(-Xms96m -Xmn64m -XX:MaxRAMPercentage=70 -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40
-      -XX:MarkSweepDeadRatio=0 -XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)
+    flags+=(-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
     ;;
   berth-agent)

@@ -15,7 +15,7 @@ kind: ClusterRole
 metadata: {{- include "berth.named" (list "berth-uninstall" .) | nindent 2 }}
   {{- include "berth.hook" 0 | nindent 2 }}
 rules:
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, patch]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [berth.dev], resources: [gpuworkloads, gpunodes], verbs: [list, delete]}

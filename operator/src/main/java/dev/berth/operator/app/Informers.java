@@ -1,5 +1,10 @@
 package dev.berth.operator.app;
 
+import java.util.stream.Collectors;
+import java.time.Duration;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.Map;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PowerPolicy;
@@ -30,7 +35,10 @@ final class Informers {
     private static final Logger LOG = LoggerFactory.getLogger(Informers.class);
     private static final long PAGE = 500;
 
-    private final KubernetesClient client;
+    private static final Duration LEASE_POLL = Duration.ofSeconds(10);
+private static final Duration RETRY = Duration.ofSeconds(1);
+
+private final KubernetesClient client;
     private final Executor loop;
 
     Informers(KubernetesClient client, Executor loop) {
@@ -53,18 +61,28 @@ final class Informers {
                         watch(storage.claims(), PersistentVolumeClaim::new),
                         watch(storage.volumes(), PersistentVolume::new),
                         watch(storage.classes(), StorageClass::new),
-                        follow(client.leases().inNamespace(namespace).runnableInformer(0), cache.leases(), Lease::new))
+                        pollLeases(new InformerStore<>(cache.leases(), Lease::new, loop), namespace))
                 .thenRunAsync(() -> LOG.debug("The cache is full"), loop);
     }
 
-    private <T extends HasMetadata> CompletableFuture<Void> watch(ObjectCache<T, ?> cache, Supplier<T> blank) {
-        return follow(
-                client.resources(cache.type()).inAnyNamespace().withLimit(PAGE).runnableInformer(0), cache, blank);
-    }
+    /** Every agent renews its Lease all the time, and one list now and then costs far less than a watch event for each. */
+private CompletableFuture<Void> pollLeases(InformerStore<Lease> store, String namespace) {
+CompletableFuture<Void> listed = new CompletableFuture<>();
+Thread.startVirtualThread(() -> {
+while (true) {
+try {
+Map<String, Lease> leases = client.leases().inNamespace(namespace).list().getItems().stream().collect(Collectors.toMap(store::getKey, lease -> lease));
+store.keySet().filter(key -> !leases.containsKey(key)).toList().forEach(store::remove);
+leases.forEach(store::put);
+listed.complete(null);
+} catch (KubernetesClientException e) { LOG.warn("Cannot list the agents' Leases, and will try again: {}", e.getMessage()); }
+LockSupport.parkNanos((listed.isDone() ? LEASE_POLL : RETRY).toNanos());
+} });
+return listed;
+}
 
-    private <T extends HasMetadata> CompletableFuture<Void> follow(
-            SharedIndexInformer<T> informer, ObjectCache<T, ?> cache, Supplier<T> blank) {
-        return informer.removeNamespaceIndex()
+private <T extends HasMetadata> CompletableFuture<Void> watch(ObjectCache<T, ?> cache, Supplier<T> blank) {
+return client.resources(cache.type()).inAnyNamespace().withLimit(PAGE).runnableInformer(0).removeNamespaceIndex()
                 .itemStore(new InformerStore<>(cache, blank, loop))
                 .exceptionHandler((_, error) -> {
                     LOG.warn(

@@ -29,7 +29,7 @@ public final class Leadership implements AutoCloseable {
     private final Thread campaign =
             Thread.ofPlatform().name("election").daemon().unstarted(this::campaign);
     private final Consumer<Boolean> onChange;
-    private boolean leading;
+    private volatile boolean leading;
 
     /** A restarted process with the same {@code identity} takes its own Lease back at once. */
     public Leadership(
@@ -48,7 +48,7 @@ public final class Leadership implements AutoCloseable {
         campaign.start();
     }
 
-    public synchronized boolean isLeading() {
+    public boolean isLeading() {
         return leading;
     }
 

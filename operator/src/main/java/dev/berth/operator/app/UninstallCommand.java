@@ -1,5 +1,9 @@
 package dev.berth.operator.app;
 
+import dev.berth.operator.workload.jobs.JobAccounting;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.stream.Stream;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuNode;
@@ -42,15 +46,11 @@ public final class UninstallCommand implements Runnable {
     public void run() {
         try (KubernetesClient client = Clients.connect("berth-operator")) {
             String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
-            for (Pod pod : client.pods()
-                    .inAnyNamespace()
-                    .withField("spec.nodeName", "")
-                    .list()
-                    .getItems()) {
-                if (PodReader.read(pod).asGpuPod().filter(GpuPod::gated).isPresent()) {
-                    unlessGone(() -> tell(client, pod, now));
-                }
-            }
+            for (Pod pod : Stream.concat(client.pods().inAnyNamespace().withField("spec.nodeName", "").list().getItems().stream(), client.pods().inAnyNamespace().withLabel("batch.kubernetes.io/job-name").withoutField("spec.nodeName", "").list().getItems().stream()).toList()) {
+PodReader.read(pod).asGpuPod().ifPresent(own -> unlessGone(() -> {
+if (own.gated()) { tell(client, pod, now); } else if (own.live() && own.requests().jobFinalizerRemoved()) { giveBackToJob(client, pod, own); }
+}));
+}
             for (GpuWorkload workload :
                     client.resources(GpuWorkload.class).inAnyNamespace().list().getItems()) {
                 unlessGone(() -> leave(client, workload));
@@ -64,7 +64,13 @@ public final class UninstallCommand implements Runnable {
         }
     }
 
-    /** The event is where people look, and the condition outlasts it. */
+    private static void giveBackToJob(KubernetesClient client, Pod pod, GpuPod own) {
+ObjectNode patch = JsonNodeFactory.instance.objectNode();
+JobAccounting.reveal(own, patch);
+client.resource(pod).patch(PatchContext.of(PatchType.JSON_MERGE), client.getKubernetesSerialization().asJson(patch));
+}
+
+/** The event is where people look, and the condition outlasts it. */
     private static void tell(KubernetesClient client, Pod pod, String now) {
         Map<String, String> condition = Map.of(
                 "type",

@@ -51,6 +51,7 @@ public record GpuPod(
      * @param slot pods with equal slots replace each other
      * @param workloadId see {@link PodMark#WORKLOAD_ID}
      * @param replaces see {@link PodMark#REPLACES}
+     * @param indexFailures the annotations in which a Job counts the failures of the pod's index, if they are above zero
      */
     public record Lineage(
             Optional<Owner> owner,
@@ -60,7 +61,7 @@ public record GpuPod(
             Optional<String> replaces,
             Instant createdAt,
             Instant queuedAt,
-            Optional<String> specHash) {
+            Optional<String> specHash, Map<String, Integer> indexFailures) {
         public boolean isOwnedBy(String kind) {
             return owner.filter(each -> each.kind.equals(kind)).isPresent();
         }

@@ -5,4 +5,4 @@ package dev.berth.operator.cache;
  *
  * @param addsUpSuccesses it needs several completions and has no indexes, so one success counted twice would skip work
  */
-public record JobRecord(boolean hasFailurePolicy, boolean addsUpSuccesses) {}
+public record JobRecord(boolean hasFailurePolicy, boolean addsUpSuccesses, boolean finished) {}

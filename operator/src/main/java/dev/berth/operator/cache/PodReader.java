@@ -1,5 +1,6 @@
 package dev.berth.operator.cache;
 
+import java.util.stream.Collectors;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -148,7 +149,7 @@ public final class PodReader {
         String index = owner.filter(each -> each.kind().equals("StatefulSet")).isPresent()
                 ? meta.getName()
                 : annotations.get("batch.kubernetes.io/job-completion-index");
-        String slot = owner.map(each -> index == null ? each.uid() : each.uid() + "/" + index)
+        String slot = owner.map(each -> meta.getNamespace() + "/" + each.uid() + (index == null ? "" : "/" + index))
                 .orElse(meta.getUid());
         Instant created = Instant.parse(meta.getCreationTimestamp());
         return new GpuPod.Lineage(
@@ -159,7 +160,8 @@ public final class PodReader {
                 PodMark.REPLACES.in(annotations),
                 created,
                 QueueTimes.stamped(meta).orElse(created),
-                PodMark.SPEC_HASH.in(annotations));
+                PodMark.SPEC_HASH.in(annotations), Stream.of("batch.kubernetes.io/job-index-failure-count", "batch.kubernetes.io/job-index-ignored-failure-count")
+.filter(key -> annotations.getOrDefault(key, "").matches("[1-9]\\d{0,8}")).collect(Collectors.toUnmodifiableMap(key -> key, key -> Integer.valueOf(annotations.get(key)))));
     }
 
     private static Duration terminationGrace(PodSpec spec) {

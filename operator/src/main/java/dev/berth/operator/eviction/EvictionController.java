@@ -1,5 +1,6 @@
 package dev.berth.operator.eviction;
 
+import dev.berth.operator.workload.jobs.JobAccounting;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.CheckpointRequest;
@@ -58,7 +59,9 @@ public final class EvictionController {
     private final Map<String, Instant> notingEnds = new HashMap<>();
 
     private final Set<String> unpatchable = new HashSet<>();
-    /** The pods that were removed a moment ago, with the version that the cache still shows. */
+    /** By pod UID: the ID of the last request whose eviction the API server refused. */
+private final Map<String, String> refused = new HashMap<>();
+/** The pods that were removed a moment ago, with the version that the cache still shows. */
     private final Map<String, String> removed = new HashMap<>();
 
     public EvictionController(
@@ -100,6 +103,7 @@ public final class EvictionController {
             notingEnds.remove(key.id());
             unpatchable.remove(key.id());
             removed.remove(key.id());
+refused.remove(key.id());
             return WorkQueue.done();
         }
         if (pod.resourceVersion().equals(removed.get(pod.uid())) || preemptions.isPaused(pod)) {
@@ -156,7 +160,7 @@ public final class EvictionController {
                 pods.evict(pod.ref(), grace)
                         .thenRun(() -> onRemoved(pod, why))
                         .whenComplete((_, failure) -> queue.lastingError(key, failure)
-                                .ifPresent(refusal -> preemptions.protect(pod.ref(), refusal)));
+                                .ifPresent(refusal -> { refused.put(pod.uid(), pod.requests().id().orElseThrow()); preemptions.protect(pod.ref(), refusal); }));
             case EvictionStep.Delete(Duration grace, String why) ->
                 pods.delete(pod.ref(), grace).thenRun(() -> onRemoved(pod, why));
         };
@@ -206,9 +210,7 @@ public final class EvictionController {
                     DisruptionCause.Unschedulable,
                     "Replaced, because the scheduler could not place it on " + node + "."));
         }
-        if (backoffs.isProtected(pod.ref())) {
-            return Optional.empty();
-        }
+        if (new JobAccounting(cache).isAbandoned(pod)) { return Optional.of(new EvictionFacts.Reason(DisruptionCause.Deleted, "Its Job has ended.")); }
         // The agent's alarm is lost when its node reboots, and the caller of the eviction API may not call again.
         return pod.requests()
                 .eviction()
@@ -218,9 +220,10 @@ public final class EvictionController {
                                 DisruptionCause.GpuFailed,
                                 DisruptionCause.Unschedulable)
                         .contains(request.cause()))
-                .map(request -> new EvictionFacts.Reason(request.cause(), request.detail()))
+                .filter(request -> !request.id().equals(refused.get(pod.uid())))
+.map(request -> new EvictionFacts.Reason(request.cause(), request.detail()))
                 .or(() -> drainedGpu(pod.pin().get())
-                        .filter(_ -> cache.isRecreated(pod))
+                        .filter(_ -> cache.isRecreated(pod) && !backoffs.isProtected(pod.ref()))
                         .map(gpu -> new EvictionFacts.Reason(
                                 DisruptionCause.Drained, "GPU " + gpu.index() + " of " + node + " is being drained.")))
                 .or(() -> preemptions.reasonFor(pod));

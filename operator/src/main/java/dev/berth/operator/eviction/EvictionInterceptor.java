@@ -1,5 +1,6 @@
 package dev.berth.operator.eviction;
 
+import java.time.Duration;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
@@ -95,13 +96,13 @@ public final class EvictionInterceptor {
                 .orElseGet(WorkQueue::done);
     }
 
-    /** Whether the pod has been asked to leave, and may still be saving. Any thread may ask. */
-    public boolean isSaving(String podUid) {
+    /** Whether the pod was asked to leave less than this long ago, and may still be saving. Any thread may ask. */
+    public boolean isSaving(String podUid, Duration longest) {
         GpuPod pod = cache.gpuPod(podUid).filter(GpuPod::live).orElse(null);
         return pod != null
                 && pod.requests()
                         .eviction()
-                        .filter(request -> clock.millis() < request.deadline()
+                        .filter(request -> clock.millis() < request.deadline() - Math.max(0, config.checkpointGrace(pod).minus(longest).toMillis())
                                 && pod.pin()
                                         .flatMap(pin -> cache.gpuNodes()
                                                 .named(pin.node())

@@ -99,9 +99,9 @@ final class EvictionStateMachine {
             return EvictionStep.NOTHING;
         }
         String why = request.detail() + " " + outcome.get();
-        return budgeted
-                ? new EvictionStep.Evict(config.terminationGrace(pod), why)
-                : new EvictionStep.Delete(config.terminationGrace(pod), why);
+        // The cap on the termination grace is for the exits that Berth itself decides on.
+Duration grace = reason.cause() == DisruptionCause.Evicted ? pod.terminationGrace() : config.terminationGrace(pod);
+return budgeted ? new EvictionStep.Evict(grace, why) : new EvictionStep.Delete(grace, why);
     }
 
     /**

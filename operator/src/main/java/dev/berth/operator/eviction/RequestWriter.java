@@ -38,7 +38,7 @@ public final class RequestWriter {
         if (requests.jobFinalizerRemoved()) {
             jobs.hide(pod, patch);
         } else if (pod.requests().jobFinalizerRemoved()) {
-            jobs.reveal(pod, patch);
+            JobAccounting.reveal(pod, patch);
         }
         return pods.patch(pod, patch);
     }

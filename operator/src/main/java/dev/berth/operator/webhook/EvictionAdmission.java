@@ -12,7 +12,7 @@ import java.util.concurrent.locks.LockSupport;
 public final class EvictionAdmission {
     private static final int TOO_MANY_REQUESTS = 429;
 
-    /** The API server waits at most 30 s for a webhook. */
+    /** The API server waits at most 30 s. It may call twice for one deletion, so the time runs from the stored request. */
     private static final Duration LONGEST_HOLD = Duration.ofSeconds(28);
 
     private static final int ATTEMPTS = 10;
@@ -29,7 +29,7 @@ public final class EvictionAdmission {
     /** Clients of the eviction API know 429 from disruption budgets, and try again. */
     Review.Answer eviction(Review review) {
         JsonNode options = review.object().path("deleteOptions");
-        if (review.dryRun() || !options.path("dryRun").isEmpty()) {
+        if (review.dryRun() || !options.path("dryRun").isEmpty() || options.path("gracePeriodSeconds").asLong(1) == 0) {
             return Review.Allow.AS_IS;
         }
         String name = review.object().at("/metadata/name").asText();
@@ -47,14 +47,14 @@ public final class EvictionAdmission {
         if (review.dryRun()) {
             return Review.Allow.AS_IS;
         }
-        long end = System.nanoTime() + LONGEST_HOLD.toNanos();
+        
         String uid = review.object().at("/metadata/uid").asText();
         // The deletion's caller may just have changed the pod, as the Job controller does, so a conflict is tried
         // again.
         for (int attempt = 0; attempt < ATTEMPTS && !requestCheckpoint(uid); attempt++) {
             LockSupport.parkNanos(POLL.toNanos());
         }
-        while (interceptor.isSaving(uid) && end - System.nanoTime() > 0) {
+        while (interceptor.isSaving(uid, LONGEST_HOLD)) {
             LockSupport.parkNanos(POLL.toNanos());
         }
         return Review.Allow.AS_IS;

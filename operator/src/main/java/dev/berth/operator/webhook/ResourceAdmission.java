@@ -1,5 +1,8 @@
 package dev.berth.operator.webhook;
 
+import java.util.concurrent.Semaphore;
+import java.util.stream.Stream;
+import java.util.concurrent.TimeUnit;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodMark;
@@ -23,7 +26,9 @@ public final class ResourceAdmission {
     private static final Pattern WEBHOOK_PREFIX =
             Pattern.compile("admission webhook \"pods\\.berth\\.dev\" denied the request: ");
 
-    private final KubernetesSerialization json;
+    /** Dry runs that hang in one namespace must not use up the operator's connections. Namespaces share these by hash. */
+private final List<Semaphore> dryRuns = Stream.generate(() -> new Semaphore(8, true)).limit(64).toList();
+private final KubernetesSerialization json;
     private final PodWriter pods;
     private final PriorityCaps caps;
     private final InstantSource clock;
@@ -81,10 +86,13 @@ public final class ResourceAdmission {
 
     /** A dry run finds what the template's schema cannot. What may yet be mended, such as a full quota, only warns. */
     private Review.Answer rehearse(String namespace, ObjectNode pod) {
-        try {
-            pods.create(namespace, pod, true).join();
+        Semaphore turns = dryRuns.get(Math.floorMod(namespace.hashCode(), dryRuns.size()));
+try {
+if (!turns.tryAcquire(5, TimeUnit.SECONDS)) { return new Review.Allow(Map.of(), List.of("The template was not checked, because pod creation in this namespace is slow.")); }
+pods.create(namespace, pod, true).whenComplete((_, _) -> turns.release()).join();
             return Review.Allow.AS_IS;
-        } catch (CompletionException failure) {
+        } catch (InterruptedException e) { Thread.currentThread().interrupt(); return Review.Allow.AS_IS;
+} catch (CompletionException failure) {
             ApiException e = ApiException.of(failure);
             String why = WEBHOOK_PREFIX.matcher(e.reason()).replaceFirst("");
             for (RequestKey key : RequestKey.values()) {

@@ -45,7 +45,8 @@ public final class Predecessors {
     /** By the UID of the replacement. */
     private final Map<String, Timer> timers = new HashMap<>();
 
-    public Predecessors(ClusterCache cache, GrantTracker grants, AgentLiveness agents, ExitTracker exits, InstantSource clock) {
+    public Predecessors(
+            ClusterCache cache, GrantTracker grants, AgentLiveness agents, ExitTracker exits, InstantSource clock) {
         this.exits = exits;
         this.cache = cache;
         this.grants = grants;
@@ -60,14 +61,16 @@ public final class Predecessors {
                 .filter(previous -> previous.deleteBy().isEmpty())
                 .flatMap(previous -> holdForUndeleted(pod, previous));
         List<TrackedGrant> earlier = pod.lineage().isOwnedBy("GpuWorkload")
-                ? grants.ofOwner(workload.key())
+                ? grants.ofOwner(workload.key()).stream().filter(grant -> grant.grant().pod().namespace().equals(pod.ref().namespace())).toList()
                 : workload.predecessor().map(grants::ofPod).orElse(List.of());
-        return undeleted.or(() -> earlier.stream()
-                .filter(grant -> !grant.grant().pod().uid().equals(pod.uid()) && grant.takesMemory())
-                .flatMap(grant -> holdFor(grant, pod).stream())
-                .findFirst())
+        return undeleted
+                .or(() -> earlier.stream()
+                        .filter(grant -> !grant.grant().pod().uid().equals(pod.uid()) && grant.takesMemory())
+                        .flatMap(grant -> holdFor(grant, pod).stream())
+                        .findFirst())
                 .or(() -> verdictOnGone(pod, workload)
-                        .filter(verdict -> verdict instanceof ExitVerdict.Live || verdict instanceof ExitVerdict.Undecided)
+                        .filter(verdict ->
+                                verdict instanceof ExitVerdict.Live || verdict instanceof ExitVerdict.Undecided)
                         .map(_ -> leaving(Optional.of(clock.instant().plus(VERDICT_POLL)))));
     }
 
@@ -77,12 +80,16 @@ public final class Predecessors {
      */
     boolean finishedUncounted(GpuPod pod, Workload workload) {
         return verdictOnGone(pod, workload).equals(Optional.of(new ExitVerdict.Finished(true)))
-                && Optional.ofNullable(pod.ref().owner()).flatMap(cache.jobs()::withUid).filter(job -> !job.addsUpSuccesses()).isPresent();
+                && Optional.ofNullable(pod.ref().owner())
+                        .flatMap(cache.jobs()::withUid)
+                        .filter(job -> !job.addsUpSuccesses())
+                        .isPresent();
     }
 
     private Optional<ExitVerdict> verdictOnGone(GpuPod pod, Workload workload) {
         return workload.predecessor()
-                .filter(uid -> pod.lineage().isOwnedBy("Job") && cache.gpuPod(uid).isEmpty())
+                .filter(uid ->
+                        pod.lineage().isOwnedBy("Job") && cache.gpuPod(uid).isEmpty())
                 .flatMap(exits::verdictOnGone);
     }
 
@@ -138,8 +145,8 @@ public final class Predecessors {
             return Optional.of(new Hold(
                     reason("The pod that it replaces, " + name + ", has not left its card."), false, Optional.empty()));
         }
-        // Whoever deletes a pod by force takes the responsibility for its being gone.
-        return stuck.podEnded()
+        // Whoever deletes a pod by force answers for its being gone. Other controllers do not wait for a dead node either.
+return stuck.podEnded() || !pod.lineage().isOwnedBy("GpuWorkload")
                 ? Optional.empty()
                 : Optional.of(new Hold(
                         reason("The pod that it replaces, " + name + ", may still be running on " + node

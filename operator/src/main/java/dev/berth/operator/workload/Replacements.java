@@ -1,8 +1,6 @@
 package dev.berth.operator.workload;
 
-import java.util.function.Consumer;
-import java.util.HashSet;
-import java.util.Set;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -20,7 +18,6 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.queue.Timers;
-import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -30,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
@@ -46,7 +44,7 @@ public final class Replacements {
      * @param overrun present if the pod's Job has yet to count it as failed
      * @param lasting it is kept for a replacement that comes only after the pod has gone
      */
-    private record Vacancy(String slot, Workload next, Optional<String> overrun, boolean lasting) {}
+    private record Vacancy(String slot, Workload next, Optional<String> overrun, boolean lasting, Map<String, Integer> indexFailures) {}
 
     private final ClusterCache cache;
     private final PodWriter pods;
@@ -144,7 +142,7 @@ public final class Replacements {
                 .isPresent();
         return Optional.ofNullable(vacancies.get(podUid))
                 .filter(vacancy -> vacancy.lasting && !recorded)
-                .map(vacancy -> new GpuWorkloadStatus.Vacancy(vacancy.next.key(), vacancy.slot));
+                .map(vacancy -> new GpuWorkloadStatus.Vacancy(vacancy.next.key(), vacancy.slot, vacancy.indexFailures));
     }
 
     public Optional<Instant> nextDue() {
@@ -180,7 +178,7 @@ public final class Replacements {
                             overrun,
                             requests.cause()
                                     .filter(cause -> cause != DisruptionCause.Deleted)
-                                    .isPresent()));
+                                    .isPresent(), pod.lineage().indexFailures()));
         } else if (!leaving && pod.deleteBy().isEmpty()) {
             close(pod.uid());
         }
@@ -211,7 +209,7 @@ public final class Replacements {
                         next,
                         Optional.of(left.detail())
                                 .filter(_ -> left.cause() == DisruptionCause.VramOverrun && left.job() != null),
-                        true));
+                        true, left.vacancy().indexFailures()));
         expiries.set(left.podUid(), clock.instant().plus(VACANCY_KEPT));
     }
 
@@ -252,8 +250,10 @@ public final class Replacements {
 
     private CompletableFuture<?> record(ObjectKey key) {
         Optional<GpuPod> found = cache.gpuPod(key.id());
-        Optional<Consumer<ObjectNode>> ending = found.filter(pod -> pod.gated() && pod.live()).map(pod -> endings.get(pod.uid()));
-        GpuPod pod = found.filter(each -> ending.isPresent() || inherited.containsKey(each.uid())).orElse(null);
+        Optional<Consumer<ObjectNode>> ending =
+                found.filter(pod -> pod.gated() && pod.live()).map(pod -> endings.get(pod.uid()));
+        GpuPod pod = found.filter(each -> ending.isPresent() || inherited.containsKey(each.uid()))
+                .orElse(null);
         if (pod == null) {
             return WorkQueue.done();
         }
@@ -263,6 +263,7 @@ public final class Replacements {
                 .put(PodMark.WORKLOAD_ID.key(), workload.key())
                 .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
                 .put(PodMark.REPLACES.key(), workload.predecessor().orElseThrow());
+workload.predecessor().map(vacancies::get).ifPresent(vacancy -> JobAccounting.carryIndexFailures(pod, vacancy.indexFailures, patch));
         ending.ifPresent(end -> end.accept(patch));
         return ending.isPresent() ? pods.patchStatus(pod, patch) : pods.patch(pod, patch);
     }

@@ -151,7 +151,53 @@ class ControllersTest {
         assertThat(rig.whyWaiting("older").reason()).isEqualTo(WaitReason.InsufficientVram);
     }
 
-    private void preemptTwo() {
+    @Test
+void aDeploymentFailsOverFromADeadNodeByItself() {
+rig.node("dead", "", accepted("old", "dead", 10, ""));
+rig.cutOff("dead");
+rig.running("old", "dead", 10, "berth.dev/checkpoint-signal: USR1", ownedBy("ReplicaSet") + ", " + rig.beingDeleted());
+rig.start();
+rig.gated("new", 10, "", ownedBy("ReplicaSet"), "");
+rig.pass(1);
+assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.WaitingForPredecessor);
+
+rig.pass(60);
+assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.NoMatchingNode);
+}
+
+@Test
+void aReplacementKeepsTheFailureCountOfItsIndex() {
+String index = "batch.kubernetes.io/job-completion-index: '0', batch.kubernetes.io/job-index-failure-count: ";
+rig.node("a", "");
+rig.running("victim", "a", 4, PREEMPTED + ", " + index + "'2'", ownedBy("Job") + ", " + rig.beingDeleted());
+rig.start();
+rig.gated("new", 4, index + "'0'", ownedBy("Job"), "");
+rig.pass(1);
+
+assertThat(rig.requests("PATCH .*/pods/new.*")).singleElement().matches(sent -> sent.body().contains("job-index-failure-count\":\"2\""));
+}
+
+@Test
+void aDetachedPodWhoseJobWasDeletedIsAskedToLeave() {
+rig.node("a", "");
+rig.running("orphan", "a", 4, "berth.dev/checkpoint-signal: USR1, berth.dev/pending-checkpoint: '{\"id\":\"c\",\"cause\":\"CheckpointRequested\",\"detail\":\"\",\"jobFinalizerRemoved\":true}'", ownedBy("Node"));
+rig.start();
+
+assertThat(rig.requests("PATCH .*/pods/orphan.*")).singleElement().matches(sent -> sent.body().contains("Its Job has ended") && !sent.body().contains(Names.JOB_FINALIZER));
+}
+
+@Test
+void aForgedOwnerLendsNoPriority() {
+rig.node("a", "", accepted("low", "a", 16, ""));
+rig.running("low", "a", 16, "berth.dev/preemptible: 'true'", "");
+rig.workload("owner", "state: Succeeded");
+rig.gated("forger", 16, "", ownedBy("MadeUp"), "");
+rig.start();
+
+assertThat(rig.whyWaiting("forger").reason()).isEqualTo(WaitReason.InsufficientVram);
+}
+
+private void preemptTwo() {
         rig.node("a", "", accepted("one", "a", 8, ""), accepted("two", "a", 8, ""));
         Stream.of("one", "two").forEach(name -> rig.running(name, "a", 8, "", ownedBy("ReplicaSet")));
         rig.gated("urgent", 16, "berth.dev/priority: '5'", "", "");

@@ -103,7 +103,7 @@ final class Rig {
     }
 
     void workload(String name, String status) {
-        put("berth.dev/v1", "GpuWorkload", name, "namespace: ns", "spec: {vram: 10Gi, template: {spec: {}}}, status: {%s}".formatted(status));
+        put("berth.dev/v1", "GpuWorkload", name, "namespace: ns", "spec: {vram: 10Gi, priority: 9, template: {spec: {}}}, status: {%s}".formatted(status));
     }
 
     static String ownedBy(String kind) { return "ownerReferences: [{apiVersion: v1, kind: %s, name: owner, uid: owner, controller: true}]".formatted(kind); }

@@ -1,42 +1,45 @@
 package dev.berth.sandbox.simulation;
 
+import java.util.stream.Collectors;
+import java.util.Set;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.operator.app.Controllers;
 import dev.berth.operator.binding.AdmissionActivity;
-import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.binding.Injection;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
-import java.util.ArrayList;
-import dev.berth.operator.cache.ClusterCache;
-import dev.berth.operator.placement.ClusterSnapshot;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import dev.berth.operator.app.Controllers;
-import java.time.Duration;
-import java.util.EnumSet;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.eviction.EvictionInterceptor;
-import dev.berth.operator.placement.GpuInfo;
-import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.binding.Injection;
-import java.time.Instant;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import java.util.List;
-import java.util.Map;
-import dev.berth.operator.placement.NodeInfo;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.operator.binding.OperatorContext;
-import java.util.Optional;
-import dev.berth.operator.webhook.PodAdmission;
-import dev.berth.operator.webhook.PriorityCaps;
 import dev.berth.operator.eviction.RequestWriter;
-import dev.berth.operator.webhook.Review;
-import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.GpuInfo;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.scheduler.Strategy;
+import dev.berth.operator.webhook.PodAdmission;
+import dev.berth.operator.webhook.PriorityCaps;
+import dev.berth.operator.webhook.Review;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNullElse;
-import dev.berth.operator.placement.Placement;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** Runs the operator's real cache, controllers and webhooks. This is all that the simulation knows of the operator. */
 final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhooks {
@@ -75,7 +78,8 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
                 wake();
             });
         }
-        EventSink events = (about, reason, message) -> world.trace.add(name, "event " + reason + " on " + about.getName() + ": " + message);
+        EventSink events = (about, reason, message) ->
+                world.trace.add(name, "event " + reason + " on " + about.getName() + ": " + message);
         context = new OperatorContext(cache, new Client(fresh), events, CONFIG, () -> "id" + ++ids, world.time);
         RequestWriter requests = new RequestWriter(cache, context.pods(), events);
         PriorityCaps caps = new PriorityCaps(cache.namespaces()::named, cache.namespaces()::named, 1000);
@@ -100,7 +104,8 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
         if (connection().isEmpty()) {
             return Optional.of(Response.error(500, "InternalError", "failed calling webhook \"pods.berth.dev\""));
         }
-        Review review = new Review(pod.at("/metadata/namespace").asText(), user, pod, JsonNodeFactory.instance.missingNode(), false);
+        Review review = new Review(
+                pod.at("/metadata/namespace").asText(), user, pod, JsonNodeFactory.instance.missingNode(), false);
         if (podWebhook.pod(review) instanceof Review.Deny denial) {
             throw new IllegalStateException("The webhook refused a valid pod: " + denial.message());
         }
@@ -114,17 +119,27 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
             answer.accept(Optional.empty());
             return;
         }
-        CompletableFuture<Optional<String>> refusal = evictionWebhook.review(request.namespace(), request.name(), Optional.empty()).copy();
+        CompletableFuture<Optional<String>> refusal = evictionWebhook
+                .review(request.namespace(), request.name(), Optional.empty())
+                .copy();
         world.time.after(WEBHOOK_TIMEOUT, () -> refusal.complete(Optional.empty()));
-        var _ = refusal.whenComplete((_, _) -> world.whenApiIsUp(1, () -> answer.accept(refusal.join().map(why -> Response.error(429, "", why)))));
+        var _ = refusal.whenComplete((_, _) ->
+                world.whenApiIsUp(1, () -> answer.accept(refusal.join().map(why -> Response.error(429, "", why)))));
     }
 
     /** Controllers that are started on the same cache, and never stepped, build a snapshot from nothing. */
     private void checkSnapshot() {
-        OperatorContext silent = new OperatorContext(context.cache(), context.api(), (_, _, _) -> {}, CONFIG, () -> "", world.time);
-        try (Controllers fresh = Controllers.start(silent, new RequestWriter(silent.cache(), silent.pods(), silent.events()), new AdmissionActivity())) {
-            List<String> kept = describe(controllers.snapshot());
-            List<String> rebuilt = describe(fresh.snapshot());
+        OperatorContext silent =
+                new OperatorContext(context.cache(), context.api(), (_, _, _) -> {}, CONFIG, () -> "", world.time);
+        try (Controllers fresh = Controllers.start(
+                silent, new RequestWriter(silent.cache(), silent.pods(), silent.events()), new AdmissionActivity())) {
+            Set<String> backedOff = controllers.snapshot().nodes().stream()
+                    .flatMap(node -> node.allocations().stream())
+                    .filter(each -> each.state() == Allocation.State.PROTECTED)
+                    .map(Allocation::id)
+                    .collect(Collectors.toSet());
+            List<String> kept = describe(controllers.snapshot(), backedOff);
+            List<String> rebuilt = describe(fresh.snapshot(), backedOff);
             if (!kept.equals(rebuilt)) {
                 world.report(Violation.Rule.SnapshotDiffers, name, "has\n" + kept + "\nin place of\n" + rebuilt);
             }
@@ -132,16 +147,22 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
     }
 
     /** Leaves out what only a running operator knows: time-outs, back-offs, nominations and grants not yet ungated. */
-    private List<String> describe(ClusterSnapshot snapshot) {
+    private List<String> describe(ClusterSnapshot snapshot, Set<String> backedOff) {
         List<String> lines = new ArrayList<>();
         for (NodeInfo node : snapshot.nodes()) {
             lines.add(node.name() + " " + node.facts().taints());
             for (GpuInfo gpu : node.gpus()) {
                 lines.add(gpu.gpu().toString());
                 gpu.allocations().stream()
-                        .filter(each -> context.cache().gpuPod(each.pod().uid()).filter(GpuPod::gated).isEmpty())
+                        .filter(each -> context.cache()
+                                .gpuPod(each.pod().uid())
+                                .filter(GpuPod::gated)
+                                .isEmpty())
                         .filter(each -> each.state() != Allocation.State.NOMINATED)
-                        .forEach(each -> lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked()) + " priority " + each.order().priority() + " preemptible " + each.state().preemptible() + " " + each.budgets()));
+                        .forEach(each ->
+                                lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked())
+                                        + " priority " + each.order().priority() + " preemptible "
+                                        + (each.state().preemptible() || backedOff.contains(each.id())) + " " + each.budgets()));
             }
         }
         return lines.stream().sorted().toList();

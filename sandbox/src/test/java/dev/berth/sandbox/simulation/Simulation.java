@@ -1,11 +1,12 @@
 package dev.berth.sandbox.simulation;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.function.BooleanSupplier;
-import java.util.List;
+import java.util.function.Predicate;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.sandbox.simulation.Violation.Rule;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One run of the operator and the agents against models of Kubernetes, its users and its faults. See docs/simulation.md. */
 final class Simulation {
@@ -23,6 +24,7 @@ final class Simulation {
     private final World world;
     private final Timeline time;
     private final LivenessJudge liveness;
+    private Predicate<Violation> fatal = _ -> false;
     private int tasks;
 
     Simulation(long seed) {
@@ -35,11 +37,20 @@ final class Simulation {
         return world;
     }
 
+    /** Ends the run as soon as this rule is broken. */
+    void stopAt(Rule rule) {
+        fatal = violation -> violation.rule() == rule;
+    }
+
     /** Returns the world as it was left, with its violations and its trace. */
     World run() {
         try (ProgramLog _ = ProgramLog.capture(world)) {
- try { runPhases(); } catch (RuntimeException e) {
-            LOG.error("The run ended with an exception", e); } }
+            try {
+                runPhases();
+            } catch (RuntimeException e) {
+                LOG.error("The run ended with an exception", e);
+            }
+        }
         return world;
     }
 
@@ -47,7 +58,9 @@ final class Simulation {
         createCluster();
         OperatorProcess operator = new OperatorProcess(world);
         world.api.webhooks = operator;
-        List<AgentProcess> agents = world.machines.stream().map(machine -> new AgentProcess(world, machine)).toList();
+        List<AgentProcess> agents = world.machines.stream()
+                .map(machine -> new AgentProcess(world, machine))
+                .toList();
         operator.start();
         agents.forEach(BerthProcess::start);
         Users users = new Users(world);
@@ -67,7 +80,9 @@ final class Simulation {
         faults.unblockNamespaces();
         users.deleteServices();
         runUntilSettled(LONGEST_DRAIN, 0);
-        liveness.unsettled().forEach((subject, what) -> world.report(Rule.NeverSettled, subject, what));
+        if (!isStopped()) {
+liveness.unsettled().forEach((subject, what) -> world.report(Rule.NeverSettled, subject, what));
+}
     }
 
     private void createCluster() {
@@ -84,7 +99,10 @@ final class Simulation {
             new Kubelet(world, machine).start();
             ObjectNode node = Kind.Node.named("", machine.name);
             node.withObject("/metadata/labels").put("nvidia.com/gpu.present", "true");
-            node.withObject("/status/allocatable").put("cpu", "64").put("memory", "256Gi").put("pods", "110");
+            node.withObject("/status/allocatable")
+                    .put("cpu", "64")
+                    .put("memory", "256Gi")
+                    .put("pods", "110");
             world.store.create(World.USER, Kind.Node, node);
         }
     }
@@ -94,11 +112,16 @@ final class Simulation {
         do {
             long next = time.now() + 5 * Timeline.SECOND;
             runUntil(() -> time.now() >= next);
-        } while (time.now() < start + longest && (time.now() < start + shortest || !liveness.unsettled().isEmpty()));
+        } while (!isStopped() && time.now() < start + longest
+                && (time.now() < start + shortest || !liveness.unsettled().isEmpty()));
     }
 
-    private void runUntil(BooleanSupplier done) {
-        while (!done.getAsBoolean()) {
+    private boolean isStopped() {
+ return world.violations.stream().anyMatch(fatal);
+ }
+
+ private void runUntil(BooleanSupplier done) {
+        while (!done.getAsBoolean() && !isStopped()) {
             if (++tasks > MOST_TASKS) {
                 throw new IllegalStateException("A program spins: the run has taken " + MOST_TASKS + " tasks.");
             }

@@ -1,5 +1,6 @@
 package dev.berth.operator.workload.jobs;
 
+import java.util.Map;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
@@ -54,9 +55,21 @@ public final class JobAccounting {
         }
     }
 
-    /** Adds to the patch what undoes {@link #hide}. */
-    public void reveal(GpuPod pod, ObjectNode patch) {
-        setFinalizer(pod, patch, true);
+    /** Whether the pod's Job has ended, or was deleted, while the pod was detached. The Job could not stop it then. */
+public boolean isAbandoned(GpuPod pod) {
+return pod.requests().jobFinalizerRemoved() && (pod.lineage().isOwnedBy("Node")
+|| (pod.lineage().isDetached() && pod.lineage().owner().flatMap(job -> cache.jobs().withUid(job.uid())).filter(JobRecord::finished).isPresent()));
+}
+
+/** A Job hands an index's failure counts on only from a pod that it has counted, so Berth does so for a hidden one. */
+public static void carryIndexFailures(GpuPod replacement, Map<String, Integer> counts, ObjectNode patch) {
+counts.forEach((key, count) -> patch.withObject("/metadata/annotations").put(key, Integer.toString(Math.max(count, replacement.lineage().indexFailures().getOrDefault(key, 0)))));
+}
+
+/** Adds to the patch what undoes {@link #hide}. */
+    public static void reveal(GpuPod pod, ObjectNode patch) {
+// The Job controller would never remove its finalizer from a pod that something else controls.
+setFinalizer(pod, patch, !pod.lineage().isOwnedBy("Node"));
         pod.lineage()
                 .owner()
                 .filter(_ -> pod.lineage().isDetached())
@@ -95,7 +108,9 @@ public final class JobAccounting {
                 .withObject("/status")
                 .put("phase", "Succeeded")
                 .put("reason", "AlreadyFinished")
-                .put("message", "This pod did not run. The pod before it finished, and was deleted before its Job had counted it.");
+                .put(
+                        "message",
+                        "This pod did not run. The pod before it finished, and was deleted before its Job had counted it.");
     }
 
     private static void setFinalizer(GpuPod pod, ObjectNode patch, boolean present) {
