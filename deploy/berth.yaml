@@ -546,6 +546,8 @@ webhooks:
 # Rules that the API server enforces by itself, also while the operator is down.
 # A writer is exempt if RBAC gives it the verb "override" on guards.berth.dev and it writes as the field manager
 # "berth". The second half keeps an administrator, who has every verb, from doing it by accident.
+# The API server converts the whole object again for each part of a policy that it evaluates. So the matchConditions of
+# the policies that every pod passes already rule out the writes that cannot break them.
 ---
 # Source: berth/templates/policies.yaml
 # A pod of Berth's cannot be created without the gate, even if the webhook is missing.
@@ -562,10 +564,12 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
   matchConditions:
-    - name: is-berths
-      expression: object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+    - name: is-berths-and-not-gated
+      expression: >-
+        object.metadata.?annotations.orValue({}).exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])
+        && !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
   validations:
-    - expression: object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
+    - expression: "false"
       message: This pod asks Berth for a GPU, but Berth's webhook did not gate it. Check that the operator is installed.
 ---
 # Source: berth/templates/policies.yaml
@@ -583,8 +587,12 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
   matchConditions:
-    - name: names-berth
-      expression: "[object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/')))"
+    - name: another-writer-changes-berths-annotations-or-gates
+      expression: >-
+        request.userInfo.username != 'system:serviceaccount:berth-system:berth-operator'
+        && (object.metadata.?annotations != oldObject.metadata.?annotations
+        || object.spec.?schedulingGates != oldObject.spec.?schedulingGates)
+        && [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/')))
   variables:
     - name: exempt
       expression: >-
@@ -624,8 +632,11 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings]}
+  matchConditions:
+    - name: names-berth
+      expression: object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
   validations:
-    - expression: "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))"
+    - expression: "false"
       message: A Binding cannot carry berth.dev annotations.
 ---
 # Source: berth/templates/policies.yaml
@@ -702,11 +713,12 @@ spec:
       - {apiGroups: [berth.dev], apiVersions: [v1], operations: [UPDATE], resources: [gpunodes/status]}
       - {apiGroups: [coordination.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [leases]}
   matchConditions:
-    - name: is-an-agent
-      expression: request.userInfo.username == 'system:serviceaccount:berth-system:berth-agent'
+    - name: an-agent-writes-for-another-node
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:berth-system:berth-agent'
+        && request.userInfo.extra[?'authentication.kubernetes.io/node-name'][0].orValue('') != object.metadata.name
   validations:
-    - expression: >-
-        request.userInfo.extra[?'authentication.kubernetes.io/node-name'][0].orValue('') == object.metadata.name
+    - expression: "false"
       message: An agent may write only the objects of its own node.
       reason: Forbidden
 ---

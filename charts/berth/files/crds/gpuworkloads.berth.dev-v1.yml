@@ -227,9 +227,16 @@ spec:
                     description: In a mirror, until a replacement pod has taken the
                       evicted pod's place.
                     properties:
+                      indexFailures:
+                        additionalProperties:
+                          type: integer
+                        description: A Job's failure counts for the pod's index, by
+                          the annotation that holds each.
+                        type: object
                       slot:
-                        description: 'Which pods may take it: the controller''s UID,
-                          with a Job''s index or a StatefulSet''s pod name.'
+                        description: 'Which pods may take it: the namespace and the
+                          controller''s UID, with a Job''s index or a StatefulSet''s
+                          pod name.'
                         type: string
                       workload:
                         description: The UID of the workload's first pod.

@@ -180,6 +180,12 @@ public record GpuWorkloadStatus(
             @Required
             @JsonPropertyDescription(
                     "Which pods may take it: the namespace and the controller's UID, with a Job's index or a StatefulSet's pod name.")
-            String slot, @JsonPropertyDescription("A Job's failure counts for the pod's index, by the annotation that holds each.") Map<String, Integer> indexFailures) {
-public Vacancy { indexFailures = requireNonNullElse(indexFailures, Map.of()); } }
+            String slot,
+
+            @JsonPropertyDescription("A Job's failure counts for the pod's index, by the annotation that holds each.")
+            Map<String, Integer> indexFailures) {
+        public Vacancy {
+            indexFailures = requireNonNullElse(indexFailures, Map.of());
+        }
+    }
 }

@@ -115,7 +115,12 @@ public final class Controllers implements AutoCloseable {
     /** The cache must have received every kind of object. */
     public static Controllers start(OperatorContext context, RequestWriter requests, AdmissionActivity admissions) {
         Controllers controllers = new Controllers(context, requests, admissions);
-        try { controllers.subscribe(); } catch (RuntimeException e) { controllers.close(); throw e; }
+        try {
+            controllers.subscribe();
+        } catch (RuntimeException e) {
+            controllers.close();
+            throw e;
+        }
         return controllers;
     }
 

@@ -1,10 +1,5 @@
 package dev.berth.operator.app;
 
-import java.util.stream.Collectors;
-import java.time.Duration;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.util.concurrent.locks.LockSupport;
-import java.util.Map;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PowerPolicy;
@@ -23,10 +18,14 @@ import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.storage.StorageClass;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,9 +35,9 @@ final class Informers {
     private static final long PAGE = 500;
 
     private static final Duration LEASE_POLL = Duration.ofSeconds(10);
-private static final Duration RETRY = Duration.ofSeconds(1);
+    private static final Duration RETRY = Duration.ofSeconds(1);
 
-private final KubernetesClient client;
+    private final KubernetesClient client;
     private final Executor loop;
 
     Informers(KubernetesClient client, Executor loop) {
@@ -66,23 +65,34 @@ private final KubernetesClient client;
     }
 
     /** Every agent renews its Lease all the time, and one list now and then costs far less than a watch event for each. */
-private CompletableFuture<Void> pollLeases(InformerStore<Lease> store, String namespace) {
-CompletableFuture<Void> listed = new CompletableFuture<>();
-Thread.startVirtualThread(() -> {
-while (true) {
-try {
-Map<String, Lease> leases = client.leases().inNamespace(namespace).list().getItems().stream().collect(Collectors.toMap(store::getKey, lease -> lease));
-store.keySet().filter(key -> !leases.containsKey(key)).toList().forEach(store::remove);
-leases.forEach(store::put);
-listed.complete(null);
-} catch (KubernetesClientException e) { LOG.warn("Cannot list the agents' Leases, and will try again: {}", e.getMessage()); }
-LockSupport.parkNanos((listed.isDone() ? LEASE_POLL : RETRY).toNanos());
-} });
-return listed;
-}
+    private CompletableFuture<Void> pollLeases(InformerStore<Lease> store, String namespace) {
+        CompletableFuture<Void> listed = new CompletableFuture<>();
+        Thread.startVirtualThread(() -> {
+            while (true) {
+                try {
+                    Map<String, Lease> leases = client.leases().inNamespace(namespace).list().getItems().stream()
+                            .collect(Collectors.toMap(store::getKey, lease -> lease));
+                    store.keySet()
+                            .filter(key -> !leases.containsKey(key))
+                            .toList()
+                            .forEach(store::remove);
+                    leases.forEach(store::put);
+                    listed.complete(null);
+                } catch (KubernetesClientException e) {
+                    LOG.warn("Cannot list the agents' Leases, and will try again: {}", e.getMessage());
+                }
+                LockSupport.parkNanos((listed.isDone() ? LEASE_POLL : RETRY).toNanos());
+            }
+        });
+        return listed;
+    }
 
-private <T extends HasMetadata> CompletableFuture<Void> watch(ObjectCache<T, ?> cache, Supplier<T> blank) {
-return client.resources(cache.type()).inAnyNamespace().withLimit(PAGE).runnableInformer(0).removeNamespaceIndex()
+    private <T extends HasMetadata> CompletableFuture<Void> watch(ObjectCache<T, ?> cache, Supplier<T> blank) {
+        return client.resources(cache.type())
+                .inAnyNamespace()
+                .withLimit(PAGE)
+                .runnableInformer(0)
+                .removeNamespaceIndex()
                 .itemStore(new InformerStore<>(cache, blank, loop))
                 .exceptionHandler((_, error) -> {
                     LOG.warn(

@@ -1,11 +1,9 @@
 package dev.berth.operator.app;
 
-import dev.berth.operator.workload.jobs.JobAccounting;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
@@ -15,6 +13,7 @@ import dev.berth.kube.Clients;
 import dev.berth.kube.EventPublisher;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodReader;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -26,6 +25,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -46,11 +46,27 @@ public final class UninstallCommand implements Runnable {
     public void run() {
         try (KubernetesClient client = Clients.connect("berth-operator")) {
             String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
-            for (Pod pod : Stream.concat(client.pods().inAnyNamespace().withField("spec.nodeName", "").list().getItems().stream(), client.pods().inAnyNamespace().withLabel("batch.kubernetes.io/job-name").withoutField("spec.nodeName", "").list().getItems().stream()).toList()) {
-PodReader.read(pod).asGpuPod().ifPresent(own -> unlessGone(() -> {
-if (own.gated()) { tell(client, pod, now); } else if (own.live() && own.requests().jobFinalizerRemoved()) { giveBackToJob(client, pod, own); }
-}));
-}
+            for (Pod pod : Stream.concat(
+                            client.pods().inAnyNamespace().withField("spec.nodeName", "").list().getItems().stream(),
+                            client
+                                    .pods()
+                                    .inAnyNamespace()
+                                    .withLabel("batch.kubernetes.io/job-name")
+                                    .withoutField("spec.nodeName", "")
+                                    .list()
+                                    .getItems()
+                                    .stream())
+                    .toList()) {
+                PodReader.read(pod)
+                        .asGpuPod()
+                        .ifPresent(own -> unlessGone(() -> {
+                            if (own.gated()) {
+                                tell(client, pod, now);
+                            } else if (own.live() && own.requests().jobFinalizerRemoved()) {
+                                giveBackToJob(client, pod, own);
+                            }
+                        }));
+            }
             for (GpuWorkload workload :
                     client.resources(GpuWorkload.class).inAnyNamespace().list().getItems()) {
                 unlessGone(() -> leave(client, workload));
@@ -65,12 +81,15 @@ if (own.gated()) { tell(client, pod, now); } else if (own.live() && own.requests
     }
 
     private static void giveBackToJob(KubernetesClient client, Pod pod, GpuPod own) {
-ObjectNode patch = JsonNodeFactory.instance.objectNode();
-JobAccounting.reveal(own, patch);
-client.resource(pod).patch(PatchContext.of(PatchType.JSON_MERGE), client.getKubernetesSerialization().asJson(patch));
-}
+        ObjectNode patch = JsonNodeFactory.instance.objectNode();
+        JobAccounting.reveal(own, patch);
+        client.resource(pod)
+                .patch(
+                        PatchContext.of(PatchType.JSON_MERGE),
+                        client.getKubernetesSerialization().asJson(patch));
+    }
 
-/** The event is where people look, and the condition outlasts it. */
+    /** The event is where people look, and the condition outlasts it. */
     private static void tell(KubernetesClient client, Pod pod, String now) {
         Map<String, String> condition = Map.of(
                 "type",

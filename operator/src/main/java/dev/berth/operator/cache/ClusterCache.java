@@ -174,7 +174,11 @@ public final class ClusterCache {
 
     /** The GpuWorkload that made the pod from its template, even if somebody has removed the owner reference. */
     public Optional<WorkloadRecord> creatorOf(GpuPod pod) {
-        return pod.lineage().owner().filter(owner -> owner.kind().equals("GpuWorkload")).flatMap(owner -> workloads.withUid(owner.uid())).filter(workload -> workload.namespace().equals(pod.ref().namespace()))
+        return pod.lineage()
+                .owner()
+                .filter(owner -> owner.kind().equals("GpuWorkload"))
+                .flatMap(owner -> workloads.withUid(owner.uid()))
+                .filter(workload -> workload.namespace().equals(pod.ref().namespace()))
                 .or(() -> workloadsOf(pod.uid()).stream().findFirst())
                 .filter(workload -> workload.mirrorOf().isEmpty());
     }

@@ -61,7 +61,8 @@ public record GpuPod(
             Optional<String> replaces,
             Instant createdAt,
             Instant queuedAt,
-            Optional<String> specHash, Map<String, Integer> indexFailures) {
+            Optional<String> specHash,
+            Map<String, Integer> indexFailures) {
         public boolean isOwnedBy(String kind) {
             return owner.filter(each -> each.kind.equals(kind)).isPresent();
         }

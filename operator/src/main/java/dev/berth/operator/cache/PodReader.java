@@ -1,6 +1,5 @@
 package dev.berth.operator.cache;
 
-import java.util.stream.Collectors;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -31,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -160,8 +160,13 @@ public final class PodReader {
                 PodMark.REPLACES.in(annotations),
                 created,
                 QueueTimes.stamped(meta).orElse(created),
-                PodMark.SPEC_HASH.in(annotations), Stream.of("batch.kubernetes.io/job-index-failure-count", "batch.kubernetes.io/job-index-ignored-failure-count")
-.filter(key -> annotations.getOrDefault(key, "").matches("[1-9]\\d{0,8}")).collect(Collectors.toUnmodifiableMap(key -> key, key -> Integer.valueOf(annotations.get(key)))));
+                PodMark.SPEC_HASH.in(annotations),
+                Stream.of(
+                                "batch.kubernetes.io/job-index-failure-count",
+                                "batch.kubernetes.io/job-index-ignored-failure-count")
+                        .filter(key -> annotations.getOrDefault(key, "").matches("[1-9]\\d{0,8}"))
+                        .collect(Collectors.toUnmodifiableMap(
+                                key -> key, key -> Integer.valueOf(annotations.get(key)))));
     }
 
     private static Duration terminationGrace(PodSpec spec) {

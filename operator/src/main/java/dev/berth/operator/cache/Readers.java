@@ -90,7 +90,11 @@ public final class Readers {
         return new JobRecord(
                 job.getSpec().getPodFailurePolicy() != null,
                 requireNonNullElse(job.getSpec().getCompletions(), 1) > 1
-                        && !"Indexed".equals(job.getSpec().getCompletionMode()), job.getStatus() != null && job.getStatus().getConditions().stream().anyMatch(condition -> "True".equals(condition.getStatus()) && List.of("Complete", "Failed").contains(condition.getType())));
+                        && !"Indexed".equals(job.getSpec().getCompletionMode()),
+                job.getStatus() != null
+                        && job.getStatus().getConditions().stream()
+                                .anyMatch(condition -> "True".equals(condition.getStatus())
+                                        && List.of("Complete", "Failed").contains(condition.getType())));
     }
 
     static LeaseRecord lease(Lease lease) {

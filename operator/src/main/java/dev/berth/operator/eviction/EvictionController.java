@@ -1,6 +1,5 @@
 package dev.berth.operator.eviction;
 
-import dev.berth.operator.workload.jobs.JobAccounting;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.CheckpointRequest;
@@ -25,6 +24,7 @@ import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.workload.ExitTracker;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -60,8 +60,8 @@ public final class EvictionController {
 
     private final Set<String> unpatchable = new HashSet<>();
     /** By pod UID: the ID of the last request whose eviction the API server refused. */
-private final Map<String, String> refused = new HashMap<>();
-/** The pods that were removed a moment ago, with the version that the cache still shows. */
+    private final Map<String, String> refused = new HashMap<>();
+    /** The pods that were removed a moment ago, with the version that the cache still shows. */
     private final Map<String, String> removed = new HashMap<>();
 
     public EvictionController(
@@ -103,7 +103,7 @@ private final Map<String, String> refused = new HashMap<>();
             notingEnds.remove(key.id());
             unpatchable.remove(key.id());
             removed.remove(key.id());
-refused.remove(key.id());
+            refused.remove(key.id());
             return WorkQueue.done();
         }
         if (pod.resourceVersion().equals(removed.get(pod.uid())) || preemptions.isPaused(pod)) {
@@ -160,7 +160,10 @@ refused.remove(key.id());
                 pods.evict(pod.ref(), grace)
                         .thenRun(() -> onRemoved(pod, why))
                         .whenComplete((_, failure) -> queue.lastingError(key, failure)
-                                .ifPresent(refusal -> { refused.put(pod.uid(), pod.requests().id().orElseThrow()); preemptions.protect(pod.ref(), refusal); }));
+                                .ifPresent(refusal -> {
+                                    refused.put(pod.uid(), pod.requests().id().orElseThrow());
+                                    preemptions.protect(pod.ref(), refusal);
+                                }));
             case EvictionStep.Delete(Duration grace, String why) ->
                 pods.delete(pod.ref(), grace).thenRun(() -> onRemoved(pod, why));
         };
@@ -210,7 +213,9 @@ refused.remove(key.id());
                     DisruptionCause.Unschedulable,
                     "Replaced, because the scheduler could not place it on " + node + "."));
         }
-        if (new JobAccounting(cache).isAbandoned(pod)) { return Optional.of(new EvictionFacts.Reason(DisruptionCause.Deleted, "Its Job has ended.")); }
+        if (new JobAccounting(cache).isAbandoned(pod)) {
+            return Optional.of(new EvictionFacts.Reason(DisruptionCause.Deleted, "Its Job has ended."));
+        }
         // The agent's alarm is lost when its node reboots, and the caller of the eviction API may not call again.
         return pod.requests()
                 .eviction()
@@ -221,7 +226,7 @@ refused.remove(key.id());
                                 DisruptionCause.Unschedulable)
                         .contains(request.cause()))
                 .filter(request -> !request.id().equals(refused.get(pod.uid())))
-.map(request -> new EvictionFacts.Reason(request.cause(), request.detail()))
+                .map(request -> new EvictionFacts.Reason(request.cause(), request.detail()))
                 .or(() -> drainedGpu(pod.pin().get())
                         .filter(_ -> cache.isRecreated(pod) && !backoffs.isProtected(pod.ref()))
                         .map(gpu -> new EvictionFacts.Reason(

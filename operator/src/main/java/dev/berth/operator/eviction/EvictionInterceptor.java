@@ -1,6 +1,5 @@
 package dev.berth.operator.eviction;
 
-import java.time.Duration;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
@@ -14,6 +13,7 @@ import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.workload.jobs.JobAccounting;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Optional;
@@ -102,7 +102,13 @@ public final class EvictionInterceptor {
         return pod != null
                 && pod.requests()
                         .eviction()
-                        .filter(request -> clock.millis() < request.deadline() - Math.max(0, config.checkpointGrace(pod).minus(longest).toMillis())
+                        .filter(request -> clock.millis()
+                                        < request.deadline()
+                                                - Math.max(
+                                                        0,
+                                                        config.checkpointGrace(pod)
+                                                                .minus(longest)
+                                                                .toMillis())
                                 && pod.pin()
                                         .flatMap(pin -> cache.gpuNodes()
                                                 .named(pin.node())

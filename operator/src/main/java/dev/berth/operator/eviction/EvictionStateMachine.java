@@ -100,8 +100,9 @@ final class EvictionStateMachine {
         }
         String why = request.detail() + " " + outcome.get();
         // The cap on the termination grace is for the exits that Berth itself decides on.
-Duration grace = reason.cause() == DisruptionCause.Evicted ? pod.terminationGrace() : config.terminationGrace(pod);
-return budgeted ? new EvictionStep.Evict(grace, why) : new EvictionStep.Delete(grace, why);
+        Duration grace =
+                reason.cause() == DisruptionCause.Evicted ? pod.terminationGrace() : config.terminationGrace(pod);
+        return budgeted ? new EvictionStep.Evict(grace, why) : new EvictionStep.Delete(grace, why);
     }
 
     /**

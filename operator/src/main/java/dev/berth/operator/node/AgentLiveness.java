@@ -48,7 +48,9 @@ public final class AgentLiveness {
         } else {
             long answered = after.get().status().observedGeneration();
             // A new status shows that the agent is alive, and comes sooner than the next look at its Lease.
-if (before.filter(old -> old.status().equals(after.get().status())).isEmpty()) { leaseEnds.put(node, clock.instant().plus(LEASE_DURATION)); }
+            if (before.filter(old -> old.status().equals(after.get().status())).isEmpty()) {
+                leaseEnds.put(node, clock.instant().plus(LEASE_DURATION));
+            }
             if (before.filter(old -> old.status().observedGeneration() == answered)
                     .isEmpty()) {
                 answerDue.remove(node);

@@ -29,7 +29,9 @@ public final class EvictionAdmission {
     /** Clients of the eviction API know 429 from disruption budgets, and try again. */
     Review.Answer eviction(Review review) {
         JsonNode options = review.object().path("deleteOptions");
-        if (review.dryRun() || !options.path("dryRun").isEmpty() || options.path("gracePeriodSeconds").asLong(1) == 0) {
+        if (review.dryRun()
+                || !options.path("dryRun").isEmpty()
+                || options.path("gracePeriodSeconds").asLong(1) == 0) {
             return Review.Allow.AS_IS;
         }
         String name = review.object().at("/metadata/name").asText();
@@ -47,7 +49,7 @@ public final class EvictionAdmission {
         if (review.dryRun()) {
             return Review.Allow.AS_IS;
         }
-        
+
         String uid = review.object().at("/metadata/uid").asText();
         // The deletion's caller may just have changed the pod, as the Job controller does, so a conflict is tried
         // again.

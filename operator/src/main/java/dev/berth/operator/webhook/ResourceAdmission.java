@@ -1,8 +1,5 @@
 package dev.berth.operator.webhook;
 
-import java.util.concurrent.Semaphore;
-import java.util.stream.Stream;
-import java.util.concurrent.TimeUnit;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodMark;
@@ -19,7 +16,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Answers for GpuWorkloads and PowerPolicies. */
 public final class ResourceAdmission {
@@ -27,8 +27,10 @@ public final class ResourceAdmission {
             Pattern.compile("admission webhook \"pods\\.berth\\.dev\" denied the request: ");
 
     /** Dry runs that hang in one namespace must not use up the operator's connections. Namespaces share these by hash. */
-private final List<Semaphore> dryRuns = Stream.generate(() -> new Semaphore(8, true)).limit(64).toList();
-private final KubernetesSerialization json;
+    private final List<Semaphore> dryRuns =
+            Stream.generate(() -> new Semaphore(8, true)).limit(64).toList();
+
+    private final KubernetesSerialization json;
     private final PodWriter pods;
     private final PriorityCaps caps;
     private final InstantSource clock;
@@ -87,12 +89,20 @@ private final KubernetesSerialization json;
     /** A dry run finds what the template's schema cannot. What may yet be mended, such as a full quota, only warns. */
     private Review.Answer rehearse(String namespace, ObjectNode pod) {
         Semaphore turns = dryRuns.get(Math.floorMod(namespace.hashCode(), dryRuns.size()));
-try {
-if (!turns.tryAcquire(5, TimeUnit.SECONDS)) { return new Review.Allow(Map.of(), List.of("The template was not checked, because pod creation in this namespace is slow.")); }
-pods.create(namespace, pod, true).whenComplete((_, _) -> turns.release()).join();
+        try {
+            if (!turns.tryAcquire(5, TimeUnit.SECONDS)) {
+                return new Review.Allow(
+                        Map.of(),
+                        List.of("The template was not checked, because pod creation in this namespace is slow."));
+            }
+            pods.create(namespace, pod, true)
+                    .whenComplete((_, _) -> turns.release())
+                    .join();
             return Review.Allow.AS_IS;
-        } catch (InterruptedException e) { Thread.currentThread().interrupt(); return Review.Allow.AS_IS;
-} catch (CompletionException failure) {
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return Review.Allow.AS_IS;
+        } catch (CompletionException failure) {
             ApiException e = ApiException.of(failure);
             String why = WEBHOOK_PREFIX.matcher(e.reason()).replaceFirst("");
             for (RequestKey key : RequestKey.values()) {

@@ -61,7 +61,10 @@ public final class Predecessors {
                 .filter(previous -> previous.deleteBy().isEmpty())
                 .flatMap(previous -> holdForUndeleted(pod, previous));
         List<TrackedGrant> earlier = pod.lineage().isOwnedBy("GpuWorkload")
-                ? grants.ofOwner(workload.key()).stream().filter(grant -> grant.grant().pod().namespace().equals(pod.ref().namespace())).toList()
+                ? grants.ofOwner(workload.key()).stream()
+                        .filter(grant ->
+                                grant.grant().pod().namespace().equals(pod.ref().namespace()))
+                        .toList()
                 : workload.predecessor().map(grants::ofPod).orElse(List.of());
         return undeleted
                 .or(() -> earlier.stream()
@@ -145,8 +148,9 @@ public final class Predecessors {
             return Optional.of(new Hold(
                     reason("The pod that it replaces, " + name + ", has not left its card."), false, Optional.empty()));
         }
-        // Whoever deletes a pod by force answers for its being gone. Other controllers do not wait for a dead node either.
-return stuck.podEnded() || !pod.lineage().isOwnedBy("GpuWorkload")
+        // Whoever deletes a pod by force answers for its being gone. Other controllers do not wait for a dead node
+        // either.
+        return stuck.podEnded() || !pod.lineage().isOwnedBy("GpuWorkload")
                 ? Optional.empty()
                 : Optional.of(new Hold(
                         reason("The pod that it replaces, " + name + ", may still be running on " + node

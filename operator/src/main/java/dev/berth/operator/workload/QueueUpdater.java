@@ -228,7 +228,9 @@ public final class QueueUpdater {
     /** Berth is about to delete the pod, or the garbage collector is. */
     private boolean isAboutToEnd(GpuPod pod) {
         return pod.lineage().isOwnedBy("GpuWorkload")
-                && cache.creatorOf(pod).filter(workload -> wantsPod(workload) && workload.names(pod)).isEmpty();
+                && cache.creatorOf(pod)
+                        .filter(workload -> wantsPod(workload) && workload.names(pod))
+                        .isEmpty();
     }
 
     private static boolean wantsPod(WorkloadRecord workload) {

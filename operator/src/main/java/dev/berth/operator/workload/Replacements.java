@@ -1,6 +1,5 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.workload.jobs.JobAccounting;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -18,6 +17,7 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.queue.Timers;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -44,7 +44,12 @@ public final class Replacements {
      * @param overrun present if the pod's Job has yet to count it as failed
      * @param lasting it is kept for a replacement that comes only after the pod has gone
      */
-    private record Vacancy(String slot, Workload next, Optional<String> overrun, boolean lasting, Map<String, Integer> indexFailures) {}
+    private record Vacancy(
+            String slot,
+            Workload next,
+            Optional<String> overrun,
+            boolean lasting,
+            Map<String, Integer> indexFailures) {}
 
     private final ClusterCache cache;
     private final PodWriter pods;
@@ -178,7 +183,8 @@ public final class Replacements {
                             overrun,
                             requests.cause()
                                     .filter(cause -> cause != DisruptionCause.Deleted)
-                                    .isPresent(), pod.lineage().indexFailures()));
+                                    .isPresent(),
+                            pod.lineage().indexFailures()));
         } else if (!leaving && pod.deleteBy().isEmpty()) {
             close(pod.uid());
         }
@@ -209,7 +215,8 @@ public final class Replacements {
                         next,
                         Optional.of(left.detail())
                                 .filter(_ -> left.cause() == DisruptionCause.VramOverrun && left.job() != null),
-                        true, left.vacancy().indexFailures()));
+                        true,
+                        left.vacancy().indexFailures()));
         expiries.set(left.podUid(), clock.instant().plus(VACANCY_KEPT));
     }
 
@@ -263,7 +270,9 @@ public final class Replacements {
                 .put(PodMark.WORKLOAD_ID.key(), workload.key())
                 .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
                 .put(PodMark.REPLACES.key(), workload.predecessor().orElseThrow());
-workload.predecessor().map(vacancies::get).ifPresent(vacancy -> JobAccounting.carryIndexFailures(pod, vacancy.indexFailures, patch));
+        workload.predecessor()
+                .map(vacancies::get)
+                .ifPresent(vacancy -> JobAccounting.carryIndexFailures(pod, vacancy.indexFailures, patch));
         ending.ifPresent(end -> end.accept(patch));
         return ending.isPresent() ? pods.patchStatus(pod, patch) : pods.patch(pod, patch);
     }

@@ -1,18 +1,20 @@
 package dev.berth.operator.app;
 
-import dev.berth.api.Names;
-import dev.berth.operator.client.OperatorEvent;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.berth.operator.queue.WaitReason;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.berth.operator.app.Rig.accepted;
 import static dev.berth.operator.app.Rig.ownedBy;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.Names;
+import dev.berth.operator.client.OperatorEvent;
+import dev.berth.operator.queue.WaitReason;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ControllersTest {
-    private static final String PREEMPTED = "berth.dev/displacement: '{\"id\":\"e\",\"cause\":\"Preempted\",\"detail\":\"\"}'";
+    private static final String PREEMPTED =
+            "berth.dev/displacement: '{\"id\":\"e\",\"cause\":\"Preempted\",\"detail\":\"\"}'";
     private static final String DRY_RUNS = ".*dryRun=All";
 
     private final Rig rig = new Rig();
@@ -54,10 +56,14 @@ class ControllersTest {
         rig.gated("stuck", 10, "", "", "");
         rig.gated("waiting", 10, "", "", "");
         rig.start();
-        for (int second = 0; second < 11; second++) { rig.answer(code == 0 ? "none" : "PATCH .*/pods/stuck\\?.*", code); }
+        for (int second = 0; second < 11; second++) {
+            rig.answer(code == 0 ? "none" : "PATCH .*/pods/stuck\\?.*", code);
+        }
         assertThat(rig.whyWaiting("stuck").reason()).isEqualTo(WaitReason.UngateFailed);
         assertThat(rig.whyWaiting("stuck").message()).contains(code == 0 ? "did not answer" : "no, says a policy");
-        assertThat(rig.requests("PATCH .*/pods/stuck/status.*")).singleElement().matches(sent -> sent.body().contains("grant-epoch"));
+        assertThat(rig.requests("PATCH .*/pods/stuck/status.*"))
+                .singleElement()
+                .matches(sent -> sent.body().contains("grant-epoch"));
 
         rig.gated("stuck", 10, "berth.dev/grant-epoch: '1'", "", "");
         rig.node("a", "");
@@ -66,7 +72,12 @@ class ControllersTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"alarm: {id: x, cause: Preempted, detail: d}", "alarm: {id: x, cause: Meltdown, detail: d}", "checkpoint: {id: x, state: Frozen, signalledAt: noon, result: Thawed}"})
+    @ValueSource(
+            strings = {
+                "alarm: {id: x, cause: Preempted, detail: d}",
+                "alarm: {id: x, cause: Meltdown, detail: d}",
+                "checkpoint: {id: x, state: Frozen, signalledAt: noon, result: Thawed}"
+            })
     void anAnswerThatMakesNoSenseStopsNothingAndEvictsNobody(String oddity) {
         String grant = accepted("odd", "a", 4, oddity);
         rig.node("a", "grants: [" + grant + "]", grant);
@@ -84,7 +95,9 @@ class ControllersTest {
         rig.workload("plain", "");
         rig.start();
 
-        assertThat(rig.sent).singleElement().matches(sent -> sent.request().path().contains("/plain/status"));
+        assertThat(rig.sent)
+                .singleElement()
+                .matches(sent -> sent.request().path().contains("/plain/status"));
     }
 
     @Test
@@ -103,19 +116,26 @@ class ControllersTest {
 
     @Test
     void eachVictimsAgeGoesToOnePodAndACheckpointLendsNone() {
-        String asked = "berth.dev/checkpoint-signal: USR1, berth.dev/pending-checkpoint: '{\"id\":\"c\",\"cause\":\"CheckpointRequested\",\"detail\":\"\"}'";
+        String asked =
+                "berth.dev/checkpoint-signal: USR1, berth.dev/pending-checkpoint: '{\"id\":\"c\",\"cause\":\"CheckpointRequested\",\"detail\":\"\"}'";
         rig.node("a", "");
         rig.running("saving", "a", 4, asked + ", berth.dev/queued-at: '2000-01-01T00:00:00Z'", ownedBy("ReplicaSet"));
         rig.start();
         for (int year = 2001; year <= 2002; year++) {
-            rig.running("victim" + year, "a", 4, PREEMPTED + ", berth.dev/queued-at: '" + year + "-01-01T00:00:00Z'", ownedBy("ReplicaSet") + ", " + rig.beingDeleted());
+            rig.running(
+                    "victim" + year,
+                    "a",
+                    4,
+                    PREEMPTED + ", berth.dev/queued-at: '" + year + "-01-01T00:00:00Z'",
+                    ownedBy("ReplicaSet") + ", " + rig.beingDeleted());
         }
         Stream.of("new1", "new2", "new3").forEach(name -> rig.gated(name, 4, "", ownedBy("ReplicaSet"), ""));
         rig.pass(1);
 
-        assertThat(rig.requests("PATCH .*/pods/new.*")).satisfiesExactly(
-            first -> assertThat(first.body()).contains("2001-01-01", "victim2001"),
-            second -> assertThat(second.body()).contains("2002-01-01", "victim2002"));
+        assertThat(rig.requests("PATCH .*/pods/new.*"))
+                .satisfiesExactly(
+                        first -> assertThat(first.body()).contains("2001-01-01", "victim2001"),
+                        second -> assertThat(second.body()).contains("2002-01-01", "victim2002"));
     }
 
     @Test
@@ -137,7 +157,10 @@ class ControllersTest {
         rig.answer("PATCH .*/pods/two\\?.*", 409);
 
         assertThat(rig.events).contains(OperatorEvent.Preempting).doesNotContain(OperatorEvent.EvictionRefused);
-        assertThat(rig.sent).filteredOn(sent -> sent.body().contains("Preempted")).extracting(sent -> sent.request().path().replaceAll(".*/|\\?.*", "")).containsExactlyInAnyOrder("one", "two", "two");
+        assertThat(rig.sent)
+                .filteredOn(sent -> sent.body().contains("Preempted"))
+                .extracting(sent -> sent.request().path().replaceAll(".*/|\\?.*", ""))
+                .containsExactlyInAnyOrder("one", "two", "two");
     }
 
     @Test
@@ -152,52 +175,67 @@ class ControllersTest {
     }
 
     @Test
-void aDeploymentFailsOverFromADeadNodeByItself() {
-rig.node("dead", "", accepted("old", "dead", 10, ""));
-rig.cutOff("dead");
-rig.running("old", "dead", 10, "berth.dev/checkpoint-signal: USR1", ownedBy("ReplicaSet") + ", " + rig.beingDeleted());
-rig.start();
-rig.gated("new", 10, "", ownedBy("ReplicaSet"), "");
-rig.pass(1);
-assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.WaitingForPredecessor);
+    void aDeploymentFailsOverFromADeadNodeByItself() {
+        rig.node("dead", "", accepted("old", "dead", 10, ""));
+        rig.cutOff("dead");
+        rig.running(
+                "old",
+                "dead",
+                10,
+                "berth.dev/checkpoint-signal: USR1",
+                ownedBy("ReplicaSet") + ", " + rig.beingDeleted());
+        rig.start();
+        rig.gated("new", 10, "", ownedBy("ReplicaSet"), "");
+        rig.pass(1);
+        assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.WaitingForPredecessor);
 
-rig.pass(60);
-assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.NoMatchingNode);
-}
+        rig.pass(60);
+        assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.NoMatchingNode);
+    }
 
-@Test
-void aReplacementKeepsTheFailureCountOfItsIndex() {
-String index = "batch.kubernetes.io/job-completion-index: '0', batch.kubernetes.io/job-index-failure-count: ";
-rig.node("a", "");
-rig.running("victim", "a", 4, PREEMPTED + ", " + index + "'2'", ownedBy("Job") + ", " + rig.beingDeleted());
-rig.start();
-rig.gated("new", 4, index + "'0'", ownedBy("Job"), "");
-rig.pass(1);
+    @Test
+    void aReplacementKeepsTheFailureCountOfItsIndex() {
+        String index = "batch.kubernetes.io/job-completion-index: '0', batch.kubernetes.io/job-index-failure-count: ";
+        rig.node("a", "");
+        rig.running("victim", "a", 4, PREEMPTED + ", " + index + "'2'", ownedBy("Job") + ", " + rig.beingDeleted());
+        rig.start();
+        rig.gated("new", 4, index + "'0'", ownedBy("Job"), "");
+        rig.pass(1);
 
-assertThat(rig.requests("PATCH .*/pods/new.*")).singleElement().matches(sent -> sent.body().contains("job-index-failure-count\":\"2\""));
-}
+        assertThat(rig.requests("PATCH .*/pods/new.*"))
+                .singleElement()
+                .matches(sent -> sent.body().contains("job-index-failure-count\":\"2\""));
+    }
 
-@Test
-void aDetachedPodWhoseJobWasDeletedIsAskedToLeave() {
-rig.node("a", "");
-rig.running("orphan", "a", 4, "berth.dev/checkpoint-signal: USR1, berth.dev/pending-checkpoint: '{\"id\":\"c\",\"cause\":\"CheckpointRequested\",\"detail\":\"\",\"jobFinalizerRemoved\":true}'", ownedBy("Node"));
-rig.start();
+    @Test
+    void aDetachedPodWhoseJobWasDeletedIsAskedToLeave() {
+        rig.node("a", "");
+        rig.running(
+                "orphan",
+                "a",
+                4,
+                "berth.dev/checkpoint-signal: USR1, berth.dev/pending-checkpoint: '{\"id\":\"c\",\"cause\":\"CheckpointRequested\",\"detail\":\"\",\"jobFinalizerRemoved\":true}'",
+                ownedBy("Node"));
+        rig.start();
 
-assertThat(rig.requests("PATCH .*/pods/orphan.*")).singleElement().matches(sent -> sent.body().contains("Its Job has ended") && !sent.body().contains(Names.JOB_FINALIZER));
-}
+        assertThat(rig.requests("PATCH .*/pods/orphan.*"))
+                .singleElement()
+                .matches(sent -> sent.body().contains("Its Job has ended")
+                        && !sent.body().contains(Names.JOB_FINALIZER));
+    }
 
-@Test
-void aForgedOwnerLendsNoPriority() {
-rig.node("a", "", accepted("low", "a", 16, ""));
-rig.running("low", "a", 16, "berth.dev/preemptible: 'true'", "");
-rig.workload("owner", "state: Succeeded");
-rig.gated("forger", 16, "", ownedBy("MadeUp"), "");
-rig.start();
+    @Test
+    void aForgedOwnerLendsNoPriority() {
+        rig.node("a", "", accepted("low", "a", 16, ""));
+        rig.running("low", "a", 16, "berth.dev/preemptible: 'true'", "");
+        rig.workload("owner", "state: Succeeded");
+        rig.gated("forger", 16, "", ownedBy("MadeUp"), "");
+        rig.start();
 
-assertThat(rig.whyWaiting("forger").reason()).isEqualTo(WaitReason.InsufficientVram);
-}
+        assertThat(rig.whyWaiting("forger").reason()).isEqualTo(WaitReason.InsufficientVram);
+    }
 
-private void preemptTwo() {
+    private void preemptTwo() {
         rig.node("a", "", accepted("one", "a", 8, ""), accepted("two", "a", 8, ""));
         Stream.of("one", "two").forEach(name -> rig.running(name, "a", 8, "", ownedBy("ReplicaSet")));
         rig.gated("urgent", 16, "berth.dev/priority: '5'", "", "");

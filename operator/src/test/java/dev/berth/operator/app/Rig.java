@@ -1,30 +1,31 @@
 package dev.berth.operator.app;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuWorkload;
 import dev.berth.operator.binding.AdmissionActivity;
+import dev.berth.operator.binding.Injection;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
-import java.util.ArrayList;
-import dev.berth.operator.cache.ClusterCache;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import dev.berth.api.GpuNode;
-import dev.berth.api.GpuWorkload;
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import dev.berth.operator.binding.Injection;
-import java.time.Instant;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
-import java.util.List;
-import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.client.OperatorEvent;
-import java.util.Optional;
-import dev.berth.operator.placement.Placement;
 import dev.berth.operator.eviction.RequestWriter;
-import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.filter.Selector;
-import dev.berth.operator.scheduler.Strategy;
 import dev.berth.operator.queue.Wait;
+import dev.berth.operator.scheduler.Strategy;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
 /** The leader's controllers over a cache that the test fills. Requests hang unless the test answers them. */
 final class Rig {
     record Sent(ApiRequest request, String body, CompletableFuture<?> answer) {}
@@ -48,32 +49,59 @@ final class Rig {
                 return answer;
             }
         };
-        SchedulerConfig config = new SchedulerConfig(Selector.ALL, Duration.ofMinutes(5), Duration.ofMinutes(1), new Strategy(Placement.BEST_FIT, Duration.ofSeconds(30)), Duration.ofSeconds(15), Duration.ofSeconds(20), Injection.of(Injection.Mode.ENV, Optional.empty(), Optional.empty()));
-        OperatorContext context = new OperatorContext(cache, api, (_, reason, _) -> events.add(reason), config, () -> "id-" + version++, () -> now);
-        controllers = Controllers.start(context, new RequestWriter(cache, context.pods(), context.events()), new AdmissionActivity());
+        SchedulerConfig config = new SchedulerConfig(
+                Selector.ALL,
+                Duration.ofMinutes(5),
+                Duration.ofMinutes(1),
+                new Strategy(Placement.BEST_FIT, Duration.ofSeconds(30)),
+                Duration.ofSeconds(15),
+                Duration.ofSeconds(20),
+                Injection.of(Injection.Mode.ENV, Optional.empty(), Optional.empty()));
+        OperatorContext context = new OperatorContext(
+                cache, api, (_, reason, _) -> events.add(reason), config, () -> "id-" + version++, () -> now);
+        controllers = Controllers.start(
+                context, new RequestWriter(cache, context.pods(), context.events()), new AdmissionActivity());
         pass(1);
     }
 
     /** Runs the controllers for so many seconds. The agents that have not been cut off renew their Leases. */
     void pass(int seconds) {
         for (int step = 0; step < seconds * 10; step++) {
-            answering.forEach(node -> put("coordination.k8s.io/v1", "Lease", node, "", "spec: {renewTime: '%s'}".formatted(now.plusNanos(1000))));
+            answering.forEach(node -> put(
+                    "coordination.k8s.io/v1",
+                    "Lease",
+                    node,
+                    "",
+                    "spec: {renewTime: '%s'}".formatted(now.plusNanos(1000))));
             controllers.step();
             now = now.plusMillis(100);
         }
     }
 
-    void cutOff(String node) { answering.remove(node); }
+    void cutOff(String node) {
+        answering.remove(node);
+    }
 
-    Wait whyWaiting(String pod) { return controllers.whyWaiting(pod).orElseThrow(); }
+    Wait whyWaiting(String pod) {
+        return controllers.whyWaiting(pod).orElseThrow();
+    }
 
     /** The requests whose method and path, such as {@code PATCH /api/v1/...}, match the pattern. */
-    List<Sent> requests(String pattern) { return sent.stream().filter(each -> (each.request.method() + " " + each.request.path()).matches(pattern)).toList(); }
+    List<Sent> requests(String pattern) {
+        return sent.stream()
+                .filter(each -> (each.request.method() + " " + each.request.path()).matches(pattern))
+                .toList();
+    }
 
     /** Answers the open requests that match. Success suits only those whose answer is not read. */
     void answer(String pattern, int code) {
         requests(pattern).forEach(each -> {
-            if (code == 200) { each.answer.complete(null); } else { each.answer.completeExceptionally(new ApiException(code, JSON.unmarshal("{\"message\": \"no, says a policy\"}", JsonNode.class))); }
+            if (code == 200) {
+                each.answer.complete(null);
+            } else {
+                each.answer.completeExceptionally(
+                        new ApiException(code, JSON.unmarshal("{\"message\": \"no, says a policy\"}", JsonNode.class)));
+            }
         });
         pass(1);
     }
@@ -82,41 +110,79 @@ final class Rig {
     void node(String name, String spec, String... answers) {
         answering.add(name);
         taint(name, "");
-        put("berth.dev/v1", "GpuNode", name, "", "spec: {%s}, status: {bootId: b, observedGeneration: 1, conditions: [{type: Ready, status: 'True'}], gpus: [{uuid: %s-gpu, model: T4, totalMiB: 16384, usableMiB: 16384, available: true}], grants: [%s]}".formatted(spec, name, String.join(", ", answers)));
+        put(
+                "berth.dev/v1",
+                "GpuNode",
+                name,
+                "",
+                "spec: {%s}, status: {bootId: b, observedGeneration: 1, conditions: [{type: Ready, status: 'True'}], gpus: [{uuid: %s-gpu, model: T4, totalMiB: 16384, usableMiB: 16384, available: true}], grants: [%s]}"
+                        .formatted(spec, name, String.join(", ", answers)));
     }
 
     void taint(String node, String key) {
-        put("v1", "Node", node, "", "spec: {taints: [%s]}, status: {allocatable: {pods: 100}}".formatted(key.isEmpty() ? "" : "{effect: NoExecute, key: " + key + "}"));
+        put(
+                "v1",
+                "Node",
+                node,
+                "",
+                "spec: {taints: [%s]}, status: {allocatable: {pods: 100}}"
+                        .formatted(key.isEmpty() ? "" : "{effect: NoExecute, key: " + key + "}"));
     }
 
     /** A grant, or the agent's acceptance of it. Its ID is the pod's name, as is the pod's UID. */
     static String accepted(String pod, String node, int gib, String more) {
-        return "{id: %s, bootId: b, accepted: true, pod: {namespace: ns, name: %1$s, uid: %1$s, owner: owner}, gpus: [{uuid: %s-gpu, vramMiB: %d}], %s}".formatted(pod, node, gib * 1024, more);
+        return "{id: %s, bootId: b, accepted: true, pod: {namespace: ns, name: %1$s, uid: %1$s, owner: owner}, gpus: [{uuid: %s-gpu, vramMiB: %d}], %s}"
+                .formatted(pod, node, gib * 1024, more);
     }
 
     void gated(String name, int gib, String annotations, String metadata, String spec) {
-        put("v1", "Pod", name, "namespace: ns, annotations: {berth.dev/vram: %dGi, %s}, %s".formatted(gib, annotations, metadata), "spec: {schedulingGates: [{name: berth.dev/gpu}], %s}".formatted(spec));
+        put(
+                "v1",
+                "Pod",
+                name,
+                "namespace: ns, annotations: {berth.dev/vram: %dGi, %s}, %s".formatted(gib, annotations, metadata),
+                "spec: {schedulingGates: [{name: berth.dev/gpu}], %s}".formatted(spec));
     }
 
     void running(String name, String node, int gib, String annotations, String metadata) {
-        put("v1", "Pod", name, "namespace: ns, annotations: {berth.dev/vram: %dGi, berth.dev/grant-id: %s, berth.dev/assigned-node: %s, berth.dev/assigned-gpus: %3$s-gpu, berth.dev/assigned-mib: '%d', %s}, %s".formatted(gib, name, node, gib * 1024, annotations, metadata), "spec: {nodeName: %s}, status: {phase: Running}".formatted(node));
+        put(
+                "v1",
+                "Pod",
+                name,
+                "namespace: ns, annotations: {berth.dev/vram: %dGi, berth.dev/grant-id: %s, berth.dev/assigned-node: %s, berth.dev/assigned-gpus: %3$s-gpu, berth.dev/assigned-mib: '%d', %s}, %s"
+                        .formatted(gib, name, node, gib * 1024, annotations, metadata),
+                "spec: {nodeName: %s}, status: {phase: Running}".formatted(node));
     }
 
     void workload(String name, String status) {
-        put("berth.dev/v1", "GpuWorkload", name, "namespace: ns", "spec: {vram: 10Gi, priority: 9, template: {spec: {}}}, status: {%s}".formatted(status));
+        put(
+                "berth.dev/v1",
+                "GpuWorkload",
+                name,
+                "namespace: ns",
+                "spec: {vram: 10Gi, priority: 9, template: {spec: {}}}, status: {%s}".formatted(status));
     }
 
-    static String ownedBy(String kind) { return "ownerReferences: [{apiVersion: v1, kind: %s, name: owner, uid: owner, controller: true}]".formatted(kind); }
+    static String ownedBy(String kind) {
+        return "ownerReferences: [{apiVersion: v1, kind: %s, name: owner, uid: owner, controller: true}]"
+                .formatted(kind);
+    }
 
-    String beingDeleted() { return "deletionTimestamp: '%s'".formatted(now.plusSeconds(30)); }
+    String beingDeleted() {
+        return "deletionTimestamp: '%s'".formatted(now.plusSeconds(30));
+    }
 
     private void put(String apiVersion, String kind, String name, String metadata, String rest) {
         // An empty part leaves two commas in a row, which YAML does not allow.
-String yaml = "---\n{apiVersion: %s, kind: %s, metadata: {name: %s, uid: %3$s, generation: 1, resourceVersion: '%d', creationTimestamp: '%s', %s}, %s}".formatted(apiVersion, kind, name, ++version, now, metadata, rest).replaceAll(",(\\s*,)+", ",");
-        cache.put(switch (kind) {
-            case "GpuNode" -> JSON.unmarshal(yaml, GpuNode.class);
-            case "GpuWorkload" -> JSON.unmarshal(yaml, GpuWorkload.class);
-            default -> JSON.<HasMetadata>unmarshal(yaml);
-        });
+        String yaml =
+                "---\n{apiVersion: %s, kind: %s, metadata: {name: %s, uid: %3$s, generation: 1, resourceVersion: '%d', creationTimestamp: '%s', %s}, %s}"
+                        .formatted(apiVersion, kind, name, ++version, now, metadata, rest)
+                        .replaceAll(",(\\s*,)+", ",");
+        cache.put(
+                switch (kind) {
+                    case "GpuNode" -> JSON.unmarshal(yaml, GpuNode.class);
+                    case "GpuWorkload" -> JSON.unmarshal(yaml, GpuWorkload.class);
+                    default -> JSON.<HasMetadata>unmarshal(yaml);
+                });
     }
 }

@@ -99,10 +99,11 @@ class JudgesTest {
     }
 
     /** Makes the mistake once for each of the first few objects that pass the test. */
-    private static World sabotage(long seed, Rule rule, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
+    private static World sabotage(
+            long seed, Rule rule, Kind kind, Predicate<ApiObject> when, BiConsumer<World, ApiObject> mistake) {
         Simulation simulation = new Simulation(seed);
         simulation.stopAt(rule);
- World world = simulation.world();
+        World world = simulation.world();
         Set<String> done = new HashSet<>();
         world.store.listen(change -> {
             ApiObject object = change.after();

@@ -1,7 +1,5 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.stream.Collectors;
-import java.util.Set;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -37,9 +35,11 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /** Runs the operator's real cache, controllers and webhooks. This is all that the simulation knows of the operator. */
 final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhooks {
@@ -162,7 +162,8 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
                         .forEach(each ->
                                 lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked())
                                         + " priority " + each.order().priority() + " preemptible "
-                                        + (each.state().preemptible() || backedOff.contains(each.id())) + " " + each.budgets()));
+                                        + (each.state().preemptible() || backedOff.contains(each.id())) + " "
+                                        + each.budgets()));
             }
         }
         return lines.stream().sorted().toList();

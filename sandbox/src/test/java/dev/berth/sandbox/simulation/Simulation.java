@@ -1,10 +1,10 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.function.Predicate;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -81,8 +81,8 @@ final class Simulation {
         users.deleteServices();
         runUntilSettled(LONGEST_DRAIN, 0);
         if (!isStopped()) {
-liveness.unsettled().forEach((subject, what) -> world.report(Rule.NeverSettled, subject, what));
-}
+            liveness.unsettled().forEach((subject, what) -> world.report(Rule.NeverSettled, subject, what));
+        }
     }
 
     private void createCluster() {
@@ -112,15 +112,16 @@ liveness.unsettled().forEach((subject, what) -> world.report(Rule.NeverSettled, 
         do {
             long next = time.now() + 5 * Timeline.SECOND;
             runUntil(() -> time.now() >= next);
-        } while (!isStopped() && time.now() < start + longest
+        } while (!isStopped()
+                && time.now() < start + longest
                 && (time.now() < start + shortest || !liveness.unsettled().isEmpty()));
     }
 
     private boolean isStopped() {
- return world.violations.stream().anyMatch(fatal);
- }
+        return world.violations.stream().anyMatch(fatal);
+    }
 
- private void runUntil(BooleanSupplier done) {
+    private void runUntil(BooleanSupplier done) {
         while (!done.getAsBoolean() && !isStopped()) {
             if (++tasks > MOST_TASKS) {
                 throw new IllegalStateException("A program spins: the run has taken " + MOST_TASKS + " tasks.");

@@ -1,6 +1,5 @@
 package dev.berth.operator.workload.jobs;
 
-import java.util.Map;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
@@ -11,6 +10,7 @@ import dev.berth.operator.cache.JobRecord;
 import dev.berth.operator.cache.NodeRecord;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
  * All that Berth knows of how the Job controller counts pods.
@@ -56,20 +56,30 @@ public final class JobAccounting {
     }
 
     /** Whether the pod's Job has ended, or was deleted, while the pod was detached. The Job could not stop it then. */
-public boolean isAbandoned(GpuPod pod) {
-return pod.requests().jobFinalizerRemoved() && (pod.lineage().isOwnedBy("Node")
-|| (pod.lineage().isDetached() && pod.lineage().owner().flatMap(job -> cache.jobs().withUid(job.uid())).filter(JobRecord::finished).isPresent()));
-}
+    public boolean isAbandoned(GpuPod pod) {
+        return pod.requests().jobFinalizerRemoved()
+                && (pod.lineage().isOwnedBy("Node")
+                        || (pod.lineage().isDetached()
+                                && pod.lineage()
+                                        .owner()
+                                        .flatMap(job -> cache.jobs().withUid(job.uid()))
+                                        .filter(JobRecord::finished)
+                                        .isPresent()));
+    }
 
-/** A Job hands an index's failure counts on only from a pod that it has counted, so Berth does so for a hidden one. */
-public static void carryIndexFailures(GpuPod replacement, Map<String, Integer> counts, ObjectNode patch) {
-counts.forEach((key, count) -> patch.withObject("/metadata/annotations").put(key, Integer.toString(Math.max(count, replacement.lineage().indexFailures().getOrDefault(key, 0)))));
-}
+    /** A Job hands an index's failure counts on only from a pod that it has counted, so Berth does so for a hidden one. */
+    public static void carryIndexFailures(GpuPod replacement, Map<String, Integer> counts, ObjectNode patch) {
+        counts.forEach((key, count) -> patch.withObject("/metadata/annotations")
+                .put(
+                        key,
+                        Integer.toString(Math.max(
+                                count, replacement.lineage().indexFailures().getOrDefault(key, 0)))));
+    }
 
-/** Adds to the patch what undoes {@link #hide}. */
+    /** Adds to the patch what undoes {@link #hide}. */
     public static void reveal(GpuPod pod, ObjectNode patch) {
-// The Job controller would never remove its finalizer from a pod that something else controls.
-setFinalizer(pod, patch, !pod.lineage().isOwnedBy("Node"));
+        // The Job controller would never remove its finalizer from a pod that something else controls.
+        setFinalizer(pod, patch, !pod.lineage().isOwnedBy("Node"));
         pod.lineage()
                 .owner()
                 .filter(_ -> pod.lineage().isDetached())
