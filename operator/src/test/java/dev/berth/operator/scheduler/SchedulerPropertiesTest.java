@@ -90,25 +90,10 @@ class SchedulerPropertiesTest {
         boolean anyReservation = false;
         for (Map.Entry<String, Verdict> entry : plan.entrySet()) {
             Cluster.Job job = cluster.jobs.get(entry.getKey());
-            // A nominee is served before older jobs of its priority, but their reservations bind it.
-            anyReservation |= cluster.nominated.contains(job.name)
-                    && plan.keySet().stream()
-                            .map(cluster.jobs::get)
-                            .anyMatch(other -> other != null
-                                    && other.order().compareTo(job.order()) < 0
-                                    && !cluster.nominated.contains(other.name)
-                                    && !other.queuedAt
-                                            .plus(Cluster.BACKFILL_WINDOW)
-                                            .isAfter(cluster.now));
-            // Earlier nominees of one priority hold their memory against each other, whatever their order.
-            List<String> peers = cluster.nominated.stream()
-                    .filter(name -> plan.containsKey(name)
-                            && cluster.nominated.contains(job.name)
-                            && cluster.jobs.get(name).priority == job.priority
-                            && cluster.jobs.get(name).order().compareTo(job.order()) > 0)
-                    .toList();
-            boolean hasRoom = peers.isEmpty()
-                    && cluster.nodes.keySet().stream().anyMatch(node -> fits(cluster, job, node, later));
+            anyReservation |= mayBeBoundByAReservation(cluster, plan, job);
+            boolean alone = !hasYoungerFellowNominee(cluster, plan, job);
+            boolean hasRoom =
+                    alone && cluster.nodes.keySet().stream().anyMatch(node -> fits(cluster, job, node, later));
             switch (entry.getValue()) {
                 case Verdict.Place place -> {
                     assertThat(place.gpus())
@@ -122,7 +107,7 @@ class SchedulerPropertiesTest {
                     assertThat(hasRoom && !anyReservation && !room.victims().isEmpty())
                             .as("preempts although there is room")
                             .isFalse();
-                    if (peers.isEmpty()) {
+                    if (alone) {
                         judgeVictims(cluster, job, room, later, anyReservation);
                     } else {
                         room.victims().forEach(later::remove);
@@ -150,6 +135,28 @@ class SchedulerPropertiesTest {
                 .filter(job -> job.state != Allocation.State.LEAVING)
                 .forEach(job -> job.state = victims.contains(job.name) ? Allocation.State.CHECKPOINTING : null);
         return victims.size();
+    }
+
+    /** A nominee is served before older jobs of its priority, but their reservations bind it. */
+    private static boolean mayBeBoundByAReservation(Cluster cluster, Map<String, Verdict> plan, Cluster.Job job) {
+        return cluster.nominated.contains(job.name)
+                && plan.keySet().stream()
+                        .map(cluster.jobs::get)
+                        .anyMatch(other -> other != null
+                                && other.order().compareTo(job.order()) < 0
+                                && !cluster.nominated.contains(other.name)
+                                && !other.queuedAt.plus(Cluster.BACKFILL_WINDOW).isAfter(cluster.now));
+    }
+
+    /** Earlier nominees of one priority hold their memory against each other, whatever their order. */
+    private static boolean hasYoungerFellowNominee(Cluster cluster, Map<String, Verdict> plan, Cluster.Job job) {
+        return cluster.nominated.contains(job.name)
+                && cluster.nominated.stream()
+                        .filter(plan::containsKey)
+                        .map(cluster.jobs::get)
+                        .anyMatch(other -> other != null
+                                && other.priority == job.priority
+                                && other.order().compareTo(job.order()) > 0);
     }
 
     private static void judgeVictims(
