@@ -37,7 +37,7 @@ public record GpuPod(
         Duration terminationGrace,
         long epoch,
         Optional<Pin> pin,
-        PodRequests requests,
+        PodRequests requests, Optional<Instant> evictionCalledAt,
         Health health)
         implements PodRecord {
     /** An owner reference. */

@@ -41,7 +41,9 @@ import java.util.stream.Stream;
 /** Gathers the facts about one pod at a time, and carries out the next step of its checkpoint or eviction. */
 public final class EvictionController {
     private static final Duration NOTING_TIMEOUT = Duration.ofSeconds(3);
-    private static final Duration BUDGET_RETRY = Duration.ofSeconds(1);
+    /** {@code kubectl drain} calls again after this long, if it still wants the pod evicted. */
+private static final Duration CALL_VALID = Duration.ofSeconds(5);
+private static final Duration BUDGET_RETRY = Duration.ofSeconds(1);
 
     private final ClusterCache cache;
     private final GrantTracker grants;
@@ -170,7 +172,7 @@ public final class EvictionController {
     }
 
     private CompletableFuture<?> requestEviction(ObjectKey key, GpuPod pod, EvictionRequest request) {
-        boolean drain = request.cause() == DisruptionCause.Drained;
+        boolean drain = request.cause() == DisruptionCause.Drained || request.cause() == DisruptionCause.Evicted;
         if (drain && requests.exhaustedBudget(pod).isPresent()) {
             return later(key, clock.instant().plus(BUDGET_RETRY));
         }
@@ -227,7 +229,8 @@ public final class EvictionController {
                         .contains(request.cause()))
                 .filter(request -> !request.id().equals(refused.get(pod.uid())))
                 .map(request -> new EvictionFacts.Reason(request.cause(), request.detail()))
-                .or(() -> drainedGpu(pod.pin().get())
+                .or(() -> pod.evictionCalledAt().filter(at -> at.plus(CALL_VALID).isAfter(clock.instant()) && pod.requests().eviction().isEmpty()).map(_ -> new EvictionFacts.Reason(DisruptionCause.Evicted, EvictionInterceptor.REQUESTED)))
+.or(() -> drainedGpu(pod.pin().get())
                         .filter(_ -> cache.isRecreated(pod) && !backoffs.isProtected(pod.ref()))
                         .map(gpu -> new EvictionFacts.Reason(
                                 DisruptionCause.Drained, "GPU " + gpu.index() + " of " + node + " is being drained.")))

@@ -25,7 +25,8 @@ import java.util.function.Supplier;
  * an eviction request, and the caller is told to retry. The leader evicts the pod once it has checkpointed.
  */
 public final class EvictionInterceptor {
-    private static final String CHECKPOINTING =
+    static final String REQUESTED = "Its eviction was requested.";
+private static final String CHECKPOINTING =
             "The pod is saving a checkpoint, and Berth evicts it when that is done.";
 
     private final ClusterCache cache;
@@ -75,9 +76,10 @@ public final class EvictionInterceptor {
                     Optional.of("Cannot evict the pod, as it would violate the disruption budget "
                             + budget.get().name() + ". Pods that are saving a checkpoint count against it."));
         }
-        EvictionRequest request = request(pod, DisruptionCause.Evicted, "Its eviction was requested.");
+        EvictionRequest request = request(pod, DisruptionCause.Evicted, REQUESTED);
         // If the request cannot be stored, the API server decides alone, and the pod's preStop hook gives it its grace.
-        return requests.announceIfEvictable(pod, request)
+        // Calls reach any replica, and only the leader can count a budget over all of them.
+return (cache.budgetsOver(pod).isEmpty() ? requests.announceIfEvictable(pod, request) : requests.noteEvictionCall(pod, now))
                 .handle((_, failure) -> failure == null
                         ? Optional.of(CHECKPOINTING)
                         : Optional.of("The pod has just changed.")

@@ -1,5 +1,7 @@
 package dev.berth.operator.eviction;
 
+import java.time.Instant;
+import dev.berth.api.PodMark;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
@@ -60,7 +62,14 @@ public final class RequestWriter {
                 .whenComplete((_, _) -> drawing.remove(pod.uid()));
     }
 
-    /**
+    /** Leaves word for the leader that somebody wants the pod evicted, if a dry run shows that it could be. */
+CompletableFuture<?> noteEvictionCall(GpuPod pod, Instant now) {
+ObjectNode patch = PodWriter.patchFor(pod);
+patch.withObject("/metadata/annotations").put(PodMark.EVICTION_CALLED_AT.key(), now.toString());
+return pods.checkEvictable(pod.ref()).thenCompose(_ -> pods.patch(pod, patch));
+}
+
+/**
      * The budget, if any, that the pods which are checkpointing have used up. A dry run reserves nothing and a job may
      * exit on its signal, so those pods are counted here.
      */
