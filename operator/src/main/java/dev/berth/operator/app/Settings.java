@@ -132,7 +132,7 @@ final class Settings {
             names = "--placement",
             paramLabel = "fragmentation-aware|best-fit|spread",
             defaultValue = "fragmentation-aware",
-            description = "How to choose among the cards that a pod fits.")
+            description = "How to choose among the GPUs that a pod fits.")
     Placement placement = Placement.FRAGMENTATION_AWARE;
 
     @Option(

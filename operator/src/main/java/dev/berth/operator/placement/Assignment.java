@@ -3,7 +3,7 @@ package dev.berth.operator.placement;
 import dev.berth.api.GpuShare;
 import java.util.List;
 
-/** Cards of one node that a workload could have. */
+/** The GPUs of one node that a workload could have. */
 public record Assignment(NodeInfo node, List<GpuShare> gpus, Packer.Cost cost, List<Allocation> victims) {
     public long grantedMiB() {
         return gpus.stream().mapToLong(GpuShare::vramMiB).sum();

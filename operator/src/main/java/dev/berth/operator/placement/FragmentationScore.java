@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Measures the GPU that is free in a room but that a mix of requests is not expected to be able to use. For each kind
+ * Measures the GPU that is free on a node but that a mix of requests is not expected to be able to use. For each kind
  * of request it is the mean of two views. One is what the next such pod could not use, which is the measure of Weng et
  * al., "Beware of Fragmentation" (ATC 2023). The other is what would be left if the node were filled with such pods,
  * which sees a shortage of CPU coming.
@@ -46,12 +46,12 @@ final class FragmentationScore {
     }
 
     /** In GPUs. */
-    double in(FreeCapacity room) {
+    double in(FreeCapacity capacity) {
         int[] fitting = new int[families.size()];
         long[] places = new long[families.size()];
         double[] reachable = new double[families.size()];
         double[] fillable = new double[families.size()];
-        for (FreeCapacity.Slot slot : room.slots()) {
+        for (FreeCapacity.Slot slot : capacity.slots()) {
             List<Use> byFamily = usesOf(slot);
             double share = slot.share();
             for (int i = 0; i < places.length; i++) {
@@ -67,19 +67,19 @@ final class FragmentationScore {
         double usable = 0;
         for (int i = 0; i < places.length; i++) {
             if (fitting[i] >= families.get(i).requirement.gpus()) {
-                usable += usableBy(families.get(i), room, places[i], reachable[i], fillable[i]);
+                usable += usableBy(families.get(i), capacity, places[i], reachable[i], fillable[i]);
             }
         }
-        return weight * room.gpus() - usable;
+        return weight * capacity.gpus() - usable;
     }
 
-    private static double usableBy(Family family, FreeCapacity room, long places, double reachable, double fillable) {
+    private static double usableBy(Family family, FreeCapacity capacity, long places, double reachable, double fillable) {
         int gpus = family.requirement.gpus();
         long most = places / gpus;
         double usable = 0;
         for (Kind kind : family.kinds) {
             long pods = Math.min(
-                    most, Math.min(times(room.milliCpu(), kind.milliCpu), times(room.milliBytes(), kind.milliBytes)));
+                    most, Math.min(times(capacity.milliCpu(), kind.milliCpu), times(capacity.milliBytes(), kind.milliBytes)));
             usable += pods > 0 ? kind.weight * (reachable + fillable * pods * gpus / places) / 2 : 0;
         }
         return usable;

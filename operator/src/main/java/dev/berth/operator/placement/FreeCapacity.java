@@ -6,7 +6,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
 
-/** What is free on a node. Nodes with equal rooms are equally good, which spares most of the scoring. */
+/** What is free on a node. Nodes with equal free capacity are equally good, which spares most of the scoring. */
 record FreeCapacity(List<Slot> slots, long milliCpu, long milliBytes) {
     /**
      * A GPU that can take another pod.

@@ -38,12 +38,12 @@ public record Packer(Placement placement, FragmentationScore fragmentation, Pack
     /** Stranded GPU is compared in millionths of a GPU, so that rounding errors do not break ties. */
     private static final double PRECISION = 1e6;
 
-    double stranded(FreeCapacity room) {
-        return weighs() ? fragmentation.in(room) : 0;
+    double stranded(FreeCapacity capacity) {
+        return weighs() ? fragmentation.in(capacity) : 0;
     }
 
-    /** {@code fitting} has at least as many slots as are asked for; {@code before} is what the room strands as it is. */
-    Choice choose(RequestShape shape, FreeCapacity room, double before, List<FreeCapacity.Slot> fitting) {
+    /** {@code fitting} has at least as many slots as are asked for; {@code before} is the node's fragmentation now. */
+    Choice choose(RequestShape shape, FreeCapacity capacity, double before, List<FreeCapacity.Slot> fitting) {
         GpuRequirement requirement = shape.requirement();
         long sign = placement == Placement.SPREAD ? -1 : 1;
         ToLongFunction<FreeCapacity.Slot> left = slot -> sign * (slot.freeMiB() - slot.sizeOf(requirement));
@@ -55,7 +55,7 @@ public record Packer(Placement placement, FragmentationScore fragmentation, Pack
         for (int first = 0; first < options; first++) {
             if (first == 0 || !ordered.get(first).equals(ordered.get(first - 1))) {
                 List<FreeCapacity.Slot> slots = ordered.subList(first, first + requirement.gpus());
-                FreeCapacity after = room.after(shape, slots);
+                FreeCapacity after = capacity.after(shape, slots);
                 long leftMiB = 0;
                 for (FreeCapacity.Slot slot : slots) {
                     leftMiB += left.applyAsLong(slot);

@@ -11,8 +11,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What each kind of request would cost in each room, if nothing but VRAM, CPU and memory stood in its way. A search
- * passes over the nodes that could not beat its best spot even then. Most nodes stay unchanged for many cycles.
+ * Caches what each shape of request would cost on a node, if nothing but VRAM, CPU and memory stood in its way. A search
+ * skips the nodes that could not beat its best assignment even then.
  */
 final class ScoreCache {
     /** Costs are kept for so many kinds of request at a time. */
@@ -20,19 +20,19 @@ final class ScoreCache {
 
     private static final Packer.Cost NO_FIT = new Packer.Cost(Long.MAX_VALUE, 0, 0);
 
-    /** A room, shared by all the nodes that have it, with what has been worked out about it. */
+    /** The costs for one free capacity, shared by all the nodes that have it. */
     static final class Entry {
-        private final FreeCapacity room;
+        private final FreeCapacity capacity;
         private Packer.@Nullable Cost[] costs = {};
         private double stranded;
         private int era = -1;
 
-        private Entry(FreeCapacity room) {
-            this.room = room;
+        private Entry(FreeCapacity capacity) {
+            this.capacity = capacity;
         }
 
         FreeCapacity free() {
-            return room;
+            return capacity;
         }
     }
 
@@ -50,20 +50,20 @@ final class ScoreCache {
             this.packer = packer;
         }
 
-        /** Whether the room may hold a spot that is better than this one, or any if there is none yet. */
+        /** Whether the node may offer a better assignment than this one, or any if there is none yet. */
         boolean mayBeat(Entry known, @Nullable Assignment best) {
             return leastCost(known).compareTo(best == null ? NO_FIT : best.cost()) < 0;
         }
 
-        Packer.Choice choose(FreeCapacity room, List<FreeCapacity.Slot> fitting) {
-            return packer.choose(shape, room, packer.stranded(room), fitting);
+        Packer.Choice choose(FreeCapacity capacity, List<FreeCapacity.Slot> fitting) {
+            return packer.choose(shape, capacity, packer.stranded(capacity), fitting);
         }
 
         private Packer.Cost leastCost(Entry known) {
             if (known.era != era) {
                 known.era = era;
                 known.costs = new Packer.Cost[0];
-                known.stranded = packer.stranded(known.room);
+                known.stranded = packer.stranded(known.capacity);
             }
             if (kind >= known.costs.length) {
                 known.costs = Arrays.copyOf(known.costs, kinds.size());
@@ -77,16 +77,16 @@ final class ScoreCache {
         }
 
         private Packer.Cost workOut(Entry known) {
-            FreeCapacity room = known.room;
-            if (shape.milliCpu() > Math.max(0, room.milliCpu())
-                    || shape.milliBytes() > Math.max(0, room.milliBytes())) {
+            FreeCapacity capacity = known.capacity;
+            if (shape.milliCpu() > Math.max(0, capacity.milliCpu())
+                    || shape.milliBytes() > Math.max(0, capacity.milliBytes())) {
                 return NO_FIT;
             }
-            List<FreeCapacity.Slot> fitting = new ArrayList<>(room.slots());
+            List<FreeCapacity.Slot> fitting = new ArrayList<>(capacity.slots());
             fitting.removeIf(slot -> !slot.fits(shape.requirement()) || !models.contains(slot.model()));
             return fitting.size() < shape.requirement().gpus()
                     ? NO_FIT
-                    : packer.choose(shape, room, known.stranded, fitting).cost();
+                    : packer.choose(shape, capacity, known.stranded, fitting).cost();
         }
     }
 
@@ -96,11 +96,11 @@ final class ScoreCache {
     private int era;
 
     /** Nodes with equal free capacity share an entry. Each node keeps its own, so the index can be dropped at any time. */
-    Entry entryFor(FreeCapacity room, int nodes) {
+    Entry entryFor(FreeCapacity capacity, int nodes) {
         if (entries.size() > 4 * nodes + KINDS_KEPT) {
             entries.clear();
         }
-        return entries.computeIfAbsent(room, Entry::new);
+        return entries.computeIfAbsent(capacity, Entry::new);
     }
 
     /** {@code models} are those of the cluster's that the request accepts. */

@@ -21,7 +21,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** Says why a workload has no spot, from the node and GPU that it is nearest to having. */
+/** Says why a workload does not fit, from the node and GPU that it is nearest to having. */
 final class FitError {
     private static final int NAMES_LISTED = 3;
 

@@ -26,11 +26,11 @@ public final class Metering {
 
     private Metering() {}
 
-    /** {@code told} is the story's next status, which still has the totals of {@code previous}. */
+    /** {@code told} is the next status, which still has the totals of {@code previous}. */
     public static GpuWorkloadStatus next(
             GpuWorkloadStatus previous, GpuWorkloadStatus told, Readings readings, Instant now) {
         String at = now.truncatedTo(ChronoUnit.MILLIS).toString();
-        // The last pod is settled first: a replacement gets its grant only after that one has left its cards.
+        // The last pod is settled first: a replacement gets its grant only after that one has left its GPUs.
         GpuWorkloadStatus status = add(told, readings, at);
         GpuWorkloadStatus.Metered last = told.metered();
         if (told.podUid() != null
