@@ -18,8 +18,9 @@ public enum PodMark {
     SPEC_HASH("spec-hash", "Identifies the GpuWorkload spec that the pod was made from."),
     WORKLOAD_ID("workload-id", "On a replacement pod: the UID of the first pod of its workload."),
     REPLACES("replaces", "On a replacement pod: the UID of the pod that must leave its GPUs before this one starts."),
-    EVICTION_CALLED_AT("eviction-called-at", "When the eviction API was last called for a pod that a PodDisruptionBudget covers."),
-PENDING_CHECKPOINT(
+    EVICTION_CALLED_AT(
+            "eviction-called-at", "When the eviction API was last called for a pod that a PodDisruptionBudget covers."),
+    PENDING_CHECKPOINT(
             "pending-checkpoint", "JSON: the pod is asked to checkpoint and keep running, why, and by when."),
     DISPLACEMENT("displacement", "JSON: the pod is asked to checkpoint and leave, why, and by when.");
 

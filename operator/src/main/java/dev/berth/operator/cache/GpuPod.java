@@ -37,7 +37,8 @@ public record GpuPod(
         Duration terminationGrace,
         long epoch,
         Optional<Pin> pin,
-        PodRequests requests, Optional<Instant> evictionCalledAt,
+        PodRequests requests,
+        Optional<Instant> evictionCalledAt,
         Health health)
         implements PodRecord {
     /** An owner reference. */

@@ -127,7 +127,8 @@ public final class PodReader {
                         .map(Long::parseLong)
                         .orElse(0L),
                 pin,
-                PodRequests.read(annotations), PodMark.EVICTION_CALLED_AT.in(annotations).flatMap(QueueTimes::parse),
+                PodRequests.read(annotations),
+                PodMark.EVICTION_CALLED_AT.in(annotations).flatMap(QueueTimes::parse),
                 health(spec, status, request));
     }
 

@@ -42,8 +42,9 @@ import java.util.stream.Stream;
 public final class EvictionController {
     private static final Duration NOTING_TIMEOUT = Duration.ofSeconds(3);
     /** {@code kubectl drain} calls again after this long, if it still wants the pod evicted. */
-private static final Duration CALL_VALID = Duration.ofSeconds(5);
-private static final Duration BUDGET_RETRY = Duration.ofSeconds(1);
+    private static final Duration CALL_VALID = Duration.ofSeconds(5);
+
+    private static final Duration BUDGET_RETRY = Duration.ofSeconds(1);
 
     private final ClusterCache cache;
     private final GrantTracker grants;
@@ -229,8 +230,11 @@ private static final Duration BUDGET_RETRY = Duration.ofSeconds(1);
                         .contains(request.cause()))
                 .filter(request -> !request.id().equals(refused.get(pod.uid())))
                 .map(request -> new EvictionFacts.Reason(request.cause(), request.detail()))
-                .or(() -> pod.evictionCalledAt().filter(at -> at.plus(CALL_VALID).isAfter(clock.instant()) && pod.requests().eviction().isEmpty()).map(_ -> new EvictionFacts.Reason(DisruptionCause.Evicted, EvictionInterceptor.REQUESTED)))
-.or(() -> drainedGpu(pod.pin().get())
+                .or(() -> pod.evictionCalledAt()
+                        .filter(at -> at.plus(CALL_VALID).isAfter(clock.instant())
+                                && pod.requests().eviction().isEmpty())
+                        .map(_ -> new EvictionFacts.Reason(DisruptionCause.Evicted, EvictionInterceptor.REQUESTED)))
+                .or(() -> drainedGpu(pod.pin().get())
                         .filter(_ -> cache.isRecreated(pod) && !backoffs.isProtected(pod.ref()))
                         .map(gpu -> new EvictionFacts.Reason(
                                 DisruptionCause.Drained, "GPU " + gpu.index() + " of " + node + " is being drained.")))

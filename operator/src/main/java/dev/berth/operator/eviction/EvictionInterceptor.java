@@ -26,7 +26,7 @@ import java.util.function.Supplier;
  */
 public final class EvictionInterceptor {
     static final String REQUESTED = "Its eviction was requested.";
-private static final String CHECKPOINTING =
+    private static final String CHECKPOINTING =
             "The pod is saving a checkpoint, and Berth evicts it when that is done.";
 
     private final ClusterCache cache;
@@ -79,7 +79,9 @@ private static final String CHECKPOINTING =
         EvictionRequest request = request(pod, DisruptionCause.Evicted, REQUESTED);
         // If the request cannot be stored, the API server decides alone, and the pod's preStop hook gives it its grace.
         // Calls reach any replica, and only the leader can count a budget over all of them.
-return (cache.budgetsOver(pod).isEmpty() ? requests.announceIfEvictable(pod, request) : requests.noteEvictionCall(pod, now))
+        return (cache.budgetsOver(pod).isEmpty()
+                        ? requests.announceIfEvictable(pod, request)
+                        : requests.noteEvictionCall(pod, now))
                 .handle((_, failure) -> failure == null
                         ? Optional.of(CHECKPOINTING)
                         : Optional.of("The pod has just changed.")

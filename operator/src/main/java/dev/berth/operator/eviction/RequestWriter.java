@@ -1,10 +1,9 @@
 package dev.berth.operator.eviction;
 
-import java.time.Instant;
-import dev.berth.api.PodMark;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.PodMark;
 import dev.berth.api.PodRequests;
 import dev.berth.operator.cache.BudgetRecord;
 import dev.berth.operator.cache.ClusterCache;
@@ -13,6 +12,7 @@ import dev.berth.operator.client.EventSink;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.workload.jobs.JobAccounting;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -63,13 +63,13 @@ public final class RequestWriter {
     }
 
     /** Leaves word for the leader that somebody wants the pod evicted, if a dry run shows that it could be. */
-CompletableFuture<?> noteEvictionCall(GpuPod pod, Instant now) {
-ObjectNode patch = PodWriter.patchFor(pod);
-patch.withObject("/metadata/annotations").put(PodMark.EVICTION_CALLED_AT.key(), now.toString());
-return pods.checkEvictable(pod.ref()).thenCompose(_ -> pods.patch(pod, patch));
-}
+    CompletableFuture<?> noteEvictionCall(GpuPod pod, Instant now) {
+        ObjectNode patch = PodWriter.patchFor(pod);
+        patch.withObject("/metadata/annotations").put(PodMark.EVICTION_CALLED_AT.key(), now.toString());
+        return pods.checkEvictable(pod.ref()).thenCompose(_ -> pods.patch(pod, patch));
+    }
 
-/**
+    /**
      * The budget, if any, that the pods which are checkpointing have used up. A dry run reserves nothing and a job may
      * exit on its signal, so those pods are counted here.
      */

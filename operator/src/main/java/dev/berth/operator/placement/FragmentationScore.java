@@ -73,13 +73,15 @@ final class FragmentationScore {
         return weight * capacity.gpus() - usable;
     }
 
-    private static double usableBy(Family family, FreeCapacity capacity, long places, double reachable, double fillable) {
+    private static double usableBy(
+            Family family, FreeCapacity capacity, long places, double reachable, double fillable) {
         int gpus = family.requirement.gpus();
         long most = places / gpus;
         double usable = 0;
         for (Kind kind : family.kinds) {
             long pods = Math.min(
-                    most, Math.min(times(capacity.milliCpu(), kind.milliCpu), times(capacity.milliBytes(), kind.milliBytes)));
+                    most,
+                    Math.min(times(capacity.milliCpu(), kind.milliCpu), times(capacity.milliBytes(), kind.milliBytes)));
             usable += pods > 0 ? kind.weight * (reachable + fillable * pods * gpus / places) / 2 : 0;
         }
         return usable;

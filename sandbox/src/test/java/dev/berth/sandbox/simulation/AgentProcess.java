@@ -1,6 +1,5 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.sandbox.process.Outcome;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -12,6 +11,7 @@ import dev.berth.agent.cluster.StoredNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.PodRef;
+import dev.berth.sandbox.process.Outcome;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
 import java.time.Instant;

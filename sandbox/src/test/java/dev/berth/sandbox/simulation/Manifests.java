@@ -1,11 +1,11 @@
 package dev.berth.sandbox.simulation;
 
-import io.fabric8.kubernetes.api.model.batch.v1.Job;
-import io.fabric8.kubernetes.api.model.apps.ReplicaSet;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.request.RequestKey;
+import io.fabric8.kubernetes.api.model.apps.ReplicaSet;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
 
 /** The objects that a user would write for a submission. */
 final class Manifests {
