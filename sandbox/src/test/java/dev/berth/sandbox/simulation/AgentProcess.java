@@ -1,6 +1,5 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.sandbox.process.Outcome;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
