@@ -33,7 +33,7 @@ format: tools lint-tools ## Format all code
 	$(MVN) --quiet spotless:apply
 
 unit: native ## Compile under Error Prone and NullAway, and run the unit tests
-	$(MVN) --no-transfer-progress package
+	$(MVN) --no-transfer-progress --threads 2 -DforkCount=2 package
 
 e2e: install lint-tools ## Run the end-to-end tests; one class with IT=StoryIT
 	$(MVN) --no-transfer-progress -pl sandbox -am package -Dtest=NoUnitTests -Dsurefire.failIfNoSpecifiedTests=false \

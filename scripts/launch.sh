@@ -29,9 +29,10 @@ flags=(-XX:+UseSerialGC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError
 case $name in
   berth-operator)
     main=dev.berth.operator.app.OperatorMain
-    # G1 keeps the pauses of the webhook short, and gives memory back while the operator is idle.
-    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms96m -Xmn48m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m
-      -XX:GCTimeRatio=3 -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -XX:G1PeriodicGCInterval=600000)
+    # G1 keeps the pauses of the webhook short. Here its heap grows with what is live, and not to spare collections.
+    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms272m -Xmn48m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m
+      -XX:+UnlockExperimentalVMOptions -XX:G1ExpandByPercentOfAvailable=0 -XX:GCTimeRatio=1
+      -XX:InitiatingHeapOccupancyPercent=65 -XX:MinHeapFreeRatio=30 -XX:MaxHeapFreeRatio=40)
     # Admission is compiled after a few pods, and not after hundreds.
     flags+=(-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}

@@ -56,9 +56,8 @@ final class Reservations {
             return;
         }
         Predicate<Allocation> awaited = allocation -> !allocation.since().isBefore(attempt.lapsedAt);
-        List<NodeInfo> nodes = new ArrayList<>(first ? snapshot.nodes() : tried);
-        nodes.removeIf(node -> !Reservation.isPossible(node, workload, awaited));
-        if (nodes.isEmpty()) {
+        Collection<NodeInfo> nodes = first ? snapshot.nodes() : tried;
+if (nodes.stream().noneMatch(node -> Reservation.isPossible(node, workload, awaited))) {
             return;
         }
         Reservation.choose(new NodeAssigner(workload, snapshot, strategy.placement()), nodes, awaited)
