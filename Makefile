@@ -75,7 +75,7 @@ bench-cpu: guest-classes ## Compare the CPU schedulers in a QEMU guest
 	@scripts/guest/drive.sh $(firstword $(KERNELS)) counted Benchmark
 
 .PHONY: bench-planner
-bench-planner: install ## Time the planner with JMH, on the trace in PODS=FILE NODES=FILE
+bench-planner: install ## Time the scheduler with JMH, on the trace in PODS=FILE NODES=FILE
 	@test -f "$$PODS" -a -f "$$NODES" || { echo "name the trace: make bench-planner PODS=FILE NODES=FILE" >&2; exit 2; }
 	@$(MVN) --quiet -pl sandbox -am test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
 	@"$(JAVA_HOME)/bin/java" -cp "sandbox/target/test-classes:sandbox/target/classes:$$(cat sandbox/target/test-classpath)" \

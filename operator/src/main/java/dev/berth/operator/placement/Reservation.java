@@ -1,8 +1,8 @@
 package dev.berth.operator.placement;
 
-import java.util.Arrays;
 import dev.berth.operator.placement.filter.Resources;
 import java.math.BigInteger;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -45,9 +45,10 @@ public final class Reservation {
             NodeAssigner assigner, Collection<NodeInfo> nodes, Predicate<Allocation> awaited) {
         GpuRequirement requirement = assigner.workload().requirement();
         Reservation best = null;
-long leastLacking = Long.MAX_VALUE;
-for (NodeInfo node : nodes) {
-if (lackingAtLeast(node, assigner.workload(), awaited) >= leastLacking || assigner.mismatch(node).isPresent()) {
+        long leastLacking = Long.MAX_VALUE;
+        for (NodeInfo node : nodes) {
+            if (lackingAtLeast(node, assigner.workload(), awaited) >= leastLacking
+                    || assigner.mismatch(node).isPresent()) {
                 continue;
             }
             Predicate<String> yields =
@@ -75,28 +76,38 @@ if (lackingAtLeast(node, assigner.workload(), awaited) >= leastLacking || assign
     /** A quick test that rules most nodes out: whether it has enough GPUs that could be reserved for the workload. */
     public static boolean isPossible(NodeInfo node, PendingWorkload workload, Predicate<Allocation> awaited) {
         return lackingAtLeast(node, workload, awaited) < Long.MAX_VALUE;
-}
+    }
 
-/** A bound on the MiB that the node's best GPUs lack. It is the largest number if they could never be enough. */
-private static long lackingAtLeast(NodeInfo node, PendingWorkload workload, Predicate<Allocation> awaited) {
-long[] lacking = new long[node.gpus().size()];
-int possible = 0;
-for (GpuInfo gpu : node.gpus()) {
-long shortMiB = workload.requirement().sizeOn(gpu.gpu()) - gpu.gpu().usableMiB() + gpu.gpu().otherMiB();
-long awaitedMiB = 0;
-for (Allocation allocation : gpu.allocations()) {
-long held = workload.mayPreempt(allocation) || allocation.state() == Allocation.State.LEAVING ? 0 : allocation.on(gpu.gpu());
-shortMiB += held;
-awaitedMiB += awaited.test(allocation) ? held : 0;
-}
-if (shortMiB <= awaitedMiB && !isReserved(node, gpu, workload)) { lacking[possible++] = Math.max(0, shortMiB); }
-}
-if (possible < workload.requirement().gpus()) { return Long.MAX_VALUE; }
-Arrays.sort(lacking, 0, possible);
-long sum = 0;
-for (int i = 0; i < workload.requirement().gpus(); i++) { sum += lacking[i]; }
-return sum;
-}
+    /** A bound on the MiB that the node's best GPUs lack. It is the largest number if they could never be enough. */
+    private static long lackingAtLeast(NodeInfo node, PendingWorkload workload, Predicate<Allocation> awaited) {
+        long[] lacking = new long[node.gpus().size()];
+        int possible = 0;
+        for (GpuInfo gpu : node.gpus()) {
+            long shortMiB = workload.requirement().sizeOn(gpu.gpu())
+                    - gpu.gpu().usableMiB()
+                    + gpu.gpu().otherMiB();
+            long awaitedMiB = 0;
+            for (Allocation allocation : gpu.allocations()) {
+                long held = workload.mayPreempt(allocation) || allocation.state() == Allocation.State.LEAVING
+                        ? 0
+                        : allocation.on(gpu.gpu());
+                shortMiB += held;
+                awaitedMiB += awaited.test(allocation) ? held : 0;
+            }
+            if (shortMiB <= awaitedMiB && !isReserved(node, gpu, workload)) {
+                lacking[possible++] = Math.max(0, shortMiB);
+            }
+        }
+        if (possible < workload.requirement().gpus()) {
+            return Long.MAX_VALUE;
+        }
+        Arrays.sort(lacking, 0, possible);
+        long sum = 0;
+        for (int i = 0; i < workload.requirement().gpus(); i++) {
+            sum += lacking[i];
+        }
+        return sum;
+    }
 
     public PendingWorkload owner() {
         return owner;

@@ -57,7 +57,7 @@ final class Reservations {
         }
         Predicate<Allocation> awaited = allocation -> !allocation.since().isBefore(attempt.lapsedAt);
         Collection<NodeInfo> nodes = first ? snapshot.nodes() : tried;
-if (nodes.stream().noneMatch(node -> Reservation.isPossible(node, workload, awaited))) {
+        if (nodes.stream().noneMatch(node -> Reservation.isPossible(node, workload, awaited))) {
             return;
         }
         Reservation.choose(new NodeAssigner(workload, snapshot, strategy.placement()), nodes, awaited)

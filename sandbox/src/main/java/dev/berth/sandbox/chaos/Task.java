@@ -1,8 +1,5 @@
 package dev.berth.sandbox.chaos;
 
-import dev.berth.api.GpuWorkload;
-import io.fabric8.kubernetes.api.model.batch.v1.Job;
-import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
 import java.util.Optional;
 

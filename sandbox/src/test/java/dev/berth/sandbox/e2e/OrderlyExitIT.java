@@ -110,6 +110,18 @@ class OrderlyExitIT {
         }
     }
 
+    @Test
+    void aPodWhoseOwnHookCannotBeChainedStillCheckpointsFirst() {
+        try (Team team = Commons.team(1)) {
+            String pod = team.start(slowToSave("train").container("lifecycle: {preStop: {exec: {command: ['true']}}}"));
+
+            team.kubectl("delete", "pod", pod, "--timeout=90s").orThrow();
+
+            assertThat(team.printed(pod, "checkpoint")).hasSize(1);
+            team.awaitResumed("train", pod);
+        }
+    }
+
     /** SIGTERM ends this work at once, so it prints a checkpoint only if it was given the time. */
     private static Work slowToSave(String name) {
         return Work.of(name, "4Gi", 1).checkpointing().flags("--checkpoint-ms", "1000");

@@ -1,6 +1,5 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.operator.cache.PreStopHook;
 /** What a run is counted for, so that a test can show that the seeds reach it. */
 enum Occurrence {
     Completion,
