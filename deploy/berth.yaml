@@ -271,6 +271,8 @@ spec:
         app.kubernetes.io/name: berth-operator
         app.kubernetes.io/part-of: berth
         app.kubernetes.io/version: "0.1.0"
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
     spec:
       serviceAccountName: berth-operator
       imagePullSecrets: []
@@ -340,7 +342,7 @@ spec:
         - {name: tmp, emptyDir: {}}
 ---
 # Source: berth/templates/webhooks.yaml
-# Except for evictions, no webhook is called for anything that does not ask Berth for a GPU.
+# Except for evictions, no webhook is called for an object that names neither Berth nor a GPU.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -431,6 +433,20 @@ webhooks:
     matchConditions:
       - name: spec-changes
         expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # It fails open, and kubectl berth doctor finds what was written meanwhile.
+  - name: namespaces.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /namespaces}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [namespaces]}
+    matchConditions:
+      - name: names-berth
+        expression: >-
+          object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+          || object.metadata.?labels.orValue({}).exists(k, k.startsWith('berth.dev/'))
     failurePolicy: Ignore
     sideEffects: None
     admissionReviewVersions: [v1]

@@ -16,6 +16,8 @@ spec:
       labels:
         app.kubernetes.io/name: berth-operator
         {{- include "berth.labels" . | nindent 8 }}
+      annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
     spec:
       serviceAccountName: berth-operator
       {{- include "berth.operatorPod" . | nindent 6 }}

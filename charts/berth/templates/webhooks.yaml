@@ -1,4 +1,4 @@
-# Except for evictions, no webhook is called for anything that does not ask Berth for a GPU.
+# Except for evictions, no webhook is called for an object that names neither Berth nor a GPU.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata: {{- include "berth.named" (list "berth" .) | nindent 2 }}
@@ -82,6 +82,19 @@ webhooks:
     matchConditions:
       - name: spec-changes
         expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # It fails open, and kubectl berth doctor finds what was written meanwhile.
+  - name: namespaces.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/namespaces" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [namespaces]}
+    matchConditions:
+      - name: names-berth
+        expression: >-
+          object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+          || object.metadata.?labels.orValue({}).exists(k, k.startsWith('berth.dev/'))
     failurePolicy: Ignore
     sideEffects: None
     admissionReviewVersions: [v1]

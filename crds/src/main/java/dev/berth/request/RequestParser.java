@@ -39,6 +39,10 @@ public final class RequestParser {
         return integer(text, Integer.MIN_VALUE, Integer.MAX_VALUE, 10);
     }
 
+    public static boolean flag(String text) {
+        return either(text, "true", "false");
+    }
+
     private GpuRequest request() {
         Optional<Vram> vram = read(RequestKey.VRAM, Vram::parse);
         GpuRequest request = new GpuRequest(
@@ -49,7 +53,7 @@ public final class RequestParser {
                         .orElse(vram.isEmpty()),
                 read(RequestKey.GPU_MODELS, text -> new GpuModels(names(text, "A100,H100")))
                         .orElse(GpuModels.ANY),
-                read(RequestKey.PREEMPTIBLE, text -> either(text, "true", "false")),
+                read(RequestKey.PREEMPTIBLE, RequestParser::flag),
                 read(RequestKey.CHECKPOINT_SIGNAL, CheckpointSignal::parse),
                 read(RequestKey.CHECKPOINT_GRACE, Durations::parse).orElse(DEFAULT_GRACE),
                 read(RequestKey.CONTAINERS, text -> names(text, "trainer,exporter"))

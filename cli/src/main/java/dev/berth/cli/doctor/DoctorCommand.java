@@ -59,6 +59,8 @@ public final class DoctorCommand extends Subcommand {
         Api api = cluster().api();
         if (note(InstallChecks.crds(servedResources(api)))) {
             checkAdmission(api);
+            allowed(NamespaceChecks.CHECK, () -> NamespaceChecks.settings(api.list("/api/v1/namespaces")))
+                    .ifPresent(found -> found.forEach(this::note));
             checkParts(api);
         }
         boolean healthy = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.fail);

@@ -45,6 +45,22 @@ class ChecksTest {
     }
 
     @Test
+    void eachMistakeOnANamespaceIsAWarning() {
+        JsonNode good = json("{'metadata': {'name': 'good', 'annotations': {'berth.dev/vram-quota': '80Gi'}}}");
+        JsonNode bad = json("""
+                {'metadata': {'name': 'bad', 'labels': {'berth.dev/adopt': 'yes'},
+                  'annotations': {'berth.dev/vram-qouta': '80Gi', 'berth.dev/max-priority': 'high'}}}""");
+
+        assertThat(NamespaceChecks.settings(List.of(good)))
+                .extracting(Finding::level)
+                .containsExactly(Level.ok);
+        assertThat(NamespaceChecks.settings(List.of(good, bad)))
+                .hasSize(3)
+                .allMatch(finding ->
+                        finding.level() == Level.warn && finding.check().equals("namespace bad"));
+    }
+
+    @Test
     void aCordonWarnsAndAFaultFails() {
         assertThat(card("cordoned")).isEqualTo(Finding.warn("n GPU 1", "cordoned", "kubectl berth gpu uncordon n 1"));
         assertThat(card("fatal_xid(79)").level()).isEqualTo(Level.fail);

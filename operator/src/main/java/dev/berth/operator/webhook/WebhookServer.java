@@ -49,6 +49,7 @@ public final class WebhookServer implements AutoCloseable {
         route("/arrivals", resources::arrival);
         route("/gpuworkloads", resources::workload);
         route("/powerpolicies", resources::policy);
+        route("/namespaces", NamespaceAdmission::namespace);
         server.start();
     }
 

@@ -196,9 +196,12 @@ class SharingIT {
             team.submit(Work.of("second", "4Gi", 9));
             assertThat(team.await("second", "QuotaExceeded").message()).contains("6Gi");
 
-            team.kubectl("annotate", "namespace", team.name(), "berth.dev/vram-quota=8GB", "--overwrite")
+            // The webhook does not see the status subresource, so this stands for a write while the operator was down.
+            String typo = "{\"metadata\": {\"annotations\": {\"berth.dev/vram-quota\": \"8GB\"}}}";
+            team.kubectl("patch", "namespace", team.name(), "--subresource=status", "-p", typo)
                     .orThrow();
             team.await("second", status -> status.message().contains("did you mean 8Gi?"));
+            team.kubectl("label", "namespace", team.name(), "other=edit").orThrow();
             team.kubectl("annotate", "namespace", team.name(), "berth.dev/vram-quota=8Gi", "--overwrite")
                     .orThrow();
 
