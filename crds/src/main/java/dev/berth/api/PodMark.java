@@ -14,6 +14,8 @@ public enum PodMark {
     VISIBLE_DEVICES("visible-devices", "The source of NVIDIA_VISIBLE_DEVICES."),
     VRAM_MIB("granted-mib", "The source of BERTH_VRAM_MIB: the smallest of the pod's per-card grants."),
     VRAM_FRACTION("granted-fraction", "The source of BERTH_VRAM_FRACTION."),
+    ADOPTED("adopted", "The pod asked for its GPU in another scheduler's words, and Berth has adopted it."),
+    CONTAINER_GPUS("container-gpus", "JSON: the GPU limits that each container had, and its part of the grant."),
     QUEUED_AT("queued-at", "The age by which the pod is queued; a replacement inherits it."),
     SPEC_HASH("spec-hash", "Identifies the GpuWorkload spec that the pod was made from."),
     WORKLOAD_ID("workload-id", "On a replacement pod: the UID of the first pod of its workload."),
