@@ -48,6 +48,7 @@ final class PodMutation {
                 hideGpus(container);
             }
         });
+        AutoscalerAnnotations.apply(pod);
     }
 
     /**
