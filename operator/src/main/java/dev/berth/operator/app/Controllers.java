@@ -14,6 +14,7 @@ import dev.berth.operator.cache.BudgetRecord;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.NamespaceRecord;
 import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.ObjectCache;
 import dev.berth.operator.cache.PodRecord;
@@ -242,10 +243,7 @@ public final class Controllers implements AutoCloseable {
         replacements.start(cache.pods().records().stream()
                 .flatMap(pod -> pod.asGpuPod().stream())
                 .toList());
-        follow(cache.namespaces(), (_, namespace) -> {
-            snapshot.updateNamespace(namespace.name());
-            queue.markNamespace(namespace.name());
-        });
+        follow(cache.namespaces(), this::onNamespace);
         follow(cache.budgets(), this::onBudget);
         follow(cache.nodes(), (_, node) -> onNode(node.facts().name()));
         follow(
@@ -348,6 +346,18 @@ public final class Controllers implements AutoCloseable {
         scheduler.snapshot().putNode(name, cache.nodes().named(name).map(NodeRecord::facts));
         grants.markNode(name);
         grants.on(name).forEach(grant -> markPod(grant.grant().pod()));
+    }
+
+    private void onNamespace(Optional<NamespaceRecord> before, NamespaceRecord namespace) {
+        snapshot.updateNamespace(namespace.name());
+        queue.markNamespace(namespace.name());
+        if (!before.map(NamespaceRecord::settings).orElse(Map.of()).equals(namespace.settings())) {
+            grants.markNamespace(namespace.name());
+            cache.pods().records().stream()
+                    .map(PodRecord::ref)
+                    .filter(pod -> pod.namespace().equals(namespace.name()))
+                    .forEach(pod -> workloads.markPod(pod.uid()));
+        }
     }
 
     private void onBudget(Optional<BudgetRecord> before, BudgetRecord budget) {

@@ -25,6 +25,7 @@ import dev.berth.operator.placement.Gpu;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NamespaceQuota;
 import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.Selector;
@@ -174,6 +175,8 @@ public final class SnapshotUpdater {
                                 cache.priorityOf(each), each.lineage().queuedAt(), each.uid()))
                         .orElseGet(() -> new QueueOrder(
                                 Integer.MAX_VALUE, Instant.EPOCH, grant.pod().uid())),
+                pod.map(cache::rankOf)
+                        .orElseGet(() -> PreemptionRank.inNamespace(grant.pod().namespace(), Integer.MAX_VALUE)),
                 Map.copyOf(booked),
                 grant.gpus().stream().mapToLong(GpuShare::vramMiB).sum(),
                 grant.exclusive(),

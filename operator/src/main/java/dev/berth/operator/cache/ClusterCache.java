@@ -5,6 +5,7 @@ import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PowerPolicy;
+import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.request.GpuRequest;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -190,14 +191,35 @@ public final class ClusterCache {
                 .toList();
     }
 
-    /** The pod's priority. An edit of its GpuWorkload counts at once, although the pod's own request cannot change. */
+    /**
+     * The priority that the pod states, else that of its PriorityClass, else its Namespace's default. An edit of its
+     * GpuWorkload or its Namespace counts at once, although the pod's own request cannot change.
+     */
     public int priorityOf(GpuPod pod) {
-        return currentRequest(pod).priority().orElse(pod.scheduling().classPriority());
+        int classPriority = pod.scheduling().classPriority();
+        return currentRequest(pod)
+                .priority()
+                .orElseGet(() -> classPriority != 0
+                        ? classPriority
+                        : namespaceOf(pod)
+                                .flatMap(NamespaceRecord::defaultPriority)
+                                .orElse(0));
+    }
+
+    public PreemptionRank rankOf(GpuPod pod) {
+        return new PreemptionRank(
+                pod.ref().namespace(),
+                priorityOf(pod),
+                pod.scheduling().classPriority(),
+                namespaceOf(pod)
+                        .filter(NamespaceRecord::preemptsOtherNamespaces)
+                        .isPresent(),
+                pod.scheduling().adopted() && !statedPreemptible(pod).orElse(false));
     }
 
     /** Whether the pod may be preempted, by the latest spec of its GpuWorkload if it has one. */
     public boolean isPreemptible(GpuPod pod) {
-        return currentRequest(pod).preemptible().orElseGet(() -> isRecreated(pod));
+        return statedPreemptible(pod).orElseGet(() -> isRecreated(pod));
     }
 
     /** Whether something is known to create the pod again. Other controllers may count its end as a failure. */
@@ -207,6 +229,16 @@ public final class ClusterCache {
                         .filter(owner -> Names.RECREATING_KINDS.contains(owner.kind()))
                         .isPresent()
                 || creatorOf(pod).isPresent();
+    }
+
+    private Optional<Boolean> statedPreemptible(GpuPod pod) {
+        return currentRequest(pod)
+                .preemptible()
+                .or(() -> namespaceOf(pod).flatMap(NamespaceRecord::defaultPreemptible));
+    }
+
+    private Optional<NamespaceRecord> namespaceOf(GpuPod pod) {
+        return namespaces.named(pod.ref().namespace());
     }
 
     private GpuRequest currentRequest(GpuPod pod) {

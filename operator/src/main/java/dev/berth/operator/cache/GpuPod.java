@@ -77,10 +77,16 @@ public record GpuPod(
      * What its spec asks of kube-scheduler.
      *
      * @param classPriority the value of its PriorityClass
+     * @param adopted see {@link PodMark#ADOPTED}
      * @param affinityTerms its required node affinity terms as JSON, which the pin must repeat
      */
     public record Scheduling(
-            int classPriority, boolean mayPreempt, Constraints constraints, String affinityTerms, List<String> gates) {}
+            int classPriority,
+            boolean mayPreempt,
+            boolean adopted,
+            Constraints constraints,
+            String affinityTerms,
+            List<String> gates) {}
 
     /**
      * What kube-scheduler and the kubelet say of it.

@@ -1,7 +1,7 @@
 package dev.berth.operator.cache;
 
-import dev.berth.api.Names;
 import dev.berth.request.InvalidValueException;
+import dev.berth.request.NamespaceKey;
 import dev.berth.request.RequestParser;
 import dev.berth.request.Sizes;
 import java.util.Map;
@@ -9,13 +9,12 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
 
-/** A Namespace, with Berth's two annotations as they were typed. */
-public record NamespaceRecord(
-        String name, Map<String, String> labels, Optional<String> maxPriority, Optional<String> vramQuota) {
+/** A Namespace, with Berth's annotations as they were typed. */
+public record NamespaceRecord(String name, Map<String, String> labels, Map<NamespaceKey, String> settings) {
     /** The quota in MiB; throws {@link InvalidValueException} if it cannot be read. */
     public OptionalLong quotaMiB() {
-        return vramQuota
-                .map(text -> OptionalLong.of(read(Names.VRAM_QUOTA, text, Sizes::parseMiB)))
+        return read(NamespaceKey.VRAM_QUOTA, Sizes::parseMiB)
+                .map(OptionalLong::of)
                 .orElse(OptionalLong.empty());
     }
 
@@ -31,16 +30,40 @@ public record NamespaceRecord(
 
     /** The cap on stated priorities; throws {@link InvalidValueException} if it cannot be read. */
     public int priorityCap(int standard) {
-        return maxPriority
-                .map(text -> read(Names.MAX_PRIORITY, text, RequestParser::priority))
-                .orElse(standard);
+        return read(NamespaceKey.MAX_PRIORITY, RequestParser::priority).orElse(standard);
     }
 
-    private static <T> T read(String key, String text, Function<String, T> reader) {
+    /** A value that cannot be read permits nothing. */
+    boolean preemptsOtherNamespaces() {
+        return readOr(NamespaceKey.PREEMPTS_OTHER_NAMESPACES, RequestParser::flag, false)
+                .orElse(false);
+    }
+
+    /** A value that cannot be read counts as 0. */
+    Optional<Integer> defaultPriority() {
+        return readOr(NamespaceKey.DEFAULT_PRIORITY, RequestParser::priority, 0);
+    }
+
+    /** A value that cannot be read counts as false, which evicts nobody. */
+    Optional<Boolean> defaultPreemptible() {
+        return readOr(NamespaceKey.DEFAULT_PREEMPTIBLE, RequestParser::flag, false);
+    }
+
+    private <T> Optional<T> readOr(NamespaceKey key, Function<String, T> parser, T ifInvalid) {
         try {
-            return reader.apply(text);
-        } catch (InvalidValueException e) {
-            throw new InvalidValueException("The Namespace's " + e.about(key, text));
+            return read(key, parser);
+        } catch (InvalidValueException _) {
+            return Optional.of(ifInvalid);
         }
+    }
+
+    private <T> Optional<T> read(NamespaceKey key, Function<String, T> parser) {
+        return Optional.ofNullable(settings.get(key)).map(text -> {
+            try {
+                return parser.apply(text);
+            } catch (InvalidValueException e) {
+                throw new InvalidValueException("The Namespace's " + e.about(key.annotation(), text));
+            }
+        });
     }
 }

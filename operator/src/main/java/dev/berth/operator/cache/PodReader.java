@@ -100,6 +100,7 @@ public final class PodReader {
         GpuPod.Scheduling scheduling = new GpuPod.Scheduling(
                 requireNonNullElse(spec.getPriority(), 0),
                 !"Never".equals(spec.getPreemptionPolicy()),
+                PodMark.ADOPTED.in(annotations).isPresent(),
                 pin.isPresent() ? Constraints.NONE : placement.constraints(),
                 placement
                         .requiredNodes()

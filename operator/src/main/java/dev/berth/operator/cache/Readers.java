@@ -6,7 +6,6 @@ import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
-import dev.berth.api.Names;
 import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicy;
 import dev.berth.api.PowerPolicySpec;
@@ -15,6 +14,7 @@ import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.Resources;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.request.InvalidValueException;
+import dev.berth.request.NamespaceKey;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
@@ -31,6 +31,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Reads the smaller kinds of object into their records. */
@@ -109,8 +110,9 @@ public final class Readers {
         return new NamespaceRecord(
                 namespace.getMetadata().getName(),
                 Map.copyOf(namespace.getMetadata().getLabels()),
-                Optional.ofNullable(annotations.get(Names.MAX_PRIORITY)),
-                Optional.ofNullable(annotations.get(Names.VRAM_QUOTA)));
+                Stream.of(NamespaceKey.values())
+                        .filter(key -> annotations.containsKey(key.annotation()))
+                        .collect(Collectors.toUnmodifiableMap(key -> key, key -> annotations.get(key.annotation()))));
     }
 
     static BudgetRecord budget(PodDisruptionBudget budget) {

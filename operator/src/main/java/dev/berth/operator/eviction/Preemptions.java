@@ -1,6 +1,7 @@
 package dev.berth.operator.eviction;
 
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.PodNaming;
 import dev.berth.api.PodRef;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
@@ -22,14 +23,17 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Turns the scheduler's nominations into reasons for victims to leave. No victim is disturbed until dry runs have shown
  * that every victim of that nominee can be evicted, and that the nominee's own pod can be patched.
  */
 public final class Preemptions {
+    private static final Logger LOG = LoggerFactory.getLogger(Preemptions.class);
+
     private final ClusterCache cache;
     private final PodWriter pods;
     private final Backoffs backoffs;
@@ -90,7 +94,7 @@ public final class Preemptions {
                 .map(Nominee::workload)
                 .map(workload -> new EvictionFacts.Reason(
                         DisruptionCause.Preempted,
-                        "Preempted by " + workload.pod().qualifiedName() + " (priority "
+                        "Preempted by " + PodNaming.nameFor(pod.ref().namespace(), workload.pod()) + " (priority "
                                 + workload.order().priority() + ")."));
     }
 
@@ -129,6 +133,12 @@ public final class Preemptions {
                 .thenRun(() -> {
                     if (nominee.equals(byKey.get(key.id()))) {
                         victims.forEach(victim -> {
+                            // Events do not name other namespaces, so this line is an administrator's only record of
+                            // both names.
+                            LOG.info(
+                                    "{} preempts {}",
+                                    own.ref().qualifiedName(),
+                                    victim.ref().qualifiedName());
                             approved.add(victim.uid());
                             onVictimChange.accept(victim.ref());
                         });
@@ -136,9 +146,11 @@ public final class Preemptions {
                                 own.ref(),
                                 OperatorEvent.Preempting,
                                 "Preempts "
-                                        + victims.stream()
-                                                .map(victim -> victim.ref().qualifiedName())
-                                                .collect(Collectors.joining(", "))
+                                        + PodNaming.namesFor(
+                                                own.ref().namespace(),
+                                                victims.stream()
+                                                        .map(GpuPod::ref)
+                                                        .toList())
                                         + ".");
                     }
                 });

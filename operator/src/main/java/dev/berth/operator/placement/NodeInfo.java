@@ -41,9 +41,11 @@ public final class NodeInfo {
         return reservations;
     }
 
-    /** Whether the workload has a higher priority than any preemptible allocation here. */
+    /** Whether the workload may preempt any allocation here. The lowest priority rules most nodes out at once. */
     public boolean hasVictimsFor(PendingWorkload workload) {
-        return workload.mayPreempt() && lowestPriority < workload.order().priority();
+        return workload.mayPreempt()
+                && lowestPriority < workload.order().priority()
+                && allocations.stream().anyMatch(workload::mayPreempt);
     }
 
     /** The reservation that keeps this workload off this GPU. */

@@ -17,6 +17,7 @@ public record PendingWorkload(
         String key,
         PodRef pod,
         QueueOrder order,
+        PreemptionRank rank,
         GpuRequirement requirement,
         PodNeeds needs,
         boolean mayPreempt,
@@ -24,9 +25,7 @@ public record PendingWorkload(
         boolean mayStart,
         Map<String, String> avoided) {
     public boolean mayPreempt(Allocation allocation) {
-        return mayPreempt
-                && allocation.order().priority() < order.priority()
-                && allocation.state().preemptible();
+        return mayPreempt && allocation.state().preemptible() && rank.outranks(allocation.rank());
     }
 
     public RequestShape shape() {
@@ -34,6 +33,11 @@ public record PendingWorkload(
     }
 
     public PendingWorkload withoutPod() {
-        return new PendingWorkload(key, pod, order, requirement, needs, mayPreempt, preemptible, false, avoided);
+        return new PendingWorkload(key, pod, order, rank, requirement, needs, mayPreempt, preemptible, false, avoided);
+    }
+
+    public PendingWorkload withRank(PreemptionRank other) {
+        return new PendingWorkload(
+                key, pod, order, other, requirement, needs, mayPreempt, preemptible, mayStart, avoided);
     }
 }

@@ -27,12 +27,16 @@ public final class Reservation {
     private final ClusterSnapshot snapshot;
     private final NodeInfo node;
     private final Set<String> uuids;
+    /** These may already have evicted pods, whose memory the owner must not get by turning them away. */
+    private final Predicate<String> earlierNominees;
+
     private @Nullable Spare spare;
 
     private Reservation(NodeAssigner assigner, NodeInfo node, List<GpuInfo> gpus) {
         this.owner = assigner.workload();
         this.snapshot = assigner.snapshot();
         this.node = node;
+        this.earlierNominees = ids(node, allocation -> allocation.state() == Allocation.State.NOMINATED);
         this.uuids = gpus.stream().map(gpu -> gpu.gpu().uuid()).collect(Collectors.toSet());
     }
 
@@ -118,10 +122,11 @@ public final class Reservation {
     }
 
     boolean admits(PendingWorkload workload, Gpu gpu) {
-        boolean couldBePreempted = owner.mayPreempt()
-                && workload.preemptible()
-                && workload.order().priority() < owner.order().priority();
-        if (couldBePreempted || workload.order().compareTo(owner.order()) <= 0) {
+        boolean couldBePreempted =
+                owner.mayPreempt() && workload.preemptible() && owner.rank().outranks(workload.rank());
+        if (couldBePreempted
+                || earlierNominees.test(workload.key())
+                || workload.order().compareTo(owner.order()) <= 0) {
             return true;
         }
         if (spare == null || spare.nodeVersion != node.version()) {

@@ -99,7 +99,7 @@ public final class SchedulingQueue {
     private WorkloadGroup.Key keyOf(PendingWorkload workload) {
         return new WorkloadGroup.Key(
                 workload.requirement(),
-                workload.order().priority(),
+                workload.rank(),
                 workload.mayPreempt(),
                 workload.preemptible(),
                 workload.mayStart(),

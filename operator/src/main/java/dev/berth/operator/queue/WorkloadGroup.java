@@ -2,6 +2,7 @@ package dev.berth.operator.queue;
 
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.RequestShape;
 import java.util.Collection;
@@ -14,7 +15,7 @@ public final class WorkloadGroup {
     /** All that decides where a workload fits. */
     record Key(
             GpuRequirement requirement,
-            int priority,
+            PreemptionRank rank,
             boolean mayPreempt,
             boolean preemptible,
             boolean mayStart,

@@ -1,7 +1,7 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.api.Names;
-import dev.berth.api.PodRef;
+import dev.berth.api.PodNaming;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
 import dev.berth.operator.placement.ClusterSnapshot;
@@ -10,8 +10,11 @@ import dev.berth.operator.placement.GpuInfo;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.Placement;
 import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.request.NamespaceKey;
 import dev.berth.request.Sizes;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -23,18 +26,21 @@ import java.util.stream.Collectors;
 
 /** Says why a workload does not fit, from the node and GPU that it is nearest to having. */
 final class FitError {
-    private static final int NAMES_LISTED = 3;
 
     private record Near(NodeInfo node, GpuInfo gpu) {}
 
     private final NodeAssigner assigner;
     private final ClusterSnapshot snapshot;
+    private final Placement placement;
     private final GpuRequirement requirement;
+    private final String namespace;
 
-    FitError(NodeAssigner assigner) {
-        this.assigner = assigner;
-        this.snapshot = assigner.snapshot();
-        this.requirement = assigner.workload().requirement();
+    FitError(PendingWorkload workload, ClusterSnapshot snapshot, Placement placement) {
+        this.assigner = new NodeAssigner(workload, snapshot, placement);
+        this.snapshot = snapshot;
+        this.placement = placement;
+        this.requirement = workload.requirement();
+        this.namespace = workload.pod().namespace();
     }
 
     /** A message that names no pod and no amount, so that it does not change whenever a pod ends. */
@@ -47,9 +53,36 @@ final class FitError {
         if (butForBudgets.isPresent()) {
             return wait(
                     WaitReason.DisruptionBudget,
-                    "it would have to preempt " + names(pods(butForBudgets.get().victims()))
+                    "it would have to preempt " + names(butForBudgets.get().victims())
                             + ", which a PodDisruptionBudget does not allow");
         }
+        return whyNotAllowedToPreempt().orElseGet(this::whyNoRoom);
+    }
+
+    /** Present if there is room behind pods of a lower priority, against which the workload's priority does not count. */
+    private Optional<Wait> whyNotAllowedToPreempt() {
+        PendingWorkload workload = assigner.workload();
+        NodeAssigner unrestricted =
+                new NodeAssigner(workload.withRank(workload.rank().unrestricted()), snapshot, placement);
+        return new Preemptor(unrestricted, snapshot::mayEvict)
+                .cheapest(snapshot.nodes())
+                .map(assignment -> {
+                    List<Allocation> protectedPods = assignment.victims().stream()
+                            .filter(victim -> !workload.mayPreempt(victim))
+                            .toList();
+                    String remedy = protectedPods.stream()
+                                    .anyMatch(victim -> victim.rank().yieldsOnlyToClass())
+                            ? "an adopted pod yields only to a higher PriorityClass"
+                            : "that takes a higher PriorityClass, or "
+                                    + NamespaceKey.PREEMPTS_OTHER_NAMESPACES.annotation() + " on this Namespace";
+                    return wait(
+                            WaitReason.InsufficientVram,
+                            "it would have to preempt " + names(protectedPods) + " on "
+                                    + assignment.node().name() + ", but " + remedy);
+                });
+    }
+
+    private Wait whyNoRoom() {
         List<NodeInfo> nodes = snapshot.nodes().stream()
                 .filter(node -> obstacle(node).isEmpty())
                 .toList();
@@ -74,24 +107,17 @@ final class FitError {
                 .barring(assigner.workload(), near.gpu())
                 .map(reservation -> wait(
                         WaitReason.ReservedForOlder,
-                        where + " is kept for " + reservation.owner().pod().qualifiedName()
-                                + ", which is ahead in the queue"))
+                        where + " is kept for "
+                                + PodNaming.nameFor(
+                                        namespace, reservation.owner().pod()) + ", which is ahead in the queue"))
                 .orElseGet(() -> wait(
                         WaitReason.QuotaExceeded,
                         "a grant on the cards that are free would pass the Namespace's " + Names.VRAM_QUOTA));
     }
 
-    private static List<PodRef> pods(List<Allocation> allocations) {
-        return allocations.stream().map(Allocation::pod).toList();
-    }
-
-    static String names(List<PodRef> pods) {
-        String listed = pods.stream()
-                .map(PodRef::qualifiedName)
-                .sorted()
-                .limit(NAMES_LISTED)
-                .collect(Collectors.joining(", "));
-        return pods.size() > NAMES_LISTED ? listed + " and " + (pods.size() - NAMES_LISTED) + " more" : listed;
+    private String names(List<Allocation> allocations) {
+        return PodNaming.namesFor(
+                namespace, allocations.stream().map(Allocation::pod).toList());
     }
 
     private Optional<String> obstacle(NodeInfo node) {
@@ -144,7 +170,7 @@ final class FitError {
                 ? "has its maxPodsPerGpu of " + gpu.maxPods()
                 : "has " + Sizes.format(Math.max(0, gpu.freeMiB(snapshot::absentLater))) + " free";
         return state
-                + (staying.isEmpty() ? "" : " beside " + names(pods(staying)))
+                + (staying.isEmpty() ? "" : " beside " + names(staying))
                 + others(gpu.gpu())
                 + (staying.isEmpty() ? "" : ", and preemption cannot make room");
     }

@@ -7,24 +7,29 @@ import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Transaction;
 import java.time.Instant;
 import java.util.ArrayDeque;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
  * The nominees, and their transactions on the snapshot. A cycle rolls all of them back and applies them again one
- * priority at a time, so a workload can take nominated memory only if its priority is strictly higher.
+ * priority at a time. A workload can take nominated memory only from a nominee that it outranks.
  */
 final class Nominations {
     private final ClusterSnapshot snapshot;
     private final Map<String, Nominee> byKey = new HashMap<>();
     private final Map<String, Transaction> applied = new HashMap<>();
+    /** The nominees that this cycle has applied before their turn. */
+    private final Set<String> appliedEarly = new HashSet<>();
 
     Nominations(ClusterSnapshot snapshot) {
         this.snapshot = snapshot;
@@ -38,6 +43,7 @@ final class Nominations {
     Deque<Nominee> rollBackAll() {
         applied.values().forEach(Transaction::rollback);
         applied.clear();
+        appliedEarly.clear();
         return byKey.values().stream()
                 .sorted(Comparator.comparing(nominee -> nominee.workload().order()))
                 .collect(Collectors.toCollection(ArrayDeque::new));
@@ -47,15 +53,34 @@ final class Nominations {
         Optional.ofNullable(applied.remove(key)).ifPresent(Transaction::rollback);
     }
 
-    /** Answers a question as a workload of this priority sees the cluster, which is without the lower nominations. */
-    <T> T asSeenFrom(int priority, Supplier<T> question) {
-        List<Nominee> lower = byKey.values().stream()
-                .filter(nominee -> nominee.workload().order().priority() < priority)
+    /** Of these nominees, rolls back the ones that the workload outranks, and applies the others. */
+    void arrangeFor(PendingWorkload workload, Collection<Nominee> nominees) {
+        for (Nominee nominee : nominees) {
+            String key = nominee.workload().key();
+            if (workload.rank().outranks(nominee.workload().rank())) {
+                rollBack(key);
+            } else if (!applied.containsKey(key)) {
+                apply(nominee);
+                appliedEarly.add(key);
+            }
+        }
+    }
+
+    /** Whether this nomination has changed since a workload ahead of it in this cycle had to respect it. */
+    boolean changedSinceRespected(Nominee nominee) {
+        String key = nominee.workload().key();
+        return appliedEarly.contains(key) && !nominee.equals(byKey.get(key));
+    }
+
+    /** Answers a question as the workload sees the cluster, which is without the nominees that it outranks. */
+    <T> T asSeenBy(PendingWorkload workload, Supplier<T> question) {
+        List<Nominee> outranked = byKey.values().stream()
+                .filter(nominee -> workload.rank().outranks(nominee.workload().rank()))
                 .sorted(Comparator.comparing(nominee -> nominee.workload().order()))
                 .toList();
-        lower.forEach(nominee -> rollBack(nominee.workload().key()));
+        outranked.forEach(nominee -> rollBack(nominee.workload().key()));
         T answer = question.get();
-        lower.forEach(this::apply);
+        outranked.forEach(this::apply);
         return answer;
     }
 
@@ -68,6 +93,7 @@ final class Nominations {
     /** Stores the nominee, keeps its memory, and counts its victims as leaving. */
     void apply(Nominee nominee) {
         PendingWorkload workload = nominee.workload();
+        rollBack(workload.key());
         byKey.put(workload.key(), nominee);
         snapshot.node(nominee.node()).ifPresent(node -> {
             Transaction transaction = snapshot.begin();

@@ -2,6 +2,7 @@ package dev.berth.operator.scheduler;
 
 import dev.berth.api.GpuShare;
 import dev.berth.api.Nomination;
+import dev.berth.api.PodNaming;
 import dev.berth.api.PodRef;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.queue.Wait;
@@ -29,8 +30,10 @@ public record Nominee(PendingWorkload workload, String node, List<GpuShare> gpus
                 : new Wait(
                         WaitReason.Preempting,
                         "Waits for "
-                                + FitError.names(
-                                        victims.stream().map(Victim::pod).toList()) + " to be evicted from " + node
+                                + PodNaming.namesFor(
+                                        workload.pod().namespace(),
+                                        victims.stream().map(Victim::pod).toList())
+                                + " to be evicted from " + node
                                 + ".");
     }
 }

@@ -43,6 +43,8 @@ public final class Scheduler {
     private final WaitReasons reasons;
     private final List<Placed> placed = new ArrayList<>();
     private boolean queueChanged;
+    /** A nomination has changed after the turn of a workload that respected it, so the changes need a second cycle. */
+    private boolean nominationFreed;
 
     /** {@code ids} supplies grant IDs that were never used before. */
     public Scheduler(Strategy strategy, Supplier<String> ids) {
@@ -134,6 +136,7 @@ public final class Scheduler {
     /** Runs one cycle, and returns the new grants in the queue's order. */
     public List<Placed> schedule(Instant now) {
         placed.clear();
+        nominationFreed = false;
         reservations.advance(now).forEach(key -> queue.groupOf(key).ifPresent(group -> group.setParked(false)));
         queue.regroup();
         Deque<Nominee> unchecked = nominations.rollBackAll();
@@ -147,12 +150,15 @@ public final class Scheduler {
                 checkNominees(unchecked, now);
             } else {
                 place = group.head().order();
+                nominations.arrangeFor(group.head(), unchecked);
                 serve(group, now);
             }
             group = queue.after(place);
         }
         reasons.outdate(snapshot.changes());
-        snapshot.changes().clear();
+        if (!nominationFreed) {
+            snapshot.changes().clear();
+        }
         queueChanged = false;
         return List.copyOf(placed);
     }
@@ -166,6 +172,7 @@ public final class Scheduler {
         peers.forEach(nominations::apply);
         for (Nominee nominee : peers) {
             PendingWorkload workload = nominee.workload();
+            nominations.arrangeFor(workload, unchecked);
             Optional<NodeInfo> own = snapshot.node(nominee.node());
             List<NodeInfo> candidates = promising(
                     workload,
@@ -173,6 +180,7 @@ public final class Scheduler {
                     changedFor(workload, NodeFilter.isLocal(workload.needs(), snapshot.occupancy())));
             if (own.isEmpty() || snapshot.changes().nodes().contains(own.get()) || !candidates.isEmpty()) {
                 planAgain(nominee, own.stream().toList(), now);
+                nominationFreed |= nominations.changedSinceRespected(nominee);
             }
         }
     }

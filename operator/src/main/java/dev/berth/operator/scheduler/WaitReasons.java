@@ -1,10 +1,10 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.api.Names;
+import dev.berth.api.PodNaming;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.GpuInventory;
 import dev.berth.operator.placement.GpuRequirement;
-import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.SnapshotChanges;
@@ -83,7 +83,7 @@ public final class WaitReasons {
                 visits += snapshot.nodes().size() + 1) {
             WorkloadGroup group = round.removeFirst();
             if (!group.members().isEmpty()) {
-                Reason reason = nominations.asSeenFrom(group.head().order().priority(), () -> explain(group.head()));
+                Reason reason = nominations.asSeenBy(group.head(), () -> explain(group.head()));
                 Reason before = known.put(group, reason);
                 if (before == null || !before.inShort.equals(reason.inShort)) {
                     group.members().forEach(member -> changed.add(member.key()));
@@ -110,7 +110,7 @@ public final class WaitReasons {
         if (simple.isPresent()) {
             return new Reason(simple.get(), simple.get());
         }
-        FitError error = new FitError(new NodeAssigner(workload, snapshot, placement));
+        FitError error = new FitError(workload, snapshot, placement);
         Wait inFull = error.why();
         return new Reason(inFull, inFull.reason() == WaitReason.InsufficientVram ? error.withoutFigures() : inFull);
     }
@@ -147,7 +147,7 @@ public final class WaitReasons {
                 .quotaOwnerAheadOf(workload)
                 .map(first -> new Wait(
                         WaitReason.ReservedForOlder,
-                        "What is left of " + limit + " is kept for "
-                                + first.pod().qualifiedName() + ", which is ahead in the queue."));
+                        "What is left of " + limit + " is kept for " + PodNaming.nameFor(namespace, first.pod())
+                                + ", which is ahead in the queue."));
     }
 }

@@ -146,6 +146,7 @@ public final class QueueUpdater {
                 key,
                 pod.ref(),
                 new QueueOrder(cache.priorityOf(pod), workload.queuedAt(), key),
+                cache.rankOf(pod),
                 GpuRequirement.of(pod.request()),
                 cache.storage().needs(pod.footprint(), pod.scheduling().constraints()),
                 hold.isEmpty() && pod.scheduling().mayPreempt() && backoffs.mayPreempt(pod.ref()),

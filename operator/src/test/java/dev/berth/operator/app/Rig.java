@@ -136,11 +136,16 @@ final class Rig {
     }
 
     void gated(String name, int gib, String annotations, String metadata, String spec) {
+        gatedIn("ns", name, gib, annotations, metadata, spec);
+    }
+
+    void gatedIn(String namespace, String name, int gib, String annotations, String metadata, String spec) {
         put(
                 "v1",
                 "Pod",
                 name,
-                "namespace: ns, annotations: {berth.dev/vram: %dGi, %s}, %s".formatted(gib, annotations, metadata),
+                "namespace: %s, annotations: {berth.dev/vram: %dGi, %s}, %s"
+                        .formatted(namespace, gib, annotations, metadata),
                 "spec: {schedulingGates: [{name: berth.dev/gpu}], %s}".formatted(spec));
     }
 
@@ -152,6 +157,10 @@ final class Rig {
                 "namespace: ns, annotations: {berth.dev/vram: %dGi, berth.dev/grant-id: %s, berth.dev/assigned-node: %s, berth.dev/assigned-gpus: %3$s-gpu, berth.dev/assigned-mib: '%d', %s}, %s"
                         .formatted(gib, name, node, gib * 1024, annotations, metadata),
                 "spec: {nodeName: %s}, status: {phase: Running}".formatted(node));
+    }
+
+    void namespace(String name, String annotations) {
+        put("v1", "Namespace", name, "annotations: {%s}".formatted(annotations), "");
     }
 
     void workload(String name, String status) {

@@ -12,6 +12,7 @@ import dev.berth.operator.placement.NamespaceQuota;
 import dev.berth.operator.placement.NodeState;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.operator.placement.filter.Footprint;
@@ -52,6 +53,10 @@ final class Cluster {
         GpuRequirement requirement;
         Instant queuedAt;
         long milliCpu;
+        String namespace = "ns";
+        int classPriority;
+        boolean preemptsOtherNamespaces;
+        boolean adopted;
         boolean preemptible = true;
         boolean mayPreempt = true;
         List<String> budgets = List.of();
@@ -84,12 +89,16 @@ final class Cluster {
         }
 
         PodRef ref() {
-            return new PodRef("ns", name, name, null);
+            return new PodRef(namespace, name, name, null);
+        }
+
+        PreemptionRank rank() {
+            return new PreemptionRank(namespace, priority, classPriority, preemptsOtherNamespaces, adopted);
         }
 
         Footprint footprint() {
             return new Footprint(
-                    "ns", Map.of(), new Resources(Map.of("cpu", milliCpu)), List.of(), List.of(), List.of());
+                    namespace, Map.of(), new Resources(Map.of("cpu", milliCpu)), List.of(), List.of(), List.of());
         }
 
         long on(Gpu gpu) {
@@ -160,9 +169,11 @@ final class Cluster {
         sync();
         nominated = Set.copyOf(scheduler.nominees().keySet());
         Map<String, Verdict> placed = new HashMap<>();
-        scheduler
-                .schedule(now)
-                .forEach(each -> placed.put(each.workload().key(), new Verdict.Place(each.node(), each.gpus())));
+        do {
+            scheduler
+                    .schedule(now)
+                    .forEach(each -> placed.put(each.workload().key(), new Verdict.Place(each.node(), each.gpus())));
+        } while (scheduler.hasWork(now));
         while (scheduler.reasons().hasWork()) {
             scheduler.reasons().explainSome();
         }
@@ -210,6 +221,7 @@ final class Cluster {
                     job.name,
                     job.ref(),
                     job.order(),
+                    job.rank(),
                     job.requirement,
                     new PodNeeds(job.footprint(), Constraints.NONE, List.of(), List.of()),
                     job.mayPreempt,
@@ -240,6 +252,7 @@ final class Cluster {
                 "grant-of-" + job.name,
                 job.ref(),
                 job.order(),
+                job.rank(),
                 booked,
                 booked.values().stream().mapToLong(Long::longValue).sum(),
                 job.requirement.exclusive(),

@@ -12,6 +12,7 @@ import dev.berth.api.PodMark;
 import dev.berth.operator.binding.Injection;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.NamespaceRecord;
+import dev.berth.request.NamespaceKey;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -164,7 +165,7 @@ class PodAdmissionTest {
 
     private static Review.Answer admit(Injection.Mode mode, String user, ObjectNode pod) {
         Function<String, Optional<NamespaceRecord>> capped =
-                _ -> Optional.of(new NamespaceRecord("ns", Map.of(), Optional.of("5"), Optional.empty()));
+                _ -> Optional.of(new NamespaceRecord("ns", Map.of(), Map.of(NamespaceKey.MAX_PRIORITY, "5")));
         return new PodAdmission(
                         new SchedulerConfig(null, Duration.ofMinutes(5), null, null, null, null, injection(mode)),
                         new PriorityCaps(capped, capped, 1000),

@@ -6,6 +6,7 @@ import dev.berth.operator.placement.Gpu;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NodeState;
 import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.operator.placement.filter.Footprint;
@@ -48,6 +49,7 @@ final class Trace {
                     rank.uid(),
                     new PodRef("trace", rank.uid(), rank.uid(), null),
                     rank,
+                    PreemptionRank.inNamespace("trace", rank.priority()),
                     demand,
                     new PodNeeds(footprint(), Constraints.NONE, List.of(), List.of()),
                     mayPreempt,
