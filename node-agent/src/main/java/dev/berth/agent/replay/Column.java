@@ -1,40 +1,46 @@
 package dev.berth.agent.replay;
 
 import java.util.List;
-import java.util.Locale;
-import java.util.regex.Pattern;
 
 /** What is read from a log, under each name that nvidia-smi has for it, the best first. */
 enum Column {
     TIME("", "timestamp"),
     INDEX("", "index"),
-    IDENTITY("", "uuid", "gpu.uuid", "pci.bus.id", "gpu.bus.id", "serial", "gpu.serial"),
-    NAME("", "name", "gpu.name"),
-    UTILIZATION("%", "utilization.gpu"),
-    POWER("W", "power.draw", "power.draw.average", "power.draw.instant"),
-    INSTANT_POWER("W", "power.draw.instant"),
-    CLOCK("MHz", "clocks.current.sm", "clocks.sm", "clocks.current.graphics", "clocks.gr");
+    IDENTITY("", "uuid", "gpu_uuid", "pci_bus_id", "gpu_bus_id", "serial", "gpu_serial"),
+    NAME("", "name", "gpu_name"),
+    UTILIZATION("%", "utilization_gpu"),
+    POWER("W", "power_draw", "power_draw_average", "power_draw_instant"),
+    INSTANT_POWER("W", "power_draw_instant"),
+    CLOCK("MHz", "clocks_current_sm", "clocks_sm", "clocks_current_graphics", "clocks_gr"),
+    DEFAULT_POWER_LIMIT("W", "power_default_limit"),
+    POWER_LIMIT("W", "power_limit", "enforced_power_limit", "power_max_limit"),
+    TOP_CLOCK("MHz", "clocks_max_sm", "clocks_max_graphics", "clocks_max_gr");
 
-    private static final Pattern UNIT = Pattern.compile("\\s*[\\[(].*");
+    private static final int LARGEST = 9999;
 
     final String unit;
 
     @SuppressWarnings("ImmutableEnumChecker") // List.of
-    private final List<String> names;
+    final List<String> names;
 
     Column(String unit, String... names) {
         this.unit = unit;
         this.names = List.of(names);
     }
 
-    /** The positions of this column's fields in a header. */
-    List<Integer> in(List<String> header) {
-        List<String> plain = header.stream()
-                .map(cell -> UNIT.matcher(cell)
-                        .replaceFirst("")
-                        .toLowerCase(Locale.ROOT)
-                        .replaceAll("[ _]+", "."))
-                .toList();
-        return names.stream().map(plain::indexOf).filter(at -> at >= 0).toList();
+    /** No clock runs under 10 MHz, so a clock of 1,410 has a thousands separator. */
+    boolean allows(double value) {
+        return switch (this) {
+            case UTILIZATION -> value <= 100;
+            case CLOCK, TOP_CLOCK -> value == 0 || (value >= 10 && value <= LARGEST);
+            case INDEX -> value == Math.rint(value) && value <= LARGEST;
+            default -> value <= LARGEST;
+        };
+    }
+
+    String expected() {
+        return "a number from 0 to %s %s"
+                .formatted(this == UTILIZATION ? 100 : LARGEST, unit)
+                .strip();
     }
 }

@@ -1,112 +1,122 @@
 package dev.berth.agent.replay;
 
-import java.io.BufferedInputStream;
-import java.io.BufferedReader;
+import dev.berth.agent.csv.CsvException;
+import dev.berth.agent.csv.CsvReader;
+import dev.berth.agent.csv.CsvRow;
+import dev.berth.agent.csv.Header;
+import dev.berth.request.Text;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
-import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
-/** Reads a log row by row, in constant memory. */
+/** Reads nvidia-smi's columns from the rows of a log. */
 final class LogReader {
-    private static final int MOST_TITLE_LINES = 20;
-    private static final int LONGEST_LINE = 65_536;
+    private static final Pattern ABSENT = Pattern.compile("(?i)|-|\\[.*]|#?N/?A|NaN|null|Not Supported|ERR!");
+    private static final Set<String> NAMES = Arrays.stream(Column.values())
+            .flatMap(column -> column.names.stream())
+            .collect(Collectors.toUnmodifiableSet());
 
-    private final BufferedReader text;
+    private final CsvReader csv;
     private final boolean timed;
     private final Consumer<String> notes;
-    private @Nullable Layout layout;
-    private @Nullable String ahead;
-    private long number;
+    private final Timestamps timestamps = new Timestamps();
 
-    /** Unless {@code timed}, timestamps are not read. */
-    LogReader(InputStream bytes, boolean timed, Consumer<String> notes) throws IOException {
-        BufferedInputStream buffered = new BufferedInputStream(bytes);
-        this.text = new BufferedReader(new InputStreamReader(buffered, charset(buffered)));
+    private LogReader(CsvReader csv, boolean timed, Consumer<String> notes) {
+        this.csv = csv;
         this.timed = timed;
         this.notes = notes;
-        this.ahead = line();
     }
 
-    /** Empty at the end. */
-    Optional<Row> next() throws IOException, LogException {
-        while (ahead != null) {
-            String line = ahead;
-            number++;
-            if (line.length() > LONGEST_LINE) {
-                throw new LogException(number, "it is too long for a log of nvidia-smi");
-            }
-            ahead = line();
-            Optional<Row> row = read(line);
-            if (row.isPresent()) {
-                return row;
-            }
-        }
-        if (layout == null) {
-            throw noHeader();
-        }
-        return Optional.empty();
+    /** Unless {@code timed}, timestamps are not read. */
+    static LogReader open(InputStream bytes, boolean timed, Consumer<String> notes) throws IOException {
+        CsvReader csv = CsvReader.open(bytes, NAMES)
+                .orElseThrow(
+                        () -> new CsvException(
+                                1,
+                                "there is no header that names timestamp, utilization.gpu or power.draw. Record the log with --format=csv, without noheader"));
+        Arrays.stream(Column.values())
+                .filter(column -> !column.unit.isEmpty())
+                .forEach(column -> requireUnit(csv.header(), column));
+        return new LogReader(csv, timed && Column.TIME.names.stream().anyMatch(csv.header()::has), notes);
     }
 
-    private Optional<Row> read(String line) throws LogException {
-        if (line.isBlank()) {
-            return Optional.empty();
-        }
-        if (layout == null) {
-            layout = Layout.ofHeader(line).orElse(null);
-            if (layout == null && number > MOST_TITLE_LINES) {
-                throw noHeader();
-            }
-            return Optional.empty();
-        }
+    /** Empty at the end. A log that was stopped in the middle of its last line ends before that line. */
+    Optional<Row> next() throws IOException {
         try {
-            return line.startsWith("#") && !line.startsWith("#N/A")
-                    ? Optional.empty()
-                    : layout.read(number, line, timed);
-        } catch (LogException e) {
-            if (ahead != null) {
+            return csv.next().map(this::read);
+        } catch (CsvException e) {
+            if (!csv.endsAtThisLine()) {
                 throw e;
             }
-            notes.accept("line " + number + " is left out, as the last line and not whole");
+            notes.accept(e.getMessage() + ". It is the last line, and is left out");
             return Optional.empty();
         }
     }
 
-    private @Nullable String line() throws IOException {
-        StringBuilder line = new StringBuilder();
-        int c = text.read();
-        if (c < 0) {
-            return null;
+    private static void requireUnit(Header header, Column column) {
+        for (String name : column.names) {
+            String unit = header.unit(name);
+            if (!unit.isEmpty() && !unit.equalsIgnoreCase(column.unit)) {
+                throw new CsvException(
+                        "the column %s must be in %s".formatted(Text.quote(header.heading(name)), column.unit));
+            }
         }
-        for (; c >= 0 && c != '\n' && c != '\r' && line.length() <= LONGEST_LINE; c = text.read()) {
-            line.append((char) c);
-        }
-        text.mark(1);
-        if (c == '\r' && text.read() != '\n') {
-            text.reset();
-        }
-        return line.toString().replace("\uFEFF", "").replace("\u001a", "").replace('\uFFFD', ' ');
     }
 
-    private static LogException noHeader() {
-        return new LogException(
-                1,
-                "there is no header that names utilization.gpu or power.draw. Record the log with --format=csv, without noheader");
+    private Row read(CsvRow row) {
+        if (row.isShort()) {
+            throw new CsvException(row.line(), "it has fewer fields than the header");
+        }
+        return new Row(
+                row.line(),
+                timed ? Optional.of(time(row)) : Optional.empty(),
+                number(row, Column.INDEX).stream()
+                        .mapToInt(index -> (int) index)
+                        .findFirst(),
+                filled(row, Column.IDENTITY).map(row::text),
+                new Row.Model(
+                        filled(row, Column.NAME).map(row::text),
+                        new GpuLimits(limit(row, Column.DEFAULT_POWER_LIMIT), limit(row, Column.TOP_CLOCK)),
+                        limit(row, Column.POWER_LIMIT)),
+                new Row.Readings(
+                        number(row, Column.UTILIZATION),
+                        number(row, Column.POWER),
+                        number(row, Column.INSTANT_POWER),
+                        number(row, Column.CLOCK)));
     }
 
-    /** PowerShell and Excel write UTF-16. */
-    private static Charset charset(BufferedInputStream bytes) throws IOException {
-        bytes.mark(2);
-        int first = bytes.read();
-        int second = bytes.read();
-        bytes.reset();
-        if (first == 0xfe || first == 0) {
-            return StandardCharsets.UTF_16BE;
-        }
-        return first == 0xff || second == 0 ? StandardCharsets.UTF_16LE : StandardCharsets.UTF_8;
+    private Duration time(CsvRow row) {
+        String text = row.text(Column.TIME.names.getFirst());
+        return timestamps
+                .parse(text)
+                .orElseThrow(() -> new CsvException(
+                        row.line(),
+                        "%s is not a time with seconds, such as 2025/01/31 14:05:09.250. If the seconds are lost, give --interval"
+                                .formatted(Text.quote(text))));
+    }
+
+    /** The first of the column's names under which the row has a value. */
+    private Optional<String> filled(CsvRow row, Column column) {
+        return column.names.stream()
+                .filter(csv.header()::has)
+                .filter(name -> !ABSENT.matcher(row.text(name)).matches())
+                .findFirst();
+    }
+
+    private OptionalDouble number(CsvRow row, Column column) {
+        return filled(row, column).stream()
+                .mapToDouble(name -> row.number(name, column.unit, column::allows, column.expected()))
+                .findFirst();
+    }
+
+    private OptionalDouble limit(CsvRow row, Column column) {
+        return number(row, column).stream().filter(value -> value > 0).findFirst();
     }
 }

@@ -1,5 +1,6 @@
 package dev.berth.agent.replay;
 
+import dev.berth.agent.csv.CsvException;
 import dev.berth.api.MlPhase;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,11 +18,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * Plays a log to the detector.
  *
- * @param model else the log's name column says
+ * @param model the GPUs' limits; else the log's columns say
  * @param interval between a GPU's rows; else the timestamps say
  * @param gpus the rows in each round of a log that does not name its GPUs; else the timestamps say
  */
-public record Replay(Optional<CardModel> model, Optional<Duration> interval, OptionalInt gpus) {
+public record Replay(Optional<GpuLimits> model, Optional<Duration> interval, OptionalInt gpus) {
     private static final int ROWS_AHEAD = 1000;
     private static final int MOST_GPUS = 1024;
 
@@ -36,8 +37,8 @@ public record Replay(Optional<CardModel> model, Optional<Duration> interval, Opt
         default void changed(int gpu, Duration at, MlPhase phase) {}
     }
 
-    public List<Gpu> play(InputStream log, Listener listener) throws IOException, LogException {
-        LogReader reader = new LogReader(log, interval.isEmpty(), listener::note);
+    public List<Gpu> play(InputStream log, Listener listener) throws IOException {
+        LogReader reader = LogReader.open(log, interval.isEmpty(), listener::note);
         Deque<Row> ahead = new ArrayDeque<>();
         for (Optional<Row> row = reader.next();
                 row.isPresent();
@@ -45,7 +46,7 @@ public record Replay(Optional<CardModel> model, Optional<Duration> interval, Opt
             ahead.add(row.get());
         }
         if (ahead.isEmpty()) {
-            throw new LogException("there is no whole row below the header");
+            throw new CsvException("there is no whole row below the header");
         }
         int perRound = survey(List.copyOf(ahead), listener);
         Map<String, Integer> identities = new HashMap<>();
@@ -60,9 +61,9 @@ public record Replay(Optional<CardModel> model, Optional<Duration> interval, Opt
             Track track = tracks.get(index);
             if (track == null) {
                 if (tracks.size() == MOST_GPUS) {
-                    throw new LogException(row.line(), "the log names more than " + MOST_GPUS + " GPUs");
+                    throw new CsvException(row.line(), "the log names more than " + MOST_GPUS + " GPUs");
                 }
-                track = new Track(index, modelOf(row), listener);
+                track = new Track(index, limitsOf(row), listener);
                 tracks.put(index, track);
             }
             long earlier = rowCounts.merge(index, 1L, Long::sum) - 1;
@@ -85,6 +86,11 @@ public record Replay(Optional<CardModel> model, Optional<Duration> interval, Opt
         if (rows.stream().allMatch(row -> row.readings().utilizationPercent().isEmpty())) {
             listener.note("the log has no utilization.gpu, so its phases are Unknown");
         }
+        if (rows.stream().anyMatch(this::lacksPowerLimit)) {
+            listener.note(
+                    "the power limit is not known, so all busy time counts as GpuCompute. Log power.default_limit, or give --model with "
+                            + GpuLimits.choices());
+        }
         if (gpus.isPresent() || first.index().isPresent() || first.identity().isPresent()) {
             return gpus.orElse(1);
         }
@@ -97,9 +103,14 @@ public record Replay(Optional<CardModel> model, Optional<Duration> interval, Opt
         return counted;
     }
 
-    private CardModel modelOf(Row row) throws LogException {
-        return model.or(() -> row.name().flatMap(CardModel::named))
-                .orElseThrow(() -> new LogException(
-                        row.line(), "it names no card that is known. Give --model: " + CardModel.choices()));
+    private GpuLimits limitsOf(Row row) {
+        return model.orElse(GpuLimits.UNKNOWN).or(row.model().limits());
+    }
+
+    /** The power limit serves only to tell a busy GPU that computes from one that waits. */
+    private boolean lacksPowerLimit(Row row) {
+        return row.readings().utilizationPercent().isPresent()
+                && row.readings().powerW().isPresent()
+                && limitsOf(row).powerLimitW().isEmpty();
     }
 }

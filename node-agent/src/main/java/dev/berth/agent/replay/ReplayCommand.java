@@ -2,6 +2,7 @@ package dev.berth.agent.replay;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.berth.agent.csv.CsvException;
 import dev.berth.request.Durations;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.Text;
@@ -45,8 +46,7 @@ public final class ReplayCommand implements Callable<Integer> {
     @Option(
             names = "--model",
             paramLabel = "MODEL",
-            description =
-                    "The card, such as h100, or its figures, such as 300W,1740MHz. Default: the log's name column.")
+            description = "The GPU, such as h100, or its figures, such as 300W,1740MHz. Default: from the log.")
     private @Nullable String model;
 
     @Option(
@@ -79,7 +79,7 @@ public final class ReplayCommand implements Callable<Integer> {
         } catch (IOException e) {
             say("it cannot be read: " + e);
             return 1;
-        } catch (LogException e) {
+        } catch (CsvException e) {
             say(String.valueOf(e.getMessage()));
             return 1;
         }
@@ -117,11 +117,12 @@ public final class ReplayCommand implements Callable<Integer> {
         command.commandLine().getErr().println("berth-agent: " + log + ": " + message);
     }
 
-    private Optional<CardModel> model() {
-        return Optional.ofNullable(model)
-                .map(name -> CardModel.named(name)
-                        .orElseThrow(() ->
-                                refusal("--model " + Text.quote(name) + " is not known. Give " + CardModel.choices())));
+    private Optional<GpuLimits> model() {
+        Optional<GpuLimits> limits = Optional.ofNullable(model).flatMap(GpuLimits::named);
+        if (model != null && limits.isEmpty()) {
+            say("the limits of --model " + Text.quote(model) + " are not built in, so only the log is used");
+        }
+        return limits;
     }
 
     private Optional<Duration> interval() {

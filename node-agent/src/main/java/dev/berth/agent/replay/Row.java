@@ -6,7 +6,7 @@ import java.util.OptionalDouble;
 import java.util.OptionalInt;
 
 /**
- * One line of a log.
+ * One row of a log.
  *
  * @param time since 1970 in the log's own zone, or since the first midnight if the order of its dates is unclear
  */
@@ -15,8 +15,17 @@ record Row(
         Optional<Duration> time,
         OptionalInt index,
         Optional<String> identity,
-        Optional<String> name,
+        Model model,
         Readings readings) {
+    /** What the row says of the GPU itself. */
+    record Model(Optional<String> name, GpuLimits stated, OptionalDouble presentPowerLimitW) {
+        /** The present power limit comes last, because an administrator may have lowered it. */
+        GpuLimits limits() {
+            return stated.or(name.flatMap(GpuLimits::named).orElse(GpuLimits.UNKNOWN))
+                    .or(new GpuLimits(presentPowerLimitW, OptionalDouble.empty()));
+        }
+    }
+
     record Readings(
             OptionalDouble utilizationPercent,
             OptionalDouble powerW,

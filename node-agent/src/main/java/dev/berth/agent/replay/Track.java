@@ -1,5 +1,6 @@
 package dev.berth.agent.replay;
 
+import dev.berth.agent.csv.CsvException;
 import dev.berth.agent.energy.EnergyMeter;
 import dev.berth.agent.phase.Evidence;
 import dev.berth.agent.phase.PhaseDetector;
@@ -13,7 +14,7 @@ import java.util.OptionalDouble;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** One GPU's way through a log. */
+/** Adds up one GPU's energy and its time in each phase. */
 final class Track {
     /** The agent's default poll, less the jitter of a log that was taken at that very interval. */
     private static final double POLL_S = 0.48;
@@ -21,7 +22,7 @@ final class Track {
     private static final double SHORTEST_BREAK_S = 60;
 
     private final int index;
-    private final CardModel model;
+    private final GpuLimits limits;
     private final Replay.Listener listener;
     private final PhaseDetector detector = new PhaseDetector();
     private final EnergyMeter meter = new EnergyMeter(OptionalLong.empty());
@@ -33,20 +34,20 @@ final class Track {
     private OptionalDouble lastW = OptionalDouble.empty();
     private double joules;
 
-    Track(int index, CardModel model, Replay.Listener listener) {
+    Track(int index, GpuLimits limits, Replay.Listener listener) {
         this.index = index;
-        this.model = model;
+        this.limits = limits;
         this.listener = listener;
     }
 
-    void add(Row row, Duration at, boolean peers) throws LogException {
+    void add(Row row, Duration at, boolean peers) {
         Row.Readings readings = row.readings();
         lastW = readings.powerW().isPresent() ? readings.powerW() : lastW;
         double newJoules = meter.next(at, OptionalLong.empty(), lastW);
         if (lastAt != null) {
             double gapS = Seconds.between(lastAt, at);
             if (gapS < 0) {
-                throw new LogException(row.line(), "the time goes back. Sort the rows by time, or split the log here");
+                throw new CsvException(row.line(), "the time goes back. Sort the rows by time, or split the log here");
             }
             if (lastGapS > 0 && gapS > Math.max(SHORTEST_BREAK_S, 10 * lastGapS)) {
                 listener.note("line %s follows a break of %.0f s, which is not counted".formatted(row.line(), gapS));
@@ -81,9 +82,15 @@ final class Track {
                 readings.utilizationPercent().stream()
                         .mapToInt(percent -> (int) Math.round(percent))
                         .findFirst(),
-                watts.stream().map(each -> each / model.defaultLimitW()).findFirst(),
-                Math.min(1, readings.clockMHz().orElse(model.topMHz()) / model.topMHz()),
+                share(watts, limits.powerLimitW()),
+                Math.min(1, share(readings.clockMHz(), limits.topMHz()).orElse(1)),
                 peers,
                 PodActivity.UNSEEN);
+    }
+
+    private static OptionalDouble share(OptionalDouble part, OptionalDouble whole) {
+        return part.isPresent() && whole.isPresent()
+                ? OptionalDouble.of(part.getAsDouble() / whole.getAsDouble())
+                : OptionalDouble.empty();
     }
 }

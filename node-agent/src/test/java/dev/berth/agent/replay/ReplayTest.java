@@ -3,10 +3,12 @@ package dev.berth.agent.replay;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.agent.csv.CsvException;
 import dev.berth.api.MlPhase;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -57,6 +59,9 @@ class ReplayTest {
                 LOG.replaceAll("(?m), [^,]*$", ""),
                 LOG + "2025/01/31 23:59:51.000, 0, 10",
                 LOG + "2025/01/31 2",
+                LOG + "\"2025/01/31 2",
+                bare.replace(", ", "\t").replaceAll("(\\d)\\.", "$1,"),
+                bare.replace("\n", ", \"two\nlines\"\n"),
                 LOG.replaceAll("(?m)^(.*:45.000)", LOG.lines().findFirst().orElseThrow() + "\n$1"),
                 LOG.replace("2025/01/31 23:", ""),
                 LOG.replace("2025/01/31", "31.01.2025"),
@@ -69,6 +74,80 @@ class ReplayTest {
     @MethodSource("sameLog")
     void takesLogsAsTheyCome(String log) throws Exception {
         assertThat(play(log)).isEqualTo(play(LOG));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            name                              | NVIDIA H100 80GB HBM3        | 3 | 0
+            name, power.default_limit [W]     | Next GPU, 700.00 W           | 3 | 0
+            name, enforced.power.limit [W]    | Next GPU, 700.00 W           | 3 | 0
+            name, power.limit [W]             | NVIDIA H100 80GB HBM3, 200 W | 3 | 0
+            name, power.default_limit [W]     | NVIDIA H100 80GB HBM3, 200 W | 0 | 0
+            name, power.default_limit [W]     | Next GPU, [N/A]              | 0 | 1
+            name                              | NVIDIA H100 PCIe             | 0 | 1
+            name                              | NVIDIA GeForce RTX 4090      | 0 | 1
+            pstate                            | P0                           | 0 | 1
+            """)
+    void takesTheLimitsFromTheLogAndDoesWithoutThem(String headings, String cells, double waiting, int noteCount)
+            throws Exception {
+        String log = LOG.replace("[MHz]", "[MHz], " + headings).replace("1980 MHz", "1980 MHz, " + cells);
+
+        List<Replay.Gpu> gpus = play(log.getBytes(StandardCharsets.UTF_8), Optional.empty());
+
+        assertThat(gpus).extracting(Replay.Gpu::energyJoules).containsExactly(3105.0, 3517.5);
+        assertThat(gpus.get(1).seconds())
+                .contains(Map.entry(MlPhase.NcclCollective, waiting), Map.entry(MlPhase.GpuCompute, 8 - waiting));
+        assertThat(notes).hasSize(noteCount);
+    }
+
+    @Test
+    void everySubsetOfTheColumnsGivesTheFiguresThatItHolds() throws Exception {
+        List<String[]> rows = LOG.lines()
+                .map(line -> line.split(", "))
+                .filter(cells -> !cells[1].equals("1"))
+                .toList();
+        for (int subset = 1; subset < 1 << 5; subset++) {
+            BitSet kept = BitSet.valueOf(new long[] {subset});
+            String log = rows.stream()
+                    .map(cells -> kept.stream().mapToObj(at -> cells[at]).collect(Collectors.joining(", ")))
+                    .collect(Collectors.joining("\n"));
+
+            Replay.Gpu gpu =
+                    play(log.getBytes(StandardCharsets.UTF_8), Optional.empty()).getFirst();
+
+            assertThat(gpu.energyJoules()).as(log).isEqualTo(kept.get(3) ? Double.valueOf(3105) : null);
+            assertThat(gpu.seconds())
+                    .as(log)
+                    .contains(
+                            Map.entry(MlPhase.GpuCompute, kept.get(2) ? 5.0 : 0),
+                            Map.entry(MlPhase.Unknown, kept.get(2) ? 2.0 : 10));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "Tesla T4,70",
+        "rtx3090,350",
+        "GeForce RTX 4080 SUPER,320",
+        "NVIDIA A100-SXM4-80GB,500",
+        "450W,450",
+        "RTX 3090 Ti,",
+        "RTX A400,"
+    })
+    void knowsAModelByItsWords(String name, Double watts) {
+        assertThat(GpuLimits.named(name).map(limits -> limits.powerLimitW().orElseThrow()))
+                .isEqualTo(Optional.ofNullable(watts));
+    }
+
+    @Test
+    void refusesAColumnInAnotherUnit() {
+        assertThatThrownBy(() -> play(LOG.replace(" W", "").replace("[W]", "[kW]")))
+                .hasMessageContaining("power.draw [kW]");
+    }
+
+    @Test
+    void aQuoteThatSwallowsTheRestIsNoCutOffLastLine() {
+        assertThatThrownBy(() -> play(LOG.replace("47.000, 0", "47.000, \"0"))).hasMessageStartingWith("line 16:");
     }
 
     @Test
@@ -90,11 +169,11 @@ class ReplayTest {
         "'70.50 W, ','',line 12",
         "59:47.000,59:07.000,line 16",
         "23:59:47.000,23:59,line 16",
-        "'utilization.gpu [%], power.draw',x,line 1"
+        "'timestamp, index, utilization.gpu [%], power.draw [W], clocks.current.sm',x,line 1"
     })
     void namesTheLineOfAnythingElse(String good, String bad, String where) {
         assertThatThrownBy(() -> play(LOG.replace(good, bad)))
-                .isInstanceOf(LogException.class)
+                .isInstanceOf(CsvException.class)
                 .hasMessageStartingWith(where + ":");
     }
 
@@ -103,7 +182,10 @@ class ReplayTest {
     }
 
     private List<Replay.Gpu> play(byte[] log) throws Exception {
-        return new Replay(CardModel.named("h100"), Optional.empty(), OptionalInt.empty())
-                .play(new ByteArrayInputStream(log), notes::add);
+        return play(log, GpuLimits.named("h100"));
+    }
+
+    private List<Replay.Gpu> play(byte[] log, Optional<GpuLimits> model) throws Exception {
+        return new Replay(model, Optional.empty(), OptionalInt.empty()).play(new ByteArrayInputStream(log), notes::add);
     }
 }

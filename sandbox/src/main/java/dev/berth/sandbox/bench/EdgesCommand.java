@@ -1,7 +1,7 @@
 package dev.berth.sandbox.bench;
 
-import dev.berth.agent.replay.CardModel;
-import dev.berth.agent.replay.LogException;
+import dev.berth.agent.csv.CsvException;
+import dev.berth.agent.replay.GpuLimits;
 import dev.berth.agent.replay.Replay;
 import dev.berth.api.MlPhase;
 import dev.berth.request.Text;
@@ -56,7 +56,7 @@ final class EdgesCommand implements Callable<Integer> {
                 .map(line ->
                         Duration.of(Long.parseLong(line), ChronoUnit.MICROS).plusHours(offsetHours))
                 .collect(Collectors.toCollection(TreeSet::new));
-        CardModel card = CardModel.named(model)
+        GpuLimits card = GpuLimits.named(model)
                 .orElseThrow(() -> new SandboxException("--model " + Text.quote(model) + " is not known"));
         List<Change> changes = new ArrayList<>();
         try (InputStream bytes = Files.newInputStream(log)) {
@@ -73,7 +73,7 @@ final class EdgesCommand implements Callable<Integer> {
                             phase, edge == null ? null : at.minus(edge).toMillis() / 1000.0));
                 }
             });
-        } catch (LogException e) {
+        } catch (CsvException e) {
             throw new SandboxException(log + ": " + e.getMessage(), e);
         }
         output.print(new Result(edges.size(), changes));

@@ -46,6 +46,6 @@ class BenchTest {
     void aBadValueIsNamedWithItsLine() throws IOException {
         Path file =
                 Files.writeString(folder.resolve("curves.csv"), "frequency,time,energy\n1410,1,400\n1395,soon,390\n");
-        assertThatThrownBy(() -> CurveFile.read(file)).hasMessageContaining("line 3: time is \"soon\"");
+        assertThatThrownBy(() -> CurveFile.read(file)).hasMessageContainingAll("line 3", "time", "soon");
     }
 }
