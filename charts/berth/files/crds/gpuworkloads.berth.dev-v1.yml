@@ -260,6 +260,10 @@ spec:
                 items:
                   type: string
                 type: array
+              lastPreemption:
+                description: Who preempted it last, in a sentence. It stays after
+                  the work runs again.
+                type: string
               message:
                 description: 'Why, in a sentence: what it waits for, or who displaced
                   it.'
@@ -321,6 +325,11 @@ spec:
                 type: integer
               priority:
                 description: The priority in force.
+                type: integer
+              queuePosition:
+                description: 'While it is Queued: its place among the waiting pods
+                  of all namespaces, counted from 1. In a long queue it is renewed
+                  when it is off by 1%.'
                 type: integer
               reason:
                 description: Why, in one word.

@@ -28,6 +28,11 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("The priority in force.") @Nullable
         Integer priority,
 
+        @JsonPropertyDescription(
+                "While it is Queued: its place among the waiting pods of all namespaces, counted from 1. In a long queue it is renewed when it is off by 1%.")
+        @Nullable
+        Integer queuePosition,
+
         @JsonPropertyDescription("The memory asked of each card.") @Nullable
         String vram,
 
@@ -54,6 +59,9 @@ public record GpuWorkloadStatus(
 
         @JsonPropertyDescription("How often it has stepped aside for a higher priority.")
         int preemptions,
+
+        @JsonPropertyDescription("Who preempted it last, in a sentence. It stays after the work runs again.") @Nullable
+        String lastPreemption,
 
         @JsonPropertyDescription("The latest request to step aside, kept until the work runs again.") @Nullable
         Displaced displaced,
@@ -86,8 +94,8 @@ public record GpuWorkloadStatus(
         Metered metered) {
 
     public static final GpuWorkloadStatus NONE = new GpuWorkloadStatus(
-            null, null, null, null, null, null, null, 0, null, null, List.of(), null, 0, null, null, List.of(), null,
-            null, null, Map.of(), null, null);
+            null, null, null, null, null, null, null, null, 0, null, null, List.of(), null, 0, null, null, null,
+            List.of(), null, null, null, Map.of(), null, null);
 
     public GpuWorkloadStatus {
         gpus = requireNonNullElse(gpus, List.of());
@@ -106,6 +114,7 @@ public record GpuWorkloadStatus(
                 reason,
                 message,
                 priority,
+                queuePosition,
                 vram,
                 podName,
                 podUid,
@@ -115,6 +124,7 @@ public record GpuWorkloadStatus(
                 gpus,
                 vramUsedMiB,
                 preemptions,
+                lastPreemption,
                 displaced,
                 checkpoint,
                 conditions,

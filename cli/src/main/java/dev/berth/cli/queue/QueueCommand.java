@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
 
 @Command(name = "queue", description = "List the waiting workloads, in the order that they are served.")
 public final class QueueCommand extends Subcommand {
-    /** {@code placesAmong} is "cluster", or "namespace" for a user who cannot see the rest. */
+    /** {@code placesAmong} is always "cluster". */
     record Listing(String placesAmong, List<Waiting> waiting) {}
 
     @Option(
@@ -33,10 +33,7 @@ public final class QueueCommand extends Subcommand {
         List<Waiting> shown = all.stream()
                 .filter(each -> everywhere || each.namespace().equals(cluster.namespace()))
                 .toList();
-        output.show(
-                screen(),
-                new Listing(visible.onlyIn().isEmpty() ? "cluster" : "namespace", shown),
-                Waiting.table(shown, Instant.now()));
+        output.show(screen(), new Listing("cluster", shown), Waiting.table(shown, Instant.now()));
         if (output.json()) {
             return 0;
         }
@@ -45,9 +42,6 @@ public final class QueueCommand extends Subcommand {
                             everywhere
                                     ? "Nothing waits."
                                     : "Nothing waits in the namespace " + cluster.namespace() + ".");
-        } else if (visible.onlyIn().isPresent()) {
-            screen().remark("Places are within " + cluster.namespace()
-                    + ": you may not list other namespaces, whose work may be ahead.");
         }
         if (all.size() > shown.size()) {
             screen().remark("Other namespaces have " + (all.size() - shown.size()) + " waiting; add -A to see them.");

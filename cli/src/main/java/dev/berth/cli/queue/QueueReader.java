@@ -18,6 +18,6 @@ final class QueueReader {
                 + Api.query("fieldSelector", "spec.nodeName=,status.phase=Pending");
         Map<String, Instant> podAges = Api.ifAllowed(() -> cluster.api().list(pods)).orElse(List.of()).stream()
                 .collect(Collectors.toMap(pod -> pod.at("/metadata/uid").asText(), Workload::queuedAt));
-        return Waiting.inOrder(visible.workloads(), podAges);
+        return Waiting.inOrder(visible.workloads(), podAges, visible.onlyIn().isEmpty());
     }
 }

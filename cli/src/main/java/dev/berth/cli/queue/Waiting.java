@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A workload in the queue.
  *
- * @param place counted from 1; absent for one that is Rejected, which holds up nobody
+ * @param place in the whole cluster, counted from 1; absent for one that is Rejected, which holds up nobody, and while it is unknown
  */
 record Waiting(
         @Nullable Integer place,
@@ -31,8 +31,13 @@ record Waiting(
         String queuedAt,
         String reason,
         String message) {
-    /** In the planner's order: priority, then age. {@code podAges} is by pod UID, since a replacement pod inherits an age. */
-    static List<Waiting> inOrder(List<Workload> workloads, Map<String, Instant> podAges) {
+    /**
+     * In the scheduler's order: priority, then age.
+     *
+     * @param podAges by pod UID, since a replacement pod inherits an age
+     * @param wholeCluster these are all the cluster's workloads, so their places can be counted. Otherwise each status gives its own
+     */
+    static List<Waiting> inOrder(List<Workload> workloads, Map<String, Instant> podAges, boolean wholeCluster) {
         Function<Workload, Instant> age = workload ->
                 podAges.getOrDefault(requireNonNullElse(workload.status().podUid(), ""), workload.queuedAt());
         List<Workload> sorted = workloads.stream()
@@ -46,8 +51,9 @@ record Waiting(
                 .toList();
         List<Waiting> queue = new ArrayList<>();
         for (Workload workload : sorted) {
+            Integer counted = workload.state() == WorkloadState.Rejected ? null : queue.size() + 1;
             queue.add(new Waiting(
-                    workload.state() == WorkloadState.Rejected ? null : queue.size() + 1,
+                    wholeCluster ? counted : workload.status().queuePosition(),
                     workload.namespace(),
                     workload.name(),
                     workload.state(),
@@ -69,7 +75,9 @@ record Waiting(
                 Line.orDash(each.priority()),
                 Line.orDash(each.vram()),
                 Line.of(Figures.elapsed(Instant.parse(each.queuedAt()), now)),
-                each.place() == null ? Line.of("Rejected: " + each.reason(), Colour.RED) : Line.of(each.reason())));
+                each.state() == WorkloadState.Rejected
+                        ? Line.of("Rejected: " + each.reason(), Colour.RED)
+                        : Line.of(each.reason())));
         return queue.isEmpty() ? List.of() : table.lines();
     }
 }

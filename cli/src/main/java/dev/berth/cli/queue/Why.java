@@ -1,5 +1,7 @@
 package dev.berth.cli.queue;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.model.Workload;
@@ -10,8 +12,6 @@ import dev.berth.cli.text.Table;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,47 +32,44 @@ record Why(
         @Nullable String displacedBy,
         List<NearCard> nearestCards) {
     private static final int AHEAD_LISTED = 5;
-    private static final Pattern PREEMPTION = Pattern.compile("Preempted by \\S+ \\(priority -?\\d+\\)\\.");
 
     /**
      * A place in the queue.
      *
-     * @param among "cluster", or "namespace" for a user who cannot see the rest
-     * @param ahead the first few of those ahead
+     * @param of absent for a user who cannot see the whole queue
+     * @param among always "cluster"
+     * @param ahead the first few of those ahead that the user can see
      */
-    record Place(int place, int of, String among, List<String> ahead) {
+    record Place(int place, @Nullable Integer of, String among, List<String> ahead) {
         static Optional<Place> find(Workload workload, List<Waiting> queue, boolean wholeCluster) {
-            List<String> names = queue.stream()
-                    .filter(each -> each.place() != null)
+            List<Waiting> placed =
+                    queue.stream().filter(each -> each.place() != null).toList();
+            List<String> names = placed.stream()
                     .map(each -> each.namespace() + "/" + each.name())
                     .toList();
             return Optional.of(names.indexOf(workload.qualifiedName()))
                     .filter(index -> index >= 0)
                     .map(index -> new Place(
-                            index + 1,
-                            names.size(),
-                            wholeCluster ? "cluster" : "namespace",
+                            requireNonNull(placed.get(index).place()),
+                            wholeCluster ? names.size() : null,
+                            "cluster",
                             names.subList(0, Math.min(index, AHEAD_LISTED))));
         }
 
         String words() {
             int unlisted = place - 1 - ahead.size();
-            return "place " + place + " of " + of + " in the " + among
+            return "place " + place + (of == null ? "" : " of " + of) + " in the " + among
                     + (ahead.isEmpty() ? "" : ", behind " + String.join(", ", ahead))
-                    + (unlisted > 0 ? " and " + unlisted + " more" : "");
+                    + (unlisted > 0 && !ahead.isEmpty() ? " and " + unlisted + " more" : "");
         }
     }
 
-    /** {@code events} are the workload's messages, oldest first: they still name the preemptor once it runs again. */
-    static Why of(Workload workload, Optional<Place> place, List<String> events, List<NearCard> cards) {
+    static Why of(Workload workload, Optional<Place> place, List<NearCard> cards) {
         Optional<String> displaced = Optional.ofNullable(workload.status().displaced())
                 .filter(_ -> workload.state() != WorkloadState.Running)
                 .map(GpuWorkloadStatus.Displaced::detail)
-                .or(() -> events.reversed().stream()
-                        .map(PREEMPTION::matcher)
-                        .filter(Matcher::lookingAt)
-                        .map(Matcher::group)
-                        .findFirst());
+                .or(() -> Optional.ofNullable(workload.status().lastPreemption()));
+
         return new Why(
                 workload.namespace(),
                 workload.name(),

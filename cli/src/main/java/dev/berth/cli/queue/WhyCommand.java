@@ -9,7 +9,6 @@ import dev.berth.cli.model.Workload;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Json;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -43,7 +42,7 @@ public final class WhyCommand extends Subcommand {
                             request, candidates(cluster, workload), Workload.byPodUid(visible.workloads())))
                     .orElse(List.of());
         }
-        Why why = Why.of(workload, place, events(cluster, workload), cards);
+        Why why = Why.of(workload, place, cards);
         output.show(screen(), why, why.lines());
         return 0;
     }
@@ -70,18 +69,5 @@ public final class WhyCommand extends Subcommand {
                         .filter(machine -> names.contains(machine.name()))
                         .toList())
                 .orElse(machines);
-    }
-
-    private static List<String> events(Cluster cluster, Workload workload) {
-        if (workload.status().preemptions() == 0) {
-            return List.of();
-        }
-        String path = "/api/v1/namespaces/" + workload.namespace() + "/events"
-                + Api.query("fieldSelector", "involvedObject.uid=" + workload.uid());
-        return Api.ifAllowed(() -> cluster.api().list(path)).orElse(List.of()).stream()
-                .sorted(Comparator.comparing(
-                        event -> event.at("/metadata/creationTimestamp").asText()))
-                .map(event -> event.path("message").asText())
-                .toList();
     }
 }

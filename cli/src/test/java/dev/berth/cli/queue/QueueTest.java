@@ -24,7 +24,8 @@ class QueueTest {
                         Samples.workload("low", "Queued", Integer.MIN_VALUE, ""),
                         Samples.workload("urgent", "Queued", 5, ""),
                         Samples.workload("busy", "Running", 9, "")),
-                Map.of("pod-victim", Instant.EPOCH));
+                Map.of("pod-victim", Instant.EPOCH),
+                true);
         assertThat(queue)
                 .extracting(each -> each.place() + " " + each.name())
                 .containsExactly("1 urgent", "2 victim", "3 a", "4 low", "null huge");
@@ -37,12 +38,13 @@ class QueueTest {
                 "Queued",
                 1,
                 "'preemptions': 1, 'message': 'By x. No room.', 'displaced': {'cause': 'Preempted', 'detail': 'By x.'}");
-        List<Waiting> queue = Waiting.inOrder(List.of(victim, Samples.workload("urgent", "Queued", 5, "")), Map.of());
+        List<Waiting> queue =
+                Waiting.inOrder(List.of(victim, Samples.workload("urgent", "Queued", 5, "")), Map.of(), true);
         List<NearCard> cards = NearCard.nearest(
                 victim.request().orElseThrow(),
                 List.of(Samples.machine("", "'available': false, 'reason': 'cordoned'")),
                 Workload.byPodUid(List.of(Samples.workload("render", "Running", 1, ""))));
-        assertThat(Samples.plain(Why.of(victim, Why.Place.find(victim, queue, true), List.of(), cards)
+        assertThat(Samples.plain(Why.of(victim, Why.Place.find(victim, queue, true), cards)
                         .lines()))
                 .isEqualTo("""
                 Workload:        ns/victim (10Gi, priority 1)
@@ -58,23 +60,36 @@ class QueueTest {
     }
 
     @Test
-    void eventsStillNameThePreemptorOnceItRunsAgain() {
-        List<String> events =
-                List.of("Preempted by a/old (priority 2).", "Preempted by a/new (priority 3). Needs 10Gi.", "It runs.");
-        assertThat(Why.of(Samples.workload("w", "Running", 1, "'preemptions': 2"), Optional.empty(), events, List.of())
-                        .displacedBy())
-                .isEqualTo("Preempted by a/new (priority 3).");
+    void theStatusStillNamesThePreemptorOnceItRunsAgain() {
+        Workload running = Samples.workload("w", "Running", 1, "'preemptions': 2, 'lastPreemption': 'By x.'");
+
+        assertThat(Why.of(running, Optional.empty(), List.of()).displacedBy()).isEqualTo("By x.");
+    }
+
+    @Test
+    void aUserOfOneNamespaceGetsItsPlacesInTheWholeCluster() {
+        Workload second = Samples.workload("second", "Queued", 1, "'queuePosition': 40");
+        List<Waiting> queue = Waiting.inOrder(
+                List.of(
+                        second,
+                        Samples.workload("first", "Queued", 5, "'queuePosition': 7"),
+                        Samples.workload("new", "Queued", 3, "")),
+                Map.of(),
+                false);
+
+        assertThat(queue).extracting(Waiting::place).containsExactly(7, null, 40);
+        assertThat(Why.Place.find(second, queue, false))
+                .contains(new Why.Place(40, null, "cluster", List.of("ns/first")));
     }
 
     @Test
     void aStateFromANewerReleaseIsShownAsUnknownAndTakesNoPlace() {
         Workload newer = Samples.workload("newer", "Hibernating", 9, "'displaced': {'cause': 'Novel', 'detail': 'D.'}");
 
-        assertThat(Waiting.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "")), Map.of()))
+        assertThat(Waiting.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "")), Map.of(), true))
                 .extracting(each -> each.place() + " " + each.name())
                 .containsExactly("1 a");
-        assertThat(Samples.plain(
-                        Why.of(newer, Optional.empty(), List.of(), List.of()).lines()))
+        assertThat(Samples.plain(Why.of(newer, Optional.empty(), List.of()).lines()))
                 .contains("Unknown (R)", "M.", "D.");
     }
 
@@ -82,11 +97,11 @@ class QueueTest {
     void aWorkloadThatCouldNotBeUngatedKeepsItsPlaceAndShowsItsReason() {
         Workload stuck =
                 Samples.workload("stuck", "Queued", 1, "'reason': 'UngateFailed', 'message': 'Patch refused.'");
-        List<Waiting> queue = Waiting.inOrder(List.of(stuck), Map.of());
+        List<Waiting> queue = Waiting.inOrder(List.of(stuck), Map.of(), true);
 
         assertThat(Samples.plain(Waiting.table(queue, Instant.parse("2026-01-01T00:01:00Z"))))
                 .containsPattern("1 +ns +stuck .* UngateFailed");
-        assertThat(Samples.plain(Why.of(stuck, Why.Place.find(stuck, queue, true), List.of(), List.of())
+        assertThat(Samples.plain(Why.of(stuck, Why.Place.find(stuck, queue, true), List.of())
                         .lines()))
                 .contains("Queued (UngateFailed)", "Patch refused.", "place 1 of 1");
     }

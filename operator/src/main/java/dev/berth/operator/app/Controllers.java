@@ -135,6 +135,7 @@ public final class Controllers implements AutoCloseable {
             refresh(now);
         }
         explain(now);
+        workloads.positions().renew(now).forEach(workloads::markPod);
         workQueues.forEach(WorkQueue::dispatch);
         // A work queue may have withdrawn a grant.
         refresh(now);
@@ -148,6 +149,7 @@ public final class Controllers implements AutoCloseable {
                                 replacements.nextDue(),
                                 queue.nextDue(),
                                 scheduler.nextDue(),
+                                workloads.positions().nextDue(),
                                 explainAt))
                 .flatMap(Optional::stream)
                 .reduce(scheduler.hasWork(now) ? now : resyncAt, BinaryOperator.minBy(Comparator.naturalOrder()));

@@ -28,6 +28,7 @@ record ObservedPod(
         ExitVerdict verdict,
         int priority,
         Optional<Wait> waiting,
+        Optional<Integer> queuePosition,
         Optional<GrantAnswer> answer,
         Optional<GpuWorkloadStatus.Vacancy> vacancy) {
     /** Puts into words where a pod stands that has not been interrupted. */

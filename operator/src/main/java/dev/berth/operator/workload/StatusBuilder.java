@@ -30,6 +30,7 @@ final class StatusBuilder {
     private String reason;
     private String message;
     private @Nullable Integer priority;
+    private @Nullable Integer queuePosition;
     private @Nullable String vram;
     private @Nullable String podName;
     private @Nullable String podUid;
@@ -39,6 +40,7 @@ final class StatusBuilder {
     private List<String> gpus;
     private @Nullable Long usedMiB;
     private int preemptions;
+    private @Nullable String lastPreemption;
     private GpuWorkloadStatus.@Nullable Displaced displaced;
     private Optional<RequestedCheckpoint> checkpoint;
 
@@ -57,6 +59,7 @@ final class StatusBuilder {
         node = previous.node();
         gpus = previous.gpus();
         preemptions = previous.preemptions();
+        lastPreemption = previous.lastPreemption();
         displaced = previous.displaced();
         checkpoint = Optional.ofNullable(previous.checkpoint());
     }
@@ -109,6 +112,7 @@ final class StatusBuilder {
     /** Takes over what the pod shows. {@code checkpointRequest} is the ID that a person last asked for. */
     void follows(ObservedPod observed, Optional<String> checkpointRequest) {
         podUid = observed.uid();
+        queuePosition = observed.queuePosition().orElse(null);
         checkpoint = CheckpointOutcome.next(checkpoint, checkpointRequest, observed);
         observed.pod().ifPresent(pod -> {
             podName = pod.ref().name();
@@ -175,9 +179,10 @@ final class StatusBuilder {
 
     /** Counts the present pod's end, if that was a preemption. */
     void countPreemption() {
-        if (eviction().filter(each -> each.cause() == DisruptionCause.Preempted).isPresent()) {
+        eviction().filter(each -> each.cause() == DisruptionCause.Preempted).ifPresent(each -> {
             preemptions++;
-        }
+            lastPreemption = each.detail();
+        });
     }
 
     void losesPod() {
@@ -205,6 +210,7 @@ final class StatusBuilder {
                 reason,
                 message,
                 priority,
+                state == WorkloadState.Queued ? queuePosition : null,
                 vram,
                 podName,
                 podUid,
@@ -214,6 +220,7 @@ final class StatusBuilder {
                 gpus,
                 usedMiB,
                 preemptions,
+                lastPreemption,
                 displaced,
                 checkpoint.orElse(null),
                 conditions,

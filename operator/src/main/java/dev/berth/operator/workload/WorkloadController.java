@@ -17,6 +17,9 @@ import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.queue.QueuePositions;
+import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.usage.Metering;
 import java.time.Duration;
 import java.time.Instant;
@@ -41,6 +44,7 @@ public final class WorkloadController {
     private final Replacements replacements;
     private final WorkloadWriter writer;
     private final WorkQueue queue;
+    private final QueuePositions positions = new QueuePositions();
     private final Map<String, Creation> creations = new HashMap<>();
 
     public WorkloadController(
@@ -67,9 +71,29 @@ public final class WorkloadController {
         queue.add(new ObjectKey(workload.namespace(), workload.uid()));
     }
 
+    public QueuePositions positions() {
+        return positions;
+    }
+
     public void markPod(String podUid) {
+        updatePosition(podUid);
         cache.workloadsOf(podUid).forEach(this::mark);
         exits.lastSeen(podUid).flatMap(cache::creatorOf).ifPresent(this::mark);
+    }
+
+    /** Every gated pod has a position, unless no GPU could ever hold it. */
+    private void updatePosition(String podUid) {
+        cache.gpuPod(podUid)
+                .filter(pod -> pod.gated() && pod.live())
+                .filter(_ -> waits.whyWaiting(podUid)
+                        .filter(wait -> wait.reason() == WaitReason.NoCardFits)
+                        .isEmpty())
+                .ifPresentOrElse(
+                        pod -> positions.put(new QueueOrder(
+                                cache.priorityOf(pod),
+                                replacements.workloadOf(pod).queuedAt(),
+                                podUid)),
+                        () -> positions.remove(podUid));
     }
 
     private CompletableFuture<?> reconcile(ObjectKey key) {
@@ -193,6 +217,7 @@ public final class WorkloadController {
     }
 
     private ObservedPod observe(WorkloadRecord workload, String podUid) {
+        updatePosition(podUid);
         Optional<GpuPod> pod = exits.lastSeen(podUid);
         return new ObservedPod(
                 podUid,
@@ -201,6 +226,7 @@ public final class WorkloadController {
                 exits.verdictOn(podUid),
                 pod.map(cache::priorityOf).orElse(0),
                 waits.whyWaiting(podUid),
+                positions.show(podUid, Optional.ofNullable(workload.status().queuePosition())),
                 pod.flatMap(grants::answerFor),
                 workload.mirrorOf().flatMap(replacements::toStore));
     }

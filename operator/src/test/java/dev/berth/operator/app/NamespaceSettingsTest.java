@@ -71,6 +71,22 @@ class NamespaceSettingsTest {
                 .noneMatch(sent -> sent.body().contains("secret") || sent.body().contains("claimant"));
     }
 
+    @Test
+    void aStatusCountsTheWaitersOfOtherNamespacesButNotThoseThatNoGpuFits() {
+        fillGpu("");
+        rig.gatedIn("other", "huge", 99, "berth.dev/priority: '20'", "", "");
+        rig.gatedIn("other", "ahead", 10, "berth.dev/priority: '10'", "", "");
+        rig.gatedIn("other", "behind", 10, "berth.dev/priority: '1'", "", "");
+        rig.gated("own", 10, "", ownedBy("GpuWorkload"), "preemptionPolicy: Never");
+        rig.start();
+        rig.workload("owner", "state: Queued, podName: own, podUid: own");
+        rig.pass(1);
+
+        assertThat(rig.requests("PUT .*/gpuworkloads/owner/status.*"))
+                .singleElement()
+                .matches(sent -> sent.body().contains("\"queuePosition\":2,"));
+    }
+
     private void fillGpu(String annotations) {
         String grant = accepted("victim", "a", 10, "");
         rig.node("a", "grants: [" + grant + "]", grant);

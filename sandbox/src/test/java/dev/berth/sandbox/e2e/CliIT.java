@@ -60,8 +60,7 @@ class CliIT {
                             "priority 5, too high to preempt")
                     .doesNotContain("\033");
             assertThat(berth(team, "queue", EDITOR).orThrow())
-                    .containsPattern("1 +" + team.name() + " +low +1 +10Gi")
-                    .contains("Places are within");
+                    .containsPattern("\\d+ +" + team.name() + " +low +1 +10Gi");
             assertThat(berth(team, "top", EDITOR).orThrow()).contains(team.name() + "/high-", "only the namespace");
             assertThat(error(berth(team, "why", "hihg", EDITOR))).contains("did you mean high");
             assertThat(kubectl(team, "__complete", "berth", "why", "-n", team.name(), "l")
