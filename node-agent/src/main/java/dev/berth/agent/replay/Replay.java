@@ -73,6 +73,7 @@ public record Replay(Optional<GpuLimits> model, Optional<Duration> interval, Opt
                     tracks.size() > 1);
             reader.next().ifPresent(ahead::add);
         }
+        tracks.values().forEach(Track::noteMissingPower);
         return tracks.values().stream().map(Track::result).toList();
     }
 

@@ -9,6 +9,7 @@ import dev.berth.agent.phase.Seconds;
 import dev.berth.api.MlPhase;
 import java.time.Duration;
 import java.util.EnumMap;
+import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
@@ -32,6 +33,8 @@ final class Track {
     private @Nullable Duration polledAt;
     private double lastGapS;
     private OptionalDouble lastW = OptionalDouble.empty();
+    private boolean lastRowHadPower;
+    private double withoutPowerS;
     private double joules;
 
     Track(int index, GpuLimits limits, Replay.Listener listener) {
@@ -53,11 +56,13 @@ final class Track {
                 listener.note("line %s follows a break of %.0f s, which is not counted".formatted(row.line(), gapS));
             } else {
                 joules += newJoules;
+                withoutPowerS += lastRowHadPower ? 0 : gapS;
                 times.merge(phase, at.minus(lastAt), Duration::plus);
             }
             lastGapS = gapS > 0 ? gapS : lastGapS;
         }
         lastAt = at;
+        lastRowHadPower = readings.powerW().isPresent();
         if (polledAt == null || Seconds.between(polledAt, at) >= POLL_S) {
             polledAt = at;
             MlPhase next = detector.observe(at, evidence(readings, peers)).phase();
@@ -65,6 +70,17 @@ final class Track {
                 phase = next;
                 listener.changed(index, at, next);
             }
+        }
+    }
+
+    /** Says so if the energy rests on a log that has the power for only a part of the time. */
+    void noteMissingPower() {
+        if (lastW.isPresent() && withoutPowerS > 0) {
+            listener.note(String.format(
+                    Locale.ROOT,
+                    "GPU %d has no power reading for %.1f s. That time counts at the reading before it, or not at all if there is none",
+                    index,
+                    withoutPowerS));
         }
     }
 

@@ -139,6 +139,15 @@ class ReplayTest {
                 .isEqualTo(Optional.ofNullable(watts));
     }
 
+    @ParameterizedTest
+    @CsvSource({"40.000,2554.5", "42.000,3105", "45.000,3585"})
+    void saysWhereTheEnergyLacksAReading(String second, double joules) throws Exception {
+        String log = LOG.replaceFirst("(:" + second + ", 0, \\d+ %, )[\\d.]+ W", "$1[N/A]");
+
+        assertThat(play(log)).extracting(Replay.Gpu::energyJoules).containsExactly(joules, 3517.5);
+        assertThat(notes).singleElement().asString().contains("GPU 0", "1.0 s");
+    }
+
     @Test
     void refusesAColumnInAnotherUnit() {
         assertThatThrownBy(() -> play(LOG.replace(" W", "").replace("[W]", "[kW]")))
