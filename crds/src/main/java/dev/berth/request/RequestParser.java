@@ -15,6 +15,7 @@ public final class RequestParser {
     private static final int MAX_NAMES = 32;
     private static final Duration DEFAULT_GRACE = Duration.ofSeconds(30);
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9 ._-]{0,62}");
+    private static final Pattern MODEL = Pattern.compile(GpuModels.EXCLUDE + "?" + GpuModels.PART + "?" + NAME);
 
     private final Map<RequestKey, String> values;
     private final Function<RequestKey, String> naming;
@@ -51,12 +52,12 @@ public final class RequestParser {
                 read(RequestKey.PRIORITY, RequestParser::priority),
                 read(RequestKey.SHARING, text -> either(text, "Exclusive", "Shared"))
                         .orElse(vram.isEmpty()),
-                read(RequestKey.GPU_MODELS, text -> new GpuModels(names(text, "A100,H100")))
+                read(RequestKey.GPU_MODELS, text -> new GpuModels(names(text, MODEL, "A100,H100")))
                         .orElse(GpuModels.ANY),
                 read(RequestKey.PREEMPTIBLE, RequestParser::flag),
                 read(RequestKey.CHECKPOINT_SIGNAL, CheckpointSignal::parse),
                 read(RequestKey.CHECKPOINT_GRACE, Durations::parse).orElse(DEFAULT_GRACE),
-                read(RequestKey.CONTAINERS, text -> names(text, "trainer,exporter"))
+                read(RequestKey.CONTAINERS, text -> names(text, NAME, "trainer,exporter"))
                         .orElse(List.of()));
         if (!problems.isEmpty()) {
             throw new InvalidValueException(String.join("; ", problems));
@@ -97,13 +98,13 @@ public final class RequestParser {
         return tidy.equalsIgnoreCase(yes);
     }
 
-    private static List<String> names(String text, String example) {
+    private static List<String> names(String text, Pattern form, String example) {
         List<String> names = Arrays.stream(text.split("[,\\n]"))
                 .map(Text::tidy)
                 .filter(name -> !name.isEmpty())
                 .distinct()
                 .toList();
-        if (names.isEmpty() || names.size() > MAX_NAMES || !names.stream().allMatch(NAME.asMatchPredicate())) {
+        if (names.isEmpty() || names.size() > MAX_NAMES || !names.stream().allMatch(form.asMatchPredicate())) {
             throw new InvalidValueException(
                     "is not a list of 1 to %s names; separate them by commas, as in %s".formatted(MAX_NAMES, example));
         }

@@ -153,9 +153,26 @@ class RequestParserTest {
         "A100-80GB,NVIDIA A100-SXM4-80GB,true",
         "A100-40GB,NVIDIA A100-SXM4-80GB,false",
         "RTX3090,NVIDIA GeForce RTX 3090,true",
-        "L4,NVIDIA L40S,false"
+        "L4,NVIDIA L40S,false",
+        "L40,NVIDIA L40S,false",
+        "NVIDIA-Tesla T4,Tesla T4,true",
+        "NVIDIA-NVIDIA A10,NVIDIA A10,true",
+        "nvidia-tesla-a100,NVIDIA A100-SXM4-40GB,true",
+        "nvidia-tesla-a100,Tesla T4,false",
+        "Tesla,NVIDIA A10,false",
+        "NVIDIA,Tesla T4,true",
+        "~L40,NVIDIA L40S,true",
+        "~a100-sxm,NVIDIA A100-SXM4-80GB,true",
+        "~A100-SXM,NVIDIA A100-PCIE-40GB,false",
+        "~A10,NVIDIA A100-SXM4-80GB,false",
+        "~090,NVIDIA GeForce RTX 3090,false",
+        "!T4,Tesla T4,false",
+        "!T4,NVIDIA A10,true",
+        "'A100,!~40G',NVIDIA A100-SXM4-40GB,false",
+        "'A100,!~40G',NVIDIA A100-SXM4-80GB,true",
+        "'A100,!~40G',Tesla T4,false"
     })
-    void comparesModelsByWholeWords(String wanted, String product, boolean accepted) {
+    void matchesModelsInEachSpelling(String wanted, String product, boolean accepted) {
         assertThat(parse(RequestKey.GPU_MODELS, wanted).models().accept(product))
                 .isEqualTo(accepted);
     }
