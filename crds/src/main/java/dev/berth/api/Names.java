@@ -8,6 +8,9 @@ public final class Names {
     public static final String VERSION = "v1";
     public static final String SCHEDULING_GATE = "berth.dev/gpu";
 
+    /** The variable from which NVIDIA's runtime learns the GPUs of a container. */
+    public static final String VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES";
+
     /** The emptyDir behind {@code BERTH_DIR}, and where containers mount it. */
     public static final String SHARED_VOLUME = "berth-dir";
 

@@ -7,7 +7,7 @@ import java.util.Optional;
 /**
  * A pod's request, checked. What it leaves empty takes a default from the pod itself.
  *
- * @param containers the containers that see the GPU; empty means the first
+ * @param containers the containers that see the GPU; if it is empty, the webhook chooses one
  */
 public record GpuRequest(
         Vram vram,

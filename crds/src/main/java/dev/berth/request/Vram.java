@@ -43,7 +43,7 @@ public sealed interface Vram {
     }
 
     record Percent(long millionths) implements Vram {
-        static final long WHOLE = 1_000_000;
+        public static final long WHOLE = 1_000_000;
 
         @Override
         public long on(long usableMiB) {
