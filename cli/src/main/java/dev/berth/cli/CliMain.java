@@ -2,6 +2,7 @@ package dev.berth.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.cli.adopt.AdoptCommand;
 import dev.berth.cli.complete.ClusterNames;
 import dev.berth.cli.complete.Completion;
 import dev.berth.cli.doctor.DoctorCommand;
@@ -49,6 +50,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             SuspendCommand.Resume.class,
             CheckpointCommand.class,
             GpuCommand.class,
+            AdoptCommand.class,
             EnergyCommand.class,
             DoctorCommand.class
         },

@@ -271,6 +271,37 @@ class CliIT {
     }
 
     @Test
+    void adoptSaysWhatChangesAndLabelsOnlyIfNothingIsRefused() {
+        String job =
+                "{apiVersion: batch/v1, kind: Job, metadata: {name: %s}, spec: {suspend: true, template: {metadata:"
+                        + " {annotations: {%s}}, spec: {restartPolicy: Never, containers: [{name: main, image: x, resources:"
+                        + " {limits: {%s}}}]}}}}";
+        try (Team team = withEditor(Commons.team(0))) {
+            team.create(job.formatted("hami", "", "nvidia.com/gpumem: 8000, nvidia.com/gpucores: 30"));
+
+            JsonNode preview = json(berth(team, "adopt", team.name(), "--dry-run", "-o", "json"));
+            assertThat(preview.at("/workloads/0/request/vram").asText()).isEqualTo("8000Mi");
+            assertThat(preview.at("/workloads/0/warnings/0").asText()).contains("nvidia.com/gpucores");
+            assertThat(berth(team, "adopt", team.name(), "--dry-run", EDITOR).orThrow())
+                    .contains("Job/hami", "8000Mi");
+
+            team.create(job.formatted("kai", "gpu-fraction: half", ""));
+            Outcome refused = berth(team, "adopt", team.name());
+            assertThat(refused.exitCode()).isOne();
+            assertThat(refused.output()).contains("Job/kai", "gpu-fraction");
+            assertThat(team.kubectl("get", "namespace", team.name(), "--show-labels")
+                            .orThrow())
+                    .doesNotContain("berth.dev/adopt");
+
+            team.kubectl("delete", "job", "kai").orThrow();
+            berth(team, "adopt", team.name()).orThrow();
+            assertThat(team.kubectl("get", "namespace", team.name(), "--show-labels")
+                            .orThrow())
+                    .contains("berth.dev/adopt=true");
+        }
+    }
+
+    @Test
     void withNoClusterItSaysSoInOneLine(@TempDir Path folder) throws IOException {
         Path config = Files.writeString(
                 folder.resolve("config"),
