@@ -2,18 +2,22 @@ package dev.berth.agent.cluster;
 
 import dev.berth.api.GpuNode;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ManagedFieldsEntry;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.NonDeletingOperation;
+import io.fabric8.kubernetes.client.dsl.Resource;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,6 +35,9 @@ public final class Heartbeat {
     private final String node;
     private final InstantSource clock;
     private final AtomicBoolean inFlight = new AtomicBoolean();
+    /** The version that the last renewal stored. It is used only by the thread that has set {@code inFlight}. */
+    private @Nullable String resourceVersion;
+
     private Duration due = Duration.ZERO;
     private Optional<String> lastOwner = Optional.empty();
 
@@ -50,6 +57,9 @@ public final class Heartbeat {
         boolean wanted = now.compareTo(due) >= 0 || !gpuNodeUid.equals(lastOwner);
         if (wanted && inFlight.compareAndSet(false, true)) {
             due = now.plus(INTERVAL);
+            if (!gpuNodeUid.equals(lastOwner)) {
+                resourceVersion = null;
+            }
             lastOwner = gpuNodeUid;
             Thread.ofVirtual().name("lease-" + node).start(() -> renew(gpuNodeUid));
         }
@@ -70,6 +80,8 @@ public final class Heartbeat {
                 .withNamespace(namespace)
                 .withName(node)
                 .withOwnerReferences(owners)
+                // One empty entry stops the API server from tracking who owns each field.
+                .withManagedFields(new ManagedFieldsEntry())
                 .endMetadata()
                 .withNewSpec()
                 .withHolderIdentity(node)
@@ -78,7 +90,13 @@ public final class Heartbeat {
                 .endSpec()
                 .build();
         try {
-            client.resource(lease).fieldManager("berth-agent").forceConflicts().serverSideApply();
+            Resource<Lease> request = client.resource(lease);
+            String known = resourceVersion;
+            resourceVersion = null;
+            Lease stored = known == null
+                    ? request.createOr(NonDeletingOperation::update)
+                    : request.lockResourceVersion(known).update();
+            resourceVersion = stored.getMetadata().getResourceVersion();
         } catch (KubernetesClientException e) {
             LOG.warn("Cannot renew the Lease of {}, and will try again: {}", node, Failures.line(e));
         } finally {
