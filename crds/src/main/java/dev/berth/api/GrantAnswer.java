@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
@@ -42,6 +43,11 @@ public record GrantAnswer(
 
     public GrantAnswer {
         gpus = requireNonNullElse(gpus, List.of());
+    }
+
+    /** The report on the checkpoint or eviction request with this ID. */
+    public Optional<CheckpointReport> reportOn(String requestId) {
+        return Optional.ofNullable(checkpoint).filter(report -> report.id().equals(requestId));
     }
 
     public GrantAnswer withGpus(List<Use> uses) {

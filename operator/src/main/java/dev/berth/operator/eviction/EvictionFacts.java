@@ -2,7 +2,6 @@ package dev.berth.operator.eviction;
 
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
-import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.workload.ExitVerdict;
@@ -19,7 +18,7 @@ import java.util.Optional;
  */
 record EvictionFacts(
         GpuPod pod,
-        Optional<Reason> reason,
+        Optional<EvictionReason> reason,
         Optional<GrantAnswer> answer,
         Optional<String> checkpointWanted,
         ExitVerdict verdict,
@@ -27,7 +26,6 @@ record EvictionFacts(
         boolean recreated,
         boolean noted,
         boolean unpatchable) {
-    record Reason(DisruptionCause cause, String detail) {}
 
     Optional<Alarm> alarm() {
         return answer.map(GrantAnswer::alarm);
@@ -35,6 +33,6 @@ record EvictionFacts(
 
     /** The agent's report on the request with this ID. */
     Optional<CheckpointReport> report(String id) {
-        return answer.map(GrantAnswer::checkpoint).filter(report -> report.id().equals(id));
+        return answer.flatMap(given -> given.reportOn(id));
     }
 }

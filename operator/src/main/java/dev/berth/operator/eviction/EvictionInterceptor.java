@@ -1,9 +1,7 @@
 package dev.berth.operator.eviction;
 
 import dev.berth.api.CheckpointReport;
-import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
-import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodRequests;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.BudgetRecord;
@@ -12,7 +10,6 @@ import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.WorkQueue;
-import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -25,14 +22,14 @@ import java.util.function.Supplier;
  * an eviction request, and the caller is told to retry. The leader evicts the pod once it has checkpointed.
  */
 public final class EvictionInterceptor {
-    static final String REQUESTED = "Its eviction was requested.";
+
     private static final String CHECKPOINTING =
             "The pod is saving a checkpoint, and Berth evicts it when that is done.";
 
     private final ClusterCache cache;
     private final RequestWriter requests;
     private final SchedulerConfig config;
-    private final Supplier<String> ids;
+    private final EvictionRequestFactory factory;
     private final InstantSource clock;
 
     public EvictionInterceptor(
@@ -44,7 +41,7 @@ public final class EvictionInterceptor {
         this.cache = cache;
         this.requests = requests;
         this.config = config;
-        this.ids = ids;
+        this.factory = new EvictionRequestFactory(config, ids);
         this.clock = clock;
     }
 
@@ -76,11 +73,11 @@ public final class EvictionInterceptor {
                     Optional.of("Cannot evict the pod, as it would violate the disruption budget "
                             + budget.get().name() + ". Pods that are saving a checkpoint count against it."));
         }
-        EvictionRequest request = request(pod, DisruptionCause.Evicted, REQUESTED);
+
         // If the request cannot be stored, the API server decides alone, and the pod's preStop hook gives it its grace.
         // Calls reach any replica, and only the leader can count a budget over all of them.
         return (cache.budgetsOver(pod).isEmpty()
-                        ? requests.announceIfEvictable(pod, request)
+                        ? requests.announceIfEvictable(pod, factory.forReason(pod, EvictionReason.EVICTION_API, now))
                         : requests.noteEvictionCall(pod, now))
                 .handle((_, failure) -> failure == null
                         ? Optional.of(CHECKPOINTING)
@@ -96,44 +93,33 @@ public final class EvictionInterceptor {
         return cache.gpuPod(podUid)
                 .filter(pod -> canCheckpoint(pod) && pod.requests().eviction().isEmpty())
                 .<CompletableFuture<?>>map(pod -> requests.announce(
-                        pod, PodRequests.of(request(pod, DisruptionCause.Deleted, "The pod is being deleted."))))
+                        pod, PodRequests.of(factory.forReason(pod, EvictionReason.DELETION, clock.instant()))))
                 .orElseGet(WorkQueue::done);
     }
 
     /** Whether the pod was asked to leave less than this long ago, and may still be saving. Any thread may ask. */
     public boolean isSaving(String podUid, Duration longest) {
         GpuPod pod = cache.gpuPod(podUid).filter(GpuPod::live).orElse(null);
-        return pod != null
-                && pod.requests()
-                        .eviction()
-                        .filter(request -> clock.millis()
-                                        < request.deadline()
-                                                - Math.max(
-                                                        0,
-                                                        config.checkpointGrace(pod)
-                                                                .minus(longest)
-                                                                .toMillis())
-                                && pod.pin()
-                                        .flatMap(pin -> cache.gpuNodes()
-                                                .named(pin.node())
-                                                .flatMap(node -> node.answer(pin.grantId())))
-                                        .map(GrantAnswer::checkpoint)
-                                        .filter(report -> report.id().equals(request.id())
-                                                && report.state() != CheckpointReport.State.Signalled)
-                                        .isEmpty())
-                        .isPresent();
+        EvictionRequest request = pod == null ? null : pod.requests().eviction().orElse(null);
+        if (pod == null || request == null) {
+            return false;
+        }
+        Instant deadline = Instant.ofEpochMilli(request.deadline());
+        Instant requestedAt = deadline.minus(config.checkpointGrace(pod));
+        Instant now = clock.instant();
+        return now.isBefore(deadline) && now.isBefore(requestedAt.plus(longest)) && !hasAnswered(pod, request);
+    }
+
+    /** Whether the pod has acknowledged its signal, or has no process that could. */
+    private boolean hasAnswered(GpuPod pod, EvictionRequest request) {
+        return pod.pin()
+                .flatMap(pin -> cache.gpuNodes().named(pin.node()).flatMap(node -> node.answer(pin.grantId())))
+                .flatMap(answer -> answer.reportOn(request.id()))
+                .filter(report -> report.state() != CheckpointReport.State.Signalled)
+                .isPresent();
     }
 
     private static boolean canCheckpoint(GpuPod pod) {
         return pod.live() && pod.namesSignal() && pod.phase() == PodRecord.Phase.Running;
-    }
-
-    private EvictionRequest request(GpuPod pod, DisruptionCause cause, String detail) {
-        return new EvictionRequest(
-                ids.get(),
-                cause,
-                detail,
-                clock.instant().plus(config.checkpointGrace(pod)).toEpochMilli(),
-                JobAccounting.needsHiding(pod));
     }
 }

@@ -8,7 +8,6 @@ import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.workload.ExitVerdict;
-import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -30,12 +29,12 @@ final class EvictionStateMachine {
     private static final Duration REPORT_TIMEOUT = Duration.ofMinutes(1);
 
     private final SchedulerConfig config;
-    private final Supplier<String> ids;
+    private final EvictionRequestFactory requests;
     private final CheckpointStateMachine checkpoints;
 
     EvictionStateMachine(SchedulerConfig config, Supplier<String> ids) {
         this.config = config;
-        this.ids = ids;
+        this.requests = new EvictionRequestFactory(config, ids);
         this.checkpoints = new CheckpointStateMachine(config);
     }
 
@@ -56,7 +55,7 @@ final class EvictionStateMachine {
                         || !config.leavingFrom(pod).orElseThrow().isAfter(now))) {
             // The agent signals a deleted pod by itself, but only once no Job would count the exit.
             return pod.isTrackedByJob() && pod.namesSignal() && pod.phase() == PodRecord.Phase.Running
-                    ? request(pod, new EvictionFacts.Reason(DisruptionCause.Deleted, "The pod is being deleted."), now)
+                    ? new EvictionStep.RequestEviction(requests.forReason(pod, EvictionReason.DELETION, now))
                     : EvictionStep.NOTHING;
         }
         if (facts.reason().isPresent()) {
@@ -76,7 +75,7 @@ final class EvictionStateMachine {
                 : new EvictionStep.Close(request.cancel(pod.health().restarts()));
     }
 
-    private EvictionStep leave(EvictionFacts facts, EvictionFacts.Reason reason, Instant now) {
+    private EvictionStep leave(EvictionFacts facts, EvictionReason reason, Instant now) {
         GpuPod pod = facts.pod();
         boolean budgeted = BUDGETED.contains(reason.cause());
         EvictionRequest request = pod.requests()
@@ -88,7 +87,7 @@ final class EvictionStateMachine {
             return facts.unpatchable() && !budgeted
                     ? new EvictionStep.Delete(
                             config.terminationGrace(pod).plus(config.checkpointGrace(pod)), reason.detail())
-                    : request(pod, reason, now);
+                    : new EvictionStep.RequestEviction(requests.forReason(pod, reason, now));
         }
         Instant deadline = waitEnds(facts, request);
         Optional<String> outcome = outcome(facts, request, deadline, now);
@@ -129,7 +128,7 @@ final class EvictionStateMachine {
         if (request == null) {
             return facts.unpatchable()
                     ? new EvictionStep.Delete(grace, alarm.detail())
-                    : request(pod, alarm, now.plus(checkpointGrace));
+                    : new EvictionStep.RequestEviction(requests.forAlarm(pod, alarm, now.plus(checkpointGrace)));
         }
         Instant deadline = Instant.ofEpochMilli(request.deadline());
         boolean lastMoment = alarm.secondsToFull() != null && alarm.secondsToFull() <= LAST_MOMENT_SECONDS;
@@ -143,7 +142,7 @@ final class EvictionStateMachine {
     }
 
     /** Left in place, an interrupted pod that exited 0 would read as finished work. */
-    private static EvictionStep afterEnd(EvictionFacts facts, Instant now) {
+    private EvictionStep afterEnd(EvictionFacts facts, Instant now) {
         GpuPod pod = facts.pod();
         Optional<Alarm> deadGpu = facts.alarm()
                 .filter(alarm -> alarm.cause() == DisruptionCause.GpuFailed && pod.phase() == PodRecord.Phase.Failed);
@@ -151,7 +150,9 @@ final class EvictionStateMachine {
             return EvictionStep.NOTHING;
         }
         if (pod.requests().isEmpty()) {
-            return deadGpu.map(alarm -> request(pod, alarm, now)).orElse(EvictionStep.NOTHING);
+            return deadGpu.<EvictionStep>map(
+                            alarm -> new EvictionStep.RequestEviction(requests.forAlarm(pod, alarm, now)))
+                    .orElse(EvictionStep.NOTHING);
         }
         return switch (facts.verdict()) {
             case ExitVerdict.Finished _ -> new EvictionStep.Clear();
@@ -162,27 +163,6 @@ final class EvictionStateMachine {
                 new EvictionStep.Delete(Duration.ZERO, "It exited before it had finished. " + interrupted.detail());
             default -> EvictionStep.NOTHING;
         };
-    }
-
-    /** A request that only changes its cause keeps its ID, so that the pod is not signalled twice. */
-    private EvictionStep request(GpuPod pod, EvictionFacts.Reason reason, Instant now) {
-        Optional<EvictionRequest> earlier = pod.requests().eviction();
-        return new EvictionStep.RequestEviction(new EvictionRequest(
-                earlier.map(EvictionRequest::id).orElseGet(ids),
-                reason.cause(),
-                reason.detail(),
-                earlier.map(EvictionRequest::deadline)
-                        .orElse(now.plus(config.checkpointGrace(pod)).toEpochMilli()),
-                JobAccounting.needsHiding(pod)));
-    }
-
-    private static EvictionStep request(GpuPod pod, Alarm alarm, Instant deadline) {
-        return new EvictionStep.RequestEviction(new EvictionRequest(
-                pod.requests().eviction().map(EvictionRequest::id).orElse(alarm.id()),
-                alarm.cause(),
-                alarm.detail(),
-                deadline.toEpochMilli(),
-                JobAccounting.needsHiding(pod)));
     }
 
     /** How the wait for the checkpoint has ended. It is empty while the wait goes on. */

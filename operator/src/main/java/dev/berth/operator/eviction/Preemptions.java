@@ -87,12 +87,12 @@ public final class Preemptions {
     }
 
     /** Why the pod is preempted, once its preemption may begin. */
-    Optional<EvictionFacts.Reason> reasonFor(GpuPod pod) {
+    Optional<EvictionReason> reasonFor(GpuPod pod) {
         return Optional.ofNullable(nominees.get(pod.uid()))
                 .filter(_ -> approved.contains(pod.uid())
                         || pod.requests().eviction().isPresent())
                 .map(Nominee::workload)
-                .map(workload -> new EvictionFacts.Reason(
+                .map(workload -> new EvictionReason(
                         DisruptionCause.Preempted,
                         "Preempted by " + PodNaming.nameFor(pod.ref().namespace(), workload.pod()) + " (priority "
                                 + workload.order().priority() + ")."));

@@ -3,6 +3,7 @@ package dev.berth.operator.workload;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Alarm;
+import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodExit;
@@ -97,8 +98,8 @@ final class ExitRules {
         return pod.namesSignal()
                 && pod.requests()
                         .id()
-                        .filter(id -> answer.map(GrantAnswer::checkpoint)
-                                        .filter(report -> report.id().equals(id) && report.resolved())
+                        .filter(id -> answer.flatMap(given -> given.reportOn(id))
+                                        .filter(CheckpointReport::resolved)
                                         .isEmpty()
                                 || pod.requests().eviction().isPresent())
                         .isPresent();

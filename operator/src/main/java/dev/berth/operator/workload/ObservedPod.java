@@ -83,7 +83,7 @@ record ObservedPod(
     }
 
     Optional<CheckpointReport> report(String id) {
-        return answer.map(GrantAnswer::checkpoint).filter(report -> report.id().equals(id));
+        return answer.flatMap(given -> given.reportOn(id));
     }
 
     private boolean isCheckpointing(PodRequests requests) {
