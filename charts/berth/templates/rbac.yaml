@@ -23,7 +23,7 @@ rules:
   # To know which Jobs have a podFailurePolicy.
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
+    resources: [storageclasses, csidrivers, csinodes, csistoragecapacities]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

@@ -254,9 +254,8 @@ public final class Controllers implements AutoCloseable {
                         .records()
                         .forEach(node -> grants.markNode(node.facts().name())));
         follow(cache.leases(), (_, lease) -> agents.onLeaseRenewed(lease.name()));
-        follow(cache.storage().claims(), (_, claim) -> queue.markClaim(claim.key()));
-        follow(cache.storage().volumes(), (_, volume) -> volume.claim().ifPresent(queue::markClaim));
-        follow(cache.storage().classes(), (_, _) -> queue.markAllClaims());
+        subscriptions.add(cache.storage().listen(queue::markClaim));
+        follow(cache.storage().attachLimits(), (_, limits) -> onNode(limits.node()));
         followChanges(cache.gpuNodes(), this::onGpuNode);
         followChanges(cache.workloads(), this::onWorkload);
         followChanges(cache.pods(), this::onPod);

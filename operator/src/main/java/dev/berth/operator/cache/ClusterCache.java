@@ -47,7 +47,10 @@ public final class ClusterCache {
             leases,
             storage.claims(),
             storage.volumes(),
-            storage.classes());
+            storage.classes(),
+            storage.drivers(),
+            storage.capacities(),
+            storage.attachLimits());
     private final Index podsByNode = new Index();
     private final Index gatedByOwner = new Index();
     private final Index evictingByNamespace = new Index();

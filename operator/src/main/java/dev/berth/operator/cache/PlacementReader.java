@@ -1,12 +1,15 @@
 package dev.berth.operator.cache;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeRule;
 import dev.berth.operator.placement.filter.PodTerm;
 import dev.berth.operator.placement.filter.Selector;
+import dev.berth.operator.placement.filter.Toleration;
+import dev.berth.operator.placement.filter.Weighted;
 import io.fabric8.kubernetes.api.model.Affinity;
 import io.fabric8.kubernetes.api.model.NodeAffinity;
 import io.fabric8.kubernetes.api.model.NodeSelector;
@@ -16,9 +19,12 @@ import io.fabric8.kubernetes.api.model.PodAffinity;
 import io.fabric8.kubernetes.api.model.PodAffinityTerm;
 import io.fabric8.kubernetes.api.model.PodAntiAffinity;
 import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.TopologySpreadConstraint;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,51 +33,95 @@ import java.util.stream.Stream;
 
 /** Reads from a pod what decides its place. */
 final class PlacementReader {
+    /** What a required affinity term weighs for the later pods that it matches, in kube-scheduler's default profile. */
+    private static final int REQUIRED_AFFINITY_WEIGHT = 1;
+
     private final ObjectMeta meta;
     private final PodSpec spec;
+    private final PodStatus status;
     private final Optional<Affinity> affinity;
 
     PlacementReader(Pod pod) {
         meta = pod.getMetadata();
         spec = pod.getSpec();
+        status = requireNonNullElseGet(pod.getStatus(), PodStatus::new);
         affinity = Optional.ofNullable(spec.getAffinity());
     }
 
     Footprint footprint() {
+        List<Weighted<PodTerm>> influences = new ArrayList<>(preferredPods());
+        requiredPods().forEach(term -> influences.add(new Weighted<>(REQUIRED_AFFINITY_WEIGHT, term)));
         return new Footprint(
                 meta.getNamespace().intern(),
                 Map.copyOf(meta.getLabels()),
-                PodResources.of(spec),
+                PodResources.of(spec, status),
                 hostPorts(),
                 terms(affinity.map(Affinity::getPodAntiAffinity)
                         .map(PodAntiAffinity::getRequiredDuringSchedulingIgnoredDuringExecution)),
-                claims());
+                List.copyOf(influences),
+                claims(),
+                new Footprint.Importance(
+                        requireNonNullElse(spec.getPriority(), 0),
+                        status.getStartTime() == null
+                                ? Footprint.Importance.NOT_STARTED
+                                : Instant.parse(status.getStartTime()).getEpochSecond()));
     }
 
     Constraints constraints() {
         List<NodeRule> rules = new ArrayList<>();
         rules.add(NodeRule.of("nodeSelector does not match", Selector.of(spec.getNodeSelector())));
-        requiredNodes().ifPresent(selector -> rules.add(Selectors.nodes("node affinity does not match", selector)));
+        requiredNodes()
+                .ifPresent(selector ->
+                        rules.add(Selectors.nodes("node affinity does not match", selector.getNodeSelectorTerms())));
         return new Constraints(
                 rules,
                 spec.getTolerations().stream()
-                        .map(each -> new Constraints.Toleration(
+                        .map(each -> new Toleration(
                                 requireNonNullElse(each.getKey(), ""),
-                                "Exists".equals(each.getOperator()),
+                                requireNonNullElse(each.getOperator(), "Equal"),
                                 requireNonNullElse(each.getValue(), ""),
                                 requireNonNullElse(each.getEffect(), "")))
                         .toList(),
-                terms(affinity.map(Affinity::getPodAffinity)
-                        .map(PodAffinity::getRequiredDuringSchedulingIgnoredDuringExecution)),
-                spec.getTopologySpreadConstraints().stream()
-                        .filter(each -> "DoNotSchedule".equals(each.getWhenUnsatisfiable()))
-                        .map(this::spread)
-                        .toList());
+                requiredPods(),
+                spreads("DoNotSchedule"),
+                new Constraints.Preferences(preferredNodes(), preferredPods(), spreads("ScheduleAnyway")));
     }
 
     Optional<NodeSelector> requiredNodes() {
         return affinity.map(Affinity::getNodeAffinity)
                 .map(NodeAffinity::getRequiredDuringSchedulingIgnoredDuringExecution);
+    }
+
+    private List<Weighted<NodeRule>> preferredNodes() {
+        return affinity.map(Affinity::getNodeAffinity).stream()
+                .flatMap(nodes -> nodes.getPreferredDuringSchedulingIgnoredDuringExecution().stream())
+                .map(each -> new Weighted<>(each.getWeight(), Selectors.nodes("", List.of(each.getPreference()))))
+                .toList();
+    }
+
+    private List<PodTerm> requiredPods() {
+        return terms(affinity.map(Affinity::getPodAffinity)
+                .map(PodAffinity::getRequiredDuringSchedulingIgnoredDuringExecution));
+    }
+
+    private List<Weighted<PodTerm>> preferredPods() {
+        List<Weighted<PodTerm>> terms = new ArrayList<>();
+        affinity.map(Affinity::getPodAffinity)
+                .map(PodAffinity::getPreferredDuringSchedulingIgnoredDuringExecution)
+                .orElse(List.of())
+                .forEach(each -> terms.add(new Weighted<>(each.getWeight(), term(each.getPodAffinityTerm()))));
+        affinity.map(Affinity::getPodAntiAffinity)
+                .map(PodAntiAffinity::getPreferredDuringSchedulingIgnoredDuringExecution)
+                .orElse(List.of())
+                .forEach(each -> terms.add(new Weighted<>(-each.getWeight(), term(each.getPodAffinityTerm()))));
+        return List.copyOf(terms);
+    }
+
+    private List<Constraints.Spread> spreads(String whenUnsatisfiable) {
+        return spec.getTopologySpreadConstraints().stream()
+                .filter(each -> whenUnsatisfiable.equals(each.getWhenUnsatisfiable()))
+                .map(this::spread)
+                .toList();
     }
 
     private Constraints.Spread spread(TopologySpreadConstraint constraint) {
@@ -81,21 +131,25 @@ final class PlacementReader {
                 Selectors.labels(constraint.getLabelSelector()).and(Selector.of(own)),
                 constraint.getTopologyKey(),
                 constraint.getMaxSkew(),
-                requireNonNullElse(constraint.getMinDomains(), 1),
+                Optional.ofNullable(constraint.getMinDomains())
+                        .or(() -> MinDomains.read(meta.getAnnotations(), constraint.getTopologyKey()))
+                        .orElse(1),
                 !"Ignore".equals(constraint.getNodeAffinityPolicy()),
                 "Honor".equals(constraint.getNodeTaintsPolicy()));
     }
 
     private List<PodTerm> terms(Optional<List<PodAffinityTerm>> terms) {
-        return terms.orElse(List.of()).stream()
-                .map(term -> new PodTerm(
-                        Selectors.labels(term.getLabelSelector()),
-                        term.getNamespaces().isEmpty() && term.getNamespaceSelector() == null
-                                ? Set.of(meta.getNamespace())
-                                : Set.copyOf(term.getNamespaces()),
-                        Selectors.labels(term.getNamespaceSelector()),
-                        term.getTopologyKey()))
-                .toList();
+        return terms.map(all -> all.stream().map(this::term).toList()).orElse(List.of());
+    }
+
+    private PodTerm term(PodAffinityTerm term) {
+        return new PodTerm(
+                Selectors.labels(term.getLabelSelector()),
+                term.getNamespaces().isEmpty() && term.getNamespaceSelector() == null
+                        ? Set.of(meta.getNamespace())
+                        : Set.copyOf(term.getNamespaces()),
+                Selectors.labels(term.getNamespaceSelector()),
+                term.getTopologyKey());
     }
 
     private List<Footprint.HostPort> hostPorts() {
@@ -112,7 +166,7 @@ final class PlacementReader {
     }
 
     private List<String> claims() {
-        List<String> claims = new ArrayList<>();
+        Set<String> claims = new LinkedHashSet<>();
         spec.getVolumes().forEach(volume -> {
             if (volume.getPersistentVolumeClaim() != null) {
                 claims.add(volume.getPersistentVolumeClaim().getClaimName());

@@ -43,7 +43,6 @@ public final class Readers {
         List<NodeFacts.Taint> taints = Stream.concat(
                         Stream.of(NodeFacts.CORDON).filter(_ -> Boolean.TRUE.equals(spec.getUnschedulable())),
                         spec.getTaints().stream()
-                                .filter(taint -> !"PreferNoSchedule".equals(taint.getEffect()))
                                 .map(taint -> new NodeFacts.Taint(
                                         taint.getKey(), requireNonNullElse(taint.getValue(), ""), taint.getEffect())))
                 .distinct()

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.operator.placement.filter.NodeRule;
 import dev.berth.operator.placement.filter.Selector;
 import io.fabric8.kubernetes.api.model.LabelSelector;
-import io.fabric8.kubernetes.api.model.NodeSelector;
 import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;
+import io.fabric8.kubernetes.api.model.NodeSelectorTerm;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -29,10 +29,10 @@ final class Selectors {
     }
 
     /** An empty term matches no node. */
-    static NodeRule nodes(String obstacle, NodeSelector selector) {
+    static NodeRule nodes(String obstacle, List<NodeSelectorTerm> terms) {
         return new NodeRule(
                 obstacle,
-                selector.getNodeSelectorTerms().stream()
+                terms.stream()
                         .filter(term -> !term.getMatchExpressions().isEmpty()
                                 || !term.getMatchFields().isEmpty())
                         .map(term -> new NodeRule.Term(

@@ -184,7 +184,10 @@ public final class ClusterSnapshot {
 
     /** A quick test that rules most nodes out: whether the workload could fit there, with or without preemption. */
     public boolean mayHold(NodeInfo node, PendingWorkload workload, RequestShape shape) {
-        return node.hasVictimsFor(workload) || capacity(node).free().mayHold(shape);
+        return node.hasVictimsFor(workload)
+                || capacity(node).free().mayHold(shape)
+                || (CpuPreemption.isPossible(workload, occupancy)
+                        && capacity(node).free().hasGpusFor(shape.requirement()));
     }
 
     ScoreCache.Entry capacity(NodeInfo node) {

@@ -38,12 +38,15 @@ record FreeCapacity(List<Slot> slots, long milliCpu, long milliBytes) {
 
     /** Whether it has the memory, GPUs and CPU for the shape, whatever the GPUs' model. */
     boolean mayHold(RequestShape shape) {
-        if (shape.milliCpu() > Math.max(0, milliCpu) || shape.milliBytes() > Math.max(0, milliBytes)) {
-            return false;
-        }
-        int lacking = shape.requirement().gpus();
+        return shape.milliCpu() <= Math.max(0, milliCpu)
+                && shape.milliBytes() <= Math.max(0, milliBytes)
+                && hasGpusFor(shape.requirement());
+    }
+
+    boolean hasGpusFor(GpuRequirement requirement) {
+        int lacking = requirement.gpus();
         for (int i = slots.size() - 1; i >= 0 && lacking > 0; i--) {
-            lacking -= slots.get(i).fits(shape.requirement()) ? 1 : 0;
+            lacking -= slots.get(i).fits(requirement) ? 1 : 0;
         }
         return lacking == 0;
     }

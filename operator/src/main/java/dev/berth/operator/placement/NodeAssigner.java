@@ -1,7 +1,10 @@
 package dev.berth.operator.placement;
 
 import dev.berth.api.GpuShare;
+import dev.berth.operator.placement.filter.AssignedPod;
+import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.NodeFilter;
+import dev.berth.operator.placement.filter.NodeScorer;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -9,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 
 /** Looks for a node and GPUs for one workload. It changes no allocation. */
@@ -17,6 +21,7 @@ public final class NodeAssigner {
     private final ClusterSnapshot snapshot;
     private final GpuInventory.Match match;
     private final NodeFilter filter;
+    private final CpuPreemption cpuPreemption;
     private final ScoreCache.View scores;
 
     public NodeAssigner(PendingWorkload workload, ClusterSnapshot snapshot, Placement placement) {
@@ -25,6 +30,7 @@ public final class NodeAssigner {
         this.match = snapshot.inventory().match(workload.requirement());
         this.scores = snapshot.scores(workload.shape(), placement);
         this.filter = new NodeFilter(workload.needs(), snapshot.occupancy());
+        this.cpuPreemption = new CpuPreemption(workload, snapshot.occupancy(), filter);
     }
 
     public PendingWorkload workload() {
@@ -68,19 +74,31 @@ public final class NodeAssigner {
         return node.gpus().stream().filter(gpu -> isOpen(node, gpu)).toList();
     }
 
-    /** The best place on these nodes where it can start at once. */
+    /** The best place on these nodes where it can start at once, or as soon as kube-scheduler has preempted for it. */
     public Optional<Assignment> now(Collection<NodeInfo> nodes) {
-        return best(nodes, List.of(snapshot::absentNow, snapshot::absentLater));
+        List<Predicate<String>> views = List.of(snapshot::absentNow, snapshot::absentLater);
+        return best(nodes, views).or(() -> bestAfterCpuPreemption(nodes, views));
     }
 
-    /** The best place on these nodes that will be free without any more victims. */
+    /** The best place on these nodes that will be free without any more victims among Berth's pods. */
     public Optional<Assignment> later(Collection<NodeInfo> nodes) {
-        return best(nodes, List.of(snapshot::absentLater));
+        List<Predicate<String>> views = List.of(snapshot::absentLater);
+        return best(nodes, views).or(() -> bestAfterCpuPreemption(nodes, views));
     }
 
     /** The place on this node once these victims have gone too. */
     public Optional<Assignment> without(NodeInfo node, List<Allocation> victims) {
-        return on(node, List.of(absentWith(victims)), victims);
+        Predicate<String> absent = absentWith(victims);
+        List<GpuInfo> gpus = fittingGpus(node, List.of(absent));
+        return gpus.isEmpty() || conflict(node, absent).isPresent()
+                ? Optional.empty()
+                : pack(node, gpus, absent, victims);
+    }
+
+    /** What other pods put in the way, leaving out those that are absent and those that kube-scheduler would preempt. */
+    public Optional<String> conflict(NodeInfo node, Predicate<String> absent) {
+        return filter.conflict(node.facts(), absent)
+                .filter(_ -> cpuPreemption.victims(node, absent).isEmpty());
     }
 
     public Predicate<String> absentWith(List<Allocation> victims) {
@@ -88,41 +106,96 @@ public final class NodeAssigner {
         return id -> snapshot.absentLater(id) || ids.contains(id);
     }
 
+    /** The pod's preferences come first. Packing decides between the nodes that meet them equally well. */
     private Optional<Assignment> best(Collection<NodeInfo> nodes, List<Predicate<String>> views) {
+        ToLongFunction<NodeFacts> preference = preferenceAmong(nodes, views);
         Assignment best = null;
+        long bestScore = Long.MIN_VALUE;
         for (NodeInfo node : nodes) {
-            if (scores.mayBeat(snapshot.capacity(node), best) && mismatch(node).isEmpty()) {
-                Assignment assignment = on(node, views, List.of()).orElse(null);
-                if (assignment != null && (best == null || assignment.cost().compareTo(best.cost()) < 0)) {
+            long score = preference.applyAsLong(node.facts());
+            Assignment rival = score > bestScore ? null : best;
+            if (score >= bestScore && scores.mayBeat(snapshot.capacity(node), rival)) {
+                List<GpuInfo> gpus = freeGpus(node, views);
+                Assignment assignment = gpus.isEmpty()
+                        ? null
+                        : pack(node, gpus, views.getLast(), List.of()).orElse(null);
+                if (assignment != null && (rival == null || assignment.cost().compareTo(rival.cost()) < 0)) {
                     best = assignment;
+                    bestScore = score;
                 }
             }
         }
         return Optional.ofNullable(best);
     }
 
-    private Optional<Assignment> on(NodeInfo node, List<Predicate<String>> views, List<Allocation> victims) {
+    private ToLongFunction<NodeFacts> preferenceAmong(Collection<NodeInfo> nodes, List<Predicate<String>> views) {
+        NodeScorer scorer = new NodeScorer(workload.needs(), snapshot.occupancy(), snapshot::absentLater);
+        if (scorer.isIndifferent()) {
+            return _ -> 0;
+        }
+        return scorer.among(
+                nodes.stream().map(NodeInfo::facts).toList(),
+                facts -> snapshot.node(facts.name())
+                        .filter(node -> !freeGpus(node, views).isEmpty())
+                        .isPresent());
+    }
+
+    /** Nobody is preempted while any node has room, or will have once its pods have left. */
+    private Optional<Assignment> bestAfterCpuPreemption(Collection<NodeInfo> nodes, List<Predicate<String>> views) {
+        if (!CpuPreemption.isPossible(workload, snapshot.occupancy())) {
+            return Optional.empty();
+        }
+        record Candidate(Assignment assignment, List<AssignedPod> victims) {}
+        List<Candidate> candidates = new ArrayList<>();
+        for (NodeInfo node : nodes) {
+            List<GpuInfo> gpus = mismatch(node).isEmpty() ? fittingGpus(node, views) : List.of();
+            if (!gpus.isEmpty() && conflict(node, views.getFirst()).isEmpty()) {
+                cpuPreemption
+                        .victims(node, views.getLast())
+                        .flatMap(victims -> pack(node, gpus, views.getLast(), List.of())
+                                .map(place -> new Candidate(place, victims)))
+                        .ifPresent(candidates::add);
+            }
+        }
+        return candidates.stream()
+                .min(Comparator.comparing(Candidate::victims, CpuPreemption.CHEAPEST)
+                        .thenComparing(candidate -> candidate.assignment.cost()))
+                .map(Candidate::assignment)
+                .filter(_ ->
+                        best(snapshot.nodes(), List.of(snapshot::absentLater)).isEmpty());
+    }
+
+    /** The GPUs that it could have with no preemption of any kind. Empty if the node cannot take it. */
+    private List<GpuInfo> freeGpus(NodeInfo node, List<Predicate<String>> views) {
+        List<GpuInfo> gpus = mismatch(node).isEmpty() ? fittingGpus(node, views) : List.of();
+        return gpus.isEmpty()
+                        || views.stream()
+                                .anyMatch(view ->
+                                        filter.conflict(node.facts(), view).isPresent())
+                ? List.of()
+                : gpus;
+    }
+
+    /** The open GPUs that have room in every view. Empty if they are too few. */
+    private List<GpuInfo> fittingGpus(NodeInfo node, List<Predicate<String>> views) {
         GpuRequirement requirement = workload.requirement();
+        // Where a grant's size depends on the GPU, the quota may allow only the smaller ones.
+        long quotaLeft = quotaLeftMiB();
         List<GpuInfo> fitting = new ArrayList<>();
         for (GpuInfo gpu : node.gpus()) {
             if (gpu.fits(requirement, views.getFirst())
                     && gpu.fits(requirement, views.getLast())
-                    && isOpen(node, gpu)) {
+                    && isOpen(node, gpu)
+                    && requirement.sizeOn(gpu.gpu()) <= quotaLeft) {
                 fitting.add(gpu);
             }
         }
-        if (fitting.size() < requirement.gpus()
-                || views.stream()
-                        .anyMatch(view -> filter.conflict(node.facts(), view).isPresent())) {
-            return Optional.empty();
-        }
-        // Where a grant's size depends on the GPU, the quota may allow only the smaller ones.
-        long quotaLeft = snapshot.quotaLeftMiB(workload.pod().namespace());
-        fitting.removeIf(gpu -> requirement.sizeOn(gpu.gpu()) > quotaLeft);
-        if (fitting.size() < requirement.gpus()) {
-            return Optional.empty();
-        }
-        Predicate<String> absent = views.getLast();
+        return fitting.size() < requirement.gpus() ? List.of() : fitting;
+    }
+
+    private Optional<Assignment> pack(
+            NodeInfo node, List<GpuInfo> fitting, Predicate<String> absent, List<Allocation> victims) {
+        GpuRequirement requirement = workload.requirement();
         List<FreeCapacity.Slot> slots =
                 fitting.stream().map(gpu -> gpu.slot(absent).orElseThrow()).toList();
         Packer.Choice choice =
@@ -140,7 +213,11 @@ public final class NodeAssigner {
                 .map(gpu -> new GpuShare(gpu.uuid(), requirement.sizeOn(gpu)))
                 .toList();
         return Optional.of(new Assignment(node, gpus, choice.cost(), victims))
-                .filter(assignment -> assignment.grantedMiB() <= quotaLeft);
+                .filter(assignment -> assignment.grantedMiB() <= quotaLeftMiB());
+    }
+
+    private long quotaLeftMiB() {
+        return snapshot.quotaLeftMiB(workload.pod().namespace());
     }
 
     private boolean isOpen(NodeInfo node, GpuInfo gpu) {

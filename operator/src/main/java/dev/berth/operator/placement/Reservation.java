@@ -69,7 +69,7 @@ public final class Reservation {
             long sum = gpus.stream().mapToLong(lacking).sum();
             if (gpus.size() == requirement.gpus()
                     && sum < leastLacking
-                    && assigner.filter().conflict(node.facts(), gone).isEmpty()) {
+                    && assigner.conflict(node, gone).isEmpty()) {
                 best = new Reservation(assigner, node, gpus);
                 leastLacking = sum;
             }

@@ -31,6 +31,11 @@ public final class SchedulingQueue {
     }
 
     public void add(PendingWorkload workload) {
+        // The head of a group may have been kept out by an unbound claim that it shares, which the others do not.
+        groupOf(workload.key())
+                .filter(old -> old.head().key().equals(workload.key())
+                        && !old.head().needs().volumes().unbound().isEmpty())
+                .ifPresent(old -> old.setParked(false));
         remove(workload.key());
         WorkloadGroup group = groups.computeIfAbsent(
                 keyOf(workload),

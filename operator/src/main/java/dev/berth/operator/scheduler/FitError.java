@@ -129,7 +129,7 @@ final class FitError {
                 .filter(assigner.workload()::mayPreempt)
                 .filter(allocation -> !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
                 .toList();
-        return assigner.filter().conflict(node.facts(), assigner.absentWith(preemptible));
+        return assigner.conflict(node, assigner.absentWith(preemptible));
     }
 
     private String obstacles() {

@@ -85,10 +85,6 @@ public final class QueueUpdater {
         dirty.addAll(podsByClaim.get(key));
     }
 
-    public void markAllClaims() {
-        dirty.addAll(claimsByPod.keySet());
-    }
-
     public Optional<Wait> whyWaiting(String podUid) {
         return Optional.ofNullable(held.get(podUid))
                 .or(() -> Optional.ofNullable(keys.get(podUid)).flatMap(scheduler::whyWaiting));

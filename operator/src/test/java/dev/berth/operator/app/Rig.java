@@ -13,6 +13,8 @@ import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.eviction.RequestWriter;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.queue.Wait;
@@ -84,6 +86,16 @@ final class Rig {
 
     Wait whyWaiting(String pod) {
         return controllers.whyWaiting(pod).orElseThrow();
+    }
+
+    /** The node on which the pod has a grant, or an empty string. */
+    String nodeOf(String pod) {
+        return controllers.snapshot().nodes().stream()
+                .filter(node -> node.allocations().stream()
+                        .anyMatch(each -> each.pod().name().equals(pod) && each.state() != Allocation.State.NOMINATED))
+                .map(NodeInfo::name)
+                .findFirst()
+                .orElse("");
     }
 
     /** The requests whose method and path, such as {@code PATCH /api/v1/...}, match the pattern. */
@@ -181,7 +193,7 @@ final class Rig {
         return "deletionTimestamp: '%s'".formatted(now.plusSeconds(30));
     }
 
-    private void put(String apiVersion, String kind, String name, String metadata, String rest) {
+    void put(String apiVersion, String kind, String name, String metadata, String rest) {
         // An empty part leaves two commas in a row, which YAML does not allow.
         String yaml =
                 "---\n{apiVersion: %s, kind: %s, metadata: {name: %s, uid: %3$s, generation: 1, resourceVersion: '%d', creationTimestamp: '%s', %s}, %s}"

@@ -66,6 +66,25 @@ class SchedulerFiltersTest {
     }
 
     @Test
+    void numericTolerationsCompareTheTaintsValue() {
+        node("a", 1, "{taints: [{key: sla, value: '950', effect: NoSchedule}]}");
+        node("b", 1, "{taints: [{key: sla, value: '1000', effect: NoSchedule}]}");
+        node("c", 2, "{taints: [{key: sla, value: high, effect: NoSchedule}]}");
+        assertThat(allowed("tolerations: [{key: sla, operator: Gt, value: '950'}]"))
+                .isEqualTo("b");
+        assertThat(allowed("tolerations: [{key: sla, operator: Lt, value: '1000'}]"))
+                .isEqualTo("a");
+        assertThat(allowed("tolerations: [{key: sla, operator: Newer, value: high}]"))
+                .isEmpty();
+    }
+
+    @Test
+    void hugeRequestsDoNotWrapAround() {
+        assertThat(allowed("containers: [" + "{resources: {requests: {cpu: 1E}}}, ".repeat(64) + "]"))
+                .isEmpty();
+    }
+
+    @Test
     void resourcesCountSidecarsAndTheInitPeak() {
         String cpu = "resources: {requests: {cpu: %s}}";
         String pod = "initContainers: [{" + cpu.formatted(10) + "}, {restartPolicy: Always, " + cpu.formatted(4)
@@ -141,7 +160,7 @@ class SchedulerFiltersTest {
                 null,
                 "late",
                 read(
-                        "{metadata: {}, volumeBindingMode: WaitForFirstConsumer, allowedTopologies: [{matchLabelExpressions: [{key: "
+                        "{metadata: {}, provisioner: disks, volumeBindingMode: WaitForFirstConsumer, allowedTopologies: [{matchLabelExpressions: [{key: "
                                 + ZONE + ", values: ['1']}]}]}",
                         StorageClass.class));
         assertThat(storage.obstacle(reader("new", pod).footprint())).isEmpty();

@@ -14,7 +14,6 @@ import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.PodNeeds;
@@ -97,8 +96,7 @@ final class Cluster {
         }
 
         Footprint footprint() {
-            return new Footprint(
-                    namespace, Map.of(), new Resources(Map.of("cpu", milliCpu)), List.of(), List.of(), List.of());
+            return Footprint.of(namespace, new Resources(Map.of("cpu", milliCpu)));
         }
 
         long on(Gpu gpu) {
@@ -223,7 +221,7 @@ final class Cluster {
                     job.order(),
                     job.rank(),
                     job.requirement,
-                    new PodNeeds(job.footprint(), Constraints.NONE, List.of(), List.of()),
+                    PodNeeds.of(job.footprint()),
                     job.mayPreempt,
                     job.preemptible,
                     true,

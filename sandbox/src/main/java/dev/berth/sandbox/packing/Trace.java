@@ -8,7 +8,6 @@ import dev.berth.operator.placement.NodeState;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.filter.Constraints;
 import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.PodNeeds;
@@ -41,7 +40,7 @@ final class Trace {
         }
 
         Footprint footprint() {
-            return new Footprint("trace", Map.of(), requests, List.of(), List.of(), List.of());
+            return Footprint.of("trace", requests);
         }
 
         PendingWorkload waiter(QueueOrder rank, boolean mayPreempt) {
@@ -51,7 +50,7 @@ final class Trace {
                     rank,
                     PreemptionRank.inNamespace("trace", rank.priority()),
                     demand,
-                    new PodNeeds(footprint(), Constraints.NONE, List.of(), List.of()),
+                    PodNeeds.of(footprint()),
                     mayPreempt,
                     true,
                     true,

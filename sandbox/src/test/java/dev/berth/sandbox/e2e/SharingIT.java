@@ -145,14 +145,12 @@ class SharingIT {
     @Test
     void aPodThatTheSchedulerCannotPlaceIsReplacedOrSaysWhyItWaits() {
         try (Team team = Commons.team(1)) {
-            // Berth cannot tell that no volume will ever match these claims.
+            // Berth does not read resource claims, so it cannot tell that this one's device class is missing.
             team.create(
-                    "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: none}, provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer}");
-            team.create(
-                    "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}, spec: {storageClassName: none, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}");
-            String volume = "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]";
-            team.submit(Work.of("bare", "2Gi", 1).as(Work.Kind.Pod).pod(volume));
-            team.submit(Work.of("owned", "4Gi", 1).pod(volume));
+                    "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: {requests: [{name: nic, exactly: {deviceClassName: none}}]}}}");
+            String claim = "resourceClaims: [{name: nic, resourceClaimName: c}]";
+            team.submit(Work.of("bare", "2Gi", 1).as(Work.Kind.Pod).pod(claim));
+            team.submit(Work.of("owned", "4Gi", 1).pod(claim));
 
             GpuWorkloadStatus owned =
                     team.await("owned", status -> status.attempt() == 2 && "NoMatchingNode".equals(status.reason()));

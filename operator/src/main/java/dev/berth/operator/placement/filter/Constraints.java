@@ -3,21 +3,17 @@ package dev.berth.operator.placement.filter;
 import java.util.List;
 import java.util.Optional;
 
-/** What a pod demands of its node and its neighbours. */
+/** What a pod demands of its node and its neighbours, and what it only prefers. */
 public record Constraints(
-        List<NodeRule> nodeRules, List<Toleration> tolerations, List<PodTerm> affinity, List<Spread> spread) {
-    public static final Constraints NONE = new Constraints(List.of(), List.of(), List.of(), List.of());
+        List<NodeRule> nodeRules,
+        List<Toleration> tolerations,
+        List<PodTerm> affinity,
+        List<Spread> spread,
+        Preferences preferences) {
+    public static final Constraints NONE =
+            new Constraints(List.of(), List.of(), List.of(), List.of(), Preferences.NONE);
 
-    /** An empty key or effect matches any. */
-    public record Toleration(String key, boolean anyValue, String value, String effect) {
-        boolean tolerates(NodeFacts.Taint taint) {
-            return (key.isEmpty() || key.equals(taint.key()))
-                    && (effect.isEmpty() || effect.equals(taint.effect()))
-                    && (anyValue || value.equals(taint.value()));
-        }
-    }
-
-    /** A topology spread constraint that the scheduler will not break. */
+    /** A topology spread constraint. */
     public record Spread(
             Selector pods,
             String topologyKey,
@@ -26,9 +22,19 @@ public record Constraints(
             boolean honoursAffinity,
             boolean honoursTaints) {}
 
+    /** Preferred node affinity, preferred pod affinity and anti-affinity, and spread that is {@code ScheduleAnyway}. */
+    public record Preferences(List<Weighted<NodeRule>> nodes, List<Weighted<PodTerm>> pods, List<Spread> spread) {
+        public static final Preferences NONE = new Preferences(List.of(), List.of(), List.of());
+    }
+
+    /** A taint that keeps the pod off the node. */
     Optional<NodeFacts.Taint> untolerated(NodeFacts node) {
         return node.taints().stream()
-                .filter(taint -> tolerations.stream().noneMatch(toleration -> toleration.tolerates(taint)))
+                .filter(taint -> !taint.isPreference() && !tolerates(taint))
                 .findFirst();
+    }
+
+    boolean tolerates(NodeFacts.Taint taint) {
+        return tolerations.stream().anyMatch(toleration -> toleration.tolerates(taint));
     }
 }

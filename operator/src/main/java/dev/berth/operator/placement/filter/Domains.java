@@ -28,16 +28,22 @@ final class Domains {
     }
 
     long count(String domain, Predicate<String> absent) {
-        return ids.getOrDefault(domain, List.of()).stream()
-                .filter(absent.negate())
-                .count();
+        long count = 0;
+        for (String id : ids.getOrDefault(domain, List.of())) {
+            count += absent.test(id) ? 0 : 1;
+        }
+        return count;
+    }
+
+    long countNear(NodeFacts node, Predicate<String> absent) {
+        return of(node).map(domain -> count(domain, absent)).orElse(0L);
     }
 
     boolean anyNear(NodeFacts node, Predicate<String> absent) {
-        return of(node).filter(domain -> count(domain, absent) > 0).isPresent();
+        return countNear(node, absent) > 0;
     }
 
-    boolean isEmpty() {
-        return ids.isEmpty();
+    boolean isEmpty(Predicate<String> absent) {
+        return ids.values().stream().allMatch(pods -> pods.stream().allMatch(absent));
     }
 }

@@ -3,14 +3,36 @@ package dev.berth.operator.placement.filter;
 import java.util.List;
 import java.util.Map;
 
-/** What a pod takes up, and whom it keeps away. This is all that is kept of a pod that is not Berth's. */
+/**
+ * What a pod takes up, and how it bears on other pods. This is all that is kept of a pod that is not Berth's.
+ *
+ * @param influences the terms by which it draws later pods to its domain, or discourages them
+ */
 public record Footprint(
         String namespace,
         Map<String, String> labels,
         Resources requests,
         List<HostPort> ports,
         List<PodTerm> antiAffinity,
-        List<String> claims) {
+        List<Weighted<PodTerm>> influences,
+        List<String> claims,
+        Importance importance) {
+    /** A pod that asks only for resources. */
+    public static Footprint of(String namespace, Resources requests) {
+        return new Footprint(
+                namespace, Map.of(), requests, List.of(), List.of(), List.of(), List.of(), Importance.DEFAULT);
+    }
+
+    /**
+     * What kube-scheduler chooses its victims by.
+     *
+     * @param priority the value of the pod's PriorityClass
+     */
+    public record Importance(int priority, long startEpochSecond) {
+        public static final long NOT_STARTED = Long.MAX_VALUE;
+        static final Importance DEFAULT = new Importance(0, NOT_STARTED);
+    }
+
     public record HostPort(String ip, String protocol, int port) {
         public static final String ANY_IP = "0.0.0.0";
 

@@ -1,9 +1,11 @@
 package dev.berth.operator.placement.filter;
 
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -14,8 +16,8 @@ public final class NodeFilter {
     private final List<Domains> repulsions = new ArrayList<>();
     private final List<Domains> attractions = new ArrayList<>();
     private final List<SpreadCheck> spreads = new ArrayList<>();
-    private final List<AssignedPod> claimUsers;
-    private final boolean firstOfItsKind;
+    private final VolumeCheck volumes;
+    private final boolean attractsItself;
 
     public NodeFilter(PodNeeds needs, Occupancy occupancy) {
         this.needs = needs;
@@ -32,12 +34,12 @@ public final class NodeFilter {
         List<PodTerm> affinity = needs.constraints().affinity();
         Predicate<Footprint> attracts = other -> affinity.stream().allMatch(term -> occupancy.matches(term, other));
         affinity.forEach(term -> attractions.add(new Domains(term.topologyKey(), occupancy.pods(attracts), occupancy)));
-        firstOfItsKind = attracts.test(pod) && attractions.stream().allMatch(Domains::isEmpty);
-        needs.constraints().spread().forEach(spread -> spreads.add(new SpreadCheck(spread, needs, occupancy)));
-        claimUsers = needs.soleClaims().isEmpty()
-                ? List.of()
-                : occupancy.pods(other -> other.namespace().equals(pod.namespace())
-                        && !Collections.disjoint(other.claims(), needs.soleClaims()));
+        attractsItself = attracts.test(pod);
+        needs.constraints()
+                .spread()
+                .forEach(spread ->
+                        spreads.add(new SpreadCheck(spread, needs.constraints().spread(), needs, occupancy)));
+        volumes = new VolumeCheck(needs, occupancy);
     }
 
     /** Whether a node's verdict depends on nothing but that node and its own pods. */
@@ -45,7 +47,7 @@ public final class NodeFilter {
         return needs.footprint().antiAffinity().isEmpty()
                 && needs.constraints().affinity().isEmpty()
                 && needs.constraints().spread().isEmpty()
-                && needs.soleClaims().isEmpty()
+                && needs.volumes().isLocal()
                 && occupancy.repelling(needs.footprint()).isEmpty();
     }
 
@@ -54,14 +56,59 @@ public final class NodeFilter {
         return needs.constraints()
                 .untolerated(node)
                 .map(taint -> taint.equals(NodeFacts.CORDON) ? "cordoned" : "untolerated taint " + taint.key())
-                .or(() -> Stream.concat(needs.constraints().nodeRules().stream(), needs.volumeRules().stream())
+                .or(() -> Stream.concat(needs.constraints().nodeRules().stream(), needs.volumes().rules().stream())
                         .filter(rule -> !rule.allows(node))
                         .map(NodeRule::obstacle)
-                        .findFirst());
+                        .findFirst())
+                .or(() -> volumes.mismatch(node));
     }
 
     /** What other pods put in the way, leaving out those whose IDs are {@code absent}. */
     public Optional<String> conflict(NodeFacts node, Predicate<String> absent) {
+        return conflictApartFromSpread(node, absent)
+                .or(() -> keepsSpread(node, absent) ? Optional.empty() : Optional.of("topology spread"));
+    }
+
+    /**
+     * The pods that kube-scheduler would preempt for the pod once that is pinned here, or empty if preemption would not
+     * help. It removes every pod of a lower PriorityClass, and puts back those that still fit: the higher class first,
+     * then the earlier start. It preempts nobody for the sake of spread, since the pin hides the other nodes from it.
+     *
+     * @param precious the IDs that lose a tie, because kube-scheduler may break it either way
+     */
+    public Optional<List<AssignedPod>> victims(NodeFacts node, Predicate<String> absent, Predicate<String> precious) {
+        List<AssignedPod> lower = occupancy.on(node).stream()
+                .filter(other ->
+                        other.priority() < needs.footprint().importance().priority() && !absent.test(other.id()))
+                .sorted(Comparator.comparingInt(AssignedPod::priority)
+                        .reversed()
+                        .thenComparingLong(
+                                other -> other.footprint().importance().startEpochSecond())
+                        .thenComparing(other -> precious.test(other.id())))
+                .toList();
+        Set<String> removed = new HashSet<>();
+        lower.forEach(other -> removed.add(other.id()));
+        Predicate<String> gone = absent.or(removed::contains);
+        if (!keepsSpread(node, absent) || conflictApartFromSpread(node, gone).isPresent()) {
+            return Optional.empty();
+        }
+        List<AssignedPod> victims = new ArrayList<>();
+        for (AssignedPod other : lower) {
+            removed.remove(other.id());
+            if (conflictApartFromSpread(node, gone).isPresent()) {
+                removed.add(other.id());
+                victims.add(other);
+            }
+        }
+        return Optional.of(victims);
+    }
+
+    /** Whether the pod's affinity asks for this pod, so that removing it cannot help. */
+    public boolean isAttractedTo(String id, NodeFacts node) {
+        return attractions.stream().anyMatch(domains -> domains.anyNear(node, other -> !other.equals(id)));
+    }
+
+    private Optional<String> conflictApartFromSpread(NodeFacts node, Predicate<String> absent) {
         return occupancy
                 .shortage(needs.footprint().requests(), node, absent)
                 .map(resource -> "not enough " + resource)
@@ -69,9 +116,8 @@ public final class NodeFilter {
                 .or(() -> neighbours(node, absent));
     }
 
-    /** Whether the pod's affinity asks for this pod, so that removing it cannot help. */
-    public boolean isAttractedTo(String id, NodeFacts node) {
-        return attractions.stream().anyMatch(domains -> domains.anyNear(node, other -> !other.equals(id)));
+    private boolean keepsSpread(NodeFacts node, Predicate<String> absent) {
+        return spreads.stream().allMatch(spread -> spread.allows(node, absent));
     }
 
     private Optional<Footprint.HostPort> takenPort(NodeFacts node, Predicate<String> absent) {
@@ -86,16 +132,11 @@ public final class NodeFilter {
         if (repulsions.stream().anyMatch(domains -> domains.anyNear(node, absent))) {
             return Optional.of("pod anti-affinity");
         }
+        boolean firstOfItsKind = attractsItself && attractions.stream().allMatch(domains -> domains.isEmpty(absent));
         if (!attractions.stream()
                 .allMatch(domains -> firstOfItsKind ? domains.of(node).isPresent() : domains.anyNear(node, absent))) {
             return Optional.of("pod affinity");
         }
-        if (!spreads.stream().allMatch(spread -> spread.allows(node, absent))) {
-            return Optional.of("topology spread");
-        }
-        if (!claimUsers.stream().allMatch(user -> absent.test(user.id()))) {
-            return Optional.of("a ReadWriteOncePod volume is in use");
-        }
-        return Optional.empty();
+        return volumes.conflict(node, absent);
     }
 }

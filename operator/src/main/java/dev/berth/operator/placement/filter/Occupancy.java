@@ -3,10 +3,13 @@ package dev.berth.operator.placement.filter;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +20,11 @@ public final class Occupancy {
     private final Map<String, NodeFacts> nodes = new HashMap<>();
     private final Map<String, List<AssignedPod>> byNode = new HashMap<>();
     private final Map<PodTerm, List<AssignedPod>> repellers = new HashMap<>();
+    private final Map<Weighted<PodTerm>, List<AssignedPod>> influences = new HashMap<>();
     private final Map<String, Resources> free = new HashMap<>();
+    private final Set<String> softlyTainted = new HashSet<>();
+    private final NavigableMap<Integer, Integer> podsByPriority = new TreeMap<>();
+    private int lowestPriority = Integer.MAX_VALUE;
 
     public Occupancy(Function<String, Map<String, String>> labelsOfNamespace) {
         this.labelsOfNamespace = labelsOfNamespace;
@@ -26,6 +33,11 @@ public final class Occupancy {
     public void putNode(String name, Optional<NodeFacts> facts) {
         facts.ifPresentOrElse(each -> nodes.put(name, each), () -> nodes.remove(name));
         free.remove(name);
+        if (facts.stream().flatMap(node -> node.taints().stream()).anyMatch(NodeFacts.Taint::isPreference)) {
+            softlyTainted.add(name);
+        } else {
+            softlyTainted.remove(name);
+        }
     }
 
     public void add(AssignedPod pod) {
@@ -34,8 +46,13 @@ public final class Occupancy {
                 .antiAffinity()
                 .forEach(term ->
                         repellers.computeIfAbsent(term, _ -> new ArrayList<>()).add(pod));
+        pod.footprint()
+                .influences()
+                .forEach(term ->
+                        influences.computeIfAbsent(term, _ -> new ArrayList<>()).add(pod));
         free.computeIfPresent(
                 pod.node(), (_, left) -> left.minus(pod.footprint().requests()));
+        countPriority(pod, 1);
     }
 
     public void remove(AssignedPod pod) {
@@ -43,7 +60,22 @@ public final class Occupancy {
         pod.footprint()
                 .antiAffinity()
                 .forEach(term -> repellers.computeIfPresent(term, (_, pods) -> without(pods, pod)));
+        pod.footprint()
+                .influences()
+                .forEach(term -> influences.computeIfPresent(term, (_, pods) -> without(pods, pod)));
         free.computeIfPresent(pod.node(), (_, left) -> left.plus(pod.footprint().requests()));
+        countPriority(pod, -1);
+    }
+
+    /** Whether any pod in the cluster has a lower PriorityClass than this one. */
+    public boolean hasPodBelow(Footprint pod) {
+        return lowestPriority < pod.importance().priority();
+    }
+
+    private void countPriority(AssignedPod pod, int change) {
+        podsByPriority.merge(
+                pod.footprint().importance().priority(), change, (one, other) -> one + other == 0 ? null : one + other);
+        lowestPriority = podsByPriority.isEmpty() ? Integer.MAX_VALUE : podsByPriority.firstKey();
     }
 
     /** The anti-affinity terms of all these pods. A pod's {@link #signature} depends on them. */
@@ -79,7 +111,10 @@ public final class Occupancy {
             String resource = need.getKey();
             long lacking = need.getValue() > 0 ? need.getValue() - left.amount(resource) : 0;
             for (AssignedPod assigned : on(node)) {
-                if (lacking > 0 && absent.test(assigned.id())) {
+                if (lacking <= 0) {
+                    break;
+                }
+                if (absent.test(assigned.id())) {
                     lacking -= assigned.footprint().requests().amount(resource);
                 }
             }
@@ -98,7 +133,7 @@ public final class Occupancy {
                         .reduce(node.allocatable(), Resources::minus));
     }
 
-    /** Two pods with equal signatures fit the same nodes. Labels count only where some rule reads them. */
+    /** Two pods with equal signatures fit the same nodes. Labels count only where some rule reads them, and preferences not at all. */
     public Object signature(PodNeeds needs) {
         Footprint pod = needs.footprint();
         Constraints constraints = needs.constraints();
@@ -111,15 +146,26 @@ public final class Occupancy {
                 pod.antiAffinity(),
                 readsOwnLabels ? pod.labels() : Map.of(),
                 Set.copyOf(repelling(pod).keySet()),
-                constraints,
-                needs.volumeRules(),
-                needs.soleClaims());
+                constraints.nodeRules(),
+                constraints.tolerations(),
+                constraints.affinity(),
+                constraints.spread(),
+                needs.volumes().signature());
     }
 
     Map<PodTerm, List<AssignedPod>> repelling(Footprint pod) {
         Map<PodTerm, List<AssignedPod>> matching = new HashMap<>(repellers);
         matching.keySet().removeIf(term -> !matches(term, pod));
         return matching;
+    }
+
+    /** The weighted terms of these pods, each with the pods that have it. */
+    Map<Weighted<PodTerm>, List<AssignedPod>> influences() {
+        return influences;
+    }
+
+    boolean hasSoftTaints() {
+        return !softlyTainted.isEmpty();
     }
 
     boolean matches(PodTerm term, Footprint pod) {

@@ -4,7 +4,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 
-/** A required pod affinity or anti-affinity term. The pod's own namespace is already filled in where it is implied. */
+/** A pod affinity or anti-affinity term. The pod's own namespace is already filled in where it is implied. */
 public record PodTerm(Selector pods, Set<String> namespaces, Selector namespaceLabels, String topologyKey) {
     boolean matches(Footprint pod, Function<String, Map<String, String>> labelsOfNamespace) {
         return pods.matches(pod.labels())

@@ -1,5 +1,6 @@
 package dev.berth.operator.placement.filter;
 
+import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -11,43 +12,47 @@ final class SpreadCheck {
     private final Set<String> domains;
     private final int self;
 
-    SpreadCheck(Constraints.Spread spread, PodNeeds needs, Occupancy occupancy) {
+    /** A node counts only if it has the labels of all the {@code peers}: the pod's hard constraints, or its soft ones. */
+    SpreadCheck(Constraints.Spread spread, List<Constraints.Spread> peers, PodNeeds needs, Occupancy occupancy) {
         Constraints constraints = needs.constraints();
-        Predicate<NodeFacts> counted = node -> constraints.spread().stream()
-                        .allMatch(each -> node.labels().containsKey(each.topologyKey()))
-                && (!spread.honoursAffinity()
-                        || constraints.nodeRules().stream().allMatch(rule -> rule.allows(node)))
-                && (!spread.honoursTaints() || constraints.untolerated(node).isEmpty());
+        List<NodeFacts> counted = occupancy.nodes().stream()
+                .filter(node -> hasLabelsOf(peers, node)
+                        && (!spread.honoursAffinity()
+                                || constraints.nodeRules().stream().allMatch(rule -> rule.allows(node)))
+                        && (!spread.honoursTaints()
+                                || constraints.untolerated(node).isEmpty()))
+                .toList();
+        // Here alone, kube-scheduler takes an empty selector to match no other pod.
+        Predicate<Footprint> selected = pod -> !spread.pods().equals(Selector.ALL)
+                && pod.namespace().equals(needs.footprint().namespace())
+                && spread.pods().matches(pod.labels());
         this.spread = spread;
         this.matching = new Domains(
                 spread.topologyKey(),
-                occupancy
-                        .pods(pod -> pod.namespace().equals(needs.footprint().namespace())
-                                && spread.pods().matches(pod.labels()))
-                        .stream()
-                        .filter(assigned -> !assigned.terminating()
-                                && occupancy
-                                        .node(assigned.node())
-                                        .filter(counted)
-                                        .isPresent())
+                counted.stream()
+                        .flatMap(node -> occupancy.on(node).stream())
+                        .filter(assigned -> !assigned.terminating() && selected.test(assigned.footprint()))
                         .toList(),
                 occupancy);
-        this.domains = occupancy.nodes().stream()
-                .filter(counted)
-                .flatMap(node -> matching.of(node).stream())
-                .collect(Collectors.toSet());
+        this.domains =
+                counted.stream().flatMap(node -> matching.of(node).stream()).collect(Collectors.toSet());
         this.self = spread.pods().matches(needs.footprint().labels()) ? 1 : 0;
     }
 
+    static boolean hasLabelsOf(List<Constraints.Spread> constraints, NodeFacts node) {
+        return constraints.stream().allMatch(each -> node.labels().containsKey(each.topologyKey()));
+    }
+
     boolean allows(NodeFacts node, Predicate<String> absent) {
-        long fewest = domains.size() < spread.minDomains()
-                ? 0
-                : domains.stream()
-                        .mapToLong(domain -> matching.count(domain, absent))
-                        .min()
-                        .orElse(0);
-        return matching.of(node)
-                .filter(domain -> matching.count(domain, absent) + self - fewest <= spread.maxSkew())
-                .isPresent();
+        long neededElsewhere = countNear(node, absent) + self - spread.maxSkew();
+        return matching.of(node).isPresent()
+                && (neededElsewhere <= 0
+                        || (domains.size() >= spread.minDomains()
+                                && domains.stream()
+                                        .allMatch(domain -> matching.count(domain, absent) >= neededElsewhere)));
+    }
+
+    long countNear(NodeFacts node, Predicate<String> absent) {
+        return matching.countNear(node, absent);
     }
 }
