@@ -16,6 +16,7 @@ import dev.berth.agent.ledger.Claims;
 import dev.berth.agent.ledger.EntryBook;
 import dev.berth.agent.ledger.Health;
 import dev.berth.agent.ledger.Ledger;
+import dev.berth.agent.ledger.ManagedMemory;
 import dev.berth.agent.ledger.Rules;
 import dev.berth.agent.ledger.Survey;
 import dev.berth.agent.ledger.UnseenPods;
@@ -26,6 +27,7 @@ import dev.berth.agent.status.StatusReport;
 import dev.berth.agent.status.WriteSchedule;
 import dev.berth.agent.tuning.Assignment;
 import dev.berth.agent.tuning.PowerLoop;
+import dev.berth.agent.watchdog.Watchdog;
 import dev.berth.agent.watchdog.WatchdogController;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeSpec;
@@ -72,6 +74,7 @@ public final class Reconciler {
     private final Pace pace = new Pace();
     private final Readings readings = new Readings();
     private final Health health = new Health();
+    private final ManagedMemory managedMemory = new ManagedMemory();
     private final UnseenPods unseenPods = new UnseenPods();
     private final EntryBook entries = new EntryBook();
     private Ledger ledger;
@@ -93,7 +96,7 @@ public final class Reconciler {
         this.cluster = cluster;
         this.surveyor = new Surveyor(host.driver(), host.processes());
         this.checkpointer = new Checkpointer(host.processes(), host.files(), events, clock);
-        this.watchdog = new WatchdogController(host.processes(), events, ids);
+        this.watchdog = new WatchdogController(host.processes(), host.files(), events, ids);
         this.power = power;
         this.news = new CardNews(events);
         this.clock = clock;
@@ -126,7 +129,8 @@ public final class Reconciler {
         health.recall(stored.gpus(), uptime);
         exitLog.recall(found.exits());
         entries.recall(found.ignoredProcesses(), sameBoot);
-        Survey survey = surveyor.take(policy.vramHeadroomMiB());
+        Survey survey = managedMemory.charge(
+                surveyor.take(policy.vramHeadroomMiB()), ledger.adopt(stored.grants()), stored.gpus());
         Rules rules = Rules.of(spec, health.judge(survey, uptime), entries.review(spec, survey));
 
         Claims claims = new Claims(
@@ -174,18 +178,18 @@ public final class Reconciler {
             List<PinnedPod> pods, Claims claims, Survey survey, Rules rules, GpuNodeStatus stored, Duration uptime) {
         Map<String, PodState> states = new HashMap<>();
         pods.forEach(pod -> states.put(pod.grant().id(), pod.state()));
-        Checkpointer.Result checkpoints = checkpointer.advance(ledger, states, survey, rules, stored, uptime);
-        ledger = checkpoints.ledger();
-        WatchdogController.Result watched = watchdog.pass(
-                ledger, states, survey, rules, spec.policyOrDefaults().watchdog(), uptime);
-        ledger = watched.ledger();
+        PowerPolicySpec.Watchdog settings = spec.policyOrDefaults().watchdog();
+        Watchdog.Verdict verdict = watchdog.look(ledger, states, survey, rules, settings, uptime);
+        Checkpointer.Result checkpoints =
+                checkpointer.advance(ledger, states, survey, rules, stored, verdict.inDanger(), uptime);
+        ledger = watchdog.raiseAlarms(verdict, checkpoints.ledger(), states, survey, rules, settings, uptime);
         exits.record(
                 pods.stream().flatMap(pod -> pod.ended().stream()).toList(),
                 ledger,
                 claims,
                 checkpoints.interrupted(),
                 booking -> rules.gpuFailure(booking, survey));
-        Pace.Urgency memory = watched.climbing() ? Pace.Urgency.CLIMBING : Pace.Urgency.CALM;
+        Pace.Urgency memory = verdict.restless() ? Pace.Urgency.CLIMBING : Pace.Urgency.CALM;
         return new Attention(
                 checkpoints.pending() ? Pace.Urgency.CHECKPOINT_PENDING : memory, checkpoints.awaitsWrite());
     }

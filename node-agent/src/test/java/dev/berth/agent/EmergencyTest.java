@@ -6,8 +6,10 @@ import static dev.berth.agent.Rig.B;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.Alarm;
+import dev.berth.api.CheckpointRequest;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.Grant;
+import dev.berth.api.PodExit;
 import dev.berth.api.PodRequests;
 import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
@@ -43,12 +45,83 @@ class EmergencyTest {
     }
 
     @Test
-    void aSteadyFullCardIsCheckpointedOnceAlsoAcrossARestart() throws IOException {
+    void aJobThatFillsItsGpuAtItsStartIsSignalledOnlyOnceItIsSqueezed() throws IOException {
+        ShellJob job =
+                startOnWholeGpu("job", AT_97_PERCENT, CheckpointSignal.SIGUSR1).trap("USR1");
+        passes(10);
+        rig.restart();
+        passes(10);
+        assertThat(job.caught()).isZero();
+        assertThat(rig.answer("job").alarm()).isNull();
+
+        rig.runStranger(77, 200);
+        passes(20);
+
+        assertThat(job.caught()).isOne();
+    }
+
+    @Test
+    void aCreepingJobIsSignalledByTheVeryPassThatFindsItsGpuCritical() throws IOException {
+        ShellJob job = creepTo94Percent();
+        assertThat(requests().cause()).contains(DisruptionCause.MemoryPressure);
+        assertThat(job.caught()).isZero();
+
+        rig.driver.hold(A, job.pid(), AT_97_PERCENT);
+        rig.pass();
+        assertThat(job.caught()).isOne();
+
+        passes(60);
+        assertThat(job.caught()).isOne();
+    }
+
+    @Test
+    void aCreepThatStopsShortGetsNoSignalAndItsRequestServesNoLaterAlarm() throws IOException {
+        ShellJob job = creepTo94Percent();
+        rig.passes(10);
+        assertThat(rig.answer("job").alarm()).isNull();
+
+        rig.driver.hold(A, job.pid(), AT_97_PERCENT);
+        rig.passes(2);
+        assertThat(job.caught()).isZero();
+
+        passes(5);
+        assertThat(job.caught()).isOne();
+    }
+
+    @Test
+    void anEarlyRequestThatIsClosedUnusedIsAskedForAgain() throws IOException {
+        ShellJob job = creepTo94Percent();
+        rig.cluster.closeRequest(pod);
+        rig.driver.hold(A, job.pid(), AT_97_PERCENT);
+        rig.pass();
+
+        passes(5);
+
+        assertThat(job.caught()).isOne();
+    }
+
+    @Test
+    void aJobThatFinishesUnderAnEarlyRequestHasSucceeded() throws IOException {
+        ShellJob job = creepTo94Percent();
+        job.close();
+        rig.driver.free(job.pid());
+        rig.cluster.setPhase(pod, "Succeeded");
+
+        rig.passes(2);
+
+        assertThat(rig.cluster.status().exits()).extracting(PodExit::result).containsExactly(PodExit.Result.Succeeded);
+    }
+
+    @Test
+    void aGpuThatStaysCriticalIsCheckpointedOnceAlsoAcrossARestart() throws IOException {
         ShellJob job = fillCard("job", CheckpointSignal.SIGUSR1).trap("USR1");
         passes(2);
         assertThat(job.caught()).isOne();
         passes(100);
         assertThat(rig.events).containsExactly(AgentEvent.VramHigh, AgentEvent.CheckpointSignalled);
+        assertThat(rig.messages.getFirst())
+                .as("an event that other namespaces can read")
+                .doesNotContain("team", pod.pod().uid());
         rig.restart();
         passes(3);
         assertThat(job.caught()).isOne();
@@ -184,11 +257,7 @@ class EmergencyTest {
         assertThat(List.of(offender.caught(), neighbour.caught())).containsExactly(1, 0);
         assertThat(rig.events).containsExactly(AgentEvent.VramOverrun, AgentEvent.CheckpointSignalled);
         assertThat(rig.messages.getFirst()).contains("team/offender", "5000 MiB");
-        assertThat(PodRequests.read(
-                                rig.cluster.pods.get("offender").getMetadata().getAnnotations())
-                        .eviction()
-                        .isPresent())
-                .isEqualTo(evicted);
+        assertThat(requests().eviction().isPresent()).isEqualTo(evicted);
         assertThat(rig.answer("neighbour").alarm()).isNull();
     }
 
@@ -219,11 +288,36 @@ class EmergencyTest {
 
         assertThat(job.caught()).isZero();
         assertThat(rig.events).containsExactly(AgentEvent.VramHigh, AgentEvent.GpuUnavailable);
-        assertThat(rig.messages.getFirst()).contains(unknown.pod().uid());
+        assertThat(rig.messages.getFirst())
+                .contains("PID " + job.pid())
+                .doesNotContain(unknown.pod().uid());
     }
 
+    /** A job that has been at work for a while, and that then takes 97% of its GPU. */
     private ShellJob fillCard(String id, CheckpointSignal signal) throws IOException {
-        return start(Rig.owned(Rig.exclusive(Rig.grant(id, USABLE_MIB)), "owner"), AT_97_PERCENT, signal);
+        ShellJob job = startOnWholeGpu(id, 100, signal);
+        rig.passes(2);
+        rig.touch(pod, "progress");
+        rig.passes(4);
+        rig.driver.hold(A, job.pid(), AT_97_PERCENT);
+        return job;
+    }
+
+    private ShellJob creepTo94Percent() throws IOException {
+        ShellJob job = startOnWholeGpu("job", 0, CheckpointSignal.SIGUSR1).trap("USR1");
+        for (int percent = 88; percent <= 94; percent++) {
+            rig.driver.hold(A, job.pid(), USABLE_MIB * percent / 100);
+            passes(1);
+        }
+        return job;
+    }
+
+    private PodRequests requests() {
+        return PodRequests.read(rig.cluster.pods.get(pod.id()).getMetadata().getAnnotations());
+    }
+
+    private ShellJob startOnWholeGpu(String id, long usedMiB, CheckpointSignal signal) throws IOException {
+        return start(Rig.owned(Rig.exclusive(Rig.grant(id, USABLE_MIB)), "owner"), usedMiB, signal);
     }
 
     private ShellJob start(Grant grant, long usedMiB, CheckpointSignal signal) throws IOException {
@@ -255,7 +349,10 @@ class EmergencyTest {
             Alarm alarm =
                     rig.accepted().contains(grant.id()) ? rig.answer(grant.id()).alarm() : null;
             if (alarm != null && alarm.cause() == DisruptionCause.MemoryPressure) {
-                rig.cluster.requestCheckpoint(grant, alarm.id());
+                rig.cluster.setRequests(
+                        grant,
+                        PodRequests.of(new CheckpointRequest(
+                                alarm.id(), alarm.cause(), alarm.detail(), Long.MAX_VALUE, false, false, 0)));
             } else if (alarm != null) {
                 rig.cluster.requestEviction(grant, alarm.id(), alarm.cause());
             }

@@ -51,9 +51,16 @@ public final class Checkpointer {
      *
      * @param pods by grant ID
      * @param stored the status of this boot that the API server holds
+     * @param inDanger the IDs of the grants whose pods the watchdog wants to checkpoint now
      */
     public Result advance(
-            Ledger ledger, Map<String, PodState> pods, Survey survey, Rules rules, GpuNodeStatus stored, Duration now) {
+            Ledger ledger,
+            Map<String, PodState> pods,
+            Survey survey,
+            Rules rules,
+            GpuNodeStatus stored,
+            Set<String> inDanger,
+            Duration now) {
         entries.keySet().removeIf(id -> ledger.answer(id).isEmpty());
         Ledger next = ledger;
         Set<String> interrupted = new HashSet<>();
@@ -69,6 +76,7 @@ public final class Checkpointer {
                     new PodHost(booking, survey, processes, files),
                     StoredProcesses.of(stored, booking),
                     rules.gpuFailure(booking, survey).isPresent(),
+                    inDanger.contains(booking.id()),
                     now);
             Entry entry = entries.computeIfAbsent(booking.id(), _ -> recover(input));
             Optional<CheckpointReport> report = entry.checkpointer().advance(input);

@@ -2,6 +2,7 @@ package dev.berth.agent.checkpoint;
 
 import dev.berth.agent.AgentEvent;
 import dev.berth.agent.process.ProcessId;
+import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.CheckpointReport.Result;
 import dev.berth.api.CheckpointReport.State;
@@ -23,9 +24,11 @@ final class PodCheckpointer {
     /**
      * What one pass knows of the pod.
      *
+     * @param inDanger the watchdog wants the pod to checkpoint now
      * @param now from a clock that never steps
      */
-    record Input(PodState pod, PodHost host, StoredProcesses stored, boolean gpuFailed, Duration now) {}
+    record Input(
+            PodState pod, PodHost host, StoredProcesses stored, boolean gpuFailed, boolean inDanger, Duration now) {}
 
     /** What keeps a signal that is wanted from being sent in this pass. */
     enum Delay {
@@ -34,7 +37,7 @@ final class PodCheckpointer {
         NO_RECEIVER,
         /** The stored status does not list the processes yet. */
         STATUS_WRITE,
-        /** A Job would count the exit, the driver does not answer, or the kernel refused. */
+        /** A Job would count the exit, the emergency has not come, the driver does not answer, or the kernel refused. */
         OTHER
     }
 
@@ -174,7 +177,7 @@ final class PodCheckpointer {
                     AgentEvent.NoCheckpointHandler,
                     Checkpointer.describeMissingHandler(named, running));
             reportNoReceiver(request, State.NoHandler);
-        } else if (input.pod().trackedByJob()) {
+        } else if (input.pod().trackedByJob() || awaitsDanger(request, input)) {
             delay = Delay.OTHER;
         } else if (input.pod().deleting() || hasExited() || input.stored().permitSignalTo(catching)) {
             // In the first two cases the work is unfinished whatever follows, so a crash could lose nothing.
@@ -182,6 +185,14 @@ final class PodCheckpointer {
         } else {
             delay = Delay.STATUS_WRITE;
         }
+    }
+
+    /** An emergency request can be stored before the danger comes, and can outlast its alarm. */
+    private static boolean awaitsDanger(SignalRequest request, Input input) {
+        Alarm alarm = input.host().booking().alarm();
+        return request.kind() == SignalRequest.Kind.CHECKPOINT
+                && input.pod().requests().cause().equals(Optional.of(DisruptionCause.MemoryPressure))
+                && !(input.inDanger() && alarm != null && alarm.id().equals(request.id()));
     }
 
     /** The operator would take the restart for one that followed the signal, and would trust the pod's exit too soon. */

@@ -15,6 +15,9 @@ import java.util.stream.Collectors;
 
 /** The watch on one card: its trends, and the episodes that it is in. */
 final class CardWatch {
+    /** Memory that has moved by no more than this counts as flat. */
+    static final long NOISE_MIB = 16;
+
     /** A threshold is armed again below this share of itself. */
     private static final double REARM = 0.9;
 
@@ -27,30 +30,49 @@ final class CardWatch {
     private static final Duration EVICTION_EXPECTED = Duration.ofSeconds(5);
 
     private static final Duration FORECAST_LASTS = Duration.ofSeconds(10);
-    private static final long FOREIGN_NOISE_MIB = 16;
+
+    /** How long before a GPU is expected to turn critical its pods' checkpoint requests are stored. */
+    private static final Duration PREPARATION = Duration.ofSeconds(5);
+
+    /** Further below the critical level than this, growth usually stops in time, and no request is stored. */
+    private static final int PREPARATION_PERCENT = 10;
 
     private record Excess(Duration since, long peakMiB, boolean named) {}
 
     private final Trend foreign = new Trend();
     private final Map<String, Trend> trends = new HashMap<>();
+    private final Map<String, StartupBaseline> baselines = new HashMap<>();
     private final Map<String, Excess> excesses = new HashMap<>();
     private final Set<String> alerted = new HashSet<>();
     private boolean warned;
     private boolean wasCritical;
     private Duration forecastUntil = Duration.ZERO;
+    private Duration approachingUntil = Duration.ZERO;
     private List<Finding> alerts = List.of();
 
     List<Finding> look(CardUse card, PowerPolicySpec.Watchdog settings, Duration now) {
-        follow(card, now);
+        long criticalMiB = card.mibAt(settings.criticalPercent());
+        follow(card, criticalMiB, now);
         boolean packed = isMerelyPacked(card, now);
-        boolean critical = !packed && card.percent() >= settings.criticalPercent();
-        Optional<Duration> timeLeft = timeToFill(card, card.tenants(), settings, now);
+        long dangerMiB = dangerMiB(card, criticalMiB);
+        boolean critical = !packed && card.usedMiB() >= dangerMiB;
+        Optional<Duration> timeLeft = timeToFill(card, card.tenants(), now);
         List<Finding> findings = new ArrayList<>();
         card.tenants()
                 .forEach(
                         tenant -> overrun(card, tenant, critical, timeLeft, now).ifPresent(findings::add));
-        updateEpisode(card, critical, settings, now);
+        // A pod that is being evicted for an overrun will not fill the GPU, so its growth disturbs no neighbour.
+        List<CardUse.Tenant> staying = card.tenants().stream()
+                .filter(tenant -> settings.overrun() != PowerPolicySpec.Overrun.Evict || !isOnItsWayOut(tenant, now))
+                .toList();
+        updateEpisode(card, critical, timeToFill(card, staying, now), settings, now);
         alerted.forEach(grantId -> findings.add(new Finding.Pressure(card, grantId, timeLeft)));
+        if (!critical && reachesSoon(card, staying, dangerMiB, now)) {
+            approachingUntil = now.plus(PREPARATION);
+        }
+        card.tenants().stream()
+                .filter(tenant -> now.compareTo(approachingUntil) < 0 && tenant.usedMiB() > 0 && !tenant.isOver())
+                .forEach(tenant -> findings.add(new Finding.Approaching(card, tenant.grantId())));
         alerts = List.copyOf(findings);
 
         boolean high = !packed && card.percent() >= settings.warnPercent();
@@ -67,20 +89,31 @@ final class CardWatch {
     }
 
     boolean isRestless(Duration now) {
-        return foreign.climbs(now)
+        return now.compareTo(approachingUntil) < 0
+                || foreign.climbs(now)
                 || trends.values().stream().anyMatch(trend -> trend.climbs(now))
                 || excesses.values().stream()
                         .anyMatch(excess -> now.minus(excess.since()).compareTo(OVERRUN_PATIENCE) < 0);
     }
 
-    private void follow(CardUse card, Duration now) {
+    private void follow(CardUse card, long criticalMiB, Duration now) {
         Set<String> present =
                 card.tenants().stream().map(CardUse.Tenant::grantId).collect(Collectors.toSet());
         trends.keySet().retainAll(present);
+        baselines.keySet().retainAll(present);
         excesses.keySet().retainAll(present);
         alerted.retainAll(present);
         foreign.add(card.foreignMiB(), now);
-        card.tenants().forEach(tenant -> trendOf(tenant).add(tenant.usedMiB(), now));
+        for (CardUse.Tenant tenant : card.tenants()) {
+            trendOf(tenant).add(tenant.usedMiB(), now);
+            if (tenant.whole() && tenant.grantMiB() >= criticalMiB) {
+                baselines
+                        .computeIfAbsent(tenant.grantId(), _ -> new StartupBaseline(tenant.activity()))
+                        .add(card, tenant, now);
+            } else {
+                baselines.remove(tenant.grantId());
+            }
+        }
     }
 
     private Trend trendOf(CardUse.Tenant tenant) {
@@ -90,25 +123,53 @@ final class CardWatch {
     /** Whether every pod can have all of its grant and wants no more, however full that makes the card. */
     private boolean isMerelyPacked(CardUse card, Duration now) {
         return !card.tenants().isEmpty()
-                && card.tenants().stream().noneMatch(tenant -> tenant.whole() || tenant.isOver())
+                && baselines.isEmpty()
+                && card.tenants().stream().noneMatch(CardUse.Tenant::isOver)
                 && card.tenants().stream().mapToLong(CardUse.Tenant::grantMiB).sum() + card.foreignMiB()
                         <= card.usableMiB()
-                && foreign.riseMiB() <= FOREIGN_NOISE_MIB
+                && foreign.riseMiB() <= NOISE_MIB
                 && foreign.mibPerSecond(now) == 0;
     }
 
-    private Optional<Duration> timeToFill(
-            CardUse card, List<CardUse.Tenant> counted, PowerPolicySpec.Watchdog settings, Duration now) {
-        List<Growth> growths =
-                new ArrayList<>(List.of(new Growth(foreign.mibPerSecond(now), Double.POSITIVE_INFINITY)));
-        for (CardUse.Tenant tenant : counted) {
-            boolean endless = tenant.isOver()
-                    || (tenant.whole() && tenant.grantMiB() * 100 >= card.usableMiB() * settings.criticalPercent());
-            growths.add(new Growth(
-                    trendOf(tenant).mibPerSecond(now),
-                    endless ? Double.POSITIVE_INFINITY : (double) (tenant.grantMiB() - tenant.usedMiB())));
-        }
+    /** The use from which a GPU that is not merely packed is critical. */
+    private long dangerMiB(CardUse card, long criticalMiB) {
+        return baselines.values().stream()
+                .filter(_ -> card.tenants().stream().noneMatch(CardUse.Tenant::isOver))
+                .mapToLong(baseline -> baseline.dangerMiB(card, criticalMiB))
+                .min()
+                .orElse(criticalMiB);
+    }
+
+    private Optional<Duration> timeToFill(CardUse card, List<CardUse.Tenant> counted, Duration now) {
+        List<Growth> growths = new ArrayList<>(List.of(Growth.endless(foreign.mibPerSecond(now))));
+        counted.forEach(tenant -> growths.add(growthOf(tenant, now)));
         return Growth.timeToFill(card.usableMiB() - card.usedMiB(), growths);
+    }
+
+    private Growth growthOf(CardUse.Tenant tenant, Duration now) {
+        double mibPerSecond = trendOf(tenant).mibPerSecond(now);
+        StartupBaseline baseline = baselines.get(tenant.grantId());
+        if (tenant.isOver()) {
+            return Growth.endless(mibPerSecond);
+        }
+        return baseline == null
+                ? new Growth(mibPerSecond, (double) (tenant.grantMiB() - tenant.usedMiB()))
+                : Growth.endless(baseline.lastingMibPerSecond(now));
+    }
+
+    /** Whether the growth that no grant limits is about to take the GPU to this use. */
+    private boolean reachesSoon(CardUse card, List<CardUse.Tenant> counted, long mib, Duration now) {
+        double mibPerSecond = foreign.mibPerSecond(now);
+        for (CardUse.Tenant tenant : counted) {
+            StartupBaseline baseline = baselines.get(tenant.grantId());
+            if (tenant.isOver() || (baseline != null && !baseline.isFilling())) {
+                mibPerSecond += trendOf(tenant).mibPerSecond(now);
+            }
+        }
+        long leftMiB = mib - card.usedMiB();
+        return leftMiB > 0
+                && leftMiB <= card.mibAt(PREPARATION_PERCENT)
+                && leftMiB <= mibPerSecond * PREPARATION.toSeconds();
     }
 
     private Optional<Finding> overrun(
@@ -131,12 +192,12 @@ final class CardWatch {
                 : Optional.empty();
     }
 
-    private void updateEpisode(CardUse card, boolean critical, PowerPolicySpec.Watchdog settings, Duration now) {
-        // An offender that is being evicted will not fill the card, so its growth disturbs no neighbour.
-        List<CardUse.Tenant> staying = card.tenants().stream()
-                .filter(tenant -> settings.overrun() != PowerPolicySpec.Overrun.Evict || !isOnItsWayOut(tenant, now))
-                .toList();
-        Optional<Duration> timeLeft = timeToFill(card, staying, settings, now);
+    private void updateEpisode(
+            CardUse card,
+            boolean critical,
+            Optional<Duration> timeLeft,
+            PowerPolicySpec.Watchdog settings,
+            Duration now) {
         wasCritical = critical || (wasCritical && card.percent() >= settings.criticalPercent() * REARM);
         if (!wasCritical && now.compareTo(forecastUntil) >= 0) {
             alerted.clear();

@@ -9,7 +9,7 @@ public sealed interface Finding {
     /** Use has passed {@code warnPercent}. Found once, and again only after use has fallen. */
     record High(CardUse card) implements Finding {}
 
-    /** A pod should checkpoint. Found at every reading of the episode. */
+    /** A pod should checkpoint, now or soon. Found at every reading of the episode. */
     sealed interface Alert extends Finding {
         CardUse card();
 
@@ -21,7 +21,21 @@ public sealed interface Finding {
         String words();
     }
 
-    /** The card is full, or will be within the pod's grace. */
+    /** The GPU is about to turn critical. The pod's request is stored now, so that its signal need not wait for that. */
+    record Approaching(CardUse card, String grantId) implements Alert {
+        @Override
+        public Optional<Duration> timeLeft() {
+            return Optional.empty();
+        }
+
+        @Override
+        public String words() {
+            return "GPU %s has %s of %s MiB in use, and is filling. The pod gets an emergency checkpoint if the GPU turns critical."
+                    .formatted(card.index(), card.usedMiB(), card.usableMiB());
+        }
+    }
+
+    /** The GPU is critical, or will be full within the pod's grace. */
     record Pressure(CardUse card, String grantId, Optional<Duration> timeLeft) implements Alert {
         @Override
         public String words() {
@@ -43,7 +57,7 @@ public sealed interface Finding {
         @Override
         public String words() {
             if (grantMiB == 0) {
-                return "It held up to %s MiB on GPU %s, which it was not given. Ask for more gpus, or keep it to NVIDIA_VISIBLE_DEVICES."
+                return "It held up to %s MiB on GPU %s, which it was not given. Ask for more gpus, or run it unprivileged, so that it sees only its own."
                         .formatted(peakMiB, card.index());
             }
             long enoughMiB = Math.max(

@@ -7,6 +7,10 @@ import java.util.Optional;
 
 /** A holder's memory, rising at a steady rate by at most so much, which may be infinite. */
 record Growth(double mibPerSecond, double mostMiB) {
+    static Growth endless(double mibPerSecond) {
+        return new Growth(mibPerSecond, Double.POSITIVE_INFINITY);
+    }
+
     /** When these will have taken the free memory. Empty if they stop first, also if that leaves exactly none. */
     static Optional<Duration> timeToFill(long freeMiB, List<Growth> all) {
         List<Growth> growing = all.stream()

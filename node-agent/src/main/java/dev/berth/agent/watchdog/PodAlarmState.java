@@ -33,8 +33,12 @@ final class PodAlarmState {
             BooleanSupplier canCheckpoint,
             Duration now) {}
 
-    /** A time in which the watchdog keeps alerting about the pod. */
-    private record Episode(String alarmId, boolean overrun, Duration since) {}
+    /**
+     * A time in which the watchdog keeps alerting about the pod.
+     *
+     * @param early the GPU is not critical yet, so the signal is held back
+     */
+    private record Episode(String alarmId, boolean overrun, boolean early, Duration since) {}
 
     /** The circumstances of the latest alarm for memory pressure, kept until its checkpoint has a result. */
     private record Raised(String alarmId, Duration podAge, double gpuPercent) {}
@@ -52,6 +56,12 @@ final class PodAlarmState {
         this.backoff = backoff;
         this.events = events;
         this.ids = ids;
+    }
+
+    /** Whether the grant carries an alarm of the watchdog's, or the report of an emergency signal. */
+    static boolean wasAlarmed(GrantAnswer booking) {
+        return (booking.alarm() != null && booking.alarm().id().startsWith(ID_PREFIX))
+                || lastRunsAlarmId(booking).isPresent();
     }
 
     /** Takes in one pass, and returns the alarm that the grant should now carry. */
@@ -108,29 +118,45 @@ final class PodAlarmState {
         }
         Finding.Alert alert = input.alert().get();
         GrantAnswer booking = input.booking();
+        episode = carriedOver(booking, alert);
         if (startsEpisode(booking, alert)) {
             startEpisode(booking, alert, input.now());
         }
         Episode current = episode;
-        if (current == null) {
+        if (current == null || answered) {
             return Optional.empty();
         }
-        CheckpointReport report = booking.checkpoint();
-        answered |= report != null
-                && report.id().equals(current.alarmId())
-                && (report.signalled() || report.result() != null);
+        Duration podAge = current.since().minus(requireNonNullElse(onGpuSince, current.since()));
+        raised = new Raised(current.alarmId(), podAge, alert.card().percent());
+        answered = answerTo(current.alarmId(), booking).isPresent();
         if (answered
                 || !input.settings().autoCheckpoint()
                 || !input.canCheckpoint().getAsBoolean()) {
             return Optional.empty();
         }
-        Duration podAge = current.since().minus(requireNonNullElse(onGpuSince, current.since()));
-        raised = new Raised(current.alarmId(), podAge, alert.card().percent());
         // The alarm keeps its first figures, because each change is a write.
         return Optional.ofNullable(booking.alarm())
                 .filter(held -> held.id().equals(current.alarmId()))
                 .or(() ->
                         Optional.of(new Alarm(current.alarmId(), DisruptionCause.MemoryPressure, alert.words(), null)));
+    }
+
+    /** The episode, if it goes on under this alert. An early alarm whose request ended unused must be raised again. */
+    private @Nullable Episode carriedOver(GrantAnswer booking, Finding.Alert alert) {
+        boolean early = alert instanceof Finding.Approaching;
+        if (episode == null || !episode.early()) {
+            return early ? null : episode;
+        }
+        boolean unused = answerTo(episode.alarmId(), booking)
+                .filter(report -> early || !report.signalled())
+                .isPresent();
+        return unused ? null : new Episode(episode.alarmId(), false, early, episode.since());
+    }
+
+    /** The report that the alarm's request has had its signal, or will get none. */
+    private static Optional<CheckpointReport> answerTo(String alarmId, GrantAnswer booking) {
+        return Optional.ofNullable(booking.checkpoint())
+                .filter(report -> report.id().equals(alarmId) && (report.signalled() || report.result() != null));
     }
 
     private boolean startsEpisode(GrantAnswer booking, Finding.Alert alert) {
@@ -144,9 +170,12 @@ final class PodAlarmState {
         // An alarm that is still raised keeps its ID, for which the operator may already have written a request.
         String id = Optional.ofNullable(booking.alarm())
                 .map(Alarm::id)
+                .filter(held -> answerTo(held, booking)
+                        .filter(report -> report.result() != null)
+                        .isEmpty())
                 .or(() -> firstPass ? lastRunsAlarmId(booking) : Optional.empty())
                 .orElseGet(this::newId);
-        episode = new Episode(id, alert instanceof Finding.Overrun, now);
+        episode = new Episode(id, alert instanceof Finding.Overrun, alert instanceof Finding.Approaching, now);
         answered = false;
         if (alert instanceof Finding.Overrun overrun) {
             publishOverrun(booking, overrun);

@@ -9,6 +9,7 @@ import java.util.OptionalLong;
 final class Trend {
     private static final Duration WINDOW = Duration.ofSeconds(10);
     private static final Duration CLIMB_LASTS = Duration.ofSeconds(3);
+    private static final Duration SHORTEST = Duration.ofSeconds(1);
     private static final Duration POLL_SLACK = Duration.ofSeconds(1);
 
     private record Change(Duration at, long mib) {}
@@ -43,8 +44,8 @@ final class Trend {
     }
 
     /**
-     * The lesser slope of the window's two halves, so that one large allocation is no trend. Zero once the next step is
-     * long overdue.
+     * The lesser slope of the window's two halves, so that one large allocation is no trend. It is zero for one
+     * short burst of allocations, and once the next step is long overdue.
      */
     double mibPerSecond(Duration now) {
         if (changes.size() < 3) {
@@ -53,8 +54,10 @@ final class Trend {
         Change first = changes.getFirst();
         Change middle = changes.get(changes.size() / 2);
         Change last = changes.getLast();
-        Duration usualGap = last.at().minus(first.at()).dividedBy(changes.size() - 1L);
-        if (now.minus(last.at()).compareTo(usualGap.multipliedBy(2).plus(POLL_SLACK)) > 0) {
+        Duration span = last.at().minus(first.at());
+        Duration usualGap = span.dividedBy(changes.size() - 1L);
+        if (span.compareTo(SHORTEST) < 0
+                || now.minus(last.at()).compareTo(usualGap.multipliedBy(2).plus(POLL_SLACK)) > 0) {
             return 0;
         }
         return Math.max(0, Math.min(slope(first, middle), slope(middle, last)));

@@ -9,12 +9,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Watches all of a node's cards. */
 public final class Watchdog {
     private static final Comparator<Finding.Alert> GRAVEST = Comparator.comparing(
                     (Finding.Alert alert) -> !(alert instanceof Finding.Overrun))
+            .thenComparing(alert -> alert instanceof Finding.Approaching)
             .thenComparing(alert -> alert.timeLeft().orElse(ChronoUnit.FOREVER.getDuration()));
 
     /**
@@ -23,7 +25,15 @@ public final class Watchdog {
      * @param alerts the gravest for each grant ID, so that a pod on several cards checkpoints once
      * @param restless the next reading should come soon
      */
-    public record Verdict(List<CardUse> warnings, Map<String, Finding.Alert> alerts, boolean restless) {}
+    public record Verdict(List<CardUse> warnings, Map<String, Finding.Alert> alerts, boolean restless) {
+        /** The IDs of the grants whose pods should checkpoint now. */
+        public Set<String> inDanger() {
+            return alerts.values().stream()
+                    .filter(alert -> !(alert instanceof Finding.Approaching))
+                    .map(Finding.Alert::grantId)
+                    .collect(Collectors.toSet());
+        }
+    }
 
     private final Map<String, CardWatch> watches = new HashMap<>();
 

@@ -2,6 +2,7 @@ package dev.berth.agent.watchdog;
 
 import dev.berth.agent.AgentEvent;
 import dev.berth.agent.checkpoint.Checkpointer;
+import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.ledger.Card;
 import dev.berth.agent.ledger.Ledger;
@@ -13,7 +14,6 @@ import dev.berth.agent.process.ProcessId;
 import dev.berth.api.Alarm;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
-import dev.berth.api.PodRef;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.request.CheckpointSignal;
 import java.time.Duration;
@@ -32,10 +32,8 @@ import java.util.stream.Collectors;
 public final class WatchdogController {
     private static final int NAMED_HOLDERS = 3;
 
-    /** {@code climbing} says that memory is rising, so that the next reading should come soon. */
-    public record Result(Ledger ledger, boolean climbing) {}
-
     private final HostProcesses processes;
+    private final PodFiles files;
     private final AgentEvent.Sink events;
     private final Supplier<String> ids;
     private final Watchdog watchdog = new Watchdog();
@@ -43,14 +41,16 @@ public final class WatchdogController {
     private final Map<String, PodAlarmState> alarms = new HashMap<>();
     private int warnings;
 
-    public WatchdogController(HostProcesses processes, AgentEvent.Sink events, Supplier<String> ids) {
+    public WatchdogController(HostProcesses processes, PodFiles files, AgentEvent.Sink events, Supplier<String> ids) {
         this.processes = processes;
+        this.files = files;
         this.events = events;
         this.ids = ids;
     }
 
-    /** The pods are by grant ID. */
-    public Result pass(
+    /** Returns the ledger with the alarms that the verdict and the health of the GPUs call for. */
+    public Ledger raiseAlarms(
+            Watchdog.Verdict verdict,
             Ledger ledger,
             Map<String, PodState> pods,
             Survey survey,
@@ -58,7 +58,7 @@ public final class WatchdogController {
             PowerPolicySpec.Watchdog settings,
             Duration now) {
         alarms.keySet().removeIf(id -> ledger.answer(id).isEmpty());
-        Watchdog.Verdict verdict = look(ledger, pods, survey, rules, settings, now);
+
         Ledger next = ledger;
         for (GrantAnswer booking : ledger.bookings()) {
             PodState pod = pods.get(booking.id());
@@ -78,10 +78,11 @@ public final class WatchdogController {
                             .filter(_ -> canRunAgain(booking, pod)));
             next = next.alarm(booking.id(), alarm);
         }
-        return new Result(next, verdict.restless());
+        return next;
     }
 
-    private Watchdog.Verdict look(
+    /** Judges one reading of the GPUs, and publishes its warnings. The pods are by grant ID. */
+    public Watchdog.Verdict look(
             Ledger ledger,
             Map<String, PodState> pods,
             Survey survey,
@@ -92,13 +93,13 @@ public final class WatchdogController {
         Set<String> unresponsive = new HashSet<>();
         for (Card gpu : survey.cards()) {
             if (gpu.measured() && rules.death(gpu.uuid()).isEmpty()) {
-                gpus.add(CardUse.of(gpu, ledger, pods));
+                gpus.add(CardUse.of(gpu, ledger, pods, files));
             } else {
                 unresponsive.add(gpu.uuid());
             }
         }
         Watchdog.Verdict verdict = watchdog.look(gpus, unresponsive, settings, now);
-        verdict.warnings().forEach(gpu -> warn(gpu, survey.card(gpu.uuid()).orElseThrow(), ledger));
+        verdict.warnings().forEach(gpu -> warn(gpu, survey.card(gpu.uuid()).orElseThrow()));
         return verdict;
     }
 
@@ -129,30 +130,23 @@ public final class WatchdogController {
         return booking.pod().owner() != null && pod.phase() != PodState.Phase.SUCCEEDED;
     }
 
-    /** The count keeps a warning from being dropped as a repeat of the last. */
-    private void warn(CardUse use, Card card, Ledger ledger) {
+    /**
+     * It names no pod, because the events of a GpuNode are stored in the namespace {@code default}. The count keeps
+     * a warning from being dropped as a repeat of the last.
+     */
+    private void warn(CardUse use, Card card) {
         warnings++;
         String holders = card.occupants().stream()
                 .sorted(Comparator.comparingLong((Occupant occupant) ->
                                 occupant.listed().usedMiB().orElse(0))
                         .reversed())
                 .limit(NAMED_HOLDERS)
-                .map(occupant -> ", PID " + occupant.listed().pid() + " of " + owner(occupant, ledger))
+                .map(occupant -> ", PID " + occupant.listed().pid())
                 .collect(Collectors.joining());
         events.publishOnNode(
                 AgentEvent.VramHigh,
                 "GPU %s is %s%% full: %s of %s MiB%s (warning %s)."
                         .formatted(
                                 card.index(), (int) use.percent(), use.usedMiB(), use.usableMiB(), holders, warnings));
-    }
-
-    private static String owner(Occupant occupant, Ledger ledger) {
-        return ledger.bookings().stream()
-                .map(GrantAnswer::pod)
-                .filter(pod -> occupant.belongsTo(pod.uid()))
-                .map(PodRef::qualifiedName)
-                .findFirst()
-                .or(() -> occupant.podUid().map(uid -> "the pod with UID " + uid))
-                .orElse("no pod");
     }
 }

@@ -2,15 +2,20 @@ package dev.berth.agent.watchdog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.checkpoint.FileStamp;
 import dev.berth.api.PowerPolicySpec;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A card of 10,000 MiB, on a clock that the test turns. */
 class WatchdogTest {
@@ -22,6 +27,8 @@ class WatchdogTest {
     private PowerPolicySpec.Watchdog settings = EVICT;
     private Duration now = Duration.ZERO;
     private long foreignMiB;
+    private Set<Long> pids = Set.of(1L);
+    private boolean reportsProgress;
 
     @Test
     void warnsOnceUntilUseFallsBelowNineTenthsOfTheThreshold() {
@@ -34,11 +41,104 @@ class WatchdogTest {
 
     @Test
     void anEpisodeLastsUntilUseFallsWellBelowCritical() {
+        start(1000);
         List<Boolean> called = Stream.of(9499L, 9500L, 8550L, 8549L, 9000L)
                 .map(used -> !look(60, whole(used)).alerts().isEmpty())
                 .toList();
 
         assertThat(called).containsExactly(false, true, true, false, false);
+    }
+
+    /** Each row is the job's use at every half second. It then stays flat. */
+    @ParameterizedTest
+    @CsvSource({
+        "all at once, 10000",
+        "a context and then a pool, 300 300 9600",
+        "weights and a pause and a cache, 300 600 900 1200 1500 1800 2100 2400 2700 3000 3000 3000 3000 6000 9500 9550 9600",
+        "a cache over the first steps, 300 2000 4000 6000 8000 9400 9700",
+        "a steady load that stops short, 4000 4400 4800 5200 5600 6000 6400 6800 7200 7600 8000 8400 8800 9200"
+    })
+    void aJobThatFillsItsGpuAtItsStartIsNeverInDanger(String shape, String uses) {
+        long usedMiB = 0;
+        for (String use : uses.split(" ")) {
+            usedMiB = Long.parseLong(use);
+            now = now.plusMillis(500);
+            assertThat(look(0, whole(usedMiB)).inDanger())
+                    .as("%s, at %s", shape, use)
+                    .isEmpty();
+        }
+        reportsProgress = true;
+        for (int second = 0; second < 600; second++) {
+            assertThat(look(1, whole(usedMiB)).inDanger())
+                    .as("%s, after %s s", shape, second)
+                    .isEmpty();
+        }
+    }
+
+    @Test
+    void aCacheThatIsEmptiedAndRefilledIsNoDanger() {
+        start(9700);
+
+        assertThat(Stream.of(3000L, 5000L, 7000L, 9000L, 9700L, 9700L))
+                .allMatch(used -> look(1, whole(used)).inDanger().isEmpty());
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 20})
+    void aJobThatCreepsFromItsStartIsInDangerAtTheCriticalLevel(int secondsEachStep) {
+        assertThat(firstInDanger(8000, 100, secondsEachStep)).isEqualTo(9500);
+    }
+
+    @Test
+    void aJobThatStartsAboveTheCriticalLevelIsInDangerHalfwayToFull() {
+        assertThat(firstInDanger(9600, 10, 20)).isEqualTo(9800);
+    }
+
+    @Test
+    void aJobThatReportsProgressIsForecastSoonAfterItsStart() {
+        reportsProgress = true;
+
+        assertThat(firstInDanger(2000, 500, 1)).isEqualTo(5000);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {8, 100})
+    void anotherProcessThatGrowsEndangersAFullJob(int stepMiB) {
+        start(9600);
+        while (foreignMiB <= CardWatch.NOISE_MIB) {
+            assertThat(look(20, whole(9600)).inDanger()).isEmpty();
+            foreignMiB += stepMiB;
+        }
+
+        assertThat(look(20, whole(9600)).inDanger()).containsExactly("job");
+    }
+
+    @Test
+    void aProcessThatWasThereFirstAndStaysFlatIsNoDanger() {
+        foreignMiB = 200;
+
+        assertThat(Stream.of(0L, 9600L, 9600L))
+                .allMatch(used -> look(1, whole(used)).inDanger().isEmpty());
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2, false", "1, true"})
+    void onlyAPodWhoseProcessesAreAllNewStartsAgain(long otherPid, boolean inDanger) {
+        start(5000);
+        pids = Set.of(otherPid, 3L);
+
+        assertThat(look(1, whole(9700)).inDanger().contains("job")).isEqualTo(inDanger);
+    }
+
+    @Test
+    void aCreepIsAnnouncedSecondsAheadAndCalledOffIfItStops() {
+        List<Long> announced = LongStream.of(8600, 8700, 8800, 8900, 9000, 9100)
+                .filter(used -> look(1, whole(used)).alerts().get("job") instanceof Finding.Approaching)
+                .boxed()
+                .toList();
+
+        assertThat(announced).containsExactly(9000L, 9100L);
+        assertThat(look(10, whole(9100)).alerts()).isEmpty();
     }
 
     @Test
@@ -72,6 +172,7 @@ class WatchdogTest {
 
     @Test
     void callsAsSoonAsTheTrendFillsTheCardWithinTheGrace() {
+        start(1000);
         long used = 1000;
         while (look(1, whole(used)).alerts().isEmpty()) {
             used += 100;
@@ -82,6 +183,7 @@ class WatchdogTest {
 
     @Test
     void oneLargeAllocationIsNoTrend() {
+        start(300);
         assertThat(Stream.of(300L, 8000L, 8010L, 8010L))
                 .allMatch(used -> look(1, whole(used)).alerts().isEmpty());
     }
@@ -141,6 +243,7 @@ class WatchdogTest {
 
     @Test
     void aCardThatFallsSilentStaysInItsEpisode() {
+        start(1000);
         look(1, whole(9700));
 
         assertThat(watchdog.look(List.of(), Set.of("card"), settings, now).alerts())
@@ -156,6 +259,24 @@ class WatchdogTest {
                 .contains(Duration.ofSeconds(10));
     }
 
+    /** Leaves a job with the whole GPU at this use until its start is over. */
+    private void start(long usedMiB) {
+        look(1, whole(usedMiB));
+        look(600, whole(usedMiB));
+    }
+
+    private long firstInDanger(long fromMiB, long stepMiB, int secondsEachStep) {
+        return LongStream.iterate(fromMiB, used -> used <= 10_000, used -> used + stepMiB)
+                .filter(used -> !look(secondsEachStep, whole(used)).inDanger().isEmpty())
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private CardUse.Activity activity() {
+        FileStamp progress = new FileStamp(Instant.EPOCH.plus(now), "inode");
+        return new CardUse.Activity(pids, Optional.of(progress).filter(_ -> reportsProgress), false);
+    }
+
     private Watchdog.Verdict look(int afterSeconds, CardUse.Tenant... tenants) {
         now = now.plusSeconds(afterSeconds);
         long usedMiB = foreignMiB
@@ -167,11 +288,11 @@ class WatchdogTest {
                 now);
     }
 
-    private static CardUse.Tenant whole(long usedMiB) {
-        return new CardUse.Tenant("job", 10_000, usedMiB, true, Duration.ofSeconds(30), false);
+    private CardUse.Tenant whole(long usedMiB) {
+        return new CardUse.Tenant("job", 10_000, usedMiB, true, Duration.ofSeconds(30), false, activity());
     }
 
-    private static CardUse.Tenant shared(String id, long grantMiB, long usedMiB) {
-        return new CardUse.Tenant(id, grantMiB, usedMiB, false, Duration.ofSeconds(30), false);
+    private CardUse.Tenant shared(String id, long grantMiB, long usedMiB) {
+        return new CardUse.Tenant(id, grantMiB, usedMiB, false, Duration.ofSeconds(30), false, activity());
     }
 }

@@ -76,12 +76,17 @@ final class CheckpointStateMachine {
         if (request.closed()) {
             return EvictionStep.NOTHING;
         }
-        Instant deadline = graceEnds(facts, request.id(), request.deadline());
         boolean unsent = report.map(CheckpointReport::signalledAt).isEmpty();
-        boolean pointless = request.cause() == DisruptionCause.MemoryPressure
-                ? facts.alarm().filter(alarm -> alarm.id().equals(request.id())).isEmpty()
-                : report.isPresent();
-        return (unsent && pointless) || !now.isBefore(deadline)
+        if (unsent && request.cause() == DisruptionCause.MemoryPressure) {
+            // The agent raises its alarm early and holds the signal back, so the request lasts as long as the alarm.
+            return facts.alarm()
+                            .filter(alarm -> alarm.id().equals(request.id()))
+                            .isPresent()
+                    ? EvictionStep.NOTHING
+                    : new EvictionStep.Close(request.close());
+        }
+        Instant deadline = graceEnds(facts, request.id(), request.deadline());
+        return (unsent && report.isPresent()) || !now.isBefore(deadline)
                 ? new EvictionStep.Close(request.close())
                 : new EvictionStep.WaitUntil(deadline);
     }

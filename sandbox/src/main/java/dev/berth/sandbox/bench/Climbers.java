@@ -9,8 +9,8 @@ import java.util.regex.Pattern;
 
 /**
  * Jobs that each climb past 95% of a T4, and that say themselves when they did and when the signal came. Their grace is
- * so short that the look-ahead does not signal them before the threshold. The delay includes the agent's alarm and
- * the operator's checkpoint request, because the agent signals only after that request is stored.
+ * so short that the look-ahead does not signal them before the threshold. The operator's checkpoint request must be
+ * stored before the signal, so the delay includes whatever of that the agent has not arranged in advance.
  */
 record Climbers(KubernetesClient client, SandboxDir dir) {
     /** 14,336 MiB is the first step past 95% of the 14,972 that are usable. */

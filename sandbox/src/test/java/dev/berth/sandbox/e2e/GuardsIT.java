@@ -24,13 +24,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Full cards, strangers and faults, where one node of the shared sandbox is enough. */
 @Execution(ExecutionMode.CONCURRENT)
 class GuardsIT {
-    private static final String AT_97_PERCENT = "14523Mi";
 
     @Test
-    void onAFullCardOnlyTheProcessesOnTheGpuAreSignalledOnceEach() {
+    void onACriticalGpuOnlyTheProcessesOnTheGpuAreSignalledOnceEach() {
         try (Team team = Commons.team(1)) {
-            String script = "trap 'echo the shell was signalled' USR1; sleep 600 & "
-                    + "berth-sim --vram 7000Mi --state $BERTH_DIR/a & berth-sim --vram 7523Mi --state $BERTH_DIR/b & "
+            String script = "trap 'echo the shell was signalled' USR1; sleep 600 & " + CriticalGpu.CREEP
+                    + "berth-sim --vram 7000Mi --state $BERTH_DIR/a & berth-sim --vram 7000Mi --state $BERTH_DIR/b & "
                     + "(trap 'echo the loader was signalled' USR1; while sleep 1; do :; done) & wait";
             String pod = team.start(Work.of("trainer", "100%", 1)
                     .asking(RequestKey.CHECKPOINT_SIGNAL, "SIGUSR1")
@@ -47,11 +46,11 @@ class GuardsIT {
     }
 
     @Test
-    void aJobWithNoHandlerOnAFullCardIsNeverSignalled() {
+    void aJobWithNoHandlerOnACriticalGpuIsNeverSignalled() {
         try (Team team = Commons.team(1)) {
             String pod = team.start(Work.of("plain", "100%", 1)
                     .asking(RequestKey.CHECKPOINT_SIGNAL, "SIGUSR1")
-                    .running("berth-sim", "--vram", AT_97_PERCENT));
+                    .running("sh", "-c", CriticalGpu.script("")));
 
             team.awaitEvent(pod, "NoCheckpointHandler");
             int steps = team.printed(pod, "step").size();
@@ -64,8 +63,8 @@ class GuardsIT {
     void workThatGoesOnAfterAnEmergencyCheckpointSucceedsInItsFirstPod() {
         try (Team team = Commons.team(1)) {
             String pod = team.start(Work.of("full", "100%", 1)
-                    .running("berth-sim", "--vram", AT_97_PERCENT, "--steps", "70")
-                    .checkpointing());
+                    .checkpointing()
+                    .running("sh", "-c", CriticalGpu.script("--steps 110 --state /ckpt/step")));
 
             assertThat(team.await("full", Succeeded).podName()).isEqualTo(pod);
             assertThat(team.printed(pod, "checkpoint")).hasSize(1);

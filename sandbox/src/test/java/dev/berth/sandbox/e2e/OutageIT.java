@@ -173,10 +173,11 @@ class OutageIT {
         return Work.of(name, "1Gi", 0).running("sh", "-c", waitForGo());
     }
 
-    /** The first pod takes 97% of its GPU, and exits 0 on the emergency signal. The next pod takes little. */
+    /** The first pod turns its GPU critical, and exits 0 on the emergency signal. The next pod takes little. */
     private Work fillsItsGpuOnGo(String... flags) {
         String sim = "exec berth-sim --trace --state /ckpt/step --exit-on-checkpoint " + String.join(" ", flags);
-        String script = "test -e /ckpt/step && %1$s --vram 1Gi; %2$s; %1$s --vram 14523Mi".formatted(sim, waitForGo());
+        String script = "test -e /ckpt/step && %1$s --vram 1Gi; %2$s; %3$s %1$s --vram %4$s"
+                .formatted(sim, waitForGo(), CriticalGpu.CREEP, CriticalGpu.JOB_VRAM);
         return Work.of("filling", "100%", 1).checkpointing().running("sh", "-c", script);
     }
 

@@ -53,14 +53,14 @@ class WatchdogIT {
                 Team full = IsolatedSandbox.team(1)) {
             over.submit(grower().flags("--exit-on-checkpoint").checkpointing().as(Work.Kind.Job));
             full.submit(Work.of("full", "100%", 1)
-                    .running("berth-sim", "--vram", "14523Mi", "--steps", "30", "--exit-on-checkpoint")
                     .checkpointing()
+                    .running("sh", "-c", CriticalGpu.script("--steps 60 --state /ckpt/step --exit-on-checkpoint"))
                     .as(Work.Kind.Job));
 
             over.eventually(() -> assertThat(over.job("grower")).isEqualTo(new JobCounts(0, 1, "Failed")));
             full.eventually(() -> assertThat(full.job("full")).isEqualTo(new JobCounts(1, 0, "Complete")));
             assertThat(full.printed(full.await("full", Succeeded).podName(), "step"))
-                    .endsWith(30);
+                    .endsWith(60);
             full.eventually(() -> assertThat(full.events()).anyMatch(event -> event.contains(" CheckpointSignalled")));
         }
     }
