@@ -481,6 +481,42 @@ spec:
                       description: The energy that it has used since the agent first
                         saw it.
                       type: number
+                    exclusiveProcess:
+                      description: Its compute mode is EXCLUSIVE_PROCESS, so it is
+                        given whole to one pod.
+                      type: boolean
+                    fault:
+                      description: A fault that keeps the GPU out of service until
+                        it is reset.
+                      properties:
+                        action:
+                          description: What the GPU needs. Under DrainAndReset its
+                            running work continues.
+                          enum:
+                          - DrainAndReset
+                          - None
+                          - Reboot
+                          - Reset
+                          type: string
+                        confirmedByDriver:
+                          description: Whether the driver asks for a recovery too,
+                            and so will say when it is done.
+                          type: boolean
+                        eccErrors:
+                          description: The uncorrectable ECC errors that the GPU had
+                            counted at the fault.
+                          type: integer
+                        energyMillijoules:
+                          description: The GPU's energy counter at the fault. A lower
+                            value shows that it has been reset.
+                          type: integer
+                        xid:
+                          description: The XID that caused the fault, if the agent
+                            saw it.
+                          type: integer
+                      required:
+                      - action
+                      type: object
                     grantedMiB:
                       description: The sum of the accepted grants.
                       type: integer

@@ -93,6 +93,19 @@ Context *card_own_context(Card *card) {
     return NULL;
 }
 
+bool card_admits(Card *card, ContextKind kind) {
+    if (card->compute_mode == DEFAULT_MODE || kind != COMPUTE || card_own_context(card)) {
+        return true;
+    }
+    card_reap(card);
+    for (uint32_t i = 0; i < card->context_count; i++) {
+        if (card->contexts[i].kind != GRAPHICS) {
+            return false;
+        }
+    }
+    return card->compute_mode == EXCLUSIVE_PROCESS;
+}
+
 bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mib) {
     card_reap(card);
     uint64_t used = card_used_mib(card) + mib;

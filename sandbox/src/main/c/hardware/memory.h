@@ -17,5 +17,8 @@ uint64_t card_used_mib(const Card *card);
 // The calling process's context, or NULL.
 Context *card_own_context(Card *card);
 
+// Whether the compute mode lets the calling process use the card.
+bool card_admits(Card *card, ContextKind kind);
+
 // Gives the calling process more memory, or counts a failure.
 bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mib);

@@ -40,6 +40,8 @@ void card_reset(Card *card, const Model *model) {
     card->power_limit_mw = model->default_w * 1000;
     card->persistent = false;
     card->ecc_errors = 0;
+    card->ecc_uncontained = false;
+    card->compute_mode = DEFAULT_MODE;
     sensors_reset(&card->sensors, model, monotonic_ns());
 }
 

@@ -22,6 +22,10 @@ typedef struct {
 typedef enum { IDLE, DATA_LOADING, GPU_COMPUTE, NCCL_COLLECTIVE, OPTIMIZER_STEP, PHASE_COUNT } Phase;
 typedef enum { COMPUTE, GRAPHICS, MPS } ContextKind;
 
+// These two have NVML's values.
+typedef enum { NO_ACTION, GPU_RESET, NODE_REBOOT, DRAIN_P2P, DRAIN_AND_RESET } RecoveryAction;
+typedef enum { DEFAULT_MODE = 0, PROHIBITED = 2, EXCLUSIVE_PROCESS = 3 } ComputeMode;
+
 // A process on a card.
 typedef struct {
     uint32_t pid;
@@ -45,7 +49,10 @@ typedef struct {
     uint64_t peak_mib, failed_allocations, ecc_errors;
     uint64_t setter_calls, clock_changes;
     uint32_t clock_floor_mhz, clock_ceiling_mhz, power_limit_mw;
-    bool persistent, lost, mig, leaking;
+    uint32_t last_xid;
+    RecoveryAction xid_action; // Only a reset clears it.
+    ComputeMode compute_mode;
+    bool persistent, lost, mig, leaking, ecc_uncontained;
     Sensors sensors;
     Context contexts[MAX_CONTEXTS];
 } Card;

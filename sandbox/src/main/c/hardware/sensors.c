@@ -47,7 +47,8 @@ double step_stretch(const PhaseLoad *load, const Model *model, uint32_t clock_mh
 
 uint32_t card_clock_mhz(const Card *card, const Model *model) {
     PhaseLoad load = card_load(card);
-    uint32_t clock = load.busy > 0 ? card->clock_ceiling_mhz : card->clock_floor_mhz;
+    // A real GPU also keeps its clock up for a process that is idle.
+    uint32_t clock = card->context_count > 0 ? card->clock_ceiling_mhz : card->clock_floor_mhz;
     while (clock > model->min_mhz && watts(model, load.draw, clock) * 1000 > card->power_limit_mw) {
         clock -= CLOCK_STEP_MHZ;
     }

@@ -71,6 +71,10 @@ void gpus_allocate(ContextKind kind, uint64_t mib) {
             node_unlock(&file);
             errx(1, "GPU %u does not answer", i);
         }
+        if (visible[i] && !card_admits(card, kind)) {
+            node_unlock(&file);
+            errx(1, "GPU %u is busy or unavailable in its compute mode", i);
+        }
         if (visible[i] && !card_allocate(card, &node->model, kind, mib)) {
             uint64_t free_mib = node->model.total_mib - node->model.reserved_mib - card_used_mib(card);
             record_holders(card, mib);

@@ -1,5 +1,6 @@
 #include "nvml/call.h"
 #include "hardware/memory.h"
+#include "hardware/recovery.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static NodeFile file;
 static uint32_t open_inits, driver_loads_at_init;
+static bool is_open[MAX_CARDS];
 
 // A rule without a version suffix covers every version of the call.
 static bool names(const Rule *rule, const char *call) {
@@ -36,6 +38,14 @@ void call_end(Call *call) {
 }
 
 void call_reap(Call *call) { card_reap_quickly(&file, call->card); }
+
+// As in NVML, a GPU stays open from the first request for its handle until the last shutdown.
+void call_open_card(uint32_t index) {
+    if (!is_open[index]) {
+        open_card(&file, index);
+        is_open[index] = true;
+    }
+}
 
 // A hanging call holds no lock, so that other threads, and whoever clears the fault, get through.
 static Call enter(const char *name, uintptr_t card) {
@@ -100,6 +110,11 @@ static bool reopen(void) {
         node_close(&file);
     }
     file = fresh;
+    for (uint32_t i = 0; i < MAX_CARDS; i++) {
+        if (is_open[i]) {
+            open_card(&file, i); // Closing the old descriptor has dropped the locks.
+        }
+    }
     pthread_mutex_unlock(&mutex);
     return true;
 }
@@ -123,7 +138,10 @@ nvmlReturn_t nvmlInitWithFlags(unsigned int flags) {
 }
 
 nvmlReturn_t nvmlShutdown(void) {
-    NODE_CALL(true);
-    open_inits--;
-    return NVML_SUCCESS;
+    __attribute__((cleanup(call_end))) Call call = call_on_node(__func__);
+    if (call.node && open_inits && --open_inits == 0) {
+        close_cards(&file);
+        memset(is_open, 0, sizeof is_open);
+    }
+    return call.status;
 }

@@ -18,6 +18,9 @@ void call_end(Call *call);
 // Frees the memory of the card's processes that have ended.
 void call_reap(Call *call);
 
+// Keeps the card from being reset. The node must be locked.
+void call_open_card(uint32_t index);
+
 // Declares `call`, which unlocks as it goes out of scope, and returns early unless the call may go ahead.
 #define BEGIN(start, arguments_are_valid)                                                                              \
     __attribute__((cleanup(call_end))) Call call = start;                                                              \

@@ -86,13 +86,18 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *deviceCount) {
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device) {
     uint32_t card = card_at(__func__, index);
     CARD_CALL(handle_of(card), device);
+    call_open_card(card);
     *device = handle_of(card);
     return NVML_SUCCESS;
 }
 
+// NVML may open other GPUs as it searches.
 static nvmlReturn_t find_uuid(const char *name, const char *uuid, uint32_t *index) {
     BEGIN(call_on_node(name), uuid);
     for (*index = 0; *index < call.node->card_count; ++*index) {
+        if (is_visible(call.node, *index)) {
+            call_open_card(*index);
+        }
         if (!strcmp(call.node->cards[*index].uuid, uuid) && is_visible(call.node, *index)) {
             return NVML_SUCCESS;
         }
@@ -153,5 +158,17 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode
         return NVML_ERROR_NOT_SUPPORTED;
     }
     *currentMode = *pendingMode = call.card->mig ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode) {
+    CARD_CALL(device, mode);
+    *mode = (nvmlComputeMode_t)call.card->compute_mode;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode) {
+    CARD_CALL(device, mode < NVML_COMPUTEMODE_COUNT && mode != NVML_COMPUTEMODE_EXCLUSIVE_THREAD);
+    call.card->compute_mode = (ComputeMode)mode;
     return NVML_SUCCESS;
 }

@@ -1,9 +1,13 @@
 // Power, energy and clocks.
+#include "hardware/recovery.h"
 #include "hardware/sensors.h"
 #include "nvml/call.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 #include <sys/time.h>
+
+enum { FIRST_DRIVER_WITH_RECOVERY_ACTION = 565 };
 
 #define GETTER(name, type, value)                                                                                      \
     nvmlReturn_t name(nvmlDevice_t device, type *out) {                                                                \
@@ -33,7 +37,9 @@ nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int
 }
 
 // A collective sends as much as it receives. PCIe's counters have 32 bits, and so wrap within seconds.
-static nvmlReturn_t read_field(const Model *model, const Sensors *sensors, nvmlFieldValue_t *field) {
+static nvmlReturn_t read_field(const Node *node, const Card *card, nvmlFieldValue_t *field) {
+    const Model *model = &node->model;
+    const Sensors *sensors = &card->sensors;
     field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
     switch (field->fieldId) {
     case NVML_FI_DEV_POWER_INSTANT:
@@ -51,6 +57,10 @@ static nvmlReturn_t read_field(const Model *model, const Sensors *sensors, nvmlF
         field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
         field->value.ullVal = sensors->link_bytes / 1024;
         return model->has_nvlink ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+    case NVML_FI_DEV_GET_GPU_RECOVERY_ACTION:
+        field->value.uiVal = card_recovery_action(card);
+        return atoi(node->driver_version) >= FIRST_DRIVER_WITH_RECOVERY_ACTION ? NVML_SUCCESS
+                                                                               : NVML_ERROR_INVALID_ARGUMENT;
     default:
         return NVML_ERROR_NOT_SUPPORTED;
     }
@@ -61,7 +71,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvml
     struct timeval now;
     gettimeofday(&now, NULL);
     for (nvmlFieldValue_t *field = values; field < values + valuesCount; field++) {
-        field->nvmlReturn = read_field(&call.node->model, &call.card->sensors, field);
+        field->nvmlReturn = read_field(call.node, call.card, field);
         field->timestamp = now.tv_sec * 1000000LL + now.tv_usec;
         field->latencyUsec = 0;
     }
@@ -71,6 +81,14 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvml
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock) {
     CARD_CALL(device, clock && type < NVML_CLOCK_COUNT);
     *clock = type == NVML_CLOCK_MEM ? call.node->model.memory_mhz : call.card->sensors.clock_mhz;
+    return NVML_SUCCESS;
+}
+
+// No reason tells of a clock lock, since NVML promises none.
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long *reasons) {
+    CARD_CALL(device, reasons);
+    bool capped = call.card->sensors.clock_mhz < call.card->clock_ceiling_mhz;
+    *reasons = !call.card->context_count ? nvmlClocksEventReasonGpuIdle : capped ? nvmlClocksEventReasonSwPowerCap : 0;
     return NVML_SUCCESS;
 }
 

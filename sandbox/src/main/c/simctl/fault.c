@@ -1,4 +1,5 @@
 #include "hardware/memory.h"
+#include "hardware/recovery.h"
 #include "simctl/commands.h"
 
 #include <dlfcn.h>
@@ -6,8 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char FAULTS[] = "error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak, no-driver, reload, "
-                             "driver-version VERSION, clear";
+static const char FAULTS[] = "error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak, compute-mode MODE, "
+                             "lock-clocks MIN MAX, power-limit WATTS, no-driver, reload, driver-version VERSION, "
+                             "reset, clear";
 
 static bool is_call(const char *name) {
     static const char *const SUFFIXES[] = {"", "_v2", "_v3"};
@@ -46,13 +48,56 @@ static bool is(int argc, char **argv, const char *fault, int arguments) {
     return !strcmp(argv[0], fault) && argc == arguments + 1;
 }
 
+static ComputeMode compute_mode_or_exit(const char *name) {
+    static const char *const NAMES[] = {
+        [DEFAULT_MODE] = "DEFAULT", [PROHIBITED] = "PROHIBITED", [EXCLUSIVE_PROCESS] = "EXCLUSIVE_PROCESS"};
+    for (size_t mode = 0; mode < sizeof NAMES / sizeof *NAMES; mode++) {
+        if (NAMES[mode] && !strcasecmp(name, NAMES[mode])) {
+            return mode;
+        }
+    }
+    errx(2, "'%s' is not one of DEFAULT, EXCLUSIVE_PROCESS and PROHIBITED", name);
+}
+
+// What an administrator would set with nvidia-smi.
+static bool configure_card(Card *card, const Model *model, int argc, char **argv) {
+    if (is(argc, argv, "compute-mode", 1)) {
+        card->compute_mode = compute_mode_or_exit(argv[1]);
+    } else if (is(argc, argv, "lock-clocks", 2)) {
+        uint32_t floor_mhz = number_or_exit("MIN", argv[1], model->min_mhz, model->max_mhz);
+        card->clock_ceiling_mhz = number_or_exit("MAX", argv[2], floor_mhz, model->max_mhz);
+        card->clock_floor_mhz = floor_mhz;
+    } else if (is(argc, argv, "power-limit", 1)) {
+        card->power_limit_mw = 1000 * number_or_exit("WATTS", argv[1], model->min_w, model->max_w);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+// As with nvidia-smi --gpu-reset, no GPU is reset if one of those named is in use.
+static void reset_cards(NodeFile *file, uint32_t which) {
+    Node *node = file->node;
+    uint32_t first = which == EVERY_CARD ? 0 : which, end = which == EVERY_CARD ? node->card_count : which + 1;
+    for (uint32_t i = first; i < end; i++) {
+        uint32_t pid = card_user(file, i);
+        if (pid) {
+            errx(1, "GPU %u cannot be reset: it is in use by process %u", i, pid);
+        }
+    }
+    for (Card *card = &node->cards[first]; card < &node->cards[end]; card++) {
+        card_reset(card, &node->model);
+        card->xid_action = NO_ACTION;
+        card->last_xid = 0;
+    }
+}
+
 static bool break_card(Node *node, uint32_t index, int argc, char **argv) {
     Card *card = &node->cards[index];
     if (is(argc, argv, "xid", 1)) {
-        Xid event = {index, number_or_exit("an XID", argv[1], 1, 999)};
-        node->xids[node->xid_count++ % MAX_XIDS] = event;
+        card_raise_xid(node, index, number_or_exit("an XID", argv[1], 1, 999));
     } else if (is(argc, argv, "ecc", 1)) {
-        card->ecc_errors += number_or_exit("a count of errors", argv[1], 1, 1000000);
+        card_add_ecc_errors(card, number_or_exit("a count of errors", argv[1], 1, 1000000));
     } else if (is(argc, argv, "lost", 0)) {
         card->lost = true;
     } else if (is(argc, argv, "mig", 0)) {
@@ -61,10 +106,10 @@ static bool break_card(Node *node, uint32_t index, int argc, char **argv) {
         card_reap(card);
         card->leaking = true;
     } else if (is(argc, argv, "clear", 0)) {
-        card->lost = card->mig = card->leaking = false;
+        card->lost = card->mig = card->leaking = card->ecc_uncontained = false;
         card->ecc_errors = 0;
     } else {
-        return false;
+        return configure_card(card, &node->model, argc, argv);
     }
     return true;
 }
@@ -121,7 +166,9 @@ void command_fault(int argc, char **argv) {
     if (one_card && card >= node->card_count) {
         errx(2, "%s has no GPU %u; it has %u, counted from 0", node->name, card, node->card_count);
     }
-    if (!inject(node, card, argc - first, argv + first)) {
+    if (is(argc - first, argv + first, "reset", 0)) {
+        reset_cards(&file, card);
+    } else if (!inject(node, card, argc - first, argv + first)) {
         errx(2, "the faults are: %s. Those of the driver take no --gpu", FAULTS);
     }
     node_close(&file);

@@ -45,6 +45,13 @@ public record GpuStatus(
         @JsonPropertyDescription("Why not; or which processes an administrator has it ignore.") @Nullable
         String reason,
 
+        @JsonPropertyDescription("A fault that keeps the GPU out of service until it is reset.") @Nullable
+        GpuFault fault,
+
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+        @JsonPropertyDescription("Its compute mode is EXCLUSIVE_PROCESS, so it is given whole to one pod.")
+        boolean exclusiveProcess,
+
         @JsonPropertyDescription(
                 "The processes of pods, so that memory which outlives one stays booked to its pod after the agent restarts.")
         List<PodProcess> podProcesses,
@@ -79,6 +86,8 @@ public record GpuStatus(
                 otherProcesses,
                 available,
                 reason,
+                fault,
+                exclusiveProcess,
                 podProcesses,
                 phase,
                 joules,

@@ -9,6 +9,7 @@ public enum AgentEvent implements EventReason {
     VramOverrun(true),
     GpuUnavailable(true),
     GpuAvailable(false),
+    GpuXid(true),
     EntryInvalid(true),
     CheckpointSignalled(false),
     CheckpointAcknowledged(false),

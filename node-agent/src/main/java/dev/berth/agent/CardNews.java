@@ -1,5 +1,8 @@
 package dev.berth.agent;
 
+import dev.berth.agent.gpu.XidEvent;
+import dev.berth.agent.ledger.Survey;
+import dev.berth.api.GpuFault;
 import dev.berth.api.GpuStatus;
 import java.util.HashMap;
 import java.util.List;
@@ -7,7 +10,7 @@ import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tells when a card goes out of service or comes back, and of an administrator's mistakes. */
+/** Tells when a card goes out of service or comes back, of XIDs, and of an administrator's mistakes. */
 final class CardNews {
     private static final Logger LOG = LoggerFactory.getLogger(CardNews.class);
 
@@ -27,7 +30,8 @@ final class CardNews {
                 events.publishOnNode(AgentEvent.GpuAvailable, "GPU %s takes grants again.".formatted(gpu.index()));
             } else if (reason != null && !reason.equals(reasons.put(gpu.uuid(), reason))) {
                 events.publishOnNode(
-                        AgentEvent.GpuUnavailable, "GPU %s takes no new grants: %s.".formatted(gpu.index(), reason));
+                        AgentEvent.GpuUnavailable,
+                        "GPU %s takes no new grants: %s.%s".formatted(gpu.index(), reason, advice(gpu)));
             }
         }
         entryErrors.stream()
@@ -42,5 +46,18 @@ final class CardNews {
                 LOG.warn("{}", String.join("; ", problems));
             }
         }
+    }
+
+    void tellXids(List<XidEvent> xids, Survey survey) {
+        xids.stream()
+                .distinct()
+                .forEach(xid -> survey.card(xid.uuid())
+                        .ifPresent(gpu -> events.publishOnNode(
+                                AgentEvent.GpuXid, "GPU %s has reported XID %s.".formatted(gpu.index(), xid.code()))));
+    }
+
+    private static String advice(GpuStatus gpu) {
+        GpuFault fault = gpu.fault();
+        return fault == null ? "" : " " + fault.action().advice(gpu.uuid());
     }
 }

@@ -10,11 +10,14 @@ import dev.berth.agent.exit.ExitLog;
 import dev.berth.agent.exit.ExitRecorder;
 import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.GpuDriver;
+import dev.berth.agent.gpu.XidEvent;
 import dev.berth.agent.host.Surveyor;
 import dev.berth.agent.ledger.Admission;
+import dev.berth.agent.ledger.Card;
 import dev.berth.agent.ledger.Claims;
 import dev.berth.agent.ledger.EntryBook;
 import dev.berth.agent.ledger.Health;
+import dev.berth.agent.ledger.HealthProblem;
 import dev.berth.agent.ledger.Ledger;
 import dev.berth.agent.ledger.ManagedMemory;
 import dev.berth.agent.ledger.Rules;
@@ -126,12 +129,12 @@ public final class Reconciler {
         boolean sameBoot = ledger.bootId().equals(found.bootId());
         GpuNodeStatus stored = sameBoot ? found : GpuNodeStatus.NONE;
         surveyor.recall(stored.gpus());
-        health.recall(stored.gpus(), uptime);
+        health.recall(stored.gpus());
         exitLog.recall(found.exits());
         entries.recall(found.ignoredProcesses(), sameBoot);
         Survey survey = managedMemory.charge(
                 surveyor.take(policy.vramHeadroomMiB()), ledger.adopt(stored.grants()), stored.gpus());
-        Rules rules = Rules.of(spec, health.judge(survey, uptime), entries.review(spec, survey));
+        Rules rules = Rules.of(spec, checkHealth(survey, uptime), entries.review(spec, survey));
 
         Claims claims = new Claims(
                 view.node().map(node -> node.spec().grants()),
@@ -144,6 +147,7 @@ public final class Reconciler {
         Attention attention = attendToPods(view.pods(), claims, survey, rules, stored, uptime);
         Set<String> shown = view.pods().stream().map(pod -> pod.grant().id()).collect(Collectors.toSet());
         ledger = ledger.release(claims, survey, unseenPods.update(ledger, shown, survey, uptime));
+        surveyor.keepClosed(health.gpusToClose(survey, ledger, uptime));
         power.ifPresent(loop -> loop.assign(
                 new Assignment(survey.cards(), ledger.bookings(), spec, policy.pollInterval(), priorities(view)),
                 found,
@@ -173,6 +177,13 @@ public final class Reconciler {
         return Optional.ofNullable(lull).flatMap(known -> known.next(glances, uptime));
     }
 
+    private Map<String, HealthProblem> checkHealth(Survey survey, Duration uptime) {
+        List<XidEvent> xids = surveyor.takeXids();
+        readings.countXids(xids);
+        news.tellXids(xids, survey);
+        return health.update(survey, xids, uptime);
+    }
+
     /** Takes the checkpoints one step on, raises alarms and records exits. Each step sees what the one before found. */
     private Attention attendToPods(
             List<PinnedPod> pods, Claims claims, Survey survey, Rules rules, GpuNodeStatus stored, Duration uptime) {
@@ -188,7 +199,7 @@ public final class Reconciler {
                 ledger,
                 claims,
                 checkpoints.interrupted(),
-                booking -> rules.gpuFailure(booking, survey));
+                booking -> rules.gpuFailure(booking, survey).or(() -> health.crashCause(booking, survey, uptime)));
         Pace.Urgency memory = verdict.restless() ? Pace.Urgency.CLIMBING : Pace.Urgency.CALM;
         return new Attention(
                 checkpoints.pending() ? Pace.Urgency.CHECKPOINT_PENDING : memory, checkpoints.awaitsWrite());
@@ -200,7 +211,10 @@ public final class Reconciler {
     }
 
     private boolean isUntroubled(Survey survey) {
-        return survey.problems().isEmpty() && ledger.bookings().stream().allMatch(each -> each.alarm() == null);
+        // A glance would open a GPU whose reset check is due, and leave it open until the next pass.
+        return survey.problems().isEmpty()
+                && survey.cards().stream().allMatch(Card::measured)
+                && ledger.bookings().stream().allMatch(each -> each.alarm() == null);
     }
 
     private static Duration sooner(Optional<Duration> one, Duration other) {

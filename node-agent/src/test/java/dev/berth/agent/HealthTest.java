@@ -2,7 +2,6 @@ package dev.berth.agent;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.ledger.Health;
 import dev.berth.agent.nvml.NvmlDriver;
 import dev.berth.agent.nvml.SimulatedNode;
 import dev.berth.api.Alarm;
@@ -11,7 +10,6 @@ import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -51,7 +49,8 @@ class HealthTest {
         "mig, mig_enabled, false",
         "hang all, nvml_timeout, false",
         "hang nvmlDeviceGetComputeRunningProcesses, nvml_timeout, false",
-        "xid 79, fatal_xid(xid=79), true",
+        "error nvmlDeviceGetFieldValues 999, nvml_query_failed, false",
+        "error all 16, reset_required, true",
         "ecc 2, ecc_errors(count=2), true",
         "lost, gpu_lost, true"
     })
@@ -70,33 +69,32 @@ class HealthTest {
         passUntilBothAreAvailable();
     }
 
-    @Test
-    void aQuarantineOutlastsARestartAndBeginsAgainWithEachXid() throws Exception {
-        node.fault("--gpu 0 xid 48");
+    @ParameterizedTest
+    @CsvSource({
+        "PROHIBITED, compute_prohibited, false, on-1 running",
+        "EXCLUSIVE_PROCESS, , true, on-1 running",
+        "DEFAULT, , false, on-0 on-1 running"
+    })
+    void theComputeModeDecidesWhetherAGpuTakesASecondPod(String mode, String reason, boolean exclusive, String accepted)
+            throws Exception {
+        node.fault("--gpu 0 compute-mode " + mode);
+        rig.cluster.propose(Rig.grant("on-0", 1, gpu(0).uuid()), Rig.grant("on-1", 1, gpu(1).uuid()));
         rig.pass();
-        rig.passAfter(Duration.ofSeconds(50));
-        node.fault("--gpu 0 xid 48");
-        rig.pass();
-        rig.passAfter(Duration.ofSeconds(50));
-        assertThat(gpu(0).reason()).isEqualTo("fatal_xid(xid=48)");
 
-        node.fault("reload");
-        rig.restart();
-        rig.pass();
-        rig.pass();
-        assertThat(gpu(0).reason()).isEqualTo("fatal_xid(xid=48)");
-        rig.passAfter(Health.QUIET_SPELL);
-        assertThat(gpu(0).available()).isTrue();
+        assertThat(gpu(0))
+                .extracting(GpuStatus::reason, GpuStatus::exclusiveProcess)
+                .containsExactly(reason, exclusive);
+        assertThat(rig.accepted()).containsExactly(accepted.split(" "));
+        assertThat(rig.answer("running").alarm()).isNull();
     }
 
     @Test
-    void anApplicationsXidIsNotTheCardsFault() throws Exception {
-        for (int xid : List.of(13, 31, 43, 45, 68, 109)) {
-            node.fault("xid " + xid);
-        }
+    void anEmptyGpuInExclusiveProcessModeTakesOnlyOneOfTwoGrants() throws Exception {
+        node.fault("--gpu 1 compute-mode EXCLUSIVE_PROCESS");
+        rig.cluster.propose(Rig.grant("first", 1, gpu(1).uuid()), Rig.grant("second", 1, gpu(1).uuid()));
         rig.pass();
 
-        assertThat(rig.cluster.status().gpus()).allMatch(GpuStatus::available);
+        assertThat(rig.accepted()).containsExactly("first", "running");
     }
 
     @ParameterizedTest
@@ -127,6 +125,17 @@ class HealthTest {
         node.close();
         rig.pass();
         assertThat(rig.accepted()).isEmpty();
+    }
+
+    @Test
+    void anUnmanagedProcessBlocksAGpuInExclusiveProcessModeUnderEveryPolicy() throws Exception {
+        node.fault("--gpu 0 compute-mode EXCLUSIVE_PROCESS");
+        rig.cluster.subtractStrangers();
+        node.run("--vram 100Mi --graphics");
+        long pid = node.run("--vram 100Mi");
+        rig.pass();
+
+        assertThat(gpu(0).reason()).isEqualTo("exclusive_process(pid=" + pid + ")");
     }
 
     @Test

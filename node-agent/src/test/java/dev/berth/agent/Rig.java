@@ -2,9 +2,11 @@ package dev.berth.agent;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.boost.SchedulerCounts;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.host.ProcFiles;
 import dev.berth.agent.host.SharedFolders;
+import dev.berth.agent.metrics.Exposition;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
@@ -22,6 +24,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -40,7 +43,7 @@ final class Rig {
     /** Added to the wall clock, which is the real one because the files' times are real. */
     Duration clockOffset = Duration.ZERO;
 
-    private final GpuDriver cards;
+    private GpuDriver cards;
     private final Path root;
     private Duration uptime = Duration.ZERO;
     private String bootId = "boot-1";
@@ -105,6 +108,15 @@ final class Rig {
                 sink,
                 () -> Instant.now().plus(clockOffset),
                 () -> UUID.randomUUID().toString());
+    }
+
+    void restartWith(GpuDriver next) {
+        cards = next;
+        restart();
+    }
+
+    String metrics() {
+        return new Exposition(reconciler.readings().copy(), Map.of(), SchedulerCounts.NONE).text();
     }
 
     void reboot() {

@@ -3,6 +3,7 @@ package dev.berth.cli.doctor;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.api.GpuFault;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuStatus;
 import dev.berth.cli.model.Machine;
@@ -66,6 +67,10 @@ final class NodeChecks {
         String check = machine.name() + " GPU " + card.index();
         String reason = requireNonNullElse(card.reason(), "no reason given");
         String which = machine.name() + " " + card.index();
+        GpuFault fault = card.fault();
+        if (fault != null) {
+            return Finding.fail(check, reason, fault.action().advice(card.uuid()));
+        }
         if (reason.startsWith("cordoned")) {
             return Finding.warn(check, reason, "kubectl berth gpu uncordon " + which);
         }

@@ -67,6 +67,14 @@ class ChecksTest {
     }
 
     @Test
+    void aGpuThatNeedsAResetGetsTheCommand() {
+        var machine =
+                Samples.machine("", "'available': false, 'reason': 'reset_required', 'fault': {'action': 'Reset'}");
+
+        assertThat(NodeChecks.status(machine).getLast().toString()).contains("nvidia-smi --gpu-reset -i ");
+    }
+
+    @Test
     void theCanaryIsJudgedByItsEndOrByWhatKeepsItFromStarting() {
         assertThat(canary("{'terminated': {'exitCode': 0}}", "R")).contains(Level.ok);
         assertThat(canary("{'terminated': {'exitCode': 1}}", "R")).contains(Level.fail);

@@ -16,7 +16,20 @@ public record CardRange(OptionalInt topMHz, List<Integer> graphicsMHz, List<Inte
     /** The lowest power limit, and the factory's. */
     public record Watts(int lowest, int standard) {}
 
-    public CardRange withoutClockLock() {
-        return new CardRange(topMHz, List.of(), memoryMHz, watts);
+    /** Empty for a knob that is no clock. */
+    public List<Integer> table(Knob knob) {
+        return switch (knob) {
+            case GraphicsClock -> graphicsMHz;
+            case MemoryClock -> memoryMHz;
+            case PowerLimit, PersistenceMode -> List.of();
+        };
+    }
+
+    public CardRange withoutLock(Knob clock) {
+        return new CardRange(
+                topMHz,
+                clock == Knob.GraphicsClock ? List.of() : graphicsMHz,
+                clock == Knob.MemoryClock ? List.of() : memoryMHz,
+                watts);
     }
 }

@@ -19,6 +19,7 @@ public sealed interface CardReading {
             long reservedMiB,
             long usedMiB,
             List<GpuProcess> processes,
+            ComputeMode computeMode,
             Faults faults)
             implements CardReading {
         /** A card with no fault. */
@@ -30,7 +31,7 @@ public sealed interface CardReading {
                 long reservedMiB,
                 long usedMiB,
                 List<GpuProcess> processes) {
-            this(index, uuid, model, totalMiB, reservedMiB, usedMiB, processes, Faults.NONE);
+            this(index, uuid, model, totalMiB, reservedMiB, usedMiB, processes, ComputeMode.DEFAULT, Faults.NONE);
         }
 
         public long usableMiB() {
@@ -38,7 +39,12 @@ public sealed interface CardReading {
         }
     }
 
-    /** A card that did not, with as much of its identity as it gave. */
-    record Failed(int index, Optional<String> uuid, Optional<String> model, Unavailable reason, String detail)
-            implements CardReading {}
+    /** A card that did not, with as much of its identity and health as it gave. */
+    record Failed(
+            int index, Optional<String> uuid, Optional<String> model, Unavailable reason, String detail, Faults faults)
+            implements CardReading {
+        public Failed(int index, Optional<String> uuid, Optional<String> model, Unavailable reason, String detail) {
+            this(index, uuid, model, reason, detail, Faults.NONE);
+        }
+    }
 }

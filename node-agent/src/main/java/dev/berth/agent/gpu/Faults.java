@@ -1,23 +1,16 @@
 package dev.berth.agent.gpu;
 
+import dev.berth.api.RecoveryAction;
 import java.util.Optional;
-import java.util.Set;
+import java.util.OptionalLong;
 
 /**
- * What a card that answers says is wrong with it.
+ * What one reading says about a GPU's health. What the GPU did not report is empty.
  *
- * @param lastFatalXid since the driver was opened
- * @param eccErrors uncorrectable ones, since the driver was loaded or the card reset
+ * @param recoveryAction the driver's own verdict, which drivers before 565 do not give
+ * @param eccErrors uncorrectable errors; a reset sets the count to zero
+ * @param energyMillijoules a counter that starts again when the GPU is initialised
  */
-public record Faults(Optional<Xid> lastFatalXid, long eccErrors, boolean mig) {
-    public static final Faults NONE = new Faults(Optional.empty(), 0, false);
-
-    /** {@code serial} tells an event from the next of the same code. */
-    public record Xid(long code, long serial) {
-        private static final Set<Long> APPLICATIONS_FAULT = Set.of(13L, 31L, 43L, 45L, 68L, 109L);
-
-        public static boolean isFatal(long code) {
-            return !APPLICATIONS_FAULT.contains(code);
-        }
-    }
+public record Faults(Optional<RecoveryAction> recoveryAction, OptionalLong eccErrors, OptionalLong energyMillijoules) {
+    public static final Faults NONE = new Faults(Optional.empty(), OptionalLong.empty(), OptionalLong.empty());
 }

@@ -1,6 +1,7 @@
 package dev.berth.agent.gpu;
 
 import java.util.List;
+import java.util.Set;
 
 /** The node's cards. The agent calls it from one thread. */
 public interface GpuDriver {
@@ -15,4 +16,15 @@ public interface GpuDriver {
     default List<Glance> glance() {
         return List.of();
     }
+
+    /** Returns the XIDs that the readings have found since the last call. */
+    default List<XidEvent> takeXids() {
+        return List.of();
+    }
+
+    /**
+     * Closes the GPUs with these UUIDs, so that they can be reset. Until a later call leaves them out, readings give them
+     * as {@link Unavailable#CLOSED_FOR_RESET}. If other calls are in the way, the next call tries again.
+     */
+    default void keepClosed(Set<String> uuids) {}
 }

@@ -1,5 +1,7 @@
 package dev.berth.agent.gpu;
 
+import java.util.List;
+
 /** A setting of a card, with the unit of its value. */
 public enum Knob {
     /** The ceiling, in MHz. */
@@ -9,5 +11,7 @@ public enum Knob {
     /** Milliwatts. */
     PowerLimit,
     /** 1 for on, 0 for off. */
-    PersistenceMode
+    PersistenceMode;
+
+    public static final List<Knob> CLOCKS = List.of(GraphicsClock, MemoryClock);
 }

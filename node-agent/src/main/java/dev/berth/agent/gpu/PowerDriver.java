@@ -10,6 +10,9 @@ public interface PowerDriver {
 
     CardSample sample(String uuid);
 
+    /** Empty if the GPU does not answer. */
+    Optional<ClockReading> clock(String uuid, Knob clock);
+
     /** The value in force. Empty for a clock, whose lock cannot be read. */
     OptionalLong get(String uuid, Knob knob) throws SettingRefused;
 

@@ -11,6 +11,14 @@ public enum Unavailable {
     DRIVER_RELOADED,
     FATAL_XID,
     ECC_ERRORS,
+    DRAIN_AND_RESET,
+    RESET_REQUIRED,
+    REBOOT_REQUIRED,
+    /** The agent has closed the GPU so that it can be reset. The status gives the fault's reason instead. */
+    CLOSED_FOR_RESET,
+    COMPUTE_PROHIBITED,
+    /** An unmanaged process holds the one context that the GPU's compute mode allows. */
+    EXCLUSIVE_PROCESS,
     MIG_ENABLED,
     CORDONED,
     UNMANAGED,

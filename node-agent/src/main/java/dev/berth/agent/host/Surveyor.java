@@ -1,12 +1,14 @@
 package dev.berth.agent.host;
 
 import dev.berth.agent.gpu.CardReading;
+import dev.berth.agent.gpu.ComputeMode;
 import dev.berth.agent.gpu.DriverException;
 import dev.berth.agent.gpu.DriverReading;
 import dev.berth.agent.gpu.Faults;
 import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.Unavailable;
+import dev.berth.agent.gpu.XidEvent;
 import dev.berth.agent.ledger.Card;
 import dev.berth.agent.ledger.Survey;
 import dev.berth.agent.process.HostProcesses;
@@ -18,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Takes surveys of the cards. It remembers each card, so that one that stops answering is still reported. */
@@ -46,6 +49,7 @@ public final class Surveyor {
                             gpu.model(),
                             new Card.Memory(gpu.totalMiB(), gpu.usableMiB(), gpu.usedMiB()),
                             List.of(),
+                            gpu.exclusiveProcess() ? ComputeMode.EXCLUSIVE_PROCESS : ComputeMode.DEFAULT,
                             Faults.NONE,
                             Optional.of(Unavailable.NVML_QUERY_FAILED)))
                     .toList();
@@ -57,8 +61,9 @@ public final class Surveyor {
         try {
             survey = survey(driver.read(), headroomMiB);
         } catch (DriverException e) {
-            List<Card> cards =
-                    last.stream().map(card -> card.failed(e.reason())).toList();
+            List<Card> cards = last.stream()
+                    .map(card -> card.failed(e.reason(), Faults.NONE))
+                    .toList();
             survey = new Survey(Optional.empty(), cards, false, List.of(String.valueOf(e.getMessage())));
         }
         last = survey.cards();
@@ -76,6 +81,14 @@ public final class Surveyor {
         return driver.glance();
     }
 
+    public List<XidEvent> takeXids() {
+        return driver.takeXids();
+    }
+
+    public void keepClosed(Set<String> uuids) {
+        driver.keepClosed(uuids);
+    }
+
     private Survey survey(DriverReading reading, long headroomMiB) {
         Map<String, Card> cards = new HashMap<>();
         List<String> problems = new ArrayList<>();
@@ -85,7 +98,9 @@ public final class Surveyor {
                 case CardReading.Measured measured -> cards.put(measured.uuid(), traced(measured, headroomMiB));
                 case CardReading.Failed failed -> {
                     remembered(failed).ifPresent(known -> cards.putIfAbsent(known.uuid(), known));
-                    problems.add("GPU %s: %s".formatted(failed.index(), failed.detail()));
+                    if (failed.reason() != Unavailable.CLOSED_FOR_RESET) {
+                        problems.add("GPU %s: %s".formatted(failed.index(), failed.detail()));
+                    }
                     complete &= failed.uuid().isPresent();
                 }
             }
@@ -103,6 +118,7 @@ public final class Surveyor {
                 card.model(),
                 new Card.Memory(card.totalMiB(), Math.max(0, card.usableMiB() - headroomMiB), card.usedMiB()),
                 card.processes().stream().map(tracer::trace).toList(),
+                card.computeMode(),
                 card.faults(),
                 Optional.empty());
     }
@@ -112,7 +128,7 @@ public final class Surveyor {
         return last.stream()
                 .filter(card -> failed.uuid().map(card.uuid()::equals).orElse(card.index() == failed.index()))
                 .findFirst()
-                .map(card -> card.failed(failed.reason()))
+                .map(card -> card.failed(failed.reason(), failed.faults()))
                 .map(card -> card.occupantsKnown() ? withoutEnded(card) : card)
                 .or(() -> failed.uuid()
                         .map(uuid -> new Card(
@@ -121,7 +137,8 @@ public final class Surveyor {
                                 failed.model().orElse(UNKNOWN_MODEL),
                                 new Card.Memory(0, 0, 0),
                                 List.of(),
-                                Faults.NONE,
+                                ComputeMode.DEFAULT,
+                                failed.faults(),
                                 Optional.of(failed.reason()))));
     }
 

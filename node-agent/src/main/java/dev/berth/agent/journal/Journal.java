@@ -34,22 +34,39 @@ public final class Journal {
      *
      * @param target such as a card's UUID
      * @param found empty for what cannot be read
+     * @param written the values that the agent may have put in force, so that somebody else's later change can be told
+     *     from its own; empty if that is not tracked
      */
-    public record Entry(String setting, String target, OptionalLong found) {
+    public record Entry(String setting, String target, OptionalLong found, List<Long> written) {
+        public Entry(String setting, String target, OptionalLong found) {
+            this(setting, target, found, List.of());
+        }
+
         private boolean is(String otherSetting, String otherTarget) {
             return setting.equals(otherSetting) && target.equals(otherTarget);
         }
     }
 
     private final Path folder;
+    private final String name;
     private final Path file;
     private final String bootId;
     private @Nullable List<Entry> entries;
 
     public Journal(Path stateDir, String bootId) {
+        this(stateDir, "journal", bootId);
+    }
+
+    private Journal(Path stateDir, String name, String bootId) {
         this.folder = stateDir;
-        this.file = stateDir.resolve("journal.json");
+        this.name = name;
+        this.file = stateDir.resolve(name + ".json");
         this.bootId = bootId;
+    }
+
+    /** Another file in the same folder, for other facts that last until a reboot. */
+    public Journal sibling(String siblingName) {
+        return new Journal(folder, siblingName, bootId);
     }
 
     /** What is still to be restored. A reboot has restored all that was recorded before it. */
@@ -71,10 +88,19 @@ public final class Journal {
         }
     }
 
+    /** Like {@link #record}, but an earlier entry for the same thing gives way. */
+    public synchronized void replace(Entry entry) throws IOException {
+        if (!entries().contains(entry)) {
+            store(Stream.concat(allBut(entry), Stream.of(entry)).toList());
+        }
+    }
+
     public synchronized void drop(Entry entry) throws IOException {
-        store(entries().stream()
-                .filter(each -> !each.is(entry.setting(), entry.target()))
-                .toList());
+        store(allBut(entry).toList());
+    }
+
+    private Stream<Entry> allBut(Entry entry) throws IOException {
+        return entries().stream().filter(each -> !each.is(entry.setting(), entry.target()));
     }
 
     private List<Entry> load() throws IOException {
@@ -108,7 +134,8 @@ public final class Journal {
             read.add(new Entry(
                     entry.path("setting").asText(),
                     entry.path("target").asText(),
-                    found.isNull() ? OptionalLong.empty() : OptionalLong.of(found.asLong())));
+                    found.isNull() ? OptionalLong.empty() : OptionalLong.of(found.asLong()),
+                    entry.path("written").valueStream().map(JsonNode::asLong).toList()));
         }
         return List.copyOf(read);
     }
@@ -117,7 +144,7 @@ public final class Journal {
         ObjectNode root = JSON.createObjectNode().put("version", VERSION).put("bootId", bootId);
         ArrayNode list = root.putArray("entries");
         for (Entry entry : next) {
-            list.addObject()
+            ObjectNode stored = list.addObject()
                     .put("setting", entry.setting())
                     .put("target", entry.target())
                     .put(
@@ -125,8 +152,9 @@ public final class Journal {
                             entry.found().isPresent()
                                     ? Long.valueOf(entry.found().getAsLong())
                                     : null);
+            entry.written().forEach(value -> stored.withArrayProperty("written").add(value));
         }
-        Path draft = Files.createDirectories(folder).resolve("journal.draft");
+        Path draft = Files.createDirectories(folder).resolve(name + ".draft");
         Files.write(draft, JSON.writeValueAsBytes(root));
         sync(draft);
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);

@@ -1,70 +1,104 @@
 package dev.berth.agent.ledger;
 
-import dev.berth.agent.gpu.Faults;
 import dev.berth.agent.gpu.Unavailable;
+import dev.berth.agent.gpu.XidCatalog;
+import dev.berth.agent.gpu.XidEvent;
 import dev.berth.api.GpuStatus;
+import dev.berth.api.GrantAnswer;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
-/** Judges the cards' health. An XID is an event and nothing announces its end, so a quiet spell has to. */
+/** Judges the GPUs' health, and decides which GPUs the agent must close so that they can be reset. */
 public final class Health {
-    public static final Duration QUIET_SPELL = Duration.ofMinutes(1);
+    /** A closed GPU is opened this often, for one reading, to see whether it has been reset. */
+    public static final Duration RESET_CHECK_INTERVAL = Duration.ofSeconds(10);
 
-    private record Quarantine(String reason, Duration since) {}
+    /** A pod that fails this soon after a contained memory error is taken for the one that the error hit. */
+    public static final Duration CRASH_WINDOW = Duration.ofMinutes(1);
 
-    private final Map<String, Faults.Xid> lastXids = new HashMap<>();
-    private final Map<String, Quarantine> quarantines = new HashMap<>();
+    private final Map<String, FaultTracker> trackers = new HashMap<>();
+    private final Map<String, Duration> openedAt = new HashMap<>();
+    private final Map<String, Duration> containedErrorAt = new HashMap<>();
     private boolean recalled;
 
-    /** Carries an earlier run's quarantines on, once, since the driver does not repeat an XID. */
-    public void recall(List<GpuStatus> stored, Duration now) {
+    /** Takes over the faults of an earlier run in this boot, once. The driver does not repeat an XID. */
+    public void recall(List<GpuStatus> stored) {
         for (GpuStatus gpu : stored) {
-            if (!recalled && gpu.reason() != null && gpu.reason().startsWith(Unavailable.FATAL_XID.code())) {
-                quarantines.put(gpu.uuid(), new Quarantine(gpu.reason(), now));
+            if (!recalled && gpu.fault() != null) {
+                tracker(gpu.uuid()).recall(gpu.fault());
             }
         }
         recalled = true;
     }
 
-    /** By UUID, for each card that has one. */
-    public Map<String, Ailment> judge(Survey survey, Duration now) {
-        Map<String, Ailment> ailments = new HashMap<>();
-        survey.cards().forEach(card -> judge(card, now).ifPresent(ailment -> ailments.put(card.uuid(), ailment)));
-        return ailments;
+    /** Takes in a survey and the new XIDs. Returns the problems by UUID. */
+    public Map<String, HealthProblem> update(Survey survey, List<XidEvent> xids, Duration now) {
+        Map<String, HealthProblem> problems = new HashMap<>();
+        for (Card gpu : survey.cards()) {
+            List<Long> codes = xids.stream()
+                    .filter(xid -> xid.uuid().equals(gpu.uuid()))
+                    .map(XidEvent::code)
+                    .toList();
+            if (codes.contains(XidCatalog.CONTAINED_MEMORY_ERROR)) {
+                containedErrorAt.put(gpu.uuid(), now);
+            }
+            if (!gpu.failedWith(Unavailable.CLOSED_FOR_RESET)) {
+                openedAt.put(gpu.uuid(), now);
+            }
+            FaultTracker tracker = tracker(gpu.uuid());
+            tracker.update(gpu, codes);
+            HealthProblem.of(gpu, tracker.fault()).ifPresent(problem -> problems.put(gpu.uuid(), problem));
+        }
+        return problems;
     }
 
-    private Optional<Ailment> judge(Card card, Duration now) {
-        String uuid = card.uuid();
-        Optional<Faults.Xid> xid = card.faults().lastFatalXid();
-        if (xid.isEmpty()) {
-            lastXids.remove(uuid);
-        } else if (!xid.get().equals(lastXids.put(uuid, xid.get()))) {
-            quarantines.put(
-                    uuid,
-                    new Quarantine(
-                            "%s(xid=%s)"
-                                    .formatted(
-                                            Unavailable.FATAL_XID.code(),
-                                            xid.get().code()),
-                            now));
+    /**
+     * The UUIDs of the GPUs to keep closed until the next pass. A draining GPU stays open while it has pods to watch. A
+     * lost GPU stays open too: no reset can reach it, and NVML may not initialise again while it is there.
+     */
+    public Set<String> gpusToClose(Survey survey, Ledger ledger, Duration now) {
+        return survey.cards().stream()
+                .filter(gpu -> !gpu.failedWith(Unavailable.GPU_LOST))
+                .map(Card::uuid)
+                .filter(uuid -> tracker(uuid)
+                        .fault()
+                        .filter(fault -> fault.action().stopsWork()
+                                || ledger.bookingsOn(uuid).isEmpty())
+                        .isPresent())
+                .filter(uuid -> isWithin(RESET_CHECK_INTERVAL, openedAt, uuid, now))
+                .collect(Collectors.toSet());
+    }
+
+    /** A sentence about an error that may have made the booking's pod fail, though its GPU still works for other pods. */
+    public Optional<String> crashCause(GrantAnswer booking, Survey survey, Duration now) {
+        return booking.gpus().stream()
+                .flatMap(use -> survey.card(use.uuid()).stream())
+                .flatMap(gpu -> recentError(gpu, now)
+                        .map(error -> "It failed after an error on its GPU %s: %s.".formatted(gpu.index(), error))
+                        .stream())
+                .findFirst();
+    }
+
+    private Optional<String> recentError(Card gpu, Duration now) {
+        if (isWithin(CRASH_WINDOW, containedErrorAt, gpu.uuid(), now)) {
+            return Optional.of("a contained memory error (XID %s)".formatted(XidCatalog.CONTAINED_MEMORY_ERROR));
         }
-        if (!card.measured()) {
-            quarantines.computeIfPresent(uuid, (_, held) -> new Quarantine(held.reason(), now));
-        }
-        Quarantine quarantine = quarantines.computeIfPresent(
-                uuid, (_, held) -> now.minus(held.since()).compareTo(QUIET_SPELL) < 0 ? held : null);
-        if (quarantine != null) {
-            return Optional.of(new Ailment(quarantine.reason(), true));
-        }
-        long eccErrors = card.faults().eccErrors();
-        return card.failure()
-                .map(failure -> new Ailment(failure.code(), failure == Unavailable.GPU_LOST))
-                .or(() -> eccErrors == 0
-                        ? Optional.empty()
-                        : Optional.of(
-                                new Ailment("%s(count=%s)".formatted(Unavailable.ECC_ERRORS.code(), eccErrors), true)));
+        return HealthProblem.of(gpu, tracker(gpu.uuid()).fault())
+                .filter(problem -> problem.fault().isPresent())
+                .map(HealthProblem::reason);
+    }
+
+    private static boolean isWithin(Duration span, Map<String, Duration> times, String uuid, Duration now) {
+        Duration time = times.get(uuid);
+        return time != null && now.minus(time).compareTo(span) < 0;
+    }
+
+    private FaultTracker tracker(String uuid) {
+        return trackers.computeIfAbsent(uuid, _ -> new FaultTracker());
     }
 }

@@ -1,9 +1,11 @@
 package dev.berth.agent.ledger;
 
+import dev.berth.agent.gpu.ComputeMode;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.Unavailable;
 import dev.berth.agent.process.Identity;
 import dev.berth.agent.process.Occupant;
+import dev.berth.api.GpuFault;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PowerPolicySpec;
@@ -17,13 +19,13 @@ import java.util.stream.Collectors;
  * What stands in the way of admission, memory apart.
  *
  * @param strangersBlock the policy's {@code unmanagedProcesses} is {@code Block}
- * @param ailments by UUID
+ * @param problems by UUID
  */
 public record Rules(
         int maxPodsPerGpu,
         boolean devicePlugin,
         boolean strangersBlock,
-        Map<String, Ailment> ailments,
+        Map<String, HealthProblem> problems,
         Entries entries) {
     private static final int LISTED_PIDS = 16;
 
@@ -31,27 +33,40 @@ public record Rules(
     private static final Set<String> SERVERS =
             Set.of("nvidia-cuda-mps", "X", "Xorg", "Xwayland", "gnome-shell", "kwin_wayland", "kwin_x11");
 
-    public static Rules of(GpuNodeSpec spec, Map<String, Ailment> ailments, Entries entries) {
+    public static Rules of(GpuNodeSpec spec, Map<String, HealthProblem> problems, Entries entries) {
         PowerPolicySpec policy = spec.policyOrDefaults();
         return new Rules(
                 policy.maxPodsPerGpu(),
                 spec.devicePlugin(),
                 policy.unmanagedProcesses() == PowerPolicySpec.Unmanaged.Block,
-                ailments,
+                problems,
                 entries);
     }
 
     /** Why the card takes no new grants, as the status spells it. */
     public Optional<String> closed(Card card, CardLoad load) {
-        Ailment ailment = ailments.get(card.uuid());
-        if (ailment != null) {
-            return Optional.of(ailment.reason());
+        HealthProblem problem = problems.get(card.uuid());
+        if (problem != null) {
+            return Optional.of(problem.reason());
         }
         if (devicePlugin) {
             return Optional.of(Unavailable.DEVICE_PLUGIN.code());
         }
+        if (card.computeMode() == ComputeMode.PROHIBITED) {
+            return Optional.of(Unavailable.COMPUTE_PROHIBITED.code());
+        }
         if (entries.cordoned().contains(card.uuid())) {
             return Optional.of(Unavailable.CORDONED.code());
+        }
+        if (card.computeMode() == ComputeMode.EXCLUSIVE_PROCESS) {
+            // No pod could start beside such a process, whether or not it is ignored.
+            return listed(load.strangers().stream()
+                            .map(Occupant::listed)
+                            .filter(process -> process.kind() != GpuProcess.Kind.Graphics)
+                            .map(GpuProcess::pid)
+                            .sorted()
+                            .toList())
+                    .map(list -> "%s(pid=%s)".formatted(Unavailable.EXCLUSIVE_PROCESS.code(), list));
         }
         List<Long> ignored = entries.ignoredOn(card);
         List<Long> pids = load.strangers().stream()
@@ -69,9 +84,16 @@ public record Rules(
                 .map(list -> "manual_ignore(gpu=%s,pid=%s)".formatted(card.index(), list));
     }
 
+    /** The fault that keeps the GPU out of service until it is reset. */
+    public Optional<GpuFault> fault(String uuid) {
+        return Optional.ofNullable(problems.get(uuid)).flatMap(HealthProblem::fault);
+    }
+
     /** Why work cannot go on on the card. */
     public Optional<String> death(String uuid) {
-        return Optional.ofNullable(ailments.get(uuid)).filter(Ailment::dead).map(Ailment::reason);
+        return Optional.ofNullable(problems.get(uuid))
+                .filter(HealthProblem::stopsWork)
+                .map(HealthProblem::reason);
     }
 
     /** A sentence about the first of the booking's GPUs that has failed. */

@@ -3,12 +3,15 @@ package dev.berth.agent.metrics;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.agent.boost.SchedulerCounts;
+import dev.berth.agent.gpu.XidEvent;
 import dev.berth.api.CardEnergy;
+import dev.berth.api.GpuFault;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodUsage;
+import dev.berth.api.RecoveryAction;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
@@ -28,7 +31,7 @@ public final class Exposition {
     public Exposition(Readings.Copy readings, Map<String, Long> checkpoints, SchedulerCounts scheduler) {
         scheduler(scheduler);
         GpuNodeStatus status = readings.status();
-        status.gpus().forEach(this::card);
+        status.gpus().forEach(gpu -> card(gpu, readings.xids()));
         // A pod that is made again under its name can overlap with the memory that the last one left.
         Map<Tags, List<GrantAnswer>> byName = status.grants().stream()
                 .filter(GrantAnswer::accepted)
@@ -52,7 +55,7 @@ public final class Exposition {
         }
     }
 
-    private void card(GpuStatus gpu) {
+    private void card(GpuStatus gpu, Map<XidEvent, Long> xids) {
         Tags tags = Tags.of("gpu", Integer.toString(gpu.index()), "uuid", gpu.uuid(), "model", gpu.model());
         gauge("berth.gpu.memory.usable.bytes", tags, gpu.usableMiB() * MIB);
         gauge("berth.gpu.memory.granted.bytes", tags, gpu.grantedMiB() * MIB);
@@ -62,6 +65,14 @@ public final class Exposition {
         String reason =
                 gpu.available() ? "" : requireNonNullElse(gpu.reason(), "").replaceFirst("\\(.*", "");
         gauge("berth.gpu.unavailable", tags.and("reason", reason), gpu.available() ? 0 : 1);
+        RecoveryAction action =
+                Optional.ofNullable(gpu.fault()).map(GpuFault::action).orElse(RecoveryAction.None);
+        gauge("berth.gpu.recovery.action", tags.and("action", action.name()), action == RecoveryAction.None ? 0 : 1);
+        xids.forEach((xid, count) -> {
+            if (xid.uuid().equals(gpu.uuid())) {
+                counter("berth.gpu.xid.errors", tags.and("xid", Long.toString(xid.code())), count);
+            }
+        });
         Optional.ofNullable(gpu.energy())
                 .map(CardEnergy::powerW)
                 .ifPresent(power -> gauge("berth.gpu.power.watts", tags, power));

@@ -1,17 +1,21 @@
 package dev.berth.agent.metrics;
 
+import dev.berth.agent.gpu.XidEvent;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodUsage;
 import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** What the loop last saw, and the few counts that a status does not hold. The loop writes, and a scrape reads. */
 public final class Readings {
 
-    public record Copy(GpuNodeStatus status, Map<MlPhase, Long> transitions) {}
+    public record Copy(GpuNodeStatus status, Map<MlPhase, Long> transitions, Map<XidEvent, Long> xids) {}
 
     private final Map<MlPhase, Long> transitions = new EnumMap<>(MlPhase.class);
+    private final Map<XidEvent, Long> xids = new HashMap<>();
 
     private GpuNodeStatus status = GpuNodeStatus.NONE;
 
@@ -28,7 +32,11 @@ public final class Readings {
         status = next;
     }
 
+    public synchronized void countXids(List<XidEvent> events) {
+        events.forEach(event -> xids.merge(event, 1L, Long::sum));
+    }
+
     public synchronized Copy copy() {
-        return new Copy(status, Map.copyOf(transitions));
+        return new Copy(status, Map.copyOf(transitions), Map.copyOf(xids));
     }
 }

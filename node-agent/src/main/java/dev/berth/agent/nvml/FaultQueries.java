@@ -1,83 +1,50 @@
 package dev.berth.agent.nvml;
 
 import com.sun.jna.Pointer;
-import com.sun.jna.ptr.PointerByReference;
 import dev.berth.agent.gpu.Faults;
+import dev.berth.api.RecoveryAction;
+import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
+import java.util.OptionalLong;
 
-/**
- * Asks one card for its faults. The driver queues XID events, so they are collected with each reading, without a wait
- * and without a thread that would wake for nothing.
- */
+/** Asks a GPU about its health. */
 final class FaultQueries {
-    private static final long XID_EVENTS = 8;
+    private static final long RECOVERY_ACTION_FIELD = 230;
     private static final int UNCORRECTED = 1;
     private static final int VOLATILE = 0;
-    private static final int MOST_EVENTS = 256;
 
-    private final NvmlLibrary nvml;
-    private @Nullable Pointer events;
-    private boolean asked;
-    private Optional<Faults.Xid> lastFatal = Optional.empty();
+    private FaultQueries() {}
 
-    FaultQueries(NvmlLibrary nvml) {
-        this.nvml = nvml;
-    }
-
-    Faults read(Pointer device) throws NvmlException {
-        if (!asked) {
-            subscribe(device);
-            asked = true;
-        }
-        if (events != null) {
-            collect(events);
-        }
-        long[] eccErrors = new long[1];
-        nvml.callIfOffered("nvmlDeviceGetTotalEccErrors", device, UNCORRECTED, VOLATILE, eccErrors);
-        int[] migMode = new int[1];
-        nvml.callIfOffered("nvmlDeviceGetMigMode", device, migMode, new int[1]);
-        return new Faults(lastFatal, eccErrors[0], migMode[0] != 0);
-    }
-
-    void close() {
-        if (events != null) {
-            nvml.code("nvmlEventSetFree", events);
-            events = null;
-        }
-    }
-
-    private void subscribe(Pointer device) throws NvmlException {
-        PointerByReference set = new PointerByReference();
-        if (!nvml.callIfOffered("nvmlEventSetCreate", set)) {
-            return;
-        }
-        events = set.getValue();
-        boolean registered = false;
+    static Faults read(NvmlLibrary nvml, Pointer device) throws NvmlException {
+        Optional<RecoveryAction> action = recoveryAction(nvml, device);
+        OptionalLong energy = NvmlSensors.word(nvml, "nvmlDeviceGetTotalEnergyConsumption", device);
+        long[] count = new long[1];
         try {
-            registered = nvml.callIfOffered("nvmlDeviceRegisterEvents", device, XID_EVENTS, set.getValue());
-        } finally {
-            if (!registered) {
-                close();
+            boolean counted = nvml.callIfOffered("nvmlDeviceGetTotalEccErrors", device, UNCORRECTED, VOLATILE, count);
+            return new Faults(action, counted ? OptionalLong.of(count[0]) : OptionalLong.empty(), energy);
+        } catch (NvmlException e) {
+            // A GPU that needs a reset may refuse other queries, which must not hide the verdict.
+            if (action.filter(RecoveryAction::stopsWork).isEmpty()) {
+                throw e;
             }
+            return new Faults(action, OptionalLong.empty(), energy);
         }
     }
 
-    private void collect(Pointer set) throws NvmlException {
-        // nvmlEventData_t: the device, the event's type, its data, and two MIG instance IDs.
-        long[] event = new long[4];
-        for (int i = 0; i < MOST_EVENTS; i++) {
-            int code = nvml.code("nvmlEventSetWait_v2", set, event, 0);
-            if (code == NvmlException.TIMEOUT) {
-                return;
-            }
-            if (code != 0) {
-                throw new NvmlException("nvmlEventSetWait_v2", code);
-            }
-            if (event[1] == XID_EVENTS && Faults.Xid.isFatal(event[2])) {
-                lastFatal = Optional.of(new Faults.Xid(
-                        event[2], lastFatal.map(Faults.Xid::serial).orElse(0L) + 1));
-            }
+    /** A query that fails is an error, unlike a field that the driver lacks: it must not read as "no verdict". */
+    private static Optional<RecoveryAction> recoveryAction(NvmlLibrary nvml, Pointer device) throws NvmlException {
+        OptionalLong value =
+                FieldValues.read(nvml, device, List.of(RECOVERY_ACTION_FIELD)).getFirst();
+        if (value.isEmpty()) {
+            return Optional.empty();
         }
+        // nvmlDeviceGpuRecoveryAction_t. The rest are "drain P2P", "drain and reset" and those of newer drivers.
+        return Optional.of(
+                switch ((int) value.getAsLong()) {
+                    case 0 -> RecoveryAction.None;
+                    case 1 -> RecoveryAction.Reset;
+                    case 2 -> RecoveryAction.Reboot;
+                    default -> RecoveryAction.DrainAndReset;
+                });
     }
 }

@@ -17,23 +17,21 @@ import java.util.function.Supplier;
  */
 final class Lane implements AutoCloseable {
     private final ExecutorService thread;
-    private final long patienceNanos;
     private Future<?> last = CompletableFuture.completedFuture(null);
     private volatile boolean lastWasSlow;
 
-    Lane(String name, Duration patience) {
+    Lane(String name) {
         this.thread = Executors.newSingleThreadExecutor(
                 Thread.ofPlatform().name(name).daemon().factory());
-        this.patienceNanos = patience.toNanos();
     }
 
     /** Starts the call, unless the last one still hangs. The result waits for the answer, and is empty if that is late. */
-    <T> Supplier<Optional<T>> start(Supplier<T> call) {
+    <T> Supplier<Optional<T>> start(Supplier<T> call, Duration patience) {
         if (!last.isDone()) {
             return Optional::empty;
         }
         boolean trusted = !lastWasSlow;
-        long deadline = System.nanoTime() + patienceNanos;
+        long deadline = System.nanoTime() + patience.toNanos();
         Future<T> answer = thread.submit(() -> {
             try {
                 return call.get();

@@ -2,11 +2,13 @@ package dev.berth.agent.nvml;
 
 import com.sun.jna.Pointer;
 import dev.berth.agent.gpu.CardReading;
+import dev.berth.agent.gpu.ComputeMode;
 import dev.berth.agent.gpu.Faults;
 import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.Sensors;
 import dev.berth.agent.gpu.Unavailable;
+import dev.berth.api.RecoveryAction;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
@@ -31,17 +33,26 @@ final class NvmlCard {
         this.device = device;
     }
 
-    CardReading read(int index, ProcessLists lists, FaultQueries faults) {
-        String uuid = null;
+    CardReading read(int index, String uuid, ProcessLists lists) {
         String model = null;
+        Faults faults = Faults.NONE;
         try {
-            uuid = nvml.text("nvmlDeviceGetUUID", device);
             model = nvml.text("nvmlDeviceGetName", device);
-            return measure(index, uuid, model, lists, faults.read(device));
+            faults = FaultQueries.read(nvml, device);
+            return measure(index, uuid, model, lists, faults);
         } catch (NvmlException e) {
-            return new CardReading.Failed(
-                    index, Optional.ofNullable(uuid), Optional.ofNullable(model), e.reason(), e.getMessage());
+            return failed(index, Optional.of(uuid), Optional.ofNullable(model), faults, e);
         }
+    }
+
+    /** The return code "reset required" counts as the driver's recovery action, unless that is worse. */
+    static CardReading failed(int index, Optional<String> uuid, Optional<String> model, Faults read, NvmlException e) {
+        boolean asksForReset = e.code() == NvmlException.RESET_REQUIRED
+                && read.recoveryAction().filter(RecoveryAction::stopsWork).isEmpty();
+        Faults faults = asksForReset
+                ? new Faults(Optional.of(RecoveryAction.Reset), read.eccErrors(), read.energyMillijoules())
+                : read;
+        return new CardReading.Failed(index, uuid, model, e.reason(), e.getMessage(), faults);
     }
 
     Glance glance() throws NvmlException {
@@ -64,10 +75,10 @@ final class NvmlCard {
      */
     private CardReading measure(int index, String uuid, String model, ProcessLists lists, Faults faults)
             throws NvmlException {
-        if (faults.mig()) {
+        if (isMigEnabled()) {
             // The memory and the processes belong to the instances, and asking the whole card may be refused.
             return new CardReading.Failed(
-                    index, Optional.of(uuid), Optional.of(model), Unavailable.MIG_ENABLED, "MIG mode is on");
+                    index, Optional.of(uuid), Optional.of(model), Unavailable.MIG_ENABLED, "MIG mode is on", faults);
         }
         MemoryInfo before;
         try {
@@ -77,7 +88,12 @@ final class NvmlCard {
                 throw e;
             }
             return new CardReading.Failed(
-                    index, Optional.of(uuid), Optional.of(model), Unavailable.MEMORY_NOT_SUPPORTED, e.getMessage());
+                    index,
+                    Optional.of(uuid),
+                    Optional.of(model),
+                    Unavailable.MEMORY_NOT_SUPPORTED,
+                    e.getMessage(),
+                    faults);
         }
         for (int attempt = 1; ; attempt++) {
             List<GpuProcess> processes = lists.read(device);
@@ -92,10 +108,28 @@ final class NvmlCard {
                         after.totalMiB() - after.usableMiB(),
                         usedMiB,
                         processes,
+                        computeMode(),
                         faults);
             }
             before = after;
         }
+    }
+
+    private boolean isMigEnabled() throws NvmlException {
+        int[] current = new int[1];
+        nvml.callIfOffered("nvmlDeviceGetMigMode", device, current, new int[1]);
+        return current[0] != 0;
+    }
+
+    private ComputeMode computeMode() throws NvmlException {
+        int[] mode = new int[1];
+        nvml.callIfOffered("nvmlDeviceGetComputeMode", device, mode);
+        // nvmlComputeMode_t. Both 3 and the obsolete 1, "exclusive thread", allow one context.
+        return switch (mode[0]) {
+            case 0 -> ComputeMode.DEFAULT;
+            case 2 -> ComputeMode.PROHIBITED;
+            default -> ComputeMode.EXCLUSIVE_PROCESS;
+        };
     }
 
     private MemoryInfo memory() throws NvmlException {

@@ -33,7 +33,7 @@ final class NvmlLibrary {
     /** False if the card or the driver does not offer the function. */
     boolean callIfOffered(String function, Object... arguments) throws NvmlException {
         int code = code(function, arguments);
-        if (code != 0 && code != NvmlException.NOT_SUPPORTED && code != NvmlException.FUNCTION_NOT_FOUND) {
+        if (code != 0 && !NvmlException.isNotOffered(code)) {
             throw new NvmlException(function, code);
         }
         return code == 0;

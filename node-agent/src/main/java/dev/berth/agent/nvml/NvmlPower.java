@@ -3,6 +3,7 @@ package dev.berth.agent.nvml;
 import com.sun.jna.Pointer;
 import dev.berth.agent.gpu.CardRange;
 import dev.berth.agent.gpu.CardSample;
+import dev.berth.agent.gpu.ClockReading;
 import dev.berth.agent.gpu.Knob;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.gpu.SettingRefused;
@@ -19,6 +20,11 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class NvmlPower implements PowerDriver {
     private static final int NO_PERMISSION = 4;
     private static final int CLOCK_GRAPHICS = 0;
+    private static final int CLOCK_MEMORY = 2;
+
+    /** The clock event reason "applications clocks setting", which is somebody's choice and no throttling. */
+    private static final long CLOCKS_SETTING = 2;
+
     /** nvmlPciInfo_t, in ints. Its domain, bus and device follow 16 bytes of text. */
     private static final int PCI_INFO_INTS = 17;
 
@@ -72,6 +78,20 @@ public final class NvmlPower implements PowerDriver {
             return sensors.computeIfAbsent(uuid, _ -> new NvmlSensors()).read(device.nvml(), device.handle());
         } catch (NvmlException e) {
             return CardSample.NONE;
+        }
+    }
+
+    @Override
+    public Optional<ClockReading> clock(String uuid, Knob clock) {
+        try (Device device = device(uuid)) {
+            int type = clock == Knob.MemoryClock ? CLOCK_MEMORY : CLOCK_GRAPHICS;
+            int mhz = device.nvml().number("nvmlDeviceGetClockInfo", device.handle(), type);
+            // Drivers before 535 lack this function's newer name.
+            long reasons = NvmlSensors.word(device.nvml(), "nvmlDeviceGetCurrentClocksThrottleReasons", device.handle())
+                    .orElse(0);
+            return Optional.of(new ClockReading(mhz, (reasons & ~CLOCKS_SETTING) != 0));
+        } catch (NvmlException e) {
+            return Optional.empty();
         }
     }
 
@@ -159,7 +179,7 @@ public final class NvmlPower implements PowerDriver {
         NvmlSession session =
                 driver.borrow().orElseThrow(() -> new NvmlException("nvmlInit_v2", NvmlException.DRIVER_NOT_LOADED));
         try {
-            return new Device(session, session.library().handle("nvmlDeviceGetHandleByUUID", uuid));
+            return new Device(session, session.device(uuid));
         } catch (NvmlException e) {
             session.release();
             throw e;
@@ -174,9 +194,7 @@ public final class NvmlPower implements PowerDriver {
     }
 
     private static boolean isLasting(NvmlException e) {
-        return e.code() == NvmlException.NOT_SUPPORTED
-                || e.code() == NO_PERMISSION
-                || e.code() == NvmlException.FUNCTION_NOT_FOUND;
+        return NvmlException.isNotOffered(e.code()) || e.code() == NO_PERMISSION;
     }
 
     private static SettingRefused refusal(NvmlException e) {

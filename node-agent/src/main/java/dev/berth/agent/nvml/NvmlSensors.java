@@ -2,7 +2,6 @@ package dev.berth.agent.nvml;
 
 import com.sun.jna.Pointer;
 import dev.berth.agent.gpu.CardSample;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -16,12 +15,7 @@ import java.util.OptionalLong;
 /** Reads one card's sensors. Structures are passed as arrays of words, which assumes a little-endian machine. */
 final class NvmlSensors {
     private static final int CLOCK_GRAPHICS = 0;
-    private static final int NOT_FOUND = 6;
-
-    // nvmlFieldValue_t: field and scope, timestamp, latency, type and return code, value.
-    private static final int FIELD_WORDS = 5;
     private static final long EVERY_LINK = 0xffffffffL << 32;
-    private static final int TYPE_UNSIGNED_INT = 1;
 
     /** Instant power in mW, NVLink's KiB sent and received, and PCIe's bytes sent and received. */
     private static final List<Long> FIELDS = List.of(186L, 138 | EVERY_LINK, 139 | EVERY_LINK, 197L, 198L);
@@ -49,21 +43,11 @@ final class NvmlSensors {
     }
 
     private static List<OptionalLong> fields(NvmlLibrary nvml, Pointer device) {
-        long[] words = new long[FIELDS.size() * FIELD_WORDS];
-        for (int i = 0; i < FIELDS.size(); i++) {
-            words[i * FIELD_WORDS] = FIELDS.get(i);
-        }
         try {
-            nvml.call("nvmlDeviceGetFieldValues", device, FIELDS.size(), words);
+            return FieldValues.read(nvml, device, FIELDS);
         } catch (NvmlException e) {
             return Collections.nCopies(FIELDS.size(), OptionalLong.empty());
         }
-        List<OptionalLong> values = new ArrayList<>();
-        for (int at = 0; at < words.length; at += FIELD_WORDS) {
-            long value = (int) words[at + 3] == TYPE_UNSIGNED_INT ? words[at + 4] & 0xffffffffL : words[at + 4];
-            values.add(words[at + 3] >>> 32 == 0 ? OptionalLong.of(value) : OptionalLong.empty());
-        }
-        return values;
     }
 
     private Optional<Map<Long, Integer>> processes(NvmlLibrary nvml, Pointer device) {
@@ -79,7 +63,7 @@ final class NvmlSensors {
             if (e.code() == NvmlException.INSUFFICIENT_SIZE) {
                 samples = new long[Math.clamp(2L * count[0], 1, MOST_SAMPLES) * SAMPLE_WORDS];
             }
-            return e.code() == NOT_FOUND ? Optional.of(Map.of()) : Optional.empty();
+            return e.code() == NvmlException.NOT_FOUND ? Optional.of(Map.of()) : Optional.empty();
         }
         Map<Long, Integer> percent = new HashMap<>();
         Map<Long, Long> newest = new HashMap<>();
@@ -93,7 +77,7 @@ final class NvmlSensors {
     }
 
     /** For a function whose last parameter receives at most eight bytes. */
-    private static OptionalLong word(NvmlLibrary nvml, String function, Object... leading) {
+    static OptionalLong word(NvmlLibrary nvml, String function, Object... leading) {
         long[] out = new long[1];
         Object[] arguments = Arrays.copyOf(leading, leading.length + 1);
         arguments[leading.length] = out;

@@ -1,25 +1,35 @@
 package dev.berth.agent.nvml;
 
+import com.sun.jna.Pointer;
 import dev.berth.agent.gpu.CardReading;
 import dev.berth.agent.gpu.DriverException;
+import dev.berth.agent.gpu.Faults;
 import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.Sensors;
 import dev.berth.agent.gpu.Unavailable;
+import dev.berth.agent.gpu.XidEvent;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** The library between one {@code nvmlInit} and its shutdown. Any call here can hang. */
+/**
+ * The library between one {@code nvmlInit} and its shutdown. Any call here can hang. NVML opens a GPU when its handle is
+ * first asked for, and closes it only at the shutdown.
+ */
 final class NvmlSession {
     private final NvmlLibrary nvml;
-    private final Map<Integer, FaultQueries> faults = new ConcurrentHashMap<>();
+    private final XidListener xids;
+    private final Set<Integer> openIndexes = ConcurrentHashMap.newKeySet();
+    private final Map<String, Pointer> deviceByUuid = new ConcurrentHashMap<>();
     private final AtomicInteger users = new AtomicInteger(1);
 
-    private NvmlSession(NvmlLibrary nvml) {
+    private NvmlSession(NvmlLibrary nvml, XidListener xids) {
         this.nvml = nvml;
+        this.xids = xids;
     }
 
     static NvmlSession open(String libraryName) throws NvmlException, DriverException {
@@ -40,7 +50,12 @@ final class NvmlSession {
         } finally {
             output.discard();
         }
-        return new NvmlSession(nvml);
+        try {
+            return new NvmlSession(nvml, XidListener.open(nvml));
+        } catch (NvmlException e) {
+            nvml.code("nvmlShutdown");
+            throw e;
+        }
     }
 
     NvmlLibrary library() {
@@ -51,11 +66,15 @@ final class NvmlSession {
         if (!acquire()) {
             return unknown(index, Unavailable.NVML_QUERY_FAILED, "the driver was closed");
         }
+        String uuid = null;
         try {
-            return new NvmlCard(nvml, nvml.handle("nvmlDeviceGetHandleByIndex_v2", index))
-                    .read(index, lists, faults.computeIfAbsent(index, _ -> new FaultQueries(nvml)));
+            Pointer device = device(index);
+            uuid = nvml.text("nvmlDeviceGetUUID", device);
+            deviceByUuid.put(uuid, device);
+            xids.register(device, uuid);
+            return new NvmlCard(nvml, device).read(index, uuid, lists);
         } catch (NvmlException e) {
-            return unknown(index, e.reason(), e.getMessage());
+            return NvmlCard.failed(index, Optional.ofNullable(uuid), Optional.empty(), Faults.NONE, e);
         } finally {
             release();
         }
@@ -69,7 +88,7 @@ final class NvmlSession {
         try {
             List<Glance> glances = new ArrayList<>();
             for (int index = 0; index < cards; index++) {
-                glances.add(new NvmlCard(nvml, nvml.handle("nvmlDeviceGetHandleByIndex_v2", index)).glance());
+                glances.add(new NvmlCard(nvml, device(index)).glance());
             }
             return glances;
         } catch (NvmlException e) {
@@ -81,10 +100,32 @@ final class NvmlSession {
 
     Optional<Sensors> sensors(String uuid) {
         try {
-            return Optional.of(new NvmlCard(nvml, nvml.handle("nvmlDeviceGetHandleByUUID", uuid)).sensors());
+            return Optional.of(new NvmlCard(nvml, device(uuid)).sensors());
         } catch (NvmlException e) {
             return Optional.empty();
         }
+    }
+
+    /** Finds only the GPUs that this session has read. NVML's own search by UUID would open other GPUs on its way. */
+    Pointer device(String uuid) throws NvmlException {
+        Pointer device = deviceByUuid.get(uuid);
+        if (device == null) {
+            throw new NvmlException("The search for " + uuid, NvmlException.NOT_FOUND);
+        }
+        return device;
+    }
+
+    private Pointer device(int index) throws NvmlException {
+        openIndexes.add(index);
+        return nvml.handle("nvmlDeviceGetHandleByIndex_v2", index);
+    }
+
+    boolean hasOpened(int index) {
+        return openIndexes.contains(index);
+    }
+
+    List<XidEvent> pollXids() {
+        return xids.poll();
     }
 
     /** False if the session has ended. Otherwise it lasts until {@link #release}. */
@@ -95,9 +136,22 @@ final class NvmlSession {
     /** The last user shuts the library down, so that nothing is freed under a call that hangs. */
     void release() {
         if (users.decrementAndGet() == 0) {
-            faults.values().forEach(FaultQueries::close);
-            nvml.code("nvmlShutdown");
+            shutDown();
         }
+    }
+
+    /** Ends the session now, unless a call is under way. Returns whether it has ended. */
+    boolean endIfIdle() {
+        boolean idle = users.compareAndSet(1, 0);
+        if (idle) {
+            shutDown();
+        }
+        return idle;
+    }
+
+    private void shutDown() {
+        xids.close();
+        nvml.code("nvmlShutdown");
     }
 
     static CardReading unknown(int index, Unavailable reason, String detail) {

@@ -53,9 +53,7 @@ final class ProcessLists {
         try {
             return listByBestVersion(device, kind);
         } catch (NvmlException e) {
-            boolean notOffered =
-                    e.code() == NvmlException.NOT_SUPPORTED || e.code() == NvmlException.FUNCTION_NOT_FOUND;
-            if (notOffered && kind != GpuProcess.Kind.Compute) {
+            if (NvmlException.isNotOffered(e.code()) && kind != GpuProcess.Kind.Compute) {
                 return List.of();
             }
             throw e;

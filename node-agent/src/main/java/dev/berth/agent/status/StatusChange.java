@@ -47,6 +47,8 @@ public enum StatusChange {
                                 List.of(),
                                 gpu.available(),
                                 gpu.reason(),
+                                gpu.fault(),
+                                gpu.exclusiveProcess(),
                                 List.of(),
                                 null,
                                 null,

@@ -1,5 +1,7 @@
 package dev.berth.agent.status;
 
+import dev.berth.agent.gpu.ComputeMode;
+import dev.berth.agent.gpu.Unavailable;
 import dev.berth.agent.ledger.Card;
 import dev.berth.agent.ledger.CardLoad;
 import dev.berth.agent.ledger.Ledger;
@@ -66,6 +68,8 @@ public final class StatusReport {
                         .toList(),
                 reason.isEmpty(),
                 reason.or(() -> rules.remark(card)).orElse(null),
+                rules.fault(card.uuid()).orElse(null),
+                card.computeMode() == ComputeMode.EXCLUSIVE_PROCESS,
                 card.occupants().stream()
                         .flatMap(occupant -> podProcess(occupant).stream())
                         .toList(),
@@ -106,7 +110,9 @@ public final class StatusReport {
 
     private static Condition ready(Survey survey, List<Condition> previous, Instant now) {
         String problems = String.join("; ", survey.problems());
-        long measured = survey.cards().stream().filter(Card::measured).count();
+        long measured = survey.cards().stream()
+                .filter(card -> card.measured() || card.failedWith(Unavailable.CLOSED_FOR_RESET))
+                .count();
         if (measured > 0) {
             String message = "The agent reads %s %s.".formatted(measured, measured == 1 ? "card" : "cards");
             return Conditions.next(

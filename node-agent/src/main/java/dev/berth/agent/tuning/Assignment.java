@@ -8,6 +8,7 @@ import dev.berth.agent.ledger.Card;
 import dev.berth.agent.phase.CardLook;
 import dev.berth.agent.process.Occupant;
 import dev.berth.api.GpuNodeSpec;
+import dev.berth.api.GpuShare;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodRef;
 import java.time.Duration;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** What the agent's main loop last knew: the cards and their processes, the grants in force, and the policy. */
 public record Assignment(
@@ -32,6 +34,17 @@ public record Assignment(
                 pods,
                 Optional.ofNullable(spec.policyName()),
                 spec.policyOrDefaults().gridKgCo2PerKwh());
+    }
+
+    /** Whether the GPU has no process, and no pod that may be starting one. */
+    boolean isVacant(Card gpu) {
+        Stream<String> booked =
+                bookings.stream().flatMap(booking -> booking.gpus().stream()).map(GrantAnswer.Use::uuid);
+        Stream<String> proposed =
+                spec.grants().stream().flatMap(grant -> grant.gpus().stream()).map(GpuShare::uuid);
+        return gpu.measured()
+                && gpu.occupants().isEmpty()
+                && Stream.concat(booked, proposed).noneMatch(gpu.uuid()::equals);
     }
 
     /** A display server is on many cards, and is nobody to slow down until it draws. */

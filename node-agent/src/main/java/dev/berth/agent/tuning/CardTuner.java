@@ -6,11 +6,11 @@ import dev.berth.agent.gpu.SettingRefused;
 import dev.berth.agent.journal.Journal;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -19,7 +19,8 @@ final class CardTuner {
     private final String uuid;
     private final PowerDriver driver;
     private final Journal journal;
-    private final Map<Knob, Long> applied = new EnumMap<>(Knob.class);
+    private final Map<Knob, Long> applied = new ConcurrentHashMap<>();
+    private final Set<Knob> abandoned = ConcurrentHashMap.newKeySet();
     private final Map<Knob, String> refused = new ConcurrentHashMap<>();
 
     CardTuner(String uuid, PowerDriver driver, Journal journal) {
@@ -35,7 +36,10 @@ final class CardTuner {
         for (Knob knob : Knob.values()) {
             Long value = wanted.get(knob);
             try {
-                if (value == null || refused.containsKey(knob)) {
+                if (abandoned.contains(knob)) {
+                    forget(knob);
+                    abandoned.remove(knob);
+                } else if (value == null || refused.containsKey(knob)) {
                     restore(knob);
                 } else if (!value.equals(applied.get(knob))) {
                     change(knob, value);
@@ -62,17 +66,33 @@ final class CardTuner {
         refused.clear();
     }
 
+    /** The value that was last put in force, if the knob has not been restored since. Any thread may ask. */
+    OptionalLong applied(Knob knob) {
+        Long value = applied.get(knob);
+        return value == null ? OptionalLong.empty() : OptionalLong.of(value);
+    }
+
+    /** Somebody else has set the knob, so the next {@link #apply} leaves it as it is. Any thread may call this. */
+    void abandon(Knob knob) {
+        abandoned.add(knob);
+    }
+
     private void change(Knob knob, long value) throws SettingRefused, IOException {
         Optional<Journal.Entry> known = journal.find(knob.name(), uuid);
         applied.remove(knob);
         try {
-            OptionalLong found = known.isPresent() ? known.get().found() : driver.get(uuid, knob);
+            OptionalLong current = driver.get(uuid, knob);
+            OptionalLong found = known.filter(entry -> !isChangedByOthers(entry, current))
+                    .map(Journal.Entry::found)
+                    .orElse(current);
             // An administrator's lower power limit may be protecting a circuit, so it is never raised.
             long target = knob == Knob.PowerLimit ? Math.min(value, found.orElse(value)) : value;
             if (found.equals(OptionalLong.of(target))) {
                 restore(knob);
             } else {
-                journal.record(new Journal.Entry(knob.name(), uuid, found));
+                // After a crash around the setter, either the old value or the new one is in force.
+                List<Long> written = current.isPresent() ? List.of(current.getAsLong(), target) : List.of();
+                journal.replace(new Journal.Entry(knob.name(), uuid, found, written));
                 driver.set(uuid, knob, OptionalLong.of(target));
             }
             applied.put(knob, value);
@@ -82,7 +102,7 @@ final class CardTuner {
             }
             refused.put(knob, line(knob, e));
             if (known.isEmpty()) {
-                journal.drop(new Journal.Entry(knob.name(), uuid, OptionalLong.empty()));
+                forget(knob);
             }
         }
     }
@@ -91,9 +111,22 @@ final class CardTuner {
         applied.remove(knob);
         Optional<Journal.Entry> entry = journal.find(knob.name(), uuid);
         if (entry.isPresent()) {
-            driver.set(uuid, knob, entry.get().found());
-            journal.drop(entry.get());
+            if (!isChangedByOthers(entry.get(), driver.get(uuid, knob))) {
+                driver.set(uuid, knob, entry.get().found());
+            }
+            forget(knob);
         }
+    }
+
+    private void forget(Knob knob) throws IOException {
+        applied.remove(knob);
+        journal.drop(new Journal.Entry(knob.name(), uuid, OptionalLong.empty()));
+    }
+
+    private static boolean isChangedByOthers(Journal.Entry entry, OptionalLong current) {
+        return current.isPresent()
+                && !entry.written().isEmpty()
+                && !entry.written().contains(current.getAsLong());
     }
 
     private String line(Knob knob, SettingRefused refusal) {

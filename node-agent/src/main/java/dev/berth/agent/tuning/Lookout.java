@@ -3,6 +3,8 @@ package dev.berth.agent.tuning;
 import dev.berth.agent.cpu.PodCgroups;
 import dev.berth.agent.gpu.CardRange;
 import dev.berth.agent.gpu.CardSample;
+import dev.berth.agent.gpu.ClockReading;
+import dev.berth.agent.gpu.Knob;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.host.SharedFolders;
 import dev.berth.agent.ledger.Card;
@@ -10,12 +12,14 @@ import dev.berth.agent.phase.CardLook;
 import dev.berth.agent.phase.Look;
 import dev.berth.agent.phase.PodActivity;
 import dev.berth.agent.phase.Seconds;
+import dev.berth.agent.power.ClockLockDetector.Load;
 import dev.berth.api.PowerPolicySpec;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +31,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +39,11 @@ import org.jspecify.annotations.Nullable;
 final class Lookout {
     private static final Duration PATIENCE = Duration.ofSeconds(1);
     private static final double CGROUP_SEARCH_S = 2;
+    private static final int BUSY_PERCENT = 50;
+
+    private record Reading(CardSample sample, Map<Knob, ClockReading> clocks) {
+        static final Reading NONE = new Reading(CardSample.NONE, Map.of());
+    }
 
     private final PowerDriver driver;
     private final ExecutorService threads;
@@ -43,7 +51,7 @@ final class Lookout {
     private final SharedFolders folders;
     private final Map<String, CardRange> ranges = new ConcurrentHashMap<>();
     private final Map<String, String> busIds = new ConcurrentHashMap<>();
-    private final Map<String, Future<CardSample>> reads = new HashMap<>();
+    private final Map<String, Future<Reading>> reads = new HashMap<>();
     private final Map<String, PodWatch> watches = new HashMap<>();
     private Map<String, Path> cgroupByPod = Map.of();
     private @Nullable Duration searchedAt;
@@ -55,14 +63,16 @@ final class Lookout {
         this.folders = folders;
     }
 
-    /** {@code unlockable} names the cards that have refused a clock lock. */
-    Look take(Assignment assignment, Predicate<String> unlockable, Supplier<Duration> uptime, InstantSource clock)
+    Look take(Assignment assignment, ClockLocks locks, Supplier<Duration> uptime, InstantSource clock)
             throws InterruptedException {
-        Map<String, Future<CardSample>> asked = new HashMap<>();
+        Map<String, Future<Reading>> asked = new HashMap<>();
+        boolean controlling = assignment.spec().policyOrDefaults().mode() != PowerPolicySpec.Mode.Observe;
         for (Card card : assignment.cards()) {
-            Future<CardSample> earlier = reads.get(card.uuid());
+            Future<Reading> earlier = reads.get(card.uuid());
             if (earlier == null || earlier.isDone()) {
-                asked.put(card.uuid(), threads.submit(() -> read(card.uuid())));
+                // A clock's floor shows only on a vacant GPU, so that is watched also while the agent only observes.
+                boolean withClocks = controlling || assignment.isVacant(card);
+                asked.put(card.uuid(), threads.submit(() -> read(card.uuid(), withClocks)));
             }
         }
         reads.putAll(asked);
@@ -70,10 +80,13 @@ final class Lookout {
         Set<String> granted = assignment.payers().pods().keySet();
         List<CardLook> cards = new ArrayList<>();
         for (Card card : assignment.cards()) {
-            CardSample sample = await(asked.get(card.uuid()), deadline);
+            Reading reading = await(asked.get(card.uuid()), deadline);
             CardRange range = ranges.getOrDefault(card.uuid(), CardRange.UNKNOWN);
-            cards.add(Assignment.look(
-                    card, unlockable.test(card.uuid()) ? range.withoutClockLock() : range, sample, granted));
+            Load load = assignment.isVacant(card)
+                    ? Load.VACANT
+                    : reading.sample.utilizationPercent().orElse(0) >= BUSY_PERCENT ? Load.BUSY : Load.LIGHT;
+            locks.observe(card.uuid(), range, reading.clocks, load, uptime.get());
+            cards.add(Assignment.look(card, locks.restrict(card.uuid(), range), reading.sample, granted));
         }
         Duration now = uptime.get();
         boolean paced = assignment.spec().policyOrDefaults().mode() == PowerPolicySpec.Mode.Adaptive;
@@ -85,19 +98,26 @@ final class Lookout {
         return Map.copyOf(busIds);
     }
 
-    private CardSample read(String uuid) {
+    private Reading read(String uuid, boolean withClocks) {
         if (!ranges.containsKey(uuid)) {
             driver.range(uuid).ifPresent(range -> ranges.put(uuid, range));
             driver.busId(uuid).ifPresent(busId -> busIds.put(uuid, busId));
         }
-        return driver.sample(uuid);
+        Map<Knob, ClockReading> clocks = new EnumMap<>(Knob.class);
+        for (Knob knob : Knob.CLOCKS) {
+            if (withClocks
+                    && ranges.getOrDefault(uuid, CardRange.UNKNOWN).table(knob).size() > 1) {
+                driver.clock(uuid, knob).ifPresent(clock -> clocks.put(knob, clock));
+            }
+        }
+        return new Reading(driver.sample(uuid), clocks);
     }
 
-    private static CardSample await(@Nullable Future<CardSample> read, long deadlineNanos) throws InterruptedException {
+    private static Reading await(@Nullable Future<Reading> read, long deadlineNanos) throws InterruptedException {
         try {
-            return read == null ? CardSample.NONE : read.get(deadlineNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
+            return read == null ? Reading.NONE : read.get(deadlineNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
         } catch (TimeoutException e) {
-            return CardSample.NONE;
+            return Reading.NONE;
         } catch (ExecutionException e) {
             throw new IllegalStateException(e);
         }

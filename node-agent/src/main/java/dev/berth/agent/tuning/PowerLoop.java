@@ -6,9 +6,11 @@ import dev.berth.agent.cpu.CpuFrequency;
 import dev.berth.agent.cpu.PodCgroups;
 import dev.berth.agent.energy.Books;
 import dev.berth.agent.gpu.Glance;
+import dev.berth.agent.gpu.Knob;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.host.SharedFolders;
 import dev.berth.agent.journal.Journal;
+import dev.berth.agent.phase.CardLook;
 import dev.berth.agent.phase.Look;
 import dev.berth.agent.power.Governor;
 import dev.berth.agent.power.Plan;
@@ -47,6 +49,7 @@ public final class PowerLoop implements AutoCloseable {
     private final Runnable onNews;
     private final Lookout lookout;
     private final Tuners tuners;
+    private final ClockLocks locks;
     private final CpuLoop cpu;
     private final Thread loop = Thread.ofPlatform().name("power").daemon().unstarted(this::run);
     private PowerPolicySpec policy = PowerPolicySpec.DEFAULTS;
@@ -62,6 +65,7 @@ public final class PowerLoop implements AutoCloseable {
         cpu = new CpuLoop(host.sysRoot(), host.journal());
         lookout = new Lookout(driver, threads, new PodCgroups(host.sysRoot()), host.folders());
         tuners = new Tuners(driver, host.journal(), new CpuFrequency(host.sysRoot(), host.journal()), threads);
+        locks = new ClockLocks(tuners, host.journal().sibling("unlocked-clocks"));
     }
 
     /** What an earlier run left changed is restored at once, with or without an API server. {@code onNews} runs when a phase or the condition changes. */
@@ -77,7 +81,11 @@ public final class PowerLoop implements AutoCloseable {
         if (books == null) {
             Books opened = new Books(PowerReport.usageIn(stored), bootId.equals(stored.bootId()));
             report = new PowerReport(
-                    opened.usage(), next.spec().policyOrDefaults().mode(), List.of(), SchedulerState.HANDS_OFF);
+                    opened.usage(),
+                    next.spec().policyOrDefaults().mode(),
+                    List.of(),
+                    List.of(),
+                    SchedulerState.HANDS_OFF);
             books = opened;
         }
         Assignment last = assignment;
@@ -153,7 +161,7 @@ public final class PowerLoop implements AutoCloseable {
             return current.pollInterval();
         }
         Books.Payers payers = current.payers();
-        Look look = lookout.take(current, tuners::refusesClockLock, this::uptime, clock);
+        Look look = lookout.take(current, locks, this::uptime, clock);
         Plan plan = governor.next(look, open.meter(look, payers), policy);
         repose.looked(governor.latestByPod(), look.at());
         List<Trouble> troubles = tuners.follow(plan, policy.mode() != PowerPolicySpec.Mode.Observe, look.at());
@@ -162,12 +170,22 @@ public final class PowerLoop implements AutoCloseable {
         open.follow(look.at(), plan);
         open.close(payers.pods().keySet(), clock.instant());
         PowerReport last = report;
-        PowerReport next = new PowerReport(open.usage(), policy.mode(), troubles, cpu.state());
+        PowerReport next = new PowerReport(open.usage(), policy.mode(), troubles, maybeLocked(look), cpu.state());
         report = next;
         if (last == null || next.isNewsAfter(last)) {
             onNews.run();
         }
         return plan.nextLook(current.pollInterval());
+    }
+
+    /** The GPUs with pods whose graphics clock is left alone, because it may be locked. */
+    private List<String> maybeLocked(Look look) {
+        return look.cards().stream()
+                .filter(gpu -> policy.mode() != PowerPolicySpec.Mode.Observe
+                        && !gpu.pidsByPod().isEmpty())
+                .map(CardLook::uuid)
+                .filter(uuid -> locks.mayBeLocked(uuid, Knob.GraphicsClock))
+                .toList();
     }
 
     private void giveBack() throws InterruptedException {

@@ -26,9 +26,16 @@ public final class PowerReport {
     private final Usage usage;
     private final PowerPolicySpec.Mode mode;
     private final List<Trouble> troubles;
+    private final List<String> maybeLockedUuids;
     private final SchedulerState cpu;
 
-    PowerReport(Usage usage, PowerPolicySpec.Mode mode, List<Trouble> troubles, SchedulerState cpu) {
+    PowerReport(
+            Usage usage,
+            PowerPolicySpec.Mode mode,
+            List<Trouble> troubles,
+            List<String> maybeLockedUuids,
+            SchedulerState cpu) {
+        this.maybeLockedUuids = maybeLockedUuids;
         this.cpu = cpu;
         this.usage = usage;
         this.mode = mode;
@@ -78,6 +85,7 @@ public final class PowerReport {
         return mode != last.mode
                 || !cpu.equals(last.cpu)
                 || !troubles.equals(last.troubles)
+                || !maybeLockedUuids.equals(last.maybeLockedUuids)
                 || !phases().equals(last.phases());
     }
 
@@ -130,7 +138,14 @@ public final class PowerReport {
                         GpuNodeStatus.POWER_CONTROL,
                         true,
                         "Controlling",
-                        "The cards follow mode " + mode + ".",
+                        "The GPUs follow mode " + mode + "." + clockNote(),
                         now);
+    }
+
+    private String clockNote() {
+        return maybeLockedUuids.isEmpty()
+                ? ""
+                : " The clocks of these are left alone, because they have not been seen to be unlocked: %s."
+                        .formatted(String.join(", ", maybeLockedUuids));
     }
 }

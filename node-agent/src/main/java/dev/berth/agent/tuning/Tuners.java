@@ -13,6 +13,7 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutorService;
@@ -80,9 +81,21 @@ final class Tuners {
                         && cards.values().stream().allMatch(card -> card.lane().hasFinished(Map.of())));
     }
 
-    boolean refusesClockLock(String uuid) {
+    boolean refuses(String uuid, Knob knob) {
         Tuned card = cards.get(uuid);
-        return card != null && card.tuner().refusals().containsKey(Knob.GraphicsClock);
+        return card != null && card.tuner().refusals().containsKey(knob);
+    }
+
+    OptionalLong applied(String uuid, Knob knob) {
+        Tuned card = cards.get(uuid);
+        return card == null ? OptionalLong.empty() : card.tuner().applied(knob);
+    }
+
+    /** Gives a knob up without restoring it. */
+    void abandon(String uuid, Knob knob) {
+        Tuned card = tuned(uuid);
+        card.tuner().abandon(knob);
+        card.lane().forget();
     }
 
     void forgetRefusals() {

@@ -2,6 +2,8 @@ package dev.berth.agent.guest;
 
 import dev.berth.agent.gpu.CardRange;
 import dev.berth.agent.gpu.CardSample;
+import dev.berth.agent.gpu.ClockReading;
+import dev.berth.agent.gpu.ComputeMode;
 import dev.berth.agent.gpu.Faults;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.Knob;
@@ -123,6 +125,11 @@ final class BenchNode implements PowerDriver, AutoCloseable {
     }
 
     @Override
+    public Optional<ClockReading> clock(String uuid, Knob clock) {
+        return Optional.empty();
+    }
+
+    @Override
     public OptionalLong get(String uuid, Knob knob) throws SettingRefused {
         throw new SettingRefused("this card has no settings", true);
     }
@@ -157,7 +164,15 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                 usual.pollInterval(),
                 usual.unmanagedProcesses(),
                 usual.watchdog());
-        Card card = new Card(0, "GPU-0", "none", new Card.Memory(0, 0, 0), occupants, Faults.NONE, Optional.empty());
+        Card card = new Card(
+                0,
+                "GPU-0",
+                "none",
+                new Card.Memory(0, 0, 0),
+                occupants,
+                ComputeMode.DEFAULT,
+                Faults.NONE,
+                Optional.empty());
         GpuNodeSpec spec = new GpuNodeSpec(List.of(), "bench", policy, false);
         loop.assign(
                 new Assignment(

@@ -41,6 +41,11 @@ public final class SimulatedNode implements AutoCloseable {
         simctl("fault", arguments);
     }
 
+    /** Returns whether the GPU was reset, which fails while it is in use. */
+    public boolean tryReset(int index) throws Exception {
+        return start("fault", "--gpu " + index + " reset").waitFor() == 0;
+    }
+
     /** Returns the job's PID once it holds its memory on card 0. */
     public long run(String arguments) throws IOException {
         ProcessBuilder builder = new ProcessBuilder(
@@ -58,11 +63,15 @@ public final class SimulatedNode implements AutoCloseable {
     }
 
     private void simctl(String verb, String arguments) throws Exception {
-        Process simctl = new ProcessBuilder(command(List.of(SIM + "/bin/berth-simctl", verb, file), arguments))
-                .redirectErrorStream(true)
-                .start();
+        Process simctl = start(verb, arguments);
         String said = simctl.inputReader().readAllAsString();
         assertThat(simctl.waitFor()).as(said).isZero();
+    }
+
+    private Process start(String verb, String arguments) throws IOException {
+        return new ProcessBuilder(command(List.of(SIM + "/bin/berth-simctl", verb, file), arguments))
+                .redirectErrorStream(true)
+                .start();
     }
 
     private static List<String> command(List<String> start, String arguments) {

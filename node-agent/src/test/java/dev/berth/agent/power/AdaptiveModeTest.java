@@ -3,6 +3,7 @@ package dev.berth.agent.power;
 import static dev.berth.agent.power.Bench.Load.COMPUTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.gpu.Knob;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -48,7 +49,7 @@ class AdaptiveModeTest {
 
     @Test
     void usesThePowerLimitWhereClocksCannotBeLocked() {
-        node.range = Bench.H100.withoutClockLock();
+        node.range = Bench.H100.withoutLock(Knob.GraphicsClock);
         CardSetting setting = node.run(COMPUTE, 250).setting();
         assertThat(setting.graphicsMHz()).isEmpty();
         assertThat(setting.powerLimitW()).isPresent();

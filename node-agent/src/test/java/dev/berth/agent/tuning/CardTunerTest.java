@@ -12,6 +12,8 @@ import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CardTunerTest {
     private static final Map<Knob, Long> LOW =
@@ -43,6 +45,32 @@ class CardTunerTest {
     void anAdministratorsLimitIsNeverRaised() throws IOException {
         start().apply(Map.of(Knob.PowerLimit, 280_000L));
         assertThat(cards.setterCalls).hasValue(0);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"150000, false", "150000, true", "290000, false", "290000, true"})
+    void aLimitThatAnAdministratorSetsMeanwhileIsKept(long milliwatts, boolean changedAgain) throws IOException {
+        start().apply(LOW);
+        cards.settings.put("a PowerLimit", milliwatts);
+        if (changedAgain) {
+            start().apply(Map.of(Knob.PowerLimit, 200_000L));
+            assertThat(cards.settings).containsEntry("a PowerLimit", Math.min(milliwatts, 200_000L));
+        }
+        start().apply(Map.of());
+
+        assertThat(cards.settings).containsEntry("a PowerLimit", milliwatts);
+        assertThat(new Journal(state, "boot").entries()).isEmpty();
+    }
+
+    @Test
+    void aCrashBetweenTwoOfItsOwnLimitsIsNotTakenForAnAdministratorsChange() throws IOException {
+        start().apply(LOW);
+        cards.refusals.put(Knob.PowerLimit, new SettingRefused("timeout", false));
+        start().apply(Map.of(Knob.PowerLimit, 200_000L));
+        cards.refusals.clear();
+        start().apply(Map.of());
+
+        assertThat(cards.settings).isEqualTo(cards.asFound);
     }
 
     @Test

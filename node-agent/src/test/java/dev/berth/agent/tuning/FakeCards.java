@@ -2,6 +2,7 @@ package dev.berth.agent.tuning;
 
 import dev.berth.agent.gpu.CardRange;
 import dev.berth.agent.gpu.CardSample;
+import dev.berth.agent.gpu.ClockReading;
 import dev.berth.agent.gpu.Knob;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.gpu.SettingRefused;
@@ -48,6 +49,11 @@ final class FakeCards implements PowerDriver {
                 OptionalInt.empty(),
                 OptionalLong.empty(),
                 CardSample.Links.NONE);
+    }
+
+    @Override
+    public Optional<ClockReading> clock(String uuid, Knob clock) {
+        return Optional.empty();
     }
 
     @Override

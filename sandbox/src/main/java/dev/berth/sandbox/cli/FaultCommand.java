@@ -30,9 +30,10 @@ public final class FaultCommand implements Runnable {
             paramLabel = "FAULT",
             arity = "1..*",
             description = {
-                "For a card: error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak.",
+                "For a GPU: error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak.",
+                "An administrator's settings: compute-mode MODE, lock-clocks MIN MAX, power-limit WATTS.",
                 "For a node: no-driver, reload, driver-version VERSION.",
-                "To end them: clear."
+                "To end faults: clear. To reset a GPU that no process has open: reset."
             })
     List<String> fault = new ArrayList<>();
 

@@ -4,6 +4,7 @@ import static dev.berth.api.WorkloadState.Failed;
 import static dev.berth.api.WorkloadState.Running;
 import static dev.berth.api.WorkloadState.Succeeded;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkloadStatus;
@@ -174,6 +175,33 @@ class GuardsIT {
                         () -> assertThat(team.gpuNode().getStatus().grants()).isEmpty());
             } finally {
                 team.sandbox().fault("--node", team.node(), "clear");
+            }
+            assertThat(team.awaitStepping("work")).isNotEqualTo(first);
+            assertThat(team.printed(first, "checkpoint")).isEmpty();
+        }
+    }
+
+    @Test
+    void aHarmlessXidDisturbsNobodyAndAFatalOneThatTheAgentMissedLastsUntilTheReset() {
+        try (Team team = Commons.team(1)) {
+            String first = team.start(Work.of("work", "4Gi", 1).checkpointing());
+            team.sandbox().fault("--node", team.node(), "xid", "63");
+            team.eventually(() -> assertThat(
+                            team.kubectl("describe", "gpunode", team.node()).orThrow())
+                    .contains("GpuXid"));
+            assertThat(team.gpuNode().getStatus().gpus().getFirst().available()).isTrue();
+            assertThat(team.status("work").podName()).isEqualTo(first);
+
+            team.sandbox().kill("agent", "--node", team.node());
+            team.sandbox().fault("--node", team.node(), "xid", "119");
+            team.sandbox().start("agent", "--node", team.node());
+            try {
+                awaitReason(team, "reset_required");
+                team.await("work", WorkloadState.Queued);
+            } finally {
+                // The reset fails for as long as the job or the agent has the GPU open.
+                team.eventually(() ->
+                        assertThatNoException().isThrownBy(() -> team.sandbox().fault("--node", team.node(), "reset")));
             }
             assertThat(team.awaitStepping("work")).isNotEqualTo(first);
             assertThat(team.printed(first, "checkpoint")).isEmpty();

@@ -69,6 +69,23 @@ class PowerIT {
     }
 
     @Test
+    void anAdministratorsClockLockOutlastsPowerControl() {
+        try (Team team = Commons.team(1)) {
+            team.sandbox().fault("--node", team.node(), "lock-clocks", "300", "900");
+            try {
+                team.sandbox().apply(policy(team, "Phase")).orThrow();
+                team.start(Work.of("stalls", "1Gi", 0).flags("--phases", "DataLoading:1h"));
+                awaitSettings(team, List.of(900, 60.0, true));
+
+                team.kubectl("delete", "powerpolicy", team.name()).orThrow();
+                awaitSettings(team, List.of(900, 70.0, false));
+            } finally {
+                team.sandbox().fault("--node", team.node(), "lock-clocks", "300", String.valueOf(TOP_MHZ));
+            }
+        }
+    }
+
+    @Test
     void threePodsSharesAddUpAcrossARestartOfTheAgent() {
         try (Team team = Commons.team(1)) {
             team.sandbox().apply(policy(team, "Observe")).orThrow();
