@@ -72,6 +72,8 @@ record NearCard(
         } else if (tenants.stream()
                 .anyMatch(tenant -> request.exclusive() || tenant.grant().exclusive())) {
             detail = request.exclusive() ? "is in use, and the request is Exclusive" : "is held exclusively";
+        } else if (card.exclusiveProcess() && !tenants.isEmpty()) {
+            detail = "is in use, and its compute mode is EXCLUSIVE_PROCESS";
         } else if (needed > free) {
             detail = "has " + Figures.memory(free) + " free, " + Figures.memory(needed - free) + " too little"
                     + (card.otherMiB() > 0 ? "; " + Figures.memory(card.otherMiB()) + " is held outside Berth" : "");

@@ -1,5 +1,6 @@
 package dev.berth.agent.ledger;
 
+import dev.berth.agent.gpu.ComputeMode;
 import dev.berth.agent.process.Occupant;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;
@@ -59,6 +60,10 @@ public final class Admission {
             if (booking.exclusive()) {
                 return Optional.of(
                         "is booked for %s alone".formatted(booking.pod().qualifiedName()));
+            }
+            if (card.computeMode() == ComputeMode.EXCLUSIVE_PROCESS) {
+                return Optional.of("is in compute mode EXCLUSIVE_PROCESS, and %s is booked on it"
+                        .formatted(booking.pod().qualifiedName()));
             }
             if (grant.exclusive()) {
                 return Optional.of("cannot be had alone: %s is booked on it"

@@ -229,6 +229,7 @@ public final class SnapshotUpdater {
                 gpu.usableMiB(),
                 gpu.otherMiB(),
                 others,
+                gpu.exclusiveProcess(),
                 gpu.available() ? Optional.empty() : Optional.of(requireNonNullElse(gpu.reason(), "no reason given")));
     }
 

@@ -7,6 +7,7 @@ import java.util.Optional;
  *
  * @param otherMiB memory held outside every grant
  * @param others who holds that, in words
+ * @param exclusiveProcess its compute mode allows only one CUDA context, so it is given whole to one pod
  * @param unavailable why it takes no new grants
  */
 public record Gpu(
@@ -16,4 +17,5 @@ public record Gpu(
         long usableMiB,
         long otherMiB,
         String others,
+        boolean exclusiveProcess,
         Optional<String> unavailable) {}

@@ -13,7 +13,7 @@ public final class GpuInfo {
 
     GpuInfo(Gpu gpu, int maxPods) {
         this.gpu = gpu;
-        this.maxPods = maxPods;
+        this.maxPods = gpu.exclusiveProcess() ? 1 : maxPods;
     }
 
     public Gpu gpu() {

@@ -37,7 +37,8 @@ public final class GpuInventory {
         Set<List<List<Object>>> seen = new HashSet<>();
         this.nodes = all.stream()
                 .filter(node -> seen.add(node.gpus().stream()
-                        .map(gpu -> List.<Object>of(gpu.model(), gpu.usableMiB(), gpu.otherMiB()))
+                        .map(gpu ->
+                                List.<Object>of(gpu.model(), gpu.usableMiB(), gpu.otherMiB(), gpu.exclusiveProcess()))
                         .toList()))
                 .toList();
         this.models = nodes.stream()

@@ -12,7 +12,9 @@ public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels m
 
     /** The MiB that a grant on this GPU would be. A whole GPU means all that other processes have left of it. */
     public long sizeOn(Gpu gpu) {
-        return sizeOn(gpu.usableMiB(), gpu.usableMiB() - gpu.otherMiB());
+        long restMiB = gpu.usableMiB() - gpu.otherMiB();
+        long sizeMiB = sizeOn(gpu.usableMiB(), restMiB);
+        return gpu.exclusiveProcess() ? Math.max(restMiB, sizeMiB) : sizeMiB;
     }
 
     long sizeOn(long usableMiB, long restMiB) {

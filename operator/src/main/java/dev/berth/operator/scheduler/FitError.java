@@ -167,12 +167,18 @@ final class FitError {
                 .filter(allocation -> !snapshot.absentLater(allocation.id()))
                 .toList();
         String state = staying.size() >= gpu.maxPods()
-                ? "has its maxPodsPerGpu of " + gpu.maxPods()
+                ? podLimit(gpu)
                 : "has " + Sizes.format(Math.max(0, gpu.freeMiB(snapshot::absentLater))) + " free";
         return state
                 + (staying.isEmpty() ? "" : " beside " + names(staying))
                 + others(gpu.gpu())
                 + (staying.isEmpty() ? "" : ", and preemption cannot make room");
+    }
+
+    private static String podLimit(GpuInfo gpu) {
+        return gpu.gpu().exclusiveProcess()
+                ? "is in compute mode EXCLUSIVE_PROCESS, so nothing can run"
+                : "has its maxPodsPerGpu of " + gpu.maxPods();
     }
 
     private static String others(Gpu gpu) {

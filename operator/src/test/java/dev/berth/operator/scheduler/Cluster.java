@@ -127,7 +127,14 @@ final class Cluster {
                 name,
                 IntStream.range(0, gibs.length)
                         .mapToObj(i -> new Gpu(
-                                i, name + "/" + i, "NVIDIA G" + gibs[i], gibs[i] * 1024L, 0, "", Optional.empty()))
+                                i,
+                                name + "/" + i,
+                                "NVIDIA G" + gibs[i],
+                                gibs[i] * 1024L,
+                                0,
+                                "",
+                                false,
+                                Optional.empty()))
                         .toList());
         return this;
     }

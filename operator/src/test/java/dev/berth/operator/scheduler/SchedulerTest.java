@@ -95,10 +95,21 @@ class SchedulerTest {
 
     @Test
     void aWholeCardIsWhatADisplayServerLeaves() {
-        cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 200, "", Optional.empty())));
+        cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 200, "", false, Optional.empty())));
         cluster.add("job", "whole", 0);
 
         assertThat(cluster.plan().get("job")).isEqualTo(new Verdict.Place("a", List.of(new GpuShare("a/0", 14800))));
+    }
+
+    @Test
+    void aGpuInExclusiveProcessModeIsGivenWholeToOnePod() {
+        cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 0, "", true, Optional.empty())));
+        cluster.add("first", "1Gi", 0);
+        cluster.add("second", "1Gi", 0);
+
+        var plan = cluster.plan();
+        assertThat(plan.get("first")).isEqualTo(new Verdict.Place("a", List.of(new GpuShare("a/0", 15000))));
+        assertThat(plan.get("second")).isInstanceOf(Verdict.Parked.class);
     }
 
     @Test

@@ -122,7 +122,7 @@ final class Trace {
 
     private static NodeState host(String name, Rows.Row row) {
         List<Gpu> cards = IntStream.range(0, (int) row.number("gpu", RequestParser.MAX_GPUS))
-                .mapToObj(i -> new Gpu(i, name + "/" + i, row.text("model"), CARD_MIB, 0, "", Optional.empty()))
+                .mapToObj(i -> new Gpu(i, name + "/" + i, row.text("model"), CARD_MIB, 0, "", false, Optional.empty()))
                 .toList();
         return new NodeState(
                 new NodeFacts(name, Map.of(), List.of(), resources(row)),
