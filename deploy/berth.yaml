@@ -69,6 +69,8 @@ rules:
   - apiGroups: [""]
     resources: [nodes, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
+  # Berth applies what these say about GPUs, because its pods' GPU limits are zero.
+  - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list, watch]}
   # To withdraw a grant, and to fail the replacement of a Job's pod that overran its grant.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   # To know which Jobs have a podFailurePolicy.
@@ -364,7 +366,8 @@ webhooks:
         expression: >-
           object.metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
           || (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
-          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+          c.?resources.?limits.orValue({}).exists(k,
+          (k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')) && string(c.resources.limits[k]) != '0'))
     failurePolicy: Fail
     sideEffects: None
     admissionReviewVersions: [v1]
@@ -379,6 +382,22 @@ webhooks:
         expression: object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
     failurePolicy: Fail
     reinvocationPolicy: IfNeeded
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # Without it Kubernetes refuses a second "kubectl apply" of a pod that Berth has changed. So it may fail open.
+  - name: reapplied-pods.berth.dev
+    clientConfig:
+      service: {namespace: "berth-system", name: berth-webhook, path: /reapplied-pods}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
+    matchConditions:
+      - name: another-writer-changes-the-spec-of-a-pod-of-berths
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:berth-system:berth-operator'
+          && 'berth.dev/containers' in oldObject.metadata.?annotations.orValue({})
+          && object.spec != oldObject.spec
+    failurePolicy: Ignore
+    timeoutSeconds: 3
     sideEffects: None
     admissionReviewVersions: [v1]
   - name: ephemeral-containers.berth.dev
@@ -532,7 +551,8 @@ webhooks:
         expression: >-
           object.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
           || (object.spec.template.spec.?containers.orValue([]) + object.spec.template.spec.?initContainers.orValue([])).exists(c,
-          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+          c.?resources.?limits.orValue({}).exists(k,
+          (k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')) && string(c.resources.limits[k]) != '0'))
       - name: template-changes
         expression: oldObject == null || object.spec.template != oldObject.spec.template
     failurePolicy: Ignore
@@ -550,7 +570,8 @@ webhooks:
         expression: >-
           object.spec.jobTemplate.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
           || (object.spec.jobTemplate.spec.template.spec.?containers.orValue([]) + object.spec.jobTemplate.spec.template.spec.?initContainers.orValue([])).exists(c,
-          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+          c.?resources.?limits.orValue({}).exists(k,
+          (k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')) && string(c.resources.limits[k]) != '0'))
       - name: template-changes
         expression: oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
     failurePolicy: Ignore

@@ -81,11 +81,14 @@ spec:
                 type: object
               containers:
                 description: 'The containers that see the GPU and share the grant,
-                  comma-separated or as a list. Default: the first.'
+                  comma-separated or as a list. Default: those with an nvidia.com/gpu
+                  limit, else the default container, else the first that is neither
+                  injected nor a well-known proxy.'
                 x-kubernetes-preserve-unknown-fields: true
               gpuModels:
                 description: 'Acceptable models, comma-separated or as a list, such
-                  as A100,H100. Whole words are compared: A10 is not A100. Default:
+                  as A100,H100. Whole words are compared: A10 is not A100. A name
+                  after ~ may be part of a word, and a name after ! is excluded. Default:
                   any.'
                 x-kubernetes-preserve-unknown-fields: true
               gpus:

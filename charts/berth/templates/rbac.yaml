@@ -18,6 +18,8 @@ rules:
   - apiGroups: [""]
     resources: [nodes, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
+  # Berth applies what these say about GPUs, because its pods' GPU limits are zero.
+  - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list, watch]}
   # To withdraw a grant, and to fail the replacement of a Job's pod that overran its grant.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   # To know which Jobs have a podFailurePolicy.

@@ -19,7 +19,8 @@ webhooks:
         expression: >-
           object.metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
           || (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
-          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+          c.?resources.?limits.orValue({}).exists(k,
+          (k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')) && string(c.resources.limits[k]) != '0'))
     failurePolicy: Fail
     sideEffects: None
     admissionReviewVersions: [v1]
@@ -33,6 +34,21 @@ webhooks:
         expression: object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
     failurePolicy: Fail
     reinvocationPolicy: IfNeeded
+    sideEffects: None
+    admissionReviewVersions: [v1]
+  # Without it Kubernetes refuses a second "kubectl apply" of a pod that Berth has changed. So it may fail open.
+  - name: reapplied-pods.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/reapplied-pods" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
+    matchConditions:
+      - name: another-writer-changes-the-spec-of-a-pod-of-berths
+        expression: >-
+          request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:berth-operator'
+          && 'berth.dev/containers' in oldObject.metadata.?annotations.orValue({})
+          && object.spec != oldObject.spec
+    failurePolicy: Ignore
+    timeoutSeconds: 3
     sideEffects: None
     admissionReviewVersions: [v1]
   - name: ephemeral-containers.berth.dev
@@ -175,7 +191,8 @@ webhooks:
         expression: >-
           object.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
           || (object.spec.template.spec.?containers.orValue([]) + object.spec.template.spec.?initContainers.orValue([])).exists(c,
-          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+          c.?resources.?limits.orValue({}).exists(k,
+          (k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')) && string(c.resources.limits[k]) != '0'))
       - name: template-changes
         expression: oldObject == null || object.spec.template != oldObject.spec.template
     failurePolicy: Ignore
@@ -192,7 +209,8 @@ webhooks:
         expression: >-
           object.spec.jobTemplate.spec.template.?metadata.?annotations.orValue({}).exists(k, k in ['gpu-memory', 'gpu-fraction'])
           || (object.spec.jobTemplate.spec.template.spec.?containers.orValue([]) + object.spec.jobTemplate.spec.template.spec.?initContainers.orValue([])).exists(c,
-          c.?resources.?limits.orValue({}).exists(k, k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')))
+          c.?resources.?limits.orValue({}).exists(k,
+          (k.startsWith('nvidia.com/') || k.startsWith('volcano.sh/vgpu')) && string(c.resources.limits[k]) != '0'))
       - name: template-changes
         expression: oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
     failurePolicy: Ignore

@@ -63,7 +63,7 @@ final class Reference {
         }
         table(
                 "Annotations that Berth writes",
-                "Nobody else may set or change these on a pod.",
+                "Nobody else may change these on a pod. A pod that is created with an old grant in them is admitted afresh.",
                 "Annotation",
                 "Meaning");
         for (PodMark mark : PodMark.values()) {

@@ -20,8 +20,9 @@ public final class NodePin {
         terms.forEach(term -> term.withArrayProperty("matchFields").add(requirement(node)));
     }
 
-    /** Leaves the affinity as it was before the pin. */
-    public static void remove(ObjectNode spec, String node) {
+    /** Leaves the affinity as it was before the pin, and returns whether there was one. */
+    public static boolean remove(ObjectNode spec, String node) {
+        boolean found = false;
         boolean onlyThePin = false;
         for (JsonNode term : spec.at(TERMS)) {
             if (term.path("matchFields") instanceof ArrayNode fields
@@ -30,6 +31,7 @@ public final class NodePin {
                 if (fields.isEmpty()) {
                     ((ObjectNode) term).remove("matchFields");
                 }
+                found = true;
                 onlyThePin = term.isEmpty();
             }
         }
@@ -37,6 +39,7 @@ public final class NodePin {
             // An empty term would match no node.
             spec.withObject("/affinity/nodeAffinity").remove("requiredDuringSchedulingIgnoredDuringExecution");
         }
+        return found;
     }
 
     private static ObjectNode requirement(String node) {

@@ -56,7 +56,7 @@ public record GpuWorkloadSpec(
         String sharing,
 
         @JsonPropertyDescription(
-                "Acceptable models, comma-separated or as a list, such as A100,H100. Whole words are compared: A10 is not A100. Default: any.")
+                "Acceptable models, comma-separated or as a list, such as A100,H100. Whole words are compared: A10 is not A100. A name after ~ may be part of a word, and a name after ! is excluded. Default: any.")
         @Nullable
         JsonNode gpuModels,
 
@@ -69,7 +69,7 @@ public record GpuWorkloadSpec(
         Checkpoint checkpoint,
 
         @JsonPropertyDescription(
-                "The containers that see the GPU and share the grant, comma-separated or as a list. Default: the first.")
+                "The containers that see the GPU and share the grant, comma-separated or as a list. Default: those with an nvidia.com/gpu limit, else the default container, else the first that is neither injected nor a well-known proxy.")
         @Nullable
         JsonNode containers,
 

@@ -247,6 +247,7 @@ public final class Controllers implements AutoCloseable {
                 .toList());
         follow(cache.namespaces(), this::onNamespace);
         follow(cache.budgets(), this::onBudget);
+        follow(cache.limits().quotas(), (_, quota) -> queue.markQuota(quota.namespace()));
         follow(cache.nodes(), (_, node) -> onNode(node.facts().name()));
         follow(
                 cache.policies(),

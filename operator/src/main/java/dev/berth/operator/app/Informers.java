@@ -8,11 +8,13 @@ import dev.berth.operator.cache.InformerStore;
 import dev.berth.operator.cache.ObjectCache;
 import dev.berth.operator.cache.Storage;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.LimitRange;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.PersistentVolumeClaim;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.ResourceQuota;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
@@ -57,6 +59,8 @@ final class Informers {
                         watch(cache.namespaces(), Namespace::new),
                         watch(cache.budgets(), PodDisruptionBudget::new),
                         watch(cache.jobs(), Job::new),
+                        watch(cache.limits().quotas(), ResourceQuota::new),
+                        watch(cache.limits().ranges(), LimitRange::new),
                         watch(storage.claims(), PersistentVolumeClaim::new),
                         watch(storage.volumes(), PersistentVolume::new),
                         watch(storage.classes(), StorageClass::new),

@@ -133,7 +133,7 @@ final class Wiring {
         return new WebhookServer(
                 new InetSocketAddress(settings.webhookAddress, settings.webhookPort),
                 served.context(),
-                new PodAdmission(context.config(), caps, adopts, operatorUser, clock),
+                new PodAdmission(context.config(), cache, caps, adopts, operatorUser, clock),
                 new ResourceAdmission(client.getKubernetesSerialization(), context.pods(), caps, clock),
                 new EvictionAdmission(
                         new EvictionInterceptor(cache, requests, context.config(), context.ids(), clock), loop));

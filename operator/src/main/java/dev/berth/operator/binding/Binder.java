@@ -125,7 +125,7 @@ public final class Binder {
                 .collect(Collectors.toMap(GpuStatus::uuid, GpuStatus::totalMiB, Math::max));
         ObjectNode patch = PodWriter.patchFor(pod);
         injection
-                .annotations(pin, pod.request().containers(), totals)
+                .annotations(pin, pod.request().containers(), pod.containerGpus(), totals)
                 .forEach(patch.withObject("/metadata/annotations")::put);
         ArrayNode gates = patch.withArray("/spec/schedulingGates");
         pod.scheduling().gates().stream()

@@ -1,5 +1,6 @@
 package dev.berth.operator.binding;
 
+import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
@@ -22,9 +23,6 @@ public record Injection(Mode mode, String runtimeClass, String cdiKind) {
     public static final String NO_GPU = "void";
     public static final String NRI_PREFIX = "nvidia.cdi.k8s.io/container.";
 
-    /** A framework's own cap does not cover the CUDA context, so the fraction leaves this much of the grant for it. */
-    static final long CONTEXT_ALLOWANCE_MIB = 512;
-
     public enum Mode {
         /** NVIDIA_VISIBLE_DEVICES holds bare UUIDs. */
         ENV,
@@ -45,33 +43,26 @@ public record Injection(Mode mode, String runtimeClass, String cdiKind) {
      * The annotations that go on the pod as its gate is lifted. A pod's environment cannot change after creation, so
      * its variables refer to these.
      *
-     * @param totalMiB each card's whole memory, by UUID
+     * @param totalMiB each GPU's whole memory, by UUID
      */
-    public Map<String, String> annotations(Pin pin, List<String> containers, Map<String, Long> totalMiB) {
+    public Map<String, String> annotations(
+            Pin pin, List<String> containers, ContainerGpus asked, Map<String, Long> totalMiB) {
         Map<String, String> annotations = new TreeMap<>(pin.annotations());
-        String cdiNames = pin.uuids().stream().map(uuid -> cdiKind + "=" + uuid).collect(Collectors.joining(","));
-        annotations.put(
-                PodMark.VISIBLE_DEVICES.key(),
-                switch (mode) {
-                    case ENV -> String.join(",", pin.uuids());
-                    case CDI -> cdiNames;
-                    case NRI -> NO_GPU;
-                });
-        if (mode == Mode.NRI) {
-            containers.forEach(container -> annotations.put(NRI_PREFIX + container, cdiNames));
+        variables(pin.gpus(), totalMiB).forEach((mark, value) -> annotations.put(mark.key(), value));
+        containers.forEach(container -> addNriDevices(annotations, container, pin.gpus()));
+        List<ContainerGpus.Part> parts = asked.divide(pin.gpus().size(), containers);
+        for (int i = 0; i < parts.size(); i++) {
+            ContainerGpus.Part part = parts.get(i);
+            List<GpuShare> gpus = part.gpus().stream()
+                    .map(pin.gpus()::get)
+                    .map(gpu -> new GpuShare(
+                            gpu.uuid(), Math.min(gpu.vramMiB(), part.vram().on(gpu.vramMiB()))))
+                    .toList();
+            for (Map.Entry<PodMark, String> variable : variables(gpus, totalMiB).entrySet()) {
+                annotations.put(ContainerGpus.keyOf(variable.getKey(), i), variable.getValue());
+            }
+            addNriDevices(annotations, part.container(), gpus);
         }
-        annotations.put(
-                PodMark.VRAM_MIB.key(),
-                Long.toString(
-                        pin.gpus().stream().mapToLong(GpuShare::vramMiB).min().orElseThrow()));
-        annotations.put(
-                PodMark.VRAM_FRACTION.key(),
-                pin.gpus().stream()
-                        .map(gpu ->
-                                fraction(gpu.vramMiB(), Math.max(gpu.vramMiB(), totalMiB.getOrDefault(gpu.uuid(), 0L))))
-                        .min(Comparator.naturalOrder())
-                        .orElseThrow()
-                        .toPlainString());
         return annotations;
     }
 
@@ -84,8 +75,42 @@ public record Injection(Mode mode, String runtimeClass, String cdiKind) {
         };
     }
 
+    private Map<PodMark, String> variables(List<GpuShare> gpus, Map<String, Long> totalMiB) {
+        return Map.of(
+                PodMark.VISIBLE_DEVICES,
+                switch (mode) {
+                    case ENV -> gpus.stream().map(GpuShare::uuid).collect(Collectors.joining(","));
+                    case CDI -> cdiNames(gpus);
+                    case NRI -> NO_GPU;
+                },
+                PodMark.VRAM_MIB,
+                Long.toString(gpus.stream().mapToLong(GpuShare::vramMiB).min().orElseThrow()),
+                PodMark.VRAM_FRACTION,
+                gpus.stream()
+                        .map(gpu ->
+                                fraction(gpu.vramMiB(), Math.max(gpu.vramMiB(), totalMiB.getOrDefault(gpu.uuid(), 0L))))
+                        .min(Comparator.naturalOrder())
+                        .orElseThrow()
+                        .toPlainString());
+    }
+
+    private void addNriDevices(Map<String, String> annotations, String container, List<GpuShare> gpus) {
+        if (mode == Mode.NRI) {
+            annotations.put(NRI_PREFIX + container, cdiNames(gpus));
+        }
+    }
+
+    private String cdiNames(List<GpuShare> gpus) {
+        return gpus.stream().map(gpu -> cdiKind + "=" + gpu.uuid()).collect(Collectors.joining(","));
+    }
+
+    /**
+     * A framework's own cap leaves out the CUDA context, library workspaces, NCCL buffers and CUDA graphs. These take
+     * about 700 MiB, and up to 1.6 GiB in a distributed job.
+     */
     private static BigDecimal fraction(long grantMiB, long totalMiB) {
-        long forTensors = grantMiB - Math.min(CONTEXT_ALLOWANCE_MIB, grantMiB / 2);
+        long marginMiB = Math.min(Math.clamp(grantMiB / 5, 1024, 1792), grantMiB * 3 / 4);
+        long forTensors = grantMiB - marginMiB;
         return BigDecimal.valueOf(forTensors).divide(BigDecimal.valueOf(totalMiB), 4, RoundingMode.DOWN);
     }
 }

@@ -35,6 +35,7 @@ public final class ClusterCache {
     private final ObjectCache<Job, JobRecord> jobs = new ObjectCache<>(Job.class, Readers::job);
     private final ObjectCache<Lease, LeaseRecord> leases = new ObjectCache<>(Lease.class, Readers::lease);
     private final Storage storage = new Storage();
+    private final NamespaceLimits limits = new NamespaceLimits();
     private final List<ObjectCache<?, ?>> all = List.of(
             pods,
             nodes,
@@ -45,6 +46,8 @@ public final class ClusterCache {
             budgets,
             jobs,
             leases,
+            limits.quotas(),
+            limits.ranges(),
             storage.claims(),
             storage.volumes(),
             storage.classes(),
@@ -141,6 +144,10 @@ public final class ClusterCache {
 
     public ObjectCache<Lease, LeaseRecord> leases() {
         return leases;
+    }
+
+    public NamespaceLimits limits() {
+        return limits;
     }
 
     public Storage storage() {

@@ -1,5 +1,6 @@
 package dev.berth.operator.cache;
 
+import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
@@ -19,6 +20,7 @@ import java.util.Optional;
  * A pod that Berth has gated.
  *
  * @param typed the request as its annotations spell it
+ * @param quotaScopes see {@link QuotaScopes}
  * @param epoch see {@link PodMark#GRANT_EPOCH}
  * @param terminationGrace without the time that the webhook has added for the checkpoint
  */
@@ -31,6 +33,8 @@ public record GpuPod(
         Footprint footprint,
         GpuRequest request,
         Map<RequestKey, String> typed,
+        ContainerGpus containerGpus,
+        Map<String, String> quotaScopes,
         Lineage lineage,
         Scheduling scheduling,
         List<String> finalizers,

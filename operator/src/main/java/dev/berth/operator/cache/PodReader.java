@@ -3,6 +3,7 @@ package dev.berth.operator.cache;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
@@ -118,6 +119,11 @@ public final class PodReader {
                 plain.footprint(),
                 request,
                 typed,
+                PodMark.CONTAINER_GPUS
+                        .in(annotations)
+                        .flatMap(ContainerGpus::parse)
+                        .orElse(ContainerGpus.NONE),
+                QuotaScopes.of(spec, status),
                 lineage(meta, references),
                 scheduling,
                 List.copyOf(meta.getFinalizers()),

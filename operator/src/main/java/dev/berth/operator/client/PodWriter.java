@@ -38,7 +38,7 @@ public final class PodWriter {
                         .filter(each -> each.ref().uid().equals(pod.uid())));
     }
 
-    public CompletableFuture<?> create(String namespace, JsonNode pod, boolean dryRun) {
+    public CompletableFuture<JsonNode> create(String namespace, JsonNode pod, boolean dryRun) {
         ApiRequest request = ApiRequest.create("/api/v1/namespaces/" + namespace + "/pods", pod);
         return api.send(dryRun ? request.dryRun() : request, JsonNode.class);
     }

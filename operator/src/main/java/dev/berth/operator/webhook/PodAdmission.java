@@ -2,60 +2,55 @@ package dev.berth.operator.webhook;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.adoption.Adoption;
 import dev.berth.api.PodMark;
 import dev.berth.operator.binding.SchedulerConfig;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Predicate;
 
 /** Answers for pods, and for the objects that template them. */
 public final class PodAdmission {
     private final SchedulerConfig config;
+    private final ClusterCache cache;
     private final PriorityCaps caps;
-
     private final Predicate<String> adopts;
     private final String operatorUser;
     private final InstantSource clock;
 
     public PodAdmission(
             SchedulerConfig config,
+            ClusterCache cache,
             PriorityCaps caps,
             Predicate<String> adopts,
             String operatorUser,
             InstantSource clock) {
-        this.adopts = adopts;
         this.config = config;
+        this.cache = cache;
         this.caps = caps;
-
+        this.adopts = adopts;
         this.operatorUser = operatorUser;
         this.clock = clock;
     }
 
     public Review.Answer pod(Review review) {
         ObjectNode pod = review.object();
-        boolean fromOperator = review.user().equals(operatorUser);
-        // Anybody may bring an age, as a second call for the same pod does, but only the operator's is believed.
-        Set<PodMark> allowed = fromOperator ? Set.of(PodMark.QUEUED_AT, PodMark.SPEC_HASH) : Set.of(PodMark.QUEUED_AT);
-        PodCheck.Finding finding = PodCheck.of(pod, allowed, priority -> caps.problem(review.namespace(), priority));
-        if (!finding.problems().isEmpty()) {
-            return new Review.Deny(String.join("; ", finding.problems()));
+        try {
+            List<String> warnings = admit(review, pod, false);
+            // Anybody may bring an age, as a second call for the same pod does, but only the operator's is believed.
+            if (namesBerth(pod) && !review.user().equals(operatorUser)) {
+                pod.withObject("/metadata/annotations")
+                        .put(PodMark.QUEUED_AT.key(), clock.instant().toString());
+            }
+            return new Review.Allow(changesOf(pod), warnings);
+        } catch (InvalidValueException e) {
+            return new Review.Deny(String.valueOf(e.getMessage()));
         }
-        if (finding.containers().isEmpty()) {
-            return new Review.Allow(Map.of(), finding.warnings());
-        }
-        PodMutation.apply(pod, finding.containers(), config.injection());
-        List<String> warnings = new ArrayList<>(finding.warnings());
-        warnings.addAll(addCheckpointHooks(pod, finding));
-        if (!fromOperator) {
-            pod.withObject("/metadata/annotations")
-                    .put(PodMark.QUEUED_AT.key(), clock.instant().toString());
-        }
-        return new Review.Allow(changesOf(pod), warnings);
     }
 
     Review.Answer ephemeralContainers(Review review) {
@@ -79,44 +74,54 @@ public final class PodAdmission {
         if (!(review.object().at(path) instanceof ObjectNode template)) {
             return Review.Allow.AS_IS;
         }
-        List<String> warnings = new ArrayList<>();
         try {
-            warnings.addAll(adopts.test(review.namespace()) ? Adoption.apply(template) : List.of());
+            List<String> warnings = admit(review, template, adopts.test(review.namespace()));
+            if (!namesBerth(template) && namesBerth(review.object())) {
+                warnings.add("berth.dev annotations have no effect on the object itself; move them to " + field
+                        + ".metadata.annotations.");
+            }
+            return new Review.Allow(Map.of(), warnings);
         } catch (InvalidValueException e) {
             return new Review.Deny(field + ": " + e.getMessage());
         }
-        if (namesBerth(template)) {
-            PodCheck.Finding finding =
-                    PodCheck.of(template, Set.of(), priority -> caps.problem(review.namespace(), priority));
-            if (!finding.problems().isEmpty()) {
-                return new Review.Deny(field + ": " + String.join("; ", finding.problems()));
-            }
-            warnings.addAll(finding.warnings());
-            warnings.addAll(addCheckpointHooks(template, finding));
-        } else if (namesBerth(review.object())) {
-            warnings.add("berth.dev annotations have no effect on the object itself; move them to " + field
-                    + ".metadata.annotations.");
-        }
-        return new Review.Allow(Map.of(), warnings);
     }
 
     /** Only rewrites the request. The API server then calls {@link #pod}, as for any pod of Berth's. */
     Review.Answer adoption(Review review) {
         ObjectNode pod = review.object();
         try {
-            List<String> warnings = Adoption.apply(pod);
+            List<String> warnings = Adoption.apply(new CachedClusterView(cache, review.namespace()), pod, true);
             return new Review.Allow(namesBerth(pod) ? changesOf(pod) : Map.of(), warnings);
         } catch (InvalidValueException e) {
             return new Review.Deny(String.valueOf(e.getMessage()));
         }
     }
 
-    private List<String> addCheckpointHooks(ObjectNode pod, PodCheck.Finding finding) {
-        return finding.request()
-                .filter(request -> request.signal().isPresent())
-                .map(request ->
-                        PodMutation.addCheckpointHooks(pod, finding.containers(), config.checkpointGrace(request)))
-                .orElse(List.of());
+    /**
+     * Makes every change to a new pod, and returns the warnings.
+     *
+     * @throws InvalidValueException if the pod is refused
+     */
+    private List<String> admit(Review review, ObjectNode pod, boolean adopt) {
+        List<String> warnings =
+                new ArrayList<>(RestoredPod.reset(pod, review.user().equals(operatorUser)));
+        warnings.addAll(Adoption.apply(new CachedClusterView(cache, review.namespace()), pod, adopt));
+        if (!namesBerth(pod)) {
+            return warnings;
+        }
+        PodCheck.Finding finding = PodCheck.of(pod, priority -> caps.problem(review.namespace(), priority));
+        if (!finding.problems().isEmpty()) {
+            throw new InvalidValueException(String.join("; ", finding.problems()));
+        }
+        warnings.addAll(finding.warnings());
+        finding.request().filter(_ -> !finding.containers().isEmpty()).ifPresent(request -> {
+            PodMutation.apply(pod, request.gpus(), finding.containers(), config.injection());
+            if (request.signal().isPresent()) {
+                warnings.addAll(
+                        PodMutation.addCheckpointHooks(pod, finding.containers(), config.checkpointGrace(request)));
+            }
+        });
+        return warnings;
     }
 
     private static Map<String, JsonNode> changesOf(ObjectNode pod) {

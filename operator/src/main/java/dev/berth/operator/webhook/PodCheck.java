@@ -1,10 +1,14 @@
 package dev.berth.operator.webhook;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.adoption.Adoption;
+import dev.berth.adoption.Containers;
+import dev.berth.adoption.GpuLimits;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
+import dev.berth.request.NamespaceKey;
 import dev.berth.request.RequestKey;
 import dev.berth.request.RequestParser;
 import dev.berth.request.Spelling;
@@ -15,10 +19,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** Checks a pod, or a template of one, that has {@code berth.dev} annotations. */
 final class PodCheck {
@@ -36,12 +38,14 @@ final class PodCheck {
     private static final List<String> REQUEST_KEYS =
             Arrays.stream(RequestKey.values()).map(RequestKey::annotation).toList();
 
+    private final JsonNode pod;
     private final JsonNode spec;
     private final Map<String, String> annotations = new TreeMap<>();
     private final List<String> problems = new ArrayList<>();
     private final List<String> warnings = new ArrayList<>();
 
     private PodCheck(JsonNode pod) {
+        this.pod = pod;
         spec = pod.path("spec");
         pod.at("/metadata/annotations").forEachEntry((key, value) -> annotations.put(key, value.asText()));
     }
@@ -49,23 +53,16 @@ final class PodCheck {
     /**
      * Finds all that is wrong at once.
      *
-     * @param allowedMarks those of Berth's own annotations that this writer may bring
      * @param priorityProblem says what is wrong with stating a priority
      */
-    static Finding of(JsonNode pod, Set<PodMark> allowedMarks, Function<Integer, Optional<String>> priorityProblem) {
-        return new PodCheck(pod).run(allowedMarks, priorityProblem);
+    static Finding of(JsonNode pod, Function<Integer, Optional<String>> priorityProblem) {
+        return new PodCheck(pod).run(priorityProblem);
     }
 
-    static Stream<JsonNode> containersOf(JsonNode spec) {
-        return Stream.concat(
-                spec.path("containers").valueStream(),
-                spec.path("initContainers").valueStream());
-    }
-
-    private Finding run(Set<PodMark> allowedMarks, Function<Integer, Optional<String>> priorityProblem) {
+    private Finding run(Function<Integer, Optional<String>> priorityProblem) {
         annotations.keySet().stream()
                 .filter(key -> key.startsWith(RequestKey.PREFIX) && !REQUEST_KEYS.contains(key))
-                .forEach(key -> checkStray(key, allowedMarks));
+                .forEach(this::checkStray);
         Optional<GpuRequest> request = parse();
         if (!RequestKey.requested(annotations)) {
             warnings.add(
@@ -79,17 +76,12 @@ final class PodCheck {
         return new Finding(problems, warnings, request.map(this::gpuContainers).orElse(List.of()), request);
     }
 
-    private void checkStray(String key, Set<PodMark> allowedMarks) {
-        Optional<PodMark> mark = Arrays.stream(PodMark.values())
-                .filter(each -> each.key().equals(key))
-                .findFirst();
-        if (key.equals(Names.MAX_PRIORITY) || key.equals(Names.VRAM_QUOTA)) {
+    private void checkStray(String key) {
+        if (NamespaceKey.of(key).isPresent()) {
             problems.add(key + " belongs on the Namespace, not on a pod");
-        } else if (mark.isEmpty()) {
+        } else if (Arrays.stream(PodMark.values()).noneMatch(mark -> mark.key().equals(key))) {
             problems.add(Text.quote(key) + " is not an annotation of Berth's; did you mean "
                     + Spelling.nearest(key, REQUEST_KEYS) + "?");
-        } else if (!allowedMarks.contains(mark.get())) {
-            problems.add(key + " is written by Berth alone; remove it, and ask with berth.dev/vram: 4Gi");
         }
     }
 
@@ -127,33 +119,32 @@ final class PodCheck {
             problems.add("spec.volumes: the name " + Names.SHARED_VOLUME + " is Berth's; call yours something else");
         }
         String scheduler = spec.path("schedulerName").asText();
-        if (!scheduler.isEmpty() && !scheduler.equals("default-scheduler")) {
+        if (!scheduler.isEmpty() && !scheduler.equals(Adoption.DEFAULT_SCHEDULER)) {
             warnings.add("The pod will hold its grant until the scheduler " + Text.quote(scheduler)
                     + " binds it. Remove spec.schedulerName unless that scheduler runs.");
         }
-        containersOf(spec).forEach(this::checkContainer);
+        Containers.of(spec).forEach(this::checkContainer);
     }
 
     private void checkContainer(JsonNode container) {
         String name = Text.quote(container.path("name").asText());
-        Stream.of("/resources/limits", "/resources/requests")
-                .flatMap(path -> container.at(path).propertyStream())
-                .map(Map.Entry::getKey)
-                .filter(resource -> resource.startsWith("nvidia.com/gpu") || resource.startsWith("nvidia.com/mig-"))
-                .findFirst()
+        GpuLimits.unserved(container)
                 .ifPresent(resource -> problems.add("container " + name + " asks for " + resource
-                        + " too; remove that limit, and give the number of cards as berth.dev/gpus: \"1\""));
+                        + " too, which Berth does not serve; remove that limit, or the berth.dev annotations"));
         if (container.at("/securityContext/privileged").asBoolean()) {
             warnings.add("Container " + name + " is privileged, so it can reach GPUs outside its grant.");
         }
     }
 
     private List<String> gpuContainers(GpuRequest request) {
-        List<String> names = containersOf(spec)
+        List<String> names = Containers.of(spec)
                 .map(container -> container.path("name").asText())
                 .toList();
         if (request.containers().isEmpty()) {
-            return names.stream().limit(1).toList();
+            Optional<ApplicationContainer> chosen = ApplicationContainer.of(pod);
+            chosen.flatMap(each -> each.warning(RequestKey.CONTAINERS.annotation()))
+                    .ifPresent(warnings::add);
+            return chosen.map(ApplicationContainer::name).stream().toList();
         }
         request.containers().stream()
                 .filter(name -> !names.contains(name))

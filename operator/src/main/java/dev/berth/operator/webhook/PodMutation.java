@@ -3,6 +3,9 @@ package dev.berth.operator.webhook;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.berth.adoption.ContainerGpus;
+import dev.berth.adoption.Containers;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
 import dev.berth.operator.binding.Injection;
@@ -12,38 +15,43 @@ import dev.berth.request.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Gates a checked pod and prepares its containers. Doing it twice changes nothing more. */
 final class PodMutation {
-    private static final String VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES";
-    private static final String GPU_TAINT = "nvidia.com/gpu";
+    private static final String DIRECTORY = "BERTH_DIR";
+    private static final List<Map.Entry<String, PodMark>> FROM_GRANT = List.of(
+            Map.entry(Names.VISIBLE_DEVICES, PodMark.VISIBLE_DEVICES),
+            Map.entry("BERTH_VRAM_MIB", PodMark.VRAM_MIB),
+            Map.entry("BERTH_VRAM_FRACTION", PodMark.VRAM_FRACTION));
 
     private PodMutation() {}
 
-    static void apply(ObjectNode pod, List<String> gpuContainers, Injection injection) {
-        // Naming them keeps "the first container" the same if a later webhook puts a sidecar in front.
+    static void apply(ObjectNode pod, int gpus, List<String> gpuContainers, Injection injection) {
+        // Naming them keeps the choice the same if a later webhook puts a sidecar in front.
         pod.withObject("/metadata/annotations")
-                .put(RequestKey.CONTAINERS.annotation(), String.join(",", gpuContainers));
+                .putIfAbsent(RequestKey.CONTAINERS.annotation(), TextNode.valueOf(String.join(",", gpuContainers)));
         ObjectNode spec = pod.withObjectProperty("spec");
         ensure(spec, "schedulingGates", "name", Names.SCHEDULING_GATE, _ -> {});
         ensure(spec, "volumes", "name", Names.SHARED_VOLUME, volume -> volume.putObject("emptyDir"));
-        // Kubernetes' ExtendedResourceToleration does the same for pods that ask for nvidia.com/gpu.
-        ensure(
-                spec,
-                "tolerations",
-                "key",
-                GPU_TAINT,
-                toleration -> toleration.put("operator", "Exists").put("effect", "NoSchedule"));
+        SchedulingMutation.apply(pod);
         if (!spec.hasNonNull("runtimeClassName") && !injection.runtimeClass().isEmpty()) {
             spec.put("runtimeClassName", injection.runtimeClass());
         }
-        PodCheck.containersOf(spec).map(ObjectNode.class::cast).forEach(container -> {
-            if (gpuContainers.contains(container.path("name").asText())) {
-                giveGpu(container);
+        List<String> parts = ContainerGpus.of(pod).orElse(ContainerGpus.NONE).divide(gpus, gpuContainers).stream()
+                .map(ContainerGpus.Part::container)
+                .toList();
+        Containers.of(spec).map(ObjectNode.class::cast).forEach(container -> {
+            String name = container.path("name").asText();
+            if (gpuContainers.contains(name)) {
+                giveGpu(
+                        container,
+                        parts.isEmpty() ? PodMark::key : mark -> ContainerGpus.keyOf(mark, parts.indexOf(name)));
             } else {
                 hideGpus(container);
             }
@@ -97,7 +105,7 @@ final class PodMutation {
         return warnings;
     }
 
-    private static List<String> preStopCommand(JsonNode container) {
+    static List<String> preStopCommand(JsonNode container) {
         return container
                 .at("/lifecycle/preStop/exec/command")
                 .valueStream()
@@ -107,24 +115,35 @@ final class PodMutation {
 
     /** CUDA images see every GPU unless they are told otherwise. */
     static void hideGpus(ObjectNode container) {
-        setEnv(container, List.of(variable(VISIBLE_DEVICES).put("value", Injection.NO_GPU)));
+        setEnv(container, List.of(variable(Names.VISIBLE_DEVICES).put("value", Injection.NO_GPU)));
     }
 
     static boolean namesDevices(JsonNode container) {
         return container
                 .path("env")
                 .valueStream()
-                .anyMatch(variable -> variable.path("name").asText().equals(VISIBLE_DEVICES));
+                .anyMatch(variable -> variable.path("name").asText().equals(Names.VISIBLE_DEVICES));
     }
 
-    private static void giveGpu(ObjectNode container) {
+    /** The variables that {@link #setEnv} has put first in a container. */
+    static List<ObjectNode> variablesOfBerth(JsonNode container) {
+        return container
+                .path("env")
+                .valueStream()
+                .takeWhile(variable -> Stream.concat(FROM_GRANT.stream().map(Map.Entry::getKey), Stream.of(DIRECTORY))
+                        .anyMatch(variable.path("name").asText()::equals))
+                .map(ObjectNode.class::cast)
+                .toList();
+    }
+
+    private static void giveGpu(ObjectNode container, Function<PodMark, String> annotation) {
         setEnv(
                 container,
-                List.of(
-                        fromMark(VISIBLE_DEVICES, PodMark.VISIBLE_DEVICES),
-                        fromMark("BERTH_VRAM_MIB", PodMark.VRAM_MIB),
-                        fromMark("BERTH_VRAM_FRACTION", PodMark.VRAM_FRACTION),
-                        variable("BERTH_DIR").put("value", Names.SHARED_DIR)));
+                Stream.concat(
+                                FROM_GRANT.stream()
+                                        .map(each -> fromAnnotation(each.getKey(), annotation.apply(each.getValue()))),
+                                Stream.of(variable(DIRECTORY).put("value", Names.SHARED_DIR)))
+                        .toList());
         ensure(
                 container,
                 "volumeMounts",
@@ -134,7 +153,7 @@ final class PodMutation {
     }
 
     /** Berth's variables replace any of their name, and go first so that the container's own can refer to them. */
-    private static void setEnv(ObjectNode container, List<ObjectNode> variables) {
+    static void setEnv(ObjectNode container, List<ObjectNode> variables) {
         Set<JsonNode> names =
                 variables.stream().map(variable -> variable.path("name")).collect(Collectors.toSet());
         List<JsonNode> others = container
@@ -145,11 +164,11 @@ final class PodMutation {
         container.putArray("env").addAll(variables).addAll(others);
     }
 
-    private static ObjectNode fromMark(String name, PodMark mark) {
+    private static ObjectNode fromAnnotation(String name, String key) {
         ObjectNode variable = variable(name);
         variable.withObject("/valueFrom/fieldRef")
                 .put("apiVersion", "v1")
-                .put("fieldPath", "metadata.annotations['" + mark.key() + "']");
+                .put("fieldPath", "metadata.annotations['" + key + "']");
         return variable;
     }
 

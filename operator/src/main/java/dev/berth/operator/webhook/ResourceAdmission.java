@@ -1,6 +1,8 @@
 package dev.berth.operator.webhook;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodMark;
 import dev.berth.api.PowerPolicy;
@@ -95,10 +97,18 @@ public final class ResourceAdmission {
                         Map.of(),
                         List.of("The template was not checked, because pod creation in this namespace is slow."));
             }
-            pods.create(namespace, pod, true)
+            JsonNode created = pods.create(namespace, pod, true)
                     .whenComplete((_, _) -> turns.release())
                     .join();
-            return Review.Allow.AS_IS;
+            boolean chosenByAuthor = pod.at("/metadata/annotations").has(RequestKey.CONTAINERS.annotation())
+                    || ContainerGpus.of(created).isPresent();
+            return new Review.Allow(
+                    Map.of(),
+                    ApplicationContainer.of(created)
+                            .filter(_ -> !chosenByAuthor)
+                            .flatMap(container -> container.warning(RequestKey.CONTAINERS.field()))
+                            .stream()
+                            .toList());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return Review.Allow.AS_IS;

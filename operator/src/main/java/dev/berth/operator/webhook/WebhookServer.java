@@ -42,6 +42,7 @@ public final class WebhookServer implements AutoCloseable {
         server.setExecutor(Executors.newVirtualThreadPerTaskExecutor());
         route("/adoption", pods::adoption);
         route("/pods", pods::pod);
+        route("/reapplied-pods", ReappliedPod::review);
         route("/ephemeral-containers", pods::ephemeralContainers);
         route("/templates", pods::template);
         route("/evictions", evictions::eviction);

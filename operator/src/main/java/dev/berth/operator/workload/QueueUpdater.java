@@ -43,6 +43,7 @@ public final class QueueUpdater {
     private final Replacements replacements;
     private final Predecessors predecessors;
     private final Backoffs backoffs;
+    private final ResourceQuotas quotas;
     /** The key under which each pod is in the queue. */
     private final Map<String, String> keys = new HashMap<>();
     /** The reasons that do not come from the scheduler, by pod UID. */
@@ -67,6 +68,7 @@ public final class QueueUpdater {
         this.replacements = replacements;
         this.predecessors = predecessors;
         this.backoffs = backoffs;
+        this.quotas = new ResourceQuotas(cache, uid -> grants.inForceFor(uid).isPresent());
     }
 
     public void mark(String podUid) {
@@ -74,11 +76,16 @@ public final class QueueUpdater {
     }
 
     public void markNamespace(String namespace) {
+        quotas.markNamespace(namespace);
         Stream.concat(keys.keySet().stream(), held.keySet().stream())
                 .filter(uid -> cache.gpuPod(uid)
                         .filter(pod -> pod.ref().namespace().equals(namespace))
                         .isPresent())
                 .forEach(dirty::add);
+    }
+
+    public void markQuota(String namespace) {
+        quotas.markNamespace(namespace);
     }
 
     public void markClaim(String key) {
@@ -91,8 +98,8 @@ public final class QueueUpdater {
     }
 
     public Optional<Instant> nextDue() {
-        return Stream.of(rechecks, podless)
-                .flatMap(timers -> timers.next().stream())
+        return Stream.of(rechecks.next(), podless.next(), quotas.nextDue())
+                .flatMap(Optional::stream)
                 .min(Comparator.naturalOrder());
     }
 
@@ -100,6 +107,7 @@ public final class QueueUpdater {
     public List<String> refresh(Instant now) {
         dirty.addAll(rechecks.takeDue(now));
         podless.takeDue(now).forEach(scheduler::remove);
+        dirty.addAll(quotas.refresh(dirty, now));
         List<String> changed = new ArrayList<>();
         while (!dirty.isEmpty()) {
             String uid = dirty.removeFirst();
@@ -216,6 +224,7 @@ public final class QueueUpdater {
                         .named(pod.ref().namespace())
                         .flatMap(NamespaceRecord::quotaProblem)
                         .map(problem -> new Wait(WaitReason.QuotaExceeded, problem)))
+                .or(() -> quotas.whyWaiting(pod.uid()))
                 .or(() -> cache.storage()
                         .obstacle(pod.footprint())
                         .map(problem -> new Wait(WaitReason.WaitingForVolume, problem + ".")))

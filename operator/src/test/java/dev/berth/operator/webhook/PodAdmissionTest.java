@@ -5,24 +5,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;
 import dev.berth.operator.binding.Injection;
-import dev.berth.operator.binding.SchedulerConfig;
-import dev.berth.operator.cache.NamespaceRecord;
-import dev.berth.request.NamespaceKey;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,7 +25,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PodAdmissionTest {
-    private static final Instant NOW = Instant.parse("2026-01-01T00:00:00Z");
     private static final Pin PIN = new Pin("g", "n", List.of(new GpuShare("GPU-a", 4096), new GpuShare("GPU-b", 8192)));
 
     @ParameterizedTest
@@ -44,8 +38,8 @@ class PodAdmissionTest {
     void eachModeGivesTheGpuInItsOwnWay(Injection.Mode mode, String runtimeClass, String visible, String annotation) {
         ObjectNode pod = pod("");
         admit(mode, "somebody", pod);
-        Map<String, String> pinned =
-                injection(mode).annotations(PIN, List.of("main"), Map.of("GPU-a", 16384L, "GPU-b", 16384L));
+        Map<String, String> pinned = injection(mode)
+                .annotations(PIN, List.of("main"), ContainerGpus.NONE, Map.of("GPU-a", 16384L, "GPU-b", 16384L));
 
         assertThat(pod.at("/spec/runtimeClassName").asText()).isEqualTo(runtimeClass);
         assertThat(pod.at("/spec/containers/0/env/0/valueFrom/fieldRef/fieldPath")
@@ -55,7 +49,7 @@ class PodAdmissionTest {
                 .containsEntry(PodMark.VISIBLE_DEVICES.key(), visible)
                 .containsEntry("berth.dev/assigned-gpus", "GPU-a,GPU-b")
                 .containsEntry(PodMark.VRAM_MIB.key(), "4096")
-                .containsEntry(PodMark.VRAM_FRACTION.key(), "0.2187");
+                .containsEntry(PodMark.VRAM_FRACTION.key(), "0.1875");
         assertThat(pinned.get("nvidia.cdi.k8s.io/container.main")).isEqualTo(annotation);
     }
 
@@ -164,15 +158,8 @@ class PodAdmissionTest {
     }
 
     private static Review.Answer admit(Injection.Mode mode, String user, ObjectNode pod) {
-        Function<String, Optional<NamespaceRecord>> capped =
-                _ -> Optional.of(new NamespaceRecord("ns", Map.of(), Map.of(NamespaceKey.MAX_PRIORITY, "5")));
-        return new PodAdmission(
-                        new SchedulerConfig(null, Duration.ofMinutes(5), null, null, null, null, injection(mode)),
-                        new PriorityCaps(capped, capped, 1000),
-                        _ -> false,
-                        "operator",
-                        InstantSource.fixed(NOW))
-                .pod(new Review("ns", user, pod, JsonNodeFactory.instance.missingNode(), false));
+        return new Webhook(mode)
+                .admission.pod(new Review("ns", user, pod, JsonNodeFactory.instance.missingNode(), false));
     }
 
     private static Injection injection(Injection.Mode mode) {

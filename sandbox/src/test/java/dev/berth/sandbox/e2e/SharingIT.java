@@ -240,7 +240,7 @@ class SharingIT {
 
             String uuid = team.await("pod", WorkloadState.Succeeded).gpus().getFirst();
 
-            assertThat(team.logs("pod")).contains("main " + uuid + " 4096 0.2333.", "side void .", "init void .");
+            assertThat(team.logs("pod")).contains("main " + uuid + " 4096 0.2000.", "side void .", "init void .");
         }
     }
 

@@ -73,7 +73,6 @@ class TypingIT {
     @CsvSource(delimiter = '|', textBlock = """
             berth.dev/vrma: 4Gi                                  | did you mean berth.dev/vram?
             berth.dev/vram: 500m                                 | berth.dev/vram: "500m" is ambiguous
-            berth.dev/vram: 4Gi, berth.dev/assigned-gpus: GPU-1  | berth.dev/assigned-gpus is written by Berth alone
             """)
     void aBadAnnotationIsRefusedOnAPodAndInEveryTemplate(String annotations, String message) {
         String meta = "labels: {app: a}, annotations: {" + annotations + "}";
@@ -92,14 +91,47 @@ class TypingIT {
     }
 
     @Test
-    void aPodMayNotChooseItsNodeOrAskNvidiaToo() {
+    void aPodMayNotChooseItsNodeOrStateTwoNumbersOfGpus() {
         assertRefused(pod("p", "berth.dev/vram: 1Gi", "nodeName: node-0, " + POD_SPEC), "use nodeSelector");
         assertRefused(
                 pod(
                         "p",
-                        "berth.dev/vram: 1Gi",
+                        "berth.dev/vram: 1Gi, berth.dev/gpus: '2'",
                         "containers: [{name: main, image: x, resources: {limits: {nvidia.com/gpu: 1}}}]"),
                 "berth.dev/gpus");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            kubectl.kubernetes.io/default-container: main | 0 | main 1 | false
+            berth.dev/priority: '0'                       | 0 | wait 1 | true
+            berth.dev/priority: '0'                       | 2 | main 2 | false
+            """)
+    void theGpuGoesToTheApplicationsContainerAndAGuessIsNamed(
+            String annotation, int limit, String containerAndGpus, boolean guessed) {
+        String containers =
+                "containers: [{name: wait, image: x}, {name: main, image: x, resources: {limits: {nvidia.com/gpu: %d}}}]";
+
+        String said = team.sandbox()
+                .apply(
+                        "---\n" + pod("p", "berth.dev/vram: 1Gi, " + annotation, containers.formatted(limit)),
+                        "-n",
+                        team.name(),
+                        "--dry-run=server",
+                        "-o=go-template={{index .metadata.annotations \"berth.dev/containers\"}} {{or (index .metadata.annotations \"berth.dev/gpus\") 1}}")
+                .orThrow();
+
+        assertThat(said).contains(containerAndGpus);
+        assertThat(said.contains("Warning: Container \"wait\"")).isEqualTo(guessed);
+    }
+
+    @Test
+    void aWorkloadIsToldOfAGuessedContainerToo() {
+        String template = "spec: {containers: [{name: wait, image: x}, {name: main, image: x}]}";
+
+        assertThat(dryRun(workload("vram: 1Gi", template)).orThrow()).contains("\"wait\"", "spec.containers");
+        assertThat(dryRun(workload("vram: 1Gi, containers: [main]", template)).orThrow())
+                .doesNotContain("Warning");
     }
 
     @Test

@@ -1,0 +1,52 @@
+package dev.berth.operator.webhook;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.adoption.NodePin;
+import dev.berth.api.PodMark;
+import dev.berth.operator.binding.Injection;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Takes an earlier pod's grant and history off a copy of that pod, such as a restore from a backup creates. */
+final class RestoredPod {
+    /** These describe the request, or are written again at every admission. */
+    private static final Set<PodMark> KEPT = Set.of(PodMark.ADOPTED, PodMark.CONTAINER_GPUS, PodMark.QUEUED_AT);
+
+    private RestoredPod() {}
+
+    /**
+     * Changes the pod, and returns a warning if there was anything to take off.
+     *
+     * @param fromOperator the operator creates the pod for a GpuWorkload, and marks it with that workload's spec
+     */
+    static List<String> reset(ObjectNode pod, boolean fromOperator) {
+        ObjectNode annotations = pod.withObject("/metadata/annotations");
+        String node = annotations.path(PodMark.ASSIGNED_NODE.key()).asText();
+        List<String> dropped = annotations
+                .propertyStream()
+                .map(Map.Entry::getKey)
+                .filter(key -> isDropped(key) || (!node.isEmpty() && key.startsWith(Injection.NRI_PREFIX)))
+                .filter(key -> !(fromOperator && key.equals(PodMark.SPEC_HASH.key())))
+                .toList();
+        annotations.remove(dropped);
+        if (!node.isEmpty()) {
+            ObjectNode spec = pod.withObjectProperty("spec");
+            NodePin.remove(spec, node);
+            if (spec.path("nodeName").asText().equals(node)) {
+                spec.remove("nodeName");
+            }
+        }
+        return dropped.isEmpty()
+                ? List.of()
+                : List.of("The pod is admitted afresh, without these annotations that only Berth writes: "
+                        + String.join(", ", dropped) + ".");
+    }
+
+    /** A mark may have a suffix, for one container's part of the grant. */
+    private static boolean isDropped(String key) {
+        return Arrays.stream(PodMark.values())
+                .anyMatch(mark -> !KEPT.contains(mark) && (key.equals(mark.key()) || key.startsWith(mark.key() + ".")));
+    }
+}
