@@ -39,7 +39,7 @@ case $name in
     ;;
   berth-agent)
     main=dev.berth.agent.AgentMain
-    flags+=(-Xms16m -Xmn5m -Xmx96m -Xss512k
+    flags+=(-Xms16m -Xmn5m -Xmx192m -Xss512k
       -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=15 -XX:-ShrinkHeapInSteps -XX:MarkSweepDeadRatio=0
       -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=2
       -XX:ReservedCodeCacheSize=24m -XX:TrimNativeHeapInterval=60000)

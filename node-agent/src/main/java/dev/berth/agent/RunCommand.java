@@ -5,7 +5,6 @@ import dev.berth.agent.nvml.NvmlPower;
 import dev.berth.api.GpuNode;
 import dev.berth.kube.Clients;
 import dev.berth.kube.StatusServer;
-import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -51,7 +50,7 @@ final class RunCommand implements Callable<Integer> {
         }
         AgentSettings settings =
                 new AgentSettings(node, options.namespace, options.procRoot, options.sysRoot, options.kubeletRoot);
-        try (KubernetesClient client = Clients.connect("berth-agent", List.of(GpuNode.class, Pod.class));
+        try (KubernetesClient client = Clients.connect("berth-agent", List.of(GpuNode.class));
                 NvmlDriver driver = new NvmlDriver(NVML_PATIENCE);
                 Agent agent = Agent.start(client, settings, driver, new NvmlPower(driver), options.stateDir);
                 StatusServer _ = options.metricsPort == null

@@ -1,9 +1,7 @@
 package dev.berth.agent.cluster;
 
-import io.fabric8.kubernetes.api.model.ObjectMeta;
+import dev.berth.kube.Reflector;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
-import io.fabric8.kubernetes.client.informers.cache.Cache;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -11,11 +9,11 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * The pod informer's store. Of each pod it keeps the name and version that the informer needs, and a {@link PinnedPod}.
+ * The store of the node's pods. Of each pod it keeps only a {@link PinnedPod}.
  * It sees every version, whereas a pod can succeed and be deleted between two passes. It therefore notes how each pod's
  * end began, and keeps the latest pods that the API server has removed.
  */
-public final class PodStore extends BasicItemStore<Pod> {
+public final class PodStore implements Reflector.Store<Pod> {
     private static final int MOST_REMOVED = 512;
 
     private final String node;
@@ -24,7 +22,6 @@ public final class PodStore extends BasicItemStore<Pod> {
     private final LinkedHashMap<String, PinnedPod> removed = new LinkedHashMap<>();
 
     public PodStore(String node, Runnable onChange) {
-        super(Cache::metaNamespaceKeyFunc);
         this.node = node;
         this.onChange = onChange;
     }
@@ -38,25 +35,17 @@ public final class PodStore extends BasicItemStore<Pod> {
     }
 
     @Override
-    public Pod put(String key, Pod pod) {
+    public void put(String key, Pod pod) {
         if (update(key, pod)) {
             onChange.run();
         }
-        ObjectMeta meta = new ObjectMeta();
-        meta.setNamespace(pod.getMetadata().getNamespace());
-        meta.setName(pod.getMetadata().getName());
-        meta.setResourceVersion(pod.getMetadata().getResourceVersion());
-        Pod slim = new Pod();
-        slim.setMetadata(meta);
-        return super.put(key, slim);
     }
 
     @Override
-    public Pod remove(String key) {
+    public void remove(String key) {
         if (retire(key)) {
             onChange.run();
         }
-        return super.remove(key);
     }
 
     /** Returns whether anything that the agent keeps has changed. */

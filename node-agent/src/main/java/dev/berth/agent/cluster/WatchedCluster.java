@@ -1,13 +1,18 @@
 package dev.berth.agent.cluster;
 
+import com.fasterxml.jackson.annotation.JsonIncludeProperties;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
+import dev.berth.kube.ObjectDecoder;
+import dev.berth.kube.Reflector;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.net.HttpURLConnection;
-import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -21,13 +26,19 @@ import org.slf4j.LoggerFactory;
 public final class WatchedCluster implements Cluster, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WatchedCluster.class);
 
+    /** The rest of a spec can parse into a hundred megabytes, and the agent needs none of it. */
+    @JsonIncludeProperties("priority")
+    private interface PriorityOnly {}
+
     private final KubernetesClient client;
     private final String name;
     private final GpuNodeStore nodes;
     private final PodStore pods;
     private final Runnable onChange;
     private final Executor writer = task -> Thread.ofVirtual().name("status").start(task);
-    private final List<SharedIndexInformer<?>> informers;
+    private final SharedIndexInformer<GpuNode> nodeInformer;
+    private final Reflector<Pod> podReflector;
+    private final CompletableFuture<Void> podsListed;
 
     /** A version from the reply to a request, which the watch has not delivered yet. */
     private final AtomicReference<@Nullable StoredNode> ahead = new AtomicReference<>();
@@ -41,24 +52,22 @@ public final class WatchedCluster implements Cluster, AutoCloseable {
         this.onChange = onChange;
         this.nodes = new GpuNodeStore(onChange);
         this.pods = new PodStore(name, onChange);
-        this.informers = List.of(
-                client.resources(GpuNode.class)
-                        .withField("metadata.name", name)
-                        .runnableInformer(0)
-                        .itemStore(nodes),
-                client.pods()
-                        .inAnyNamespace()
-                        .withField("spec.nodeName", name)
-                        .runnableInformer(0)
-                        .itemStore(pods));
-        for (SharedIndexInformer<?> informer : informers) {
-            String kind = informer.getApiTypeClass().getSimpleName();
-            informer.exceptionHandler((_, error) -> {
-                LOG.warn("Cannot watch the {}s of {}, and will try again: {}", kind, name, Failures.line(error));
-                return true;
-            });
-            var _ = informer.start().thenRun(onChange);
-        }
+        this.nodeInformer = client.resources(GpuNode.class)
+                .withField("metadata.name", name)
+                .runnableInformer(0)
+                .itemStore(nodes)
+                .exceptionHandler((_, error) -> {
+                    LOG.warn("Cannot watch the GpuNode {}, and will try again: {}", name, Failures.line(error));
+                    return true;
+                });
+        this.podReflector = new Reflector<>(
+                client,
+                ObjectDecoder.of(Pod.class, Map.of(PodSpec.class, PriorityOnly.class)),
+                () -> Optional.of("/api/v1/pods?fieldSelector=spec.nodeName%3D" + name),
+                pods);
+        this.podsListed = podReflector.start();
+        var _ = podsListed.thenRun(onChange);
+        var _ = nodeInformer.start().thenRun(onChange);
     }
 
     @Override
@@ -102,12 +111,13 @@ public final class WatchedCluster implements Cluster, AutoCloseable {
 
     @Override
     public void close() {
-        informers.forEach(SharedIndexInformer::stop);
+        nodeInformer.stop();
+        podReflector.close();
     }
 
     /** A watch starts from a cache, which may lack the last run's last answers. One direct read makes sure of them. */
     private boolean caughtUp() {
-        caughtUp = caughtUp || (informers.stream().allMatch(SharedIndexInformer::hasSynced) && fetch());
+        caughtUp = caughtUp || (nodeInformer.hasSynced() && podsListed.isDone() && fetch());
         return caughtUp;
     }
 

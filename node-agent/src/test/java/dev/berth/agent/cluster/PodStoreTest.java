@@ -44,8 +44,6 @@ class PodStoreTest {
                         Optional.empty(),
                         false,
                         0));
-        assertThat(store.get("team/job").getStatus()).isNull();
-        assertThat(store.get("team/job").getMetadata().getAnnotations()).isEmpty();
     }
 
     @Test

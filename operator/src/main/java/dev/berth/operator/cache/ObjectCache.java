@@ -1,5 +1,6 @@
 package dev.berth.operator.cache;
 
+import dev.berth.kube.Reflector;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
@@ -10,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.slf4j.Logger;
@@ -56,6 +58,21 @@ public final class ObjectCache<T extends HasMetadata, R> {
     public Runnable listen(BiConsumer<Optional<R>, Optional<R>> listener) {
         listeners.add(listener);
         return () -> listeners.remove(listener);
+    }
+
+    /** A store for a reflector. It reads each object on the reflector's thread, and stores the record on {@code loop}. */
+    public Reflector.Store<T> storeOn(Executor loop) {
+        return new Reflector.Store<>() {
+            @Override
+            public void put(String key, T object) {
+                loop.execute(read(object));
+            }
+
+            @Override
+            public void remove(String key) {
+                loop.execute(() -> ObjectCache.this.remove(key));
+            }
+        };
     }
 
     /** Reads a watched object on the caller's thread. The result stores it, and must run on the cache's own thread. */

@@ -44,6 +44,7 @@ public final class PodReader {
     private PodReader() {}
 
     public static PodRecord read(Pod pod) {
+        PodLimits.trim(pod);
         ObjectMeta meta = pod.getMetadata();
         PodStatus status = requireNonNullElse(pod.getStatus(), new PodStatus());
         List<GpuPod.Owner> references = meta.getOwnerReferences().stream()

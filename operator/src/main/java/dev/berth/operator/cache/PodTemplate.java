@@ -25,17 +25,19 @@ import org.jspecify.annotations.Nullable;
  * A GpuWorkload's request and pod template. The template stays JSON text, which is small and lets fields that are newer
  * than Berth pass through.
  *
+ * @param json empty in the cache if the template is large; see {@link #forCache}
  * @param hash changes with anything in the spec but {@code suspend}
  * @param request empty if there is a problem
  * @param problem what is wrong with the spec, as far as can be told without asking the API server
  */
 public record PodTemplate(
         Map<RequestKey, String> typed,
-        String json,
+        Optional<String> json,
         String hash,
         Optional<GpuRequest> request,
         Optional<String> problem) {
     private static final ObjectMapper JSON = new ObjectMapper();
+    private static final int LONGEST_CACHED = 16 * 1024;
 
     public static PodTemplate of(GpuWorkloadSpec spec) {
         Map<RequestKey, String> typed = spec.request();
@@ -45,17 +47,27 @@ public record PodTemplate(
             GpuRequest request = RequestParser.parse(typed, RequestKey::field);
             Optional<String> problem = problemOf(spec.template());
             return new PodTemplate(
-                    typed, json, hash, problem.isEmpty() ? Optional.of(request) : Optional.empty(), problem);
+                    typed,
+                    Optional.of(json),
+                    hash,
+                    problem.isEmpty() ? Optional.of(request) : Optional.empty(),
+                    problem);
         } catch (InvalidValueException e) {
-            return new PodTemplate(typed, json, hash, Optional.empty(), Optional.ofNullable(e.getMessage()));
+            return new PodTemplate(
+                    typed, Optional.of(json), hash, Optional.empty(), Optional.ofNullable(e.getMessage()));
         }
     }
 
-    /** The pod, for a template that has no problem. It has no owner yet. */
+    /** Leaves out the text of a large template, which is then read from the API server whenever a pod is created. */
+    PodTemplate forCache() {
+        return new PodTemplate(typed, json.filter(text -> text.length() <= LONGEST_CACHED), hash, request, problem);
+    }
+
+    /** The pod, for a template that has its text and no problem. It has no owner yet. */
     public ObjectNode pod(String namespace, String workload, String name) {
         ObjectNode pod;
         try {
-            pod = (ObjectNode) JSON.readTree(json);
+            pod = (ObjectNode) JSON.readTree(json.orElseThrow());
         } catch (JsonProcessingException e) {
             throw new UncheckedIOException(e);
         }

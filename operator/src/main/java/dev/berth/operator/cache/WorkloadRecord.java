@@ -23,6 +23,10 @@ public record WorkloadRecord(
         Optional<String> checkpointRequest,
         PodTemplate template,
         GpuWorkloadStatus status) {
+    public WorkloadRecord {
+        template = template.forCache();
+    }
+
     /** The UID of its present pod. */
     public Optional<String> podUid() {
         return mirrorOf.or(() -> Optional.ofNullable(status.podUid()));

@@ -11,7 +11,10 @@ import com.sun.net.httpserver.HttpsServer;
 import dev.berth.request.Text;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import javax.net.ssl.SSLContext;
 import org.slf4j.Logger;
@@ -24,6 +27,14 @@ public final class WebhookServer implements AutoCloseable {
 
     /** The API server takes objects of up to 3 MiB, and an update sends two. */
     private static final int LARGEST_BODY = 8 << 20;
+
+    /** A parsed review takes many times its length, so reviews longer than this take turns. Shorter ones never wait. */
+    private static final int SMALL_BODY = 64 << 10;
+
+    /** How many bytes of large reviews each route handles at once. A review longer than this is handled alone. */
+    private static final int LARGE_BYTES_AT_ONCE = 4 << 20;
+
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
 
     private final HttpsServer server;
 
@@ -60,13 +71,37 @@ public final class WebhookServer implements AutoCloseable {
     }
 
     private void route(String path, Function<Review, Review.Answer> admission) {
+        // Routes do not share turns, because a GpuWorkload's review waits for the review of its pod.
+        Semaphore turns = new Semaphore(LARGE_BYTES_AT_ONCE, true);
         server.createContext(path, exchange -> {
             try (exchange) {
-                serve(exchange, admission);
+                serveInTurn(exchange, turns, admission);
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
             } catch (RuntimeException e) {
                 LOG.error("A review at {} failed", path, e);
             }
         });
+    }
+
+    private static void serveInTurn(HttpExchange exchange, Semaphore turns, Function<Review, Review.Answer> admission)
+            throws IOException, InterruptedException {
+        String header = exchange.getRequestHeaders().getFirst("Content-Length");
+        long length = header == null ? LARGEST_BODY : Long.parseLong(header);
+        int bytes = (int) Math.min(length, LARGE_BYTES_AT_ONCE);
+        if (length > LARGEST_BODY) {
+            exchange.sendResponseHeaders(413, -1);
+        } else if (length <= SMALL_BODY) {
+            serve(exchange, admission);
+        } else if (turns.tryAcquire(bytes, LONGEST_WAIT.toSeconds(), TimeUnit.SECONDS)) {
+            try {
+                serve(exchange, admission);
+            } finally {
+                turns.release(bytes);
+            }
+        } else {
+            exchange.sendResponseHeaders(429, -1);
+        }
     }
 
     private static void serve(HttpExchange exchange, Function<Review, Review.Answer> admission) throws IOException {

@@ -13,6 +13,7 @@ import dev.berth.api.PodMark;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.PodTemplate;
 import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.EventSink;
@@ -78,7 +79,22 @@ final class WorkloadWriter {
 
     /** Creates the pod that the status names. It is as old in the queue as its workload. */
     CompletableFuture<Void> createPod(WorkloadRecord workload, String name) {
-        ObjectNode pod = workload.template().pod(workload.namespace(), workload.name(), name);
+        if (workload.template().json().isPresent()) {
+            return createPod(workload, workload.template(), name);
+        }
+        return context.api()
+                .send(ApiRequest.get(collection(workload.namespace()) + "/" + workload.name()), GpuWorkload.class)
+                .thenCompose(stored -> {
+                    PodTemplate template = PodTemplate.of(stored.getSpec());
+                    // If the spec has changed meanwhile, the watch brings the change and the workload is handled again.
+                    return template.hash().equals(workload.template().hash())
+                            ? createPod(workload, template, name)
+                            : CompletableFuture.completedFuture(null);
+                });
+    }
+
+    private CompletableFuture<Void> createPod(WorkloadRecord workload, PodTemplate template, String name) {
+        ObjectNode pod = template.pod(workload.namespace(), workload.name(), name);
         pod.withObject("/metadata/annotations")
                 .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
                 .put(PodMark.SPEC_HASH.key(), workload.template().hash());

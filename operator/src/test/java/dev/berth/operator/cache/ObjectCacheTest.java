@@ -2,6 +2,7 @@ package dev.berth.operator.cache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.kube.Reflector;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import org.junit.jupiter.api.Test;
@@ -9,7 +10,7 @@ import org.junit.jupiter.api.Test;
 class ObjectCacheTest {
     private final ObjectCache<Node, Integer> cache = new ObjectCache<>(
             Node.class, node -> Integer.valueOf(node.getMetadata().getResourceVersion()));
-    private final InformerStore<Node> watch = new InformerStore<>(cache, Node::new, Runnable::run);
+    private final Reflector.Store<Node> watch = cache.storeOn(Runnable::run);
 
     @Test
     void theWatchCannotUndoAnAssumedWrite() {

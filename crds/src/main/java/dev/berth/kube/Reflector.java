@@ -1,0 +1,230 @@
+package dev.berth.kube;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.request.Text;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.http.WebSocket;
+import io.fabric8.kubernetes.client.utils.URLUtils;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a store in step with one kind of object, by listing and then watching it. It holds one object at a time. The
+ * client library's informers hold a whole list, so that a few dozen large pods would use up the heap at every start.
+ */
+public final class Reflector<T extends HasMetadata> implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Reflector.class);
+    private static final int PAGE = 500;
+    private static final Duration LIST_TIMEOUT = Duration.ofMinutes(1);
+    private static final Duration WATCH_DURATION = Duration.ofMinutes(10);
+    private static final Duration FIRST_RETRY = Duration.ofSeconds(1);
+    private static final Duration LONGEST_RETRY = Duration.ofSeconds(16);
+    private static final Duration UNSERVED_RETRY = Duration.ofMinutes(1);
+
+    /** Takes the objects, from one thread. A key is {@code namespace/name}, or the name of a cluster-scoped object. */
+    public interface Store<T> {
+        void put(String key, T object);
+
+        void remove(String key);
+    }
+
+    private final KubernetesClient client;
+    private final ObjectDecoder<T> decoder;
+    private final Supplier<Optional<String>> collection;
+    private final Store<T> store;
+    private final Map<String, String> versions = new HashMap<>();
+    private final CompletableFuture<Void> listed = new CompletableFuture<>();
+    private final Thread thread = Thread.ofVirtual().name("reflector").unstarted(this::run);
+
+    /** The resource version from which the watch goes on. It is empty while a list is needed. */
+    private String version = "";
+
+    /**
+     * Makes a reflector that has not started.
+     *
+     * @param collection gives the path of the objects, with any selector. It is asked before each request, and is empty
+     *     while the cluster does not serve the kind
+     */
+    public Reflector(
+            KubernetesClient client, ObjectDecoder<T> decoder, Supplier<Optional<String>> collection, Store<T> store) {
+        this.client = client;
+        this.decoder = decoder;
+        this.collection = collection;
+        this.store = store;
+    }
+
+    /** Completes when the store has had the first list. The reflector keeps trying while the API server is away. */
+    public CompletableFuture<Void> start() {
+        thread.start();
+        return listed;
+    }
+
+    @Override
+    public void close() {
+        thread.interrupt();
+    }
+
+    private void run() {
+        Duration retry = FIRST_RETRY;
+        try {
+            while (true) {
+                try {
+                    follow();
+                    retry = FIRST_RETRY;
+                } catch (IOException | ExecutionException | RuntimeException e) {
+                    Throwable cause = requireNonNullElse(e.getCause(), e);
+                    LOG.warn(
+                            "Cannot watch {} objects, and will try again: {}",
+                            decoder.kind(),
+                            Text.line(cause.toString(), 400));
+                    retry = retry.compareTo(LONGEST_RETRY) < 0 ? retry.multipliedBy(2) : LONGEST_RETRY;
+                }
+                // The delay is random, so that the agents of a large cluster do not all come back at once.
+                Thread.sleep(ThreadLocalRandom.current().nextLong(retry.toMillis() / 4, retry.toMillis() / 2));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private void follow() throws IOException, ExecutionException, InterruptedException {
+        Optional<String> path = collection.get();
+        if (path.isEmpty()) {
+            version = "";
+            finishList(Set.of());
+            Thread.sleep(UNSERVED_RETRY);
+            return;
+        }
+        String url = URLUtils.join(client.getMasterUrl().toString(), path.get())
+                + (path.get().contains("?") ? "&" : "?");
+        if (version.isEmpty()) {
+            list(url);
+        }
+        watch(url);
+    }
+
+    private void list(String url) throws IOException, ExecutionException, InterruptedException {
+        Set<String> present = new HashSet<>();
+        ObjectDecoder.Page page = new ObjectDecoder.Page("", "");
+        do {
+            String query = "limit=" + PAGE + "&continue=" + URLEncoder.encode(page.next(), UTF_8);
+            try (InputStream body = ResponseStream.open(client.getHttpClient(), url + query, LIST_TIMEOUT)) {
+                page = decoder.list(body, item -> {
+                    present.add(item.key());
+                    put(item);
+                });
+            }
+        } while (!page.next().isEmpty());
+        version = page.version();
+        finishList(present);
+    }
+
+    private void finishList(Set<String> present) {
+        versions.keySet().stream()
+                .filter(key -> !present.contains(key))
+                .toList()
+                .forEach(this::remove);
+        listed.complete(null);
+    }
+
+    /** Returns when the server has ended the watch. */
+    private void watch(String url) throws IOException, ExecutionException, InterruptedException {
+        Messages messages = new Messages();
+        WebSocket socket = client.getHttpClient()
+                .newWebSocketBuilder()
+                .uri(URI.create(url + "watch=true&allowWatchBookmarks=true&timeoutSeconds=" + WATCH_DURATION.toSeconds()
+                        + "&resourceVersion=" + version))
+                // The API server refuses a WebSocket that names no origin.
+                .header("Origin", client.getMasterUrl().toString())
+                .connectTimeout(client.getConfiguration().getRequestTimeout(), TimeUnit.MILLISECONDS)
+                .buildAsync(messages)
+                .get();
+        try {
+            while (!version.isEmpty() && applyNext(messages)) {
+                socket.request();
+            }
+        } finally {
+            socket.sendClose(1000, "");
+        }
+    }
+
+    private boolean applyNext(Messages messages) throws IOException, InterruptedException {
+        Optional<String> message = messages.take();
+        if (message.isEmpty()) {
+            return false;
+        }
+        // If this event cannot be applied, a list replaces it.
+        version = "";
+        ObjectDecoder.Event<T> event = decoder.event(message.get());
+        switch (event.type()) {
+            case "ADDED", "MODIFIED" -> put(event.item());
+            case "DELETED" -> remove(event.item().key());
+            case "BOOKMARK" -> {}
+            // The server no longer has the changes since the last version.
+            default -> {
+                return false;
+            }
+        }
+        version = event.item().version();
+        return true;
+    }
+
+    private void put(ObjectDecoder.Item<T> item) {
+        if (!item.version().equals(versions.get(item.key()))) {
+            item.object().ifPresent(object -> store.put(item.key(), object));
+            versions.put(item.key(), item.version());
+        }
+    }
+
+    private void remove(String key) {
+        versions.remove(key);
+        store.remove(key);
+    }
+
+    /** The socket delivers a message only when it is asked for one, so the queue never grows. */
+    private static final class Messages implements WebSocket.Listener {
+        private final BlockingQueue<Optional<String>> queue = new LinkedBlockingQueue<>();
+
+        /** Returns an empty value once the socket has ended, or has outlasted the watch. */
+        Optional<String> take() throws InterruptedException {
+            return requireNonNullElse(
+                    queue.poll(WATCH_DURATION.plus(LIST_TIMEOUT).toSeconds(), TimeUnit.SECONDS), Optional.empty());
+        }
+
+        @Override
+        public void onMessage(WebSocket socket, String text) {
+            queue.add(Optional.of(text));
+        }
+
+        @Override
+        public void onClose(WebSocket socket, int code, String reason) {
+            queue.add(Optional.empty());
+        }
+
+        @Override
+        public void onError(WebSocket socket, Throwable error) {
+            LOG.debug("A watch has broken off", error);
+            queue.add(Optional.empty());
+        }
+    }
+}
