@@ -306,6 +306,30 @@ spec:
                 - OptimizerStep
                 - Unknown
                 type: string
+              nearestGpu:
+                description: 'While it is among the first 50 in the queue and waits
+                  for memory: the GPU that is nearest to having room.'
+                properties:
+                  freeMiB:
+                    description: The memory that is free there once the pods that
+                      are leaving have gone.
+                    type: integer
+                  index:
+                    description: The GPU's index on that node.
+                    type: integer
+                  model:
+                    description: The GPU's model.
+                    type: string
+                  neededMiB:
+                    description: The memory that the workload would be granted there.
+                    type: integer
+                  node:
+                    description: The GPU's node.
+                    type: string
+                required:
+                - model
+                - node
+                type: object
               node:
                 description: The node that the pod is pinned to.
                 type: string
@@ -334,6 +358,10 @@ spec:
                   of all namespaces, counted from 1. In a long queue it is renewed
                   when it is off by 1%.'
                 type: integer
+              queuedAt:
+                description: 'While it waits: the time from which its age in the queue
+                  counts. A replacement pod inherits it.'
+                type: string
               reason:
                 description: Why, in one word.
                 type: string

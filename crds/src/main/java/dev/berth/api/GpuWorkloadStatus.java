@@ -33,6 +33,16 @@ public record GpuWorkloadStatus(
         @Nullable
         Integer queuePosition,
 
+        @JsonPropertyDescription(
+                "While it waits: the time from which its age in the queue counts. A replacement pod inherits it.")
+        @Nullable
+        String queuedAt,
+
+        @JsonPropertyDescription(
+                "While it is among the first 50 in the queue and waits for memory: the GPU that is nearest to having room.")
+        @Nullable
+        NearestGpu nearestGpu,
+
         @JsonPropertyDescription("The memory asked of each card.") @Nullable
         String vram,
 
@@ -94,8 +104,8 @@ public record GpuWorkloadStatus(
         Metered metered) {
 
     public static final GpuWorkloadStatus NONE = new GpuWorkloadStatus(
-            null, null, null, null, null, null, null, null, 0, null, null, List.of(), null, 0, null, null, null,
-            List.of(), null, null, null, Map.of(), null, null);
+            null, null, null, null, null, null, null, null, null, null, 0, null, null, List.of(), null, 0, null, null,
+            null, List.of(), null, null, null, Map.of(), null, null);
 
     public GpuWorkloadStatus {
         gpus = requireNonNullElse(gpus, List.of());
@@ -115,6 +125,8 @@ public record GpuWorkloadStatus(
                 message,
                 priority,
                 queuePosition,
+                queuedAt,
+                nearestGpu,
                 vram,
                 podName,
                 podUid,

@@ -10,9 +10,13 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.berth.agent.gpu.Unavailable;
 import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
+import dev.berth.api.Grant;
+import dev.berth.api.PodRef;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -106,6 +110,16 @@ class AdmissionTest {
         rig.pass();
 
         assertThat(rig.accepted()).containsExactly("alone", "shared");
+    }
+
+    @Test
+    void aRefusalNamesNoPodOfAnotherNamespace() {
+        Grant other =
+                new Grant("g", new PodRef("acme", "merger", "u", null), List.of(new GpuShare(A, 1)), true, 0, false);
+        rig.cluster.propose(other, grant("beside", 1, A));
+        rig.pass();
+
+        assertThat(rig.answer("beside").refusal()).isNotEmpty().doesNotContain("acme", "merger");
     }
 
     @Test

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.NoSuchWorkloadException;
 import dev.berth.cli.model.Visible;
 import dev.berth.cli.model.Workload;
 import dev.berth.cli.model.WorkloadLookup;
@@ -118,10 +119,11 @@ public record Cluster(Api api, String namespace) {
 
     private CliException notFound(String name, List<Workload> here) {
         List<String> known = here.stream().map(Workload::name).toList();
-        return new CliException("the namespace " + namespace + " has no GPU workload or pod " + Text.quote(name) + "; "
-                + (known.isEmpty()
-                        ? "name another namespace with -n"
-                        : "did you mean " + Spelling.nearest(name, known) + ", or another namespace (-n)?"));
+        return new NoSuchWorkloadException(
+                "the namespace " + namespace + " has no GPU workload or pod " + Text.quote(name) + "; "
+                        + (known.isEmpty()
+                                ? "name another namespace with -n"
+                                : "did you mean " + Spelling.nearest(name, known) + ", or another namespace (-n)?"));
     }
 
     private List<Workload> workloads(String path) {

@@ -29,7 +29,7 @@ public final class QueueCommand extends Subcommand {
         Cluster cluster = cluster();
         Visible visible =
                 everywhere ? new Visible(cluster.allWorkloads(), Optional.empty()) : cluster.visibleWorkloads();
-        List<Waiting> all = QueueReader.read(cluster, visible);
+        List<Waiting> all = Waiting.inOrder(visible.workloads());
         List<Waiting> shown = all.stream()
                 .filter(each -> everywhere || each.namespace().equals(cluster.namespace()))
                 .toList();

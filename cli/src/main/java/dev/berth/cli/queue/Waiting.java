@@ -9,11 +9,8 @@ import dev.berth.cli.text.Figures;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.text.Table;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,39 +28,33 @@ record Waiting(
         String queuedAt,
         String reason,
         String message) {
-    /**
-     * In the scheduler's order: priority, then age.
-     *
-     * @param podAges by pod UID, since a replacement pod inherits an age
-     * @param wholeCluster these are all the cluster's workloads, so their places can be counted. Otherwise each status gives its own
-     */
-    static List<Waiting> inOrder(List<Workload> workloads, Map<String, Instant> podAges, boolean wholeCluster) {
-        Function<Workload, Instant> age = workload ->
-                podAges.getOrDefault(requireNonNullElse(workload.status().podUid(), ""), workload.queuedAt());
-        List<Workload> sorted = workloads.stream()
-                .filter(workload ->
-                        workload.state() == WorkloadState.Queued || workload.state() == WorkloadState.Rejected)
-                .sorted(Comparator.comparing((Workload workload) -> workload.state() == WorkloadState.Rejected)
-                        .thenComparing(Workload::priority, Comparator.reverseOrder())
-                        .thenComparing(age)
-                        .thenComparing(
-                                workload -> requireNonNullElse(workload.status().podUid(), workload.uid())))
+    /** By the places that the operator has published. Those without one follow by name, with the Rejected last. */
+    static final Comparator<Workload> IN_ORDER = Comparator.comparing(
+                    (Workload each) -> each.status().queuePosition(), Comparator.nullsLast(Comparator.naturalOrder()))
+            .thenComparing(each -> each.state() == WorkloadState.Rejected)
+            .thenComparing(Workload::qualifiedName);
+
+    static List<Waiting> inOrder(List<Workload> workloads) {
+        return workloads.stream()
+                .filter(Waiting::waits)
+                .sorted(IN_ORDER)
+                .map(workload -> new Waiting(
+                        workload.status().queuePosition(),
+                        workload.namespace(),
+                        workload.name(),
+                        workload.state(),
+                        workload.priority(),
+                        workload.status().vram(),
+                        requireNonNullElse(
+                                workload.status().queuedAt(),
+                                workload.queuedAt().toString()),
+                        workload.reason(),
+                        workload.message()))
                 .toList();
-        List<Waiting> queue = new ArrayList<>();
-        for (Workload workload : sorted) {
-            Integer counted = workload.state() == WorkloadState.Rejected ? null : queue.size() + 1;
-            queue.add(new Waiting(
-                    wholeCluster ? counted : workload.status().queuePosition(),
-                    workload.namespace(),
-                    workload.name(),
-                    workload.state(),
-                    workload.priority(),
-                    workload.status().vram(),
-                    age.apply(workload).toString(),
-                    workload.reason(),
-                    workload.message()));
-        }
-        return queue;
+    }
+
+    static boolean waits(Workload workload) {
+        return workload.state() == WorkloadState.Queued || workload.state() == WorkloadState.Rejected;
     }
 
     static List<Line> table(List<Waiting> queue, Instant now) {

@@ -6,7 +6,6 @@ import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.model.Workload;
 import dev.berth.cli.text.Colour;
-import dev.berth.cli.text.Figures;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.text.Table;
 import java.util.ArrayList;
@@ -17,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The answer to {@code why}.
  *
- * @param displacedBy why it last had to step aside, while that is remembered
+ * @param displacedBy why it was last evicted, while that is remembered
+ * @param nearestCards the GPU that the status names as the nearest, if it names one
  */
 record Why(
         String namespace,
@@ -30,7 +30,7 @@ record Why(
         @Nullable Place queue,
         int preemptions,
         @Nullable String displacedBy,
-        List<NearCard> nearestCards) {
+        List<NearGpu> nearestCards) {
     private static final int AHEAD_LISTED = 5;
 
     /**
@@ -51,7 +51,11 @@ record Why(
                     .filter(index -> index >= 0)
                     .map(index -> new Place(
                             requireNonNull(placed.get(index).place()),
-                            wholeCluster ? names.size() : null,
+                            wholeCluster
+                                    ? Math.max(
+                                            names.size(),
+                                            requireNonNull(placed.getLast().place()))
+                                    : null,
                             "cluster",
                             names.subList(0, Math.min(index, AHEAD_LISTED))));
         }
@@ -64,7 +68,7 @@ record Why(
         }
     }
 
-    static Why of(Workload workload, Optional<Place> place, List<NearCard> cards) {
+    static Why of(Workload workload, Optional<Place> place, Optional<NearGpu> nearest) {
         Optional<String> displaced = Optional.ofNullable(workload.status().displaced())
                 .filter(_ -> workload.state() != WorkloadState.Running)
                 .map(GpuWorkloadStatus.Displaced::detail)
@@ -81,7 +85,7 @@ record Why(
                 place.orElse(null),
                 workload.status().preemptions(),
                 displaced.orElse(null),
-                cards);
+                nearest.stream().toList());
     }
 
     List<Line> lines() {
@@ -93,39 +97,20 @@ record Why(
                 .row(
                         Line.of("State:"),
                         Line.of(state.name(), colour()).plus(reason.equals(state.name()) ? "" : " (" + reason + ")"))
-                .row(Line.of("Why:"), Line.of(displacedBy == null ? message : message.replace(displacedBy + " ", "")));
+                .row(Line.of("Why:"), Line.of(message));
         if (queue != null) {
             facts.row(Line.of("Queue:"), Line.of(queue.words()));
         }
-        if (displacedBy != null || preemptions > 0) {
-            facts.row(
-                    Line.of("Stepped aside:"),
-                    Line.of((displacedBy == null ? "" : displacedBy + " ")
-                            + (preemptions == 0 ? "" : Figures.count(preemptions, "preemption") + " so far.")));
+        if (preemptions > 0) {
+            facts.row(Line.of("Preemptions:"), Line.of(preemptions + " so far."));
+        }
+        // A queued workload's message already tells of its last eviction.
+        if (displacedBy != null && state != WorkloadState.Queued) {
+            facts.row(Line.of("Last eviction:"), Line.of(displacedBy));
         }
         List<Line> lines = new ArrayList<>(facts.lines());
-        if (!nearestCards.isEmpty()) {
-            lines.add(Line.of("Nearest cards:"));
-        }
-        for (NearCard card : nearestCards) {
-            lines.add(Line.of("  GPU " + card.index() + " of " + card.node(), Colour.BOLD)
-                    .plus(" (" + card.model() + ") " + card.detail()));
-            if (card.obstacle() == NearCard.Obstacle.Occupied) {
-                Table holders = new Table();
-                card.holders()
-                        .forEach(holder -> holders.row(
-                                Line.of("    " + holder.pod()),
-                                Line.of(Figures.memory(holder.bookedMiB())),
-                                Line.of(standing(holder))));
-                lines.addAll(holders.lines());
-            }
-        }
+        nearestCards.forEach(gpu -> lines.addAll(gpu.lines()));
         return lines;
-    }
-
-    private String standing(NearCard.Holder holder) {
-        Integer theirs = holder.priority();
-        return theirs == null ? "" : "priority " + theirs + (theirs >= priority ? ", too high to preempt" : "");
     }
 
     private Colour colour() {

@@ -1,61 +1,57 @@
 package dev.berth.cli.queue;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.Samples;
 import dev.berth.cli.model.Workload;
-import dev.berth.request.RequestKey;
-import dev.berth.request.RequestParser;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class QueueTest {
     @Test
-    void theOrderIsPriorityThenThePodsInheritedAgeWithTheRejectedLast() {
-        List<Waiting> queue = Waiting.inOrder(
-                List.of(
-                        Samples.workload("huge", "Rejected", 99, ""),
-                        Samples.workload("a", "Queued", 1, ""),
-                        Samples.workload("victim", "Queued", 1, ""),
-                        Samples.workload("low", "Queued", Integer.MIN_VALUE, ""),
-                        Samples.workload("urgent", "Queued", 5, ""),
-                        Samples.workload("busy", "Running", 9, "")),
-                Map.of("pod-victim", Instant.EPOCH),
-                true);
+    void theOrderAndTheAgesAreThoseThatTheOperatorPublished() {
+        List<Waiting> queue = Waiting.inOrder(List.of(
+                Samples.workload("huge", "Rejected", 99, ""),
+                Samples.workload("new", "Queued", 7, ""),
+                Samples.workload("a", "Queued", 5, "'queuePosition': 2"),
+                Samples.workload("victim", "Queued", 1, "'queuePosition': 1, 'queuedAt': '2025-06-01T00:00:00Z'"),
+                Samples.workload("busy", "Running", 9, "")));
+
         assertThat(queue)
                 .extracting(each -> each.place() + " " + each.name())
-                .containsExactly("1 urgent", "2 victim", "3 a", "4 low", "null huge");
+                .containsExactly("1 victim", "2 a", "null new", "null huge");
+        assertThat(queue.getFirst().queuedAt()).isEqualTo("2025-06-01T00:00:00Z");
     }
 
     @Test
-    void whyGivesThePlaceThePreemptorAndTheNearestCards() {
-        Workload victim = Samples.workload(
-                "victim",
-                "Queued",
-                1,
-                "'preemptions': 1, 'message': 'By x. No room.', 'displaced': {'cause': 'Preempted', 'detail': 'By x.'}");
+    void whyGivesThePlaceThePreemptorAndTheNearestGpu() {
+        Workload victim = Samples.workload("victim", "Queued", 1, """
+                'preemptions': 1, 'message': 'By x. No room.', 'displaced': {'cause': 'Preempted', 'detail': 'By x.'},
+                'queuePosition': 2, 'nearestGpu': {'node': 'n', 'index': 0, 'model': 'T4', 'neededMiB': 10240, 'freeMiB': 6144}""");
         List<Waiting> queue =
-                Waiting.inOrder(List.of(victim, Samples.workload("urgent", "Queued", 5, "")), Map.of(), true);
-        List<NearCard> cards = NearCard.nearest(
-                victim.request().orElseThrow(),
-                List.of(Samples.machine("", "'available': false, 'reason': 'cordoned'")),
+                Waiting.inOrder(List.of(victim, Samples.workload("urgent", "Queued", 5, "'queuePosition': 1")));
+        NearGpu nearest = NearGpu.of(
+                requireNonNull(victim.status().nearestGpu()),
+                Optional.of(Samples.machine("", "")),
                 Workload.byPodUid(List.of(Samples.workload("render", "Running", 1, ""))));
-        assertThat(Samples.plain(Why.of(victim, Why.Place.find(victim, queue, true), cards)
+
+        assertThat(Samples.plain(Why.of(victim, Why.Place.find(victim, queue, true), Optional.of(nearest))
                         .lines()))
                 .isEqualTo("""
-                Workload:        ns/victim (10Gi, priority 1)
-                State:           Queued (R)
-                Why:             No room.
-                Queue:           place 2 of 2 in the cluster, behind ns/urgent
-                Stepped aside:   By x. 1 preemption so far.
-                Nearest cards:
+                Workload:      ns/victim (10Gi, priority 1)
+                State:         Queued (R)
+                Why:           By x. No room.
+                Queue:         place 2 of 2 in the cluster, behind ns/urgent
+                Preemptions:   1 so far.
+                Nearest GPU:
                   GPU 0 of n (T4) has 6Gi free, 4Gi too little
-                    ns/render   10Gi   priority 1, too high to preempt
-                  GPU 1 of n (A100) is unavailable: cordoned
+                    ns/render   10Gi   priority 1
                 """);
     }
 
@@ -63,21 +59,19 @@ class QueueTest {
     void theStatusStillNamesThePreemptorOnceItRunsAgain() {
         Workload running = Samples.workload("w", "Running", 1, "'preemptions': 2, 'lastPreemption': 'By x.'");
 
-        assertThat(Why.of(running, Optional.empty(), List.of()).displacedBy()).isEqualTo("By x.");
+        assertThat(Why.of(running, Optional.empty(), Optional.empty()).displacedBy())
+                .isEqualTo("By x.");
     }
 
     @Test
     void aUserOfOneNamespaceGetsItsPlacesInTheWholeCluster() {
         Workload second = Samples.workload("second", "Queued", 1, "'queuePosition': 40");
-        List<Waiting> queue = Waiting.inOrder(
-                List.of(
-                        second,
-                        Samples.workload("first", "Queued", 5, "'queuePosition': 7"),
-                        Samples.workload("new", "Queued", 3, "")),
-                Map.of(),
-                false);
+        List<Waiting> queue = Waiting.inOrder(List.of(
+                second,
+                Samples.workload("first", "Queued", 5, "'queuePosition': 7"),
+                Samples.workload("new", "Queued", 3, "")));
 
-        assertThat(queue).extracting(Waiting::place).containsExactly(7, null, 40);
+        assertThat(queue).extracting(Waiting::place).containsExactly(7, 40, null);
         assertThat(Why.Place.find(second, queue, false))
                 .contains(new Why.Place(40, null, "cluster", List.of("ns/first")));
     }
@@ -86,39 +80,55 @@ class QueueTest {
     void aStateFromANewerReleaseIsShownAsUnknownAndTakesNoPlace() {
         Workload newer = Samples.workload("newer", "Hibernating", 9, "'displaced': {'cause': 'Novel', 'detail': 'D.'}");
 
-        assertThat(Waiting.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "")), Map.of(), true))
+        assertThat(Waiting.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "'queuePosition': 1"))))
                 .extracting(each -> each.place() + " " + each.name())
                 .containsExactly("1 a");
-        assertThat(Samples.plain(Why.of(newer, Optional.empty(), List.of()).lines()))
+        assertThat(Samples.plain(
+                        Why.of(newer, Optional.empty(), Optional.empty()).lines()))
                 .contains("Unknown (R)", "M.", "D.");
     }
 
     @Test
     void aWorkloadThatCouldNotBeUngatedKeepsItsPlaceAndShowsItsReason() {
-        Workload stuck =
-                Samples.workload("stuck", "Queued", 1, "'reason': 'UngateFailed', 'message': 'Patch refused.'");
-        List<Waiting> queue = Waiting.inOrder(List.of(stuck), Map.of(), true);
+        Workload stuck = Samples.workload(
+                "stuck", "Queued", 1, "'reason': 'UngateFailed', 'message': 'Patch refused.', 'queuePosition': 1");
+        List<Waiting> queue = Waiting.inOrder(List.of(stuck));
 
         assertThat(Samples.plain(Waiting.table(queue, Instant.parse("2026-01-01T00:01:00Z"))))
                 .containsPattern("1 +ns +stuck .* UngateFailed");
-        assertThat(Samples.plain(Why.of(stuck, Why.Place.find(stuck, queue, true), List.of())
+        assertThat(Samples.plain(Why.of(stuck, Why.Place.find(stuck, queue, true), Optional.empty())
                         .lines()))
                 .contains("Queued (UngateFailed)", "Patch refused.", "place 1 of 1");
     }
 
     @Test
-    void eachKindOfObstacleIsNamed() {
-        assertThat(obstacles(Map.of(RequestKey.VRAM, "20Gi"))).containsExactly("1 None", "0 TooSmall");
-        assertThat(obstacles(Map.of(RequestKey.VRAM, "1Gi", RequestKey.GPU_MODELS, "T4")))
-                .containsExactly("0 None", "1 OtherModel");
-        assertThat(obstacles(Map.of(RequestKey.VRAM, "1Gi", RequestKey.SHARING, "Exclusive")))
-                .containsExactly("1 None", "0 Occupied");
+    void aControllerIsNamedAsKubectlNamesIt() {
+        assertThat(Stream.of("job/a", "Job.batch/a", "deploy/a", "deployments.apps/a", "sts/a", "pod/a", "a"))
+                .map(typed -> PodController.meantBy(typed).stream()
+                        .map(PodController::kind)
+                        .collect(Collectors.joining(" ")))
+                .containsExactly(
+                        "job", "job", "deployment", "deployment", "statefulset", "", "job deployment statefulset");
+        assertThat(PodController.selector(Samples.json("""
+                {'matchLabels': {'app': 'a'}, 'matchExpressions': [
+                  {'key': 'tier', 'operator': 'NotIn', 'values': ['x', 'y']}, {'key': 'old', 'operator': 'DoesNotExist'}]}"""))).isEqualTo("app=a,tier notin (x,y),!old");
     }
 
-    private static Stream<String> obstacles(Map<RequestKey, String> request) {
-        return NearCard.nearest(
-                        RequestParser.parse(request, RequestKey::field), List.of(Samples.machine("", "")), Map.of())
-                .stream()
-                .map(card -> card.index() + " " + card.obstacle());
+    @Test
+    void ofAControllersPodsTheFirstInTheQueueComesFirstAndTheFinishedLast() {
+        List<Workload> workloads = List.of(
+                Samples.workload("done", "Succeeded", 1, ""),
+                Samples.workload("failed", "Failed", 1, ""),
+                Samples.workload("busy", "Running", 1, ""),
+                Samples.workload("later", "Queued", 1, "'queuePosition': 9"),
+                Samples.workload("next", "Queued", 1, "'queuePosition': 4"),
+                Samples.workload("unrelated", "Queued", 1, "'queuePosition': 1"));
+        List<JsonNode> pods = Stream.of("done", "failed", "busy", "later", "next")
+                .map(name -> Samples.json("{'metadata': {'uid': 'pod-" + name + "'}}"))
+                .toList();
+
+        assertThat(PodController.waitingFirst(pods, workloads))
+                .extracting(Workload::name)
+                .containsExactly("next", "later", "busy", "failed", "done");
     }
 }

@@ -5,6 +5,7 @@ import dev.berth.agent.process.Occupant;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
+import dev.berth.api.PodNaming;
 import dev.berth.request.Text;
 import java.util.List;
 import java.util.Optional;
@@ -57,17 +58,17 @@ public final class Admission {
 
     private static Optional<String> obstacle(Grant grant, GpuShare share, Card card, CardLoad load, Rules rules) {
         for (GrantAnswer booking : load.bookings()) {
+            // The operator repeats a refusal in an event, which the refused pod's namespace can read.
+            String name = PodNaming.nameFor(grant.pod().namespace(), booking.pod());
             if (booking.exclusive()) {
-                return Optional.of(
-                        "is booked for %s alone".formatted(booking.pod().qualifiedName()));
+                return Optional.of("is booked for %s alone".formatted(name));
             }
             if (card.computeMode() == ComputeMode.EXCLUSIVE_PROCESS) {
                 return Optional.of("is in compute mode EXCLUSIVE_PROCESS, and %s is booked on it"
                         .formatted(booking.pod().qualifiedName()));
             }
             if (grant.exclusive()) {
-                return Optional.of("cannot be had alone: %s is booked on it"
-                        .formatted(booking.pod().qualifiedName()));
+                return Optional.of("cannot be had alone: %s is booked on it".formatted(name));
             }
         }
         if (load.pods() >= rules.maxPodsPerGpu()) {

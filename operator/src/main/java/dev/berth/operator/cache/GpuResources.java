@@ -18,15 +18,8 @@ final class GpuResources {
 
     private GpuResources() {}
 
+    /** MIG devices do not count, because the agent leaves out each GPU in MIG mode and can share the others. */
     static boolean isKnown(String resource) {
         return NAMES.contains(resource);
-    }
-
-    /**
-     * NVIDIA's plugin and HAMi let an administrator rename the resource within NVIDIA's domain. MIG devices do not count,
-     * because the agent leaves out each GPU in MIG mode and can share the others.
-     */
-    static boolean handsOutGpus(String resource) {
-        return isKnown(resource) || (resource.startsWith("nvidia.com/") && !resource.startsWith("nvidia.com/mig-"));
     }
 }

@@ -1,6 +1,7 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.api.Names;
+import dev.berth.api.NearestGpu;
 import dev.berth.api.PodNaming;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
@@ -76,9 +77,10 @@ final class FitError {
                             : "that takes a higher PriorityClass, or "
                                     + NamespaceKey.PREEMPTS_OTHER_NAMESPACES.annotation() + " on this Namespace";
                     return wait(
-                            WaitReason.InsufficientVram,
-                            "it would have to preempt " + names(protectedPods) + " on "
-                                    + assignment.node().name() + ", but " + remedy);
+                                    WaitReason.InsufficientVram,
+                                    "it would have to preempt " + names(protectedPods) + " on "
+                                            + assignment.node().name() + ", but " + remedy)
+                            .nearestTo(figures(decidingGpu(assignment.node())));
                 });
     }
 
@@ -101,7 +103,8 @@ final class FitError {
                     where + " is unavailable: " + gpu.unavailable().get() + others(gpu));
         }
         if (!near.gpu().fits(requirement, snapshot::absentLater)) {
-            return wait(WaitReason.InsufficientVram, where + " " + shortage(near.gpu()));
+            return wait(WaitReason.InsufficientVram, where + " " + shortage(near.gpu()))
+                    .nearestTo(figures(near));
         }
         return near.node()
                 .barring(assigner.workload(), near.gpu())
@@ -113,6 +116,16 @@ final class FitError {
                 .orElseGet(() -> wait(
                         WaitReason.QuotaExceeded,
                         "a grant on the cards that are free would pass the Namespace's " + Names.VRAM_QUOTA));
+    }
+
+    private NearestGpu figures(Near near) {
+        GpuInfo gpu = near.gpu();
+        return new NearestGpu(
+                near.node().name(),
+                gpu.gpu().index(),
+                gpu.gpu().model(),
+                requirement.sizeOn(gpu.gpu()),
+                Math.max(0, gpu.freeMiB(snapshot::absentLater)));
     }
 
     private String names(List<Allocation> allocations) {

@@ -6,6 +6,7 @@ import dev.berth.adoption.Containers;
 import dev.berth.adoption.GpuLimits;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
+import dev.berth.operator.cache.PodLimits;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.NamespaceKey;
@@ -73,6 +74,7 @@ final class PodCheck {
                 .flatMap(priorityProblem)
                 .ifPresent(problem -> problems.add(RequestKey.PRIORITY.annotation() + ": " + problem));
         checkSpec();
+        PodLimits.problem(pod).ifPresent(problems::add);
         return new Finding(problems, warnings, request.map(this::gpuContainers).orElse(List.of()), request);
     }
 

@@ -7,11 +7,13 @@ import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
+import dev.berth.api.NearestGpu;
 import dev.berth.api.Pin;
 import dev.berth.api.RequestedCheckpoint;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.queue.Wait;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -31,6 +33,8 @@ final class StatusBuilder {
     private String message;
     private @Nullable Integer priority;
     private @Nullable Integer queuePosition;
+    private @Nullable String queuedAt;
+    private @Nullable NearestGpu nearestGpu;
     private @Nullable String vram;
     private @Nullable String podName;
     private @Nullable String podUid;
@@ -113,6 +117,11 @@ final class StatusBuilder {
     void follows(ObservedPod observed, Optional<String> checkpointRequest) {
         podUid = observed.uid();
         queuePosition = observed.queuePosition().orElse(null);
+        queuedAt = observed.pod()
+                .filter(GpuPod::gated)
+                .map(pod -> pod.lineage().queuedAt().toString())
+                .orElse(null);
+        nearestGpu = observed.waiting().flatMap(Wait::nearestGpu).orElse(null);
         checkpoint = CheckpointOutcome.next(checkpoint, checkpointRequest, observed);
         observed.pod().ifPresent(pod -> {
             podName = pod.ref().name();
@@ -205,12 +214,15 @@ final class StatusBuilder {
         conditions.add(condition("Running", running));
         conditions.add(condition("Finished", state.finished()));
         extra.ifPresent(conditions::add);
+        boolean waits = state == WorkloadState.Queued || state == WorkloadState.Rejected;
         return new GpuWorkloadStatus(
                 state,
                 reason,
                 message,
                 priority,
                 state == WorkloadState.Queued ? queuePosition : null,
+                waits ? queuedAt : null,
+                waits ? nearestGpu : null,
                 vram,
                 podName,
                 podUid,

@@ -57,7 +57,7 @@ class CliIT {
                             "in the cluster",
                             "GPU 0 of " + team.node(),
                             "too little",
-                            "priority 5, too high to preempt")
+                            "priority 5")
                     .doesNotContain("\033");
             assertThat(berth(team, "queue", EDITOR).orThrow())
                     .containsPattern("\\d+ +" + team.name() + " +low +1 +10Gi");
@@ -153,8 +153,35 @@ class CliIT {
                     .isNotEqualTo(first)
                     .isEqualTo(team.pod("set-0").getMetadata().getUid());
             assertThat(berth(team, "why", "set-0").orThrow()).contains("Queued", team.name() + "/high-");
+            assertThat(berth(team, "why", "sts/set").orThrow()).contains("/set-0", "Queued");
             team.delete("high");
             assertThat(team.await("set-0", Running).podUid()).isEqualTo(living.podUid());
+        }
+    }
+
+    @Test
+    void anEditorAsksAboutAJobOrADeploymentAndLearnsNothingOfOtherNamespaces() {
+        try (Team team = withEditor(Commons.team(1));
+                Team other = new Team(team.sandbox(), List.of(), () -> {})) {
+            other.create(Work.of("merger", "10Gi", 0).manifest(team.name()));
+            other.await("merger", Running);
+            team.submit(Work.of("train", "10Gi", 9).as(Work.Kind.Job));
+            team.submit(Work.of("serve", "10Gi", 9).as(Work.Kind.Deployment));
+
+            for (String name : List.of("job/train", "deploy/serve", "train")) {
+                team.eventually(
+                        () -> assertThat(berth(team, "why", name, EDITOR).orThrow())
+                                .contains("Queued (InsufficientVram)", "place ")
+                                .doesNotContain(other.name(), "merger"));
+            }
+            assertThat(error(berth(team, "why", "job/none", EDITOR))).contains("no job none");
+            assertThat(List.of(
+                            berth(team, "queue", "-o=json", EDITOR).orThrow(),
+                            berth(team, "top", "-o=json", EDITOR).orThrow(),
+                            berth(team, "energy", "-o=json", EDITOR).orThrow(),
+                            team.kubectl("get", "gw,pods,events", "-o=json", EDITOR)
+                                    .orThrow()))
+                    .allSatisfy(text -> assertThat(text).doesNotContain(other.name(), "merger"));
         }
     }
 

@@ -2,7 +2,12 @@ package dev.berth.sandbox.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.cpu.PodCgroups;
+import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.process.Daemon;
 import dev.berth.sandbox.process.Outcome;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.ByteArrayInputStream;
@@ -18,6 +23,7 @@ import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.HashSet;
 import java.util.List;
@@ -38,7 +44,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.parallel.Isolated;
 
-/** Renewals, metrics, elections, a Helm upgrade and the uninstall, in that order on one sandbox. */
+/** Renewals, metrics, elections, large pods, a Helm upgrade and the uninstall, in that order on one sandbox. */
 @Isolated
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class RunningItIT {
@@ -166,9 +172,62 @@ class RunningItIT {
 
     @Test
     @Order(4)
-    void anUpgradeRestartsNothingAndAnUninstallLeavesOnlyCrdsAndWorkloads() {
+    void theAgentStartsBesideMegabytePodsAndALargeTemplateRuns() {
+        try (Team team = team()) {
+            List<EnvVar> megabyte = IntStream.range(0, 10)
+                    .mapToObj(i -> new EnvVar("V" + i, "x".repeat(100_000), null))
+                    .toList();
+            IntStream.range(0, 30)
+                    .forEach(i -> sandbox.client()
+                            .pods()
+                            .inNamespace(team.name())
+                            .resource(new PodBuilder()
+                                    .withNewMetadata()
+                                    .withName("large-" + i)
+                                    .endMetadata()
+                                    .withNewSpec()
+                                    .withNodeName(team.node())
+                                    .withTerminationGracePeriodSeconds(0L)
+                                    .addNewContainer()
+                                    .withName("main")
+                                    .withImage("x")
+                                    .withEnv(megabyte)
+                                    .endContainer()
+                                    .endSpec()
+                                    .build())
+                            .create());
+            sandbox.kill("agent", "--node", team.node());
+            sandbox.start("agent", "--node", team.node());
+
+            team.start(Work.of("large", "1Gi", 0).container("env: [{name: V, value: " + "x".repeat(100_000) + "}]"));
+
+            assertThat(team.pod(team.status("large").podName())
+                            .getSpec()
+                            .getContainers()
+                            .getFirst()
+                            .getEnv())
+                    .anyMatch(variable -> variable.getName().equals("V")
+                            && variable.getValue().length() == 100_000);
+        }
+    }
+
+    @Test
+    @Order(5)
+    void anUpgradeRestartsNothingAndAnUninstallLeavesOnlyCrdsAndWorkloads() throws IOException {
         Team team = team();
-        String running = team.start(Work.of("running", "10Gi", 0));
+        String running = team.start(Work.of("running", "10Gi", 0).flags("--phases", "DataLoading:1h"));
+        Path weight = new PodCgroups(sandbox.dir().node("node-0").sys())
+                .folders()
+                .get(team.status("running").podUid())
+                .resolve("cpu.weight");
+        List<Object> found = nodeSettings(weight);
+        sandbox.apply("""
+                apiVersion: berth.dev/v1
+                kind: PowerPolicy
+                metadata: {name: all}
+                spec: {mode: Phase, maxSlowdownPercent: 20, cpuScheduler: Weights}
+                """).orThrow();
+        team.eventually(() -> assertThat(nodeSettings(weight)).doesNotContainAnyElementsOf(found));
         team.submit(Work.of("waiting", "10Gi", 0));
         team.submit(Work.of("bare", "10Gi", 0).as(Work.Kind.Pod));
         team.await("bare", "InsufficientVram");
@@ -183,7 +242,10 @@ class RunningItIT {
         assertThat(webhook().getCaBundle()).isNotEmpty();
         sandbox.kill("operator");
         sandbox.helm("uninstall", "berth", "--wait").orThrow();
+        // The sandbox's agent is no pod, so this is the SIGTERM that the end of its DaemonSet would bring.
+        new Daemon(sandbox.dir(), "agent-node-0").stop(Duration.ofSeconds(30));
 
+        assertThat(nodeSettings(weight)).isEqualTo(found);
         team.eventually(() -> {
             String kinds =
                     "gpunodes,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings";
@@ -206,10 +268,18 @@ class RunningItIT {
                 .isEmpty();
         assertThat(team.status("waiting").message()).contains("uninstalled");
         team.awaitEvent("bare", "BerthUninstalled");
-        int steps = team.printed(running, "step").size();
-        team.eventually(() -> assertThat(team.printed(running, "step"))
-                .hasSizeGreaterThan(steps)
-                .doesNotHaveDuplicates());
+        assertThat(team.pod(running).getStatus().getContainerStatuses())
+                .singleElement()
+                .matches(container -> container.getReady() && container.getRestartCount() == 0);
+    }
+
+    /** The GPU's clock ceiling and power limit, and a pod's CPU weight. */
+    private static List<Object> nodeSettings(Path weight) throws IOException {
+        Card gpu = sandbox.smi().getFirst();
+        return List.of(
+                gpu.clockCeilingMHz(),
+                gpu.powerLimitW(),
+                Files.readString(weight).strip());
     }
 
     private static String scrape() throws IOException {
@@ -246,10 +316,7 @@ class RunningItIT {
     }
 
     private static long operatorPid() {
-        return new dev.berth.sandbox.process.Daemon(sandbox.dir(), "operator")
-                .process()
-                .orElseThrow()
-                .pid();
+        return new Daemon(sandbox.dir(), "operator").process().orElseThrow().pid();
     }
 
     private static void signal(String signal) {

@@ -1,0 +1,103 @@
+package dev.berth.kube;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+
+import com.sun.net.httpserver.HttpServer;
+import dev.berth.api.GpuWorkload;
+import io.fabric8.kubernetes.client.http.HttpClient;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+class ObjectDecoderTest {
+    private static final String START =
+            "{\"metadata\": {\"resourceVersion\": \"9\", \"continue\": \"c\"}, \"items\": [";
+
+    private final ObjectDecoder<GpuWorkload> decoder = ObjectDecoder.of(GpuWorkload.class, Map.of());
+    private final List<ObjectDecoder.Item<GpuWorkload>> items = new ArrayList<>();
+
+    @Test
+    void eachItemIsPassedOnBeforeTheServerSendsTheNext() throws Exception {
+        CompletableFuture<Void> firstRead = new CompletableFuture<>();
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 1);
+        server.createContext("/", exchange -> {
+            try (exchange) {
+                exchange.sendResponseHeaders(200, 0);
+                String large = "{\"template\": {\"spec\": \"" + "x".repeat(1 << 20) + "\"}}";
+                exchange.getResponseBody().write((START + workload("first", large) + ",").getBytes(UTF_8));
+                exchange.getResponseBody().flush();
+                firstRead.join();
+                exchange.getResponseBody().write((workload("second", large) + "]}").getBytes(UTF_8));
+            }
+        });
+        server.start();
+        try (HttpClient client = new ProbedSockets().newBuilder().build();
+                InputStream body = ResponseStream.open(
+                        client, "http://127.0.0.1:" + server.getAddress().getPort(), Duration.ofSeconds(30))) {
+            ObjectDecoder.Page page = decoder.list(body, item -> {
+                items.add(item);
+                firstRead.complete(null);
+            });
+
+            assertThat(page).isEqualTo(new ObjectDecoder.Page("9", "c"));
+            assertThat(items).extracting(ObjectDecoder.Item::key).containsExactly("ns/first", "ns/second");
+        } finally {
+            firstRead.complete(null);
+            server.stop(0);
+        }
+    }
+
+    @Test
+    void anObjectThatCannotBeReadOrIsDeeplyNestedSpoilsNoOther() throws IOException {
+        String deep = "{\"template\": {\"spec\": " + "[".repeat(9000) + "]".repeat(9000) + "}}";
+
+        list(START + workload("bad", "{\"priority\": {}}") + "," + workload("deep", deep) + "," + workload("good", "{}")
+                + "]}");
+
+        assertThat(items)
+                .extracting(item -> item.key() + " " + item.object().isPresent())
+                .containsExactly("ns/bad false", "ns/deep true", "ns/good true");
+    }
+
+    @Test
+    void aListThatBreaksOffAnywhereFails() {
+        String whole = START + workload("a", "{}") + "," + workload("b", "{}") + "]}";
+
+        for (int length = 0; length < whole.length(); length++) {
+            String cut = whole.substring(0, length);
+            assertThatIOException().as(cut).isThrownBy(() -> list(cut));
+        }
+    }
+
+    @Test
+    void aBookmarkGivesItsVersionAndAnErrorNone() throws IOException {
+        assertThat(decoder.event("{\"type\": \"BOOKMARK\", \"object\": {\"metadata\": {\"resourceVersion\": \"7\"}}}")
+                        .item()
+                        .version())
+                .isEqualTo("7");
+        assertThat(decoder.event(
+                                "{\"type\": \"ERROR\", \"object\": {\"kind\": \"Status\", \"status\": \"Failure\", \"code\": 410}}")
+                        .item()
+                        .version())
+                .isEmpty();
+    }
+
+    private void list(String body) throws IOException {
+        decoder.list(new ByteArrayInputStream(body.getBytes(UTF_8)), items::add);
+    }
+
+    private static String workload(String name, String spec) {
+        return "{\"metadata\": {\"namespace\": \"ns\", \"name\": \"%s\", \"resourceVersion\": \"1\"}, \"spec\": %s}"
+                .formatted(name, spec);
+    }
+}
