@@ -24,6 +24,8 @@ rules:
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   # To know which Jobs have a podFailurePolicy.
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  # To know on which nodes a DRA driver hands out the GPUs.
+  - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csidrivers, csinodes, csistoragecapacities]
     verbs: [list, watch]

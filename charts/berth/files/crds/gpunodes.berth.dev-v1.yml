@@ -52,8 +52,8 @@ spec:
                   x-kubernetes-int-or-string: true
                 type: array
               devicePlugin:
-                description: The node advertises nvidia.com/gpu, so the kubelet hands
-                  its cards out and Berth only watches them. Written by the operator.
+                description: A device plugin or a DRA driver hands out the node's
+                  GPUs, so Berth only watches them. Written by the operator.
                 type: boolean
               drainedGpus:
                 description: UUIDs of cards that are cordoned, and whose pods checkpoint

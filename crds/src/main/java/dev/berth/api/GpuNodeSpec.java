@@ -26,7 +26,7 @@ public record GpuNodeSpec(
         PowerPolicySpec policy,
 
         @JsonPropertyDescription(
-                "The node advertises nvidia.com/gpu, so the kubelet hands its cards out and Berth only watches them. Written by the operator.")
+                "A device plugin or a DRA driver hands out the node's GPUs, so Berth only watches them. Written by the operator.")
         boolean devicePlugin,
 
         @JsonPropertyDescription(

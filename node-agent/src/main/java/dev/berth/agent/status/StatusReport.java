@@ -140,8 +140,8 @@ public final class StatusReport {
                     GpuNodeStatus.SHARING,
                     false,
                     "DevicePlugin",
-                    "The node advertises nvidia.com/gpu, so the kubelet hands its cards out without asking Berth, which only watches them."
-                            + " To share them, turn NVIDIA's device plugin off with the node label nvidia.com/gpu.deploy.device-plugin=false.",
+                    "A device plugin or a DRA driver hands out the node's GPUs without asking Berth, which only watches them."
+                            + " To share them, turn it off and end its pods. For NVIDIA's device plugin, set the node label nvidia.com/gpu.deploy.device-plugin=false.",
                     now);
         }
         return gpus.stream().anyMatch(GpuStatus::available)

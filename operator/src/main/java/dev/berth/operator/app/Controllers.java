@@ -23,6 +23,7 @@ import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.eviction.EvictionController;
 import dev.berth.operator.eviction.RequestWriter;
 import dev.berth.operator.node.AgentLiveness;
+import dev.berth.operator.node.OtherAllocators;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.queue.Wait;
@@ -64,6 +65,7 @@ public final class Controllers implements AutoCloseable {
     private final AdmissionActivity admissions;
     private final Backoffs backoffs;
     private final AgentLiveness agents;
+    private final OtherAllocators allocators;
     private final Scheduler scheduler;
     private final GrantTracker grants;
     private final SnapshotUpdater snapshot;
@@ -89,10 +91,13 @@ public final class Controllers implements AutoCloseable {
         SchedulerConfig config = context.config();
         backoffs = new Backoffs(clock);
         agents = new AgentLiveness(clock);
+        allocators = new OtherAllocators(cache);
         scheduler = new Scheduler(config.strategy(), context.ids());
         grants = new GrantTracker(cache, agents, backoffs, context.events(), config);
-        snapshot = new SnapshotUpdater(cache, grants, agents, backoffs, config.gpuNodes(), scheduler.snapshot());
-        gpuNodes = new GpuNodeWriter(cache, grants, context.api(), context.events(), config.gpuNodes(), clock);
+        snapshot = new SnapshotUpdater(
+                cache, grants, allocators, agents, backoffs, config.gpuNodes(), scheduler.snapshot());
+        gpuNodes =
+                new GpuNodeWriter(cache, grants, allocators, context.api(), context.events(), config.gpuNodes(), clock);
         binder = new Binder(cache, grants, backoffs, context.pods(), context.events(), config.injection(), clock);
         exits = new ExitTracker(cache, grants, clock);
         replacements = new Replacements(cache, context.pods(), clock);
@@ -144,6 +149,7 @@ public final class Controllers implements AutoCloseable {
                         Stream.of(
                                 backoffs.nextDue(),
                                 agents.nextDue(),
+                                allocators.nextDue(),
                                 grants.nextDue(),
                                 exits.nextDue(),
                                 replacements.nextDue(),
@@ -196,6 +202,7 @@ public final class Controllers implements AutoCloseable {
     private void refresh(Instant now) {
         for (String node : grants.takeDirty(now)) {
             grants.refresh(node, now).forEach(this::markPod);
+            allocators.update(node, !agents.isUnresponsive(node), now);
             snapshot.updateGpuNode(node);
             gpuNodes.mark(node);
         }
@@ -204,6 +211,7 @@ public final class Controllers implements AutoCloseable {
 
     private void advanceTimers(Instant now) {
         exits.advance();
+        allocators.advance(now).forEach(grants::markNode);
         for (String node : agents.advance()) {
             grants.markNode(node);
             grants.on(node).forEach(grant -> markPod(grant.grant().pod()));
@@ -257,6 +265,9 @@ public final class Controllers implements AutoCloseable {
         follow(cache.leases(), (_, lease) -> agents.onLeaseRenewed(lease.name()));
         subscriptions.add(cache.storage().listen(queue::markClaim));
         follow(cache.storage().attachLimits(), (_, limits) -> onNode(limits.node()));
+        followChanges(
+                cache.slices(),
+                (before, after) -> allocators.onSlice(before, after).forEach(grants::markNode));
         followChanges(cache.gpuNodes(), this::onGpuNode);
         followChanges(cache.workloads(), this::onWorkload);
         followChanges(cache.pods(), this::onPod);
@@ -280,6 +291,7 @@ public final class Controllers implements AutoCloseable {
 
     private void onPod(Optional<PodRecord> before, Optional<PodRecord> after) {
         snapshot.onPod(before, after);
+        allocators.onPod(before, after).forEach(grants::markNode);
         Optional<GpuPod> old = before.flatMap(PodRecord::asGpuPod);
         Optional<GpuPod> next = after.flatMap(PodRecord::asGpuPod);
         next.or(() -> old).ifPresent(pod -> {

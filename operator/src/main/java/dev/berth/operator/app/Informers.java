@@ -4,13 +4,16 @@ import dev.berth.kube.ObjectDecoder;
 import dev.berth.kube.Reflector;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.ObjectCache;
+import dev.berth.operator.cache.SliceRecord;
 import dev.berth.operator.cache.Storage;
+import io.fabric8.kubernetes.api.model.GroupVersionForDiscovery;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -19,6 +22,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,6 +53,7 @@ final class Informers {
                         watch(cache.namespaces()),
                         watch(cache.budgets()),
                         watch(cache.jobs()),
+                        watch(cache.slices(), this::gpuSlicesPath),
                         watch(storage.claims()),
                         watch(storage.volumes()),
                         watch(storage.classes()),
@@ -59,6 +64,19 @@ final class Informers {
                         watch(cache.limits().ranges()),
                         pollLeases(cache.leases().storeOn(loop), namespace))
                 .thenRunAsync(() -> LOG.debug("The cache is full"), loop);
+    }
+
+    /** Before Kubernetes 1.34 a cluster serves ResourceSlices in a beta version, or not at all. */
+    private Optional<String> gpuSlicesPath() {
+        List<String> served = Stream.ofNullable(client.getApiGroup("resource.k8s.io"))
+                .flatMap(group -> group.getVersions().stream())
+                .map(GroupVersionForDiscovery::getVersion)
+                .toList();
+        return Stream.of("v1", "v1beta2", "v1beta1")
+                .filter(served::contains)
+                .findFirst()
+                .map(version -> "/apis/resource.k8s.io/" + version + "/resourceslices?fieldSelector=spec.driver%3D"
+                        + SliceRecord.GPU_DRIVER);
     }
 
     /** Every agent renews its Lease all the time, and one list now and then costs far less than a watch event for each. */

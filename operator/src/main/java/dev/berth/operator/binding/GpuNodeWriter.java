@@ -20,6 +20,7 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.node.OtherAllocators;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.scheduler.Nominee;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -45,6 +46,7 @@ public final class GpuNodeWriter {
 
     private final ClusterCache cache;
     private final GrantTracker grants;
+    private final OtherAllocators allocators;
     private final ApiServer api;
     private final PodWriter pods;
     private final EventSink events;
@@ -56,12 +58,14 @@ public final class GpuNodeWriter {
     public GpuNodeWriter(
             ClusterCache cache,
             GrantTracker grants,
+            OtherAllocators allocators,
             ApiServer api,
             EventSink events,
             Selector selector,
             InstantSource clock) {
         this.cache = cache;
         this.grants = grants;
+        this.allocators = allocators;
         this.api = api;
         this.pods = new PodWriter(api, cache);
         this.events = events;
@@ -138,7 +142,7 @@ public final class GpuNodeWriter {
                                 .toList(),
                         policy.map(PolicyRecord::name).orElse(null),
                         policy.map(PolicyRecord::spec).orElse(PowerPolicySpec.DEFAULTS),
-                        node.devicePlugin())
+                        allocators.existOn(name))
                 .withNominations(nominations.getOrDefault(name, List.of()));
         return grants.lastSpec(name).map(own::withAdministratorsFieldsOf).orElse(own);
     }

@@ -19,6 +19,7 @@ import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.cache.PolicyRecord;
 import dev.berth.operator.node.AgentLiveness;
+import dev.berth.operator.node.OtherAllocators;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.Gpu;
@@ -52,6 +53,7 @@ public final class SnapshotUpdater {
 
     private final ClusterCache cache;
     private final GrantTracker grants;
+    private final OtherAllocators allocators;
     private final AgentLiveness agents;
     private final Backoffs backoffs;
     private final Selector selector;
@@ -60,12 +62,14 @@ public final class SnapshotUpdater {
     public SnapshotUpdater(
             ClusterCache cache,
             GrantTracker grants,
+            OtherAllocators allocators,
             AgentLiveness agents,
             Backoffs backoffs,
             Selector selector,
             ClusterSnapshot snapshot) {
         this.cache = cache;
         this.grants = grants;
+        this.allocators = allocators;
         this.agents = agents;
         this.backoffs = backoffs;
         this.selector = selector;
@@ -138,8 +142,8 @@ public final class SnapshotUpdater {
         if (!selector.matches(node.facts().labels())) {
             return Optional.of("no longer labelled as a GPU node");
         }
-        if (node.devicePlugin()) {
-            return Optional.of("it advertises nvidia.com/gpu, so Berth does not share it");
+        if (allocators.existOn(node.facts().name())) {
+            return Optional.of("it advertises nvidia.com/gpu or has another GPU allocator, so Berth does not share it");
         }
         if (agents.isUnresponsive(node.facts().name())) {
             return Optional.of("its agent does not answer");

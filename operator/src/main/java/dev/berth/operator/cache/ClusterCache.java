@@ -14,6 +14,7 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
+import io.fabric8.kubernetes.api.model.resource.v1.ResourceSlice;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
 import java.util.List;
 import java.util.Optional;
@@ -34,6 +35,8 @@ public final class ClusterCache {
             new ObjectCache<>(PodDisruptionBudget.class, Readers::budget);
     private final ObjectCache<Job, JobRecord> jobs = new ObjectCache<>(Job.class, Readers::job);
     private final ObjectCache<Lease, LeaseRecord> leases = new ObjectCache<>(Lease.class, Readers::lease);
+    private final ObjectCache<ResourceSlice, SliceRecord> slices =
+            new ObjectCache<>(ResourceSlice.class, Readers::slice);
     private final Storage storage = new Storage();
     private final NamespaceLimits limits = new NamespaceLimits();
     private final List<ObjectCache<?, ?>> all = List.of(
@@ -48,6 +51,7 @@ public final class ClusterCache {
             leases,
             limits.quotas(),
             limits.ranges(),
+            slices,
             storage.claims(),
             storage.volumes(),
             storage.classes(),
@@ -148,6 +152,10 @@ public final class ClusterCache {
 
     public NamespaceLimits limits() {
         return limits;
+    }
+
+    public ObjectCache<ResourceSlice, SliceRecord> slices() {
+        return slices;
     }
 
     public Storage storage() {

@@ -3,7 +3,7 @@ package dev.berth.operator.cache;
 import java.util.Set;
 
 /** The extended resources through which device plugins hand out NVIDIA GPUs. */
-final class GpuResources {
+public final class GpuResources {
     /** These are NVIDIA's and HAMi's, Volcano's, Alibaba's, Koordinator's and Tencent's. */
     private static final Set<String> NAMES = Set.of(
             "nvidia.com/gpu",
@@ -18,7 +18,14 @@ final class GpuResources {
 
     private GpuResources() {}
 
-    /** MIG devices do not count, because the agent leaves out each GPU in MIG mode and can share the others. */
+    /**
+     * Not every resource in NVIDIA's domain counts. Its network operator uses that domain too, and the agent leaves out
+     * each GPU in MIG mode and can share the others.
+     */
+    public static boolean handsOutGpus(String resource) {
+        return isKnown(resource) || resource.startsWith("nvidia.com/gpu");
+    }
+
     static boolean isKnown(String resource) {
         return NAMES.contains(resource);
     }

@@ -26,6 +26,7 @@ import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetStatus;
+import io.fabric8.kubernetes.api.model.resource.v1.ResourceSlice;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -47,15 +48,23 @@ public final class Readers {
                                         taint.getKey(), requireNonNullElse(taint.getValue(), ""), taint.getEffect())))
                 .distinct()
                 .toList();
-        Resources allocatable = PodResources.read(
-                requireNonNullElse(node.getStatus(), new NodeStatus()).getAllocatable());
+        NodeStatus status = requireNonNullElse(node.getStatus(), new NodeStatus());
+        Resources allocatable = PodResources.read(status.getAllocatable());
         ObjectMeta meta = node.getMetadata();
         return new NodeRecord(
                 meta.getUid(),
                 new NodeFacts(meta.getName(), Map.copyOf(meta.getLabels()), taints, allocatable),
-                allocatable.amounts().entrySet().stream()
-                        .anyMatch(
-                                resource -> resource.getKey().startsWith("nvidia.com/gpu") && resource.getValue() > 0));
+                allocatable.max(PodResources.read(status.getCapacity())).amounts().entrySet().stream()
+                        .filter(resource -> GpuResources.handsOutGpus(resource.getKey()))
+                        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue)));
+    }
+
+    static SliceRecord slice(ResourceSlice slice) {
+        return new SliceRecord(
+                slice.getMetadata().getName(),
+                Optional.ofNullable(slice.getSpec().getNodeName())
+                        .filter(_ ->
+                                SliceRecord.GPU_DRIVER.equals(slice.getSpec().getDriver())));
     }
 
     static GpuNodeRecord gpuNode(GpuNode node) {

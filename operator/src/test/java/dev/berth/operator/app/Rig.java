@@ -80,6 +80,10 @@ final class Rig {
         }
     }
 
+    void remove(HasMetadata object) {
+        cache.remove(object);
+    }
+
     void cutOff(String node) {
         answering.remove(node);
     }

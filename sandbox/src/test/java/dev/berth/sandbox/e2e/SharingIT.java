@@ -266,7 +266,7 @@ class SharingIT {
     }
 
     @Test
-    void aNodeThatAdvertisesNvidiasResourceIsWatchedButNotShared() {
+    void aNodeWithADraDriverOrARestartingDevicePluginIsWatchedButNotShared() {
         try (Team team = Commons.team(1)) {
             Consumer<Integer> advertise = count -> team.kubectl(
                             "patch",
@@ -275,16 +275,23 @@ class SharingIT {
                             "--subresource=status",
                             "--type=merge",
                             "-p",
-                            "{\"status\":{\"capacity\":{\"nvidia.com/gpu\":\"%d\"},\"allocatable\":{\"nvidia.com/gpu\":\"%1$d\"}}}"
+                            "{\"status\":{\"capacity\":{\"nvidia.com/gpu\":\"%d\"},\"allocatable\":{\"nvidia.com/gpu\":\"0\"}}}"
                                     .formatted(count))
                     .orThrow();
-            advertise.accept(1);
+            team.sandbox().apply("""
+                    apiVersion: resource.k8s.io/v1
+                    kind: ResourceSlice
+                    metadata: {name: %s}
+                    spec: {driver: gpu.nvidia.com, nodeName: %1$s, pool: {name: p, generation: 1, resourceSliceCount: 1}}
+                    """.formatted(team.node())).orThrow();
             try {
                 team.eventually(() -> assertThat(
                                 Conditions.find(team.gpuNode().getStatus().conditions(), GpuNodeStatus.SHARING)
                                         .orElseThrow()
                                         .getMessage())
                         .contains("nvidia.com/gpu"));
+                // This is how a node looks while its plugin restarts.
+                advertise.accept(1);
                 team.submit(Work.of("work", "1Gi", 1));
 
                 assertThat(team.await("work", "NoMatchingNode").message()).contains("advertises nvidia.com/gpu");
@@ -292,6 +299,7 @@ class SharingIT {
                         .singleElement()
                         .matches(gpu -> !gpu.available() && gpu.usableMiB() == 14972);
             } finally {
+                team.kubectl("delete", "resourceslice", team.node()).orThrow();
                 advertise.accept(0);
             }
             team.await("work", Running);
