@@ -4,6 +4,7 @@ import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.Occupancy;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -182,12 +183,17 @@ public final class ClusterSnapshot {
                         <= disruptionsAllowed.getOrDefault(draw.getKey(), 0));
     }
 
-    /** A quick test that rules most nodes out: whether the workload could fit there, with or without preemption. */
-    public boolean mayHold(NodeInfo node, PendingWorkload workload, RequestShape shape) {
-        return node.hasVictimsFor(workload)
-                || capacity(node).free().mayHold(shape)
-                || (CpuPreemption.isPossible(workload, occupancy)
-                        && capacity(node).free().hasGpusFor(shape.requirement()));
+    /** A quick test that rules most nodes out. It keeps those where the workload could fit, with or without preemption. */
+    public List<NodeInfo> promising(PendingWorkload workload, RequestShape shape, Collection<NodeInfo> among) {
+        boolean mayFreeCpu = CpuPreemption.isPossible(workload, occupancy);
+        List<NodeInfo> promising = new ArrayList<>();
+        for (NodeInfo node : among) {
+            FreeCapacity free = capacity(node).free();
+            if ((mayFreeCpu ? free.hasGpusFor(shape.requirement()) : free.mayHold(shape)) || node.hasVictimsFor(workload)) {
+                promising.add(node);
+            }
+        }
+        return promising;
     }
 
     ScoreCache.Entry capacity(NodeInfo node) {

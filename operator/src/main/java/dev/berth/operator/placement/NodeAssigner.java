@@ -108,11 +108,11 @@ public final class NodeAssigner {
 
     /** The pod's preferences come first. Packing decides between the nodes that meet them equally well. */
     private Optional<Assignment> best(Collection<NodeInfo> nodes, List<Predicate<String>> views) {
-        ToLongFunction<NodeFacts> preference = preferenceAmong(nodes, views);
+        ToLongFunction<NodeInfo> preference = preferenceAmong(nodes, views);
         Assignment best = null;
         long bestScore = Long.MIN_VALUE;
         for (NodeInfo node : nodes) {
-            long score = preference.applyAsLong(node.facts());
+            long score = preference.applyAsLong(node);
             Assignment rival = score > bestScore ? null : best;
             if (score >= bestScore && scores.mayBeat(snapshot.capacity(node), rival)) {
                 List<GpuInfo> gpus = freeGpus(node, views);
@@ -128,16 +128,17 @@ public final class NodeAssigner {
         return Optional.ofNullable(best);
     }
 
-    private ToLongFunction<NodeFacts> preferenceAmong(Collection<NodeInfo> nodes, List<Predicate<String>> views) {
+    private ToLongFunction<NodeInfo> preferenceAmong(Collection<NodeInfo> nodes, List<Predicate<String>> views) {
         NodeScorer scorer = new NodeScorer(workload.needs(), snapshot.occupancy(), snapshot::absentLater);
         if (scorer.isIndifferent()) {
             return _ -> 0;
         }
-        return scorer.among(
+        ToLongFunction<NodeFacts> score = scorer.among(
                 nodes.stream().map(NodeInfo::facts).toList(),
                 facts -> snapshot.node(facts.name())
                         .filter(node -> !freeGpus(node, views).isEmpty())
                         .isPresent());
+        return node -> score.applyAsLong(node.facts());
     }
 
     /** Nobody is preempted while any node has room, or will have once its pods have left. */
@@ -168,12 +169,12 @@ public final class NodeAssigner {
     /** The GPUs that it could have with no preemption of any kind. Empty if the node cannot take it. */
     private List<GpuInfo> freeGpus(NodeInfo node, List<Predicate<String>> views) {
         List<GpuInfo> gpus = mismatch(node).isEmpty() ? fittingGpus(node, views) : List.of();
-        return gpus.isEmpty()
-                        || views.stream()
-                                .anyMatch(view ->
-                                        filter.conflict(node.facts(), view).isPresent())
-                ? List.of()
-                : gpus;
+        for (Predicate<String> view : views) {
+            if (gpus.isEmpty() || filter.conflict(node.facts(), view).isPresent()) {
+                return List.of();
+            }
+        }
+        return gpus;
     }
 
     /** The open GPUs that have room in every view. Empty if they are too few. */

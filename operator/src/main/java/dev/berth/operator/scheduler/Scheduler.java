@@ -174,7 +174,7 @@ public final class Scheduler {
             PendingWorkload workload = nominee.workload();
             nominations.arrangeFor(workload, unchecked);
             Optional<NodeInfo> own = snapshot.node(nominee.node());
-            List<NodeInfo> candidates = promising(
+            List<NodeInfo> candidates = snapshot.promising(
                     workload,
                     workload.shape(),
                     changedFor(workload, NodeFilter.isLocal(workload.needs(), snapshot.occupancy())));
@@ -232,7 +232,7 @@ public final class Scheduler {
                 return;
             }
         }
-        if (!startOrNominate(workload, promising(workload, group.shape(), nodes), now)) {
+        if (!startOrNominate(workload, snapshot.promising(workload, group.shape(), nodes), now)) {
             reservations.reserveGpus(workload, nodes, now);
             group.setParked(true);
         }
@@ -277,16 +277,6 @@ public final class Scheduler {
         boolean everywhere = (!local && changes.affectsTopology())
                 || changes.namespaces().contains(workload.pod().namespace());
         return everywhere ? snapshot.nodes() : changes.nodes();
-    }
-
-    private List<NodeInfo> promising(PendingWorkload workload, RequestShape shape, Collection<NodeInfo> nodes) {
-        List<NodeInfo> promising = new ArrayList<>();
-        for (NodeInfo node : nodes) {
-            if (snapshot.mayHold(node, workload, shape)) {
-                promising.add(node);
-            }
-        }
-        return promising;
     }
 
     private static Nominee nomineeOf(PendingWorkload workload, Assignment assignment) {

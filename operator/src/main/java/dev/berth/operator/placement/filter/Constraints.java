@@ -29,9 +29,12 @@ public record Constraints(
 
     /** A taint that keeps the pod off the node. */
     Optional<NodeFacts.Taint> untolerated(NodeFacts node) {
-        return node.taints().stream()
-                .filter(taint -> !taint.isPreference() && !tolerates(taint))
-                .findFirst();
+        for (NodeFacts.Taint taint : node.taints()) {
+            if (!taint.isPreference() && !tolerates(taint)) {
+                return Optional.of(taint);
+            }
+        }
+        return Optional.empty();
     }
 
     boolean tolerates(NodeFacts.Taint taint) {

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** The scheduler's filters for one pod. What needs the whole cluster is worked out once, when this is made. */
 public final class NodeFilter {
@@ -56,10 +55,8 @@ public final class NodeFilter {
         return needs.constraints()
                 .untolerated(node)
                 .map(taint -> taint.equals(NodeFacts.CORDON) ? "cordoned" : "untolerated taint " + taint.key())
-                .or(() -> Stream.concat(needs.constraints().nodeRules().stream(), needs.volumes().rules().stream())
-                        .filter(rule -> !rule.allows(node))
-                        .map(NodeRule::obstacle)
-                        .findFirst())
+                .or(() -> obstacleAmong(needs.constraints().nodeRules(), node))
+                .or(() -> obstacleAmong(needs.volumes().rules(), node))
                 .or(() -> volumes.mismatch(node));
     }
 
@@ -108,6 +105,15 @@ public final class NodeFilter {
         return attractions.stream().anyMatch(domains -> domains.anyNear(node, other -> !other.equals(id)));
     }
 
+    private static Optional<String> obstacleAmong(List<NodeRule> rules, NodeFacts node) {
+        for (NodeRule rule : rules) {
+            if (!rule.allows(node)) {
+                return Optional.of(rule.obstacle());
+            }
+        }
+        return Optional.empty();
+    }
+
     private Optional<String> conflictApartFromSpread(NodeFacts node, Predicate<String> absent) {
         return occupancy
                 .shortage(needs.footprint().requests(), node, absent)
@@ -117,7 +123,7 @@ public final class NodeFilter {
     }
 
     private boolean keepsSpread(NodeFacts node, Predicate<String> absent) {
-        return spreads.stream().allMatch(spread -> spread.allows(node, absent));
+        return spreads.isEmpty() || spreads.stream().allMatch(spread -> spread.allows(node, absent));
     }
 
     private Optional<Footprint.HostPort> takenPort(NodeFacts node, Predicate<String> absent) {
@@ -132,11 +138,15 @@ public final class NodeFilter {
         if (repulsions.stream().anyMatch(domains -> domains.anyNear(node, absent))) {
             return Optional.of("pod anti-affinity");
         }
-        boolean firstOfItsKind = attractsItself && attractions.stream().allMatch(domains -> domains.isEmpty(absent));
-        if (!attractions.stream()
-                .allMatch(domains -> firstOfItsKind ? domains.of(node).isPresent() : domains.anyNear(node, absent))) {
+        if (!attractions.isEmpty() && !keepsAffinity(node, absent)) {
             return Optional.of("pod affinity");
         }
         return volumes.conflict(node, absent);
+    }
+
+    private boolean keepsAffinity(NodeFacts node, Predicate<String> absent) {
+        boolean firstOfItsKind = attractsItself && attractions.stream().allMatch(domains -> domains.isEmpty(absent));
+        return attractions.stream()
+                .allMatch(domains -> firstOfItsKind ? domains.of(node).isPresent() : domains.anyNear(node, absent));
     }
 }

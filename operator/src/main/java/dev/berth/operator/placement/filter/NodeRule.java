@@ -23,8 +23,11 @@ public record NodeRule(String obstacle, List<Term> terms) {
     }
 
     boolean allows(NodeFacts node) {
-        return terms.stream()
-                .anyMatch(term -> term.labels.matches(node.labels())
-                        && term.fields.matches(Map.of("metadata.name", node.name())));
+        for (Term term : terms) {
+            if (term.labels.matches(node.labels()) && term.fields.matches(Map.of("metadata.name", node.name()))) {
+                return true;
+            }
+        }
+        return false;
     }
 }

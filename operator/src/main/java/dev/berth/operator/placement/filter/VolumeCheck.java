@@ -40,8 +40,10 @@ final class VolumeCheck {
     }
 
     Optional<String> conflict(NodeFacts node, Predicate<String> absent) {
-        if (!soleClaimUsers.stream().allMatch(user -> absent.test(user.id()))) {
-            return Optional.of("a ReadWriteOncePod volume is in use");
+        for (AssignedPod user : soleClaimUsers) {
+            if (!absent.test(user.id())) {
+                return Optional.of("a ReadWriteOncePod volume is in use");
+            }
         }
         if (!findsVolumes(node, absent)) {
             return Optional.of("no volume for a claim");
