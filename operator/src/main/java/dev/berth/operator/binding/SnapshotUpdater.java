@@ -131,10 +131,13 @@ public final class SnapshotUpdater {
                 status.gpus().isEmpty() && !agents.isUnresponsive(name)));
     }
 
-    /** Berth's own pods count through their grants. */
+    /** Berth's own pods count through their grants. Any other counts from when kube-scheduler nominates or binds it. */
     private static Optional<AssignedPod> assigned(PodRecord pod) {
-        return pod.boundTo()
-                .filter(_ -> pod instanceof PodRecord.Other && !pod.ended())
+        if (!(pod instanceof PodRecord.Other other) || pod.ended()) {
+            return Optional.empty();
+        }
+        return other.boundTo()
+                .or(other::nominatedTo)
                 .map(node -> new AssignedPod(pod.ref().uid(), node, pod.footprint(), !pod.live()));
     }
 

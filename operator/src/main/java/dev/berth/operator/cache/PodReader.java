@@ -69,6 +69,7 @@ public final class PodReader {
                         meta.getUid(),
                         ownerAmong(references).map(GpuPod.Owner::uid).orElse(null)),
                 Optional.ofNullable(pod.getSpec().getNodeName()).map(String::intern),
+                Optional.ofNullable(status.getNominatedNodeName()),
                 phase,
                 Optional.ofNullable(meta.getDeletionTimestamp()).map(Instant::parse),
                 new PlacementReader(pod).footprint());

@@ -14,8 +14,18 @@ public sealed interface PodRecord permits PodRecord.Other, GpuPod {
         Failed
     }
 
-    /** A pod that is not Berth's. */
-    record Other(PodRef ref, Optional<String> boundTo, Phase phase, Optional<Instant> deleteBy, Footprint footprint)
+    /**
+     * A pod that is not Berth's.
+     *
+     * @param nominatedTo the node on which kube-scheduler keeps room for it while its victims leave
+     */
+    record Other(
+            PodRef ref,
+            Optional<String> boundTo,
+            Optional<String> nominatedTo,
+            Phase phase,
+            Optional<Instant> deleteBy,
+            Footprint footprint)
             implements PodRecord {}
 
     PodRef ref();

@@ -189,7 +189,8 @@ public final class ClusterSnapshot {
         List<NodeInfo> promising = new ArrayList<>();
         for (NodeInfo node : among) {
             FreeCapacity free = capacity(node).free();
-            if ((mayFreeCpu ? free.hasGpusFor(shape.requirement()) : free.mayHold(shape)) || node.hasVictimsFor(workload)) {
+            if ((mayFreeCpu ? free.hasGpusFor(shape.requirement()) : free.mayHold(shape))
+                    || node.hasVictimsFor(workload)) {
                 promising.add(node);
             }
         }

@@ -9,7 +9,6 @@ import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.RequestShape;
 import dev.berth.operator.placement.SnapshotChanges;
 import dev.berth.operator.placement.Transaction;
 import dev.berth.operator.placement.filter.NodeFilter;

@@ -164,6 +164,15 @@ class PlacementTest {
             assertThat(rig.whyWaiting("urgent").reason()).isEqualTo(WaitReason.Preempting);
         }
 
+        @Test
+        void roomThatKubeSchedulerKeepsForAnotherPodGoesOnlyToAHigherClass() {
+            String nominee = "spec: {%s}, status: {nominatedNodeName: a}".formatted(cpu(8, 100));
+            rig.put("v1", "Pod", "nominee", "namespace: ns", nominee);
+
+            assertThat(place("equal", 2, onA(cpu(4, 100)))).isEmpty();
+            assertThat(place("higher", 2, onA(cpu(4, 200)))).isEqualTo("a");
+        }
+
         /** It has 8Gi and 4 CPUs on node a, and started at 11:00. */
         private void gpuPod(boolean preemptible) {
             rig.put(
