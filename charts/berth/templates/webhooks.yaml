@@ -160,8 +160,11 @@ webhooks:
         expression: >-
           object.spec.?template.?metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
           || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
-      - name: template-changes
-        expression: oldObject == null || object.spec.?template != oldObject.spec.?template
+      - name: template-or-annotation-changes
+        expression: >-
+          oldObject == null || object.spec.?template != oldObject.spec.?template
+          || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/')
+          && oldObject.metadata.?annotations[?k].orValue('') != object.metadata.annotations[k])
     failurePolicy: Ignore
     sideEffects: None
     admissionReviewVersions: [v1]
@@ -173,9 +176,13 @@ webhooks:
       - name: names-berth
         expression: >-
           object.spec.jobTemplate.spec.template.?metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
+          || object.spec.jobTemplate.?metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
           || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/'))
-      - name: template-changes
-        expression: oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
+      - name: template-or-annotation-changes
+        expression: >-
+          oldObject == null || object.spec.jobTemplate != oldObject.spec.jobTemplate
+          || object.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/')
+          && oldObject.metadata.?annotations[?k].orValue('') != object.metadata.annotations[k])
     failurePolicy: Ignore
     sideEffects: None
     admissionReviewVersions: [v1]

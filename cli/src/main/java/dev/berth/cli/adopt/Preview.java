@@ -2,6 +2,7 @@ package dev.berth.cli.adopt;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.Adoption;
+import dev.berth.adoption.PodCheck;
 import dev.berth.cli.text.Colour;
 import dev.berth.cli.text.Figures;
 import dev.berth.cli.text.Json;
@@ -9,10 +10,10 @@ import dev.berth.cli.text.Line;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
-import dev.berth.request.RequestParser;
 import dev.berth.request.Vram;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,17 +39,16 @@ record Preview(
         Refused
     }
 
-    /** {@code vram} is absent for whole GPUs. An empty list means any model, or the application's container. */
+    /** {@code vram} is absent for whole GPUs. An empty {@code gpuModels} means any model. */
     record Request(int gpus, @Nullable String vram, List<String> gpuModels, List<String> containers) {
-        static Request of(Map<String, String> annotations) {
-            GpuRequest parsed = RequestParser.parse(RequestKey.read(annotations), RequestKey::annotation);
+        static Request of(GpuRequest parsed, List<String> containers) {
             return new Request(
                     parsed.gpus(),
                     parsed.vram() instanceof Vram.WholeCard
                             ? null
                             : parsed.vram().text(),
                     parsed.models().names(),
-                    parsed.containers());
+                    containers);
         }
 
         String text() {
@@ -56,7 +56,7 @@ record Preview(
                             ? Figures.count(gpus, "whole GPU")
                             : vram + (gpus == 1 ? " on " : " on each of ") + Figures.count(gpus, "GPU"))
                     + (gpuModels.isEmpty() ? "" : " (models " + String.join(",", gpuModels) + ")")
-                    + (containers.isEmpty() ? "" : " for " + String.join(", ", containers));
+                    + " for " + String.join(", ", containers);
         }
     }
 
@@ -64,11 +64,18 @@ record Preview(
         ObjectNode pod = next.pod().deepCopy();
         cluster.addDefaultLimits(pod);
         try {
-            List<String> warnings = Adoption.apply(cluster, pod, true);
-            Map<String, String> annotations = Json.strings(pod.at("/metadata/annotations"));
-            return RequestKey.requested(annotations)
-                    ? new Preview(next.kind(), next.name(), Result.Adopted, Request.of(annotations), null, warnings)
-                    : new Preview(next.kind(), next.name(), Result.Unchanged, null, null, warnings);
+            List<String> warnings = new ArrayList<>(Adoption.apply(cluster, pod, true));
+            if (!RequestKey.requested(Json.strings(pod.at("/metadata/annotations")))) {
+                return new Preview(next.kind(), next.name(), Result.Unchanged, null, null, warnings);
+            }
+            // The cap on priorities is one of the operator's settings, which the plugin cannot read.
+            PodCheck.Finding finding = PodCheck.of(pod, _ -> Optional.empty());
+            if (!finding.problems().isEmpty()) {
+                throw new InvalidValueException(String.join("; ", finding.problems()));
+            }
+            warnings.addAll(finding.warnings());
+            Request request = Request.of(finding.request().orElseThrow(), finding.containers());
+            return new Preview(next.kind(), next.name(), Result.Adopted, request, null, warnings);
         } catch (InvalidValueException e) {
             return new Preview(next.kind(), next.name(), Result.Refused, null, e.getMessage(), List.of());
         }

@@ -64,13 +64,32 @@ class PreviewTest {
         assertThat(preview("example.com/gpu: '1'").lines()).isEmpty();
     }
 
-    /** Previews a pod with a container for each set of limits, in a cluster whose one GPU has 16000 MiB. */
+    @Test
+    void whatThePodWebhookWouldSayAfterAdoptionIsSaidToo() throws Exception {
+        String pod = "{metadata: {annotations: {gpu-memory: '500', %s}}, spec: {containers: [{name: a}, {name: b}]}}";
+
+        Preview guessed = preview(yaml(pod.formatted("team: x")));
+
+        assertThat(guessed.request()).isEqualTo(new Request(1, "500Mi", List.of(), List.of("a")));
+        assertThat(guessed.warnings()).singleElement().asString().contains("berth.dev/containers");
+        assertThat(preview(yaml(pod.formatted("gpu-fraction-container-name: typo")))
+                        .refusal())
+                .contains("typo");
+        assertThat(preview(yaml(pod.formatted("cdi.k8s.io/nic: x"))).refusal()).contains("cdi.k8s.io/nic");
+    }
+
+    /** Previews a pod with a container for each set of limits. */
     private Preview preview(String... limits) throws JsonProcessingException {
         ObjectNode pod = yaml("spec: {containers: []}");
         for (int i = 0; i < limits.length; i++) {
             pod.withArray("/spec/containers")
                     .add(yaml("{name: c%s, resources: {limits: {%s}}}".formatted(i, limits[i])));
         }
+        return preview(pod);
+    }
+
+    /** The cluster's one GPU has 16000 MiB. */
+    private Preview preview(ObjectNode pod) throws JsonProcessingException {
         JsonNode node = yaml("{metadata: {name: n}, status: {allocatable: {example.com/nic: '1'}}}");
         Machine gpuNode =
                 Machine.read(yaml("{metadata: {name: n}, status: {gpus: [{uuid: a, model: T4, usableMiB: 16000}]}}"));

@@ -3,16 +3,19 @@ package dev.berth.operator.webhook;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.Adoption;
+import dev.berth.adoption.PodCheck;
 import dev.berth.api.PodMark;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
+import dev.berth.request.Text;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Answers for pods, and for the objects that template them. */
 public final class PodAdmission {
@@ -74,12 +77,16 @@ public final class PodAdmission {
         if (!(review.object().at(path) instanceof ObjectNode template)) {
             return Review.Allow.AS_IS;
         }
+        JsonNode authored = template.at("/metadata/annotations").deepCopy();
         try {
             List<String> warnings = admit(review, template, adopts.test(review.namespace()));
-            if (!namesBerth(template) && namesBerth(review.object())) {
-                warnings.add("berth.dev annotations have no effect on the object itself; move them to " + field
-                        + ".metadata.annotations.");
-            }
+            Stream.of(review.object(), review.object().at("/spec/jobTemplate"))
+                    .flatMap(outer -> outer.at("/metadata/annotations").propertyStream())
+                    .filter(annotation -> annotation.getKey().startsWith(RequestKey.PREFIX))
+                    .filter(annotation -> !annotation.getValue().equals(authored.get(annotation.getKey())))
+                    .forEach(annotation -> warnings.add("The annotation " + Text.quote(annotation.getKey())
+                            + " has no effect outside the pod template; move it to " + field
+                            + ".metadata.annotations."));
             return new Review.Allow(Map.of(), warnings);
         } catch (InvalidValueException e) {
             return new Review.Deny(field + ": " + e.getMessage());

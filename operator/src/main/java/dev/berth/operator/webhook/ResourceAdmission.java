@@ -2,6 +2,7 @@ package dev.berth.operator.webhook;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.adoption.ApplicationContainer;
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodMark;

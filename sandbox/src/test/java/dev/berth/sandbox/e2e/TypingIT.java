@@ -7,6 +7,8 @@ import dev.berth.api.WorkloadState;
 import dev.berth.sandbox.process.Outcome;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -19,6 +21,17 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Execution(ExecutionMode.CONCURRENT)
 class TypingIT {
     private static final String POD_SPEC = "containers: [{name: main, image: x}]";
+
+    /** Each kind that has a pod template: its API version, its kind, and a spec that creates no pod. */
+    private static final List<List<String>> CONTROLLERS = List.of(
+            List.of("apps/v1", "Deployment", "replicas: 0, selector: {matchLabels: {app: deployment}}, %s"),
+            List.of("apps/v1", "StatefulSet", "replicas: 0, selector: {matchLabels: {app: statefulset}}, %s"),
+            List.of("apps/v1", "ReplicaSet", "replicas: 0, selector: {matchLabels: {app: replicaset}}, %s"),
+            List.of("apps/v1", "DaemonSet", "selector: {matchLabels: {app: daemonset}}, %s"),
+            List.of("v1", "ReplicationController", "replicas: 0, %s"),
+            List.of("batch/v1", "Job", "suspend: true, %s"),
+            List.of("batch/v1", "CronJob", "suspend: true, schedule: '@daily', jobTemplate: {spec: {%s}}"));
+
     private static Team team;
 
     @BeforeAll
@@ -53,6 +66,9 @@ class TypingIT {
             spec: {containers: [{name: main, image: x, comand: [sh]}]}            | unknown field "spec.containers[0].comand"
             spec: {containers: [{name: main, image: x, command: sh}]}             | spec.containers.command
             spec: {containers: [{name: main}]}                                    | spec.containers[0].image: Required
+            metadata: {lables: {a: b}}, spec: {containers: [{name: main, image: x}]} | unknown field "metadata.lables"
+            spec: {containers: [{name: main, image: x, volumeMounts: [{name: dat, mountPath: /d}]}]} | volumeMounts[0].name
+            spec: {restartPolicy: never, containers: [{name: main, image: x}]}    | spec.restartPolicy
             containers: [{name: main, image: x}]                                  | unknown field "containers"
             spec: {nodeName: node-0, containers: [{name: main, image: x}]}        | use nodeSelector
             metadata: {annotations: {berth.dev/vram: 1Gi}}, spec: {}              | set spec.vram instead
@@ -75,19 +91,36 @@ class TypingIT {
             berth.dev/vram: 500m                                 | berth.dev/vram: "500m" is ambiguous
             """)
     void aBadAnnotationIsRefusedOnAPodAndInEveryTemplate(String annotations, String message) {
-        String meta = "labels: {app: a}, annotations: {" + annotations + "}";
-        String once = "{metadata: {" + meta + "}, spec: {restartPolicy: Never, " + POD_SPEC + "}}";
         assertRefused(pod("p", annotations, POD_SPEC), message);
-        assertRefused(
-                "{apiVersion: apps/v1, kind: Deployment, metadata: {name: d}, spec: {selector: {matchLabels: {app: a}}, template: {metadata: {"
-                        + meta + "}, spec: {" + POD_SPEC + "}}}}",
-                message);
-        assertRefused(
-                "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: " + once + "}}", message);
-        assertRefused(
-                "{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {schedule: '@daily', jobTemplate: {spec: {template: "
-                        + once + "}}}}",
-                message);
+
+        Outcome outcome = dryRun(controllers("bad", "", annotations));
+
+        assertThat(outcome.exitCode()).isNotZero();
+        assertThat(outcome.output().lines().filter(line -> line.contains(message)))
+                .hasSize(CONTROLLERS.size());
+    }
+
+    @Test
+    void anEditIsCheckedAndAnAnnotationOutsideTheTemplateIsNamed() {
+        String good = "berth.dev/vram: 500Gi";
+        assertThat(team.sandbox()
+                        .apply("---\n" + controllers("edited", good, good), "-n", team.name())
+                        .orThrow())
+                .doesNotContain("Warning");
+
+        assertThat(dryRun(controllers("edited", good, "berth.dev/vram: 4GB"))
+                        .output()
+                        .lines())
+                .filteredOn(line -> line.contains("did you mean 4Gi?"))
+                // Kubernetes itself refuses any edit of a Job's template.
+                .hasSize(CONTROLLERS.size() - 1);
+        for (String manifest :
+                controllers("edited", "berth.dev/vram: 8Gi", good).split("\n---\n", -1)) {
+            assertThat(dryRun(manifest).orThrow()).contains("Warning", "template.metadata.annotations");
+        }
+        String inJobTemplate = controllers("outer", "", "")
+                .replace("jobTemplate: {", "jobTemplate: {metadata: {annotations: {" + good + "}}, ");
+        assertThat(dryRun(inJobTemplate).orThrow()).contains("Warning", "spec.jobTemplate.spec.template.metadata");
     }
 
     @Test
@@ -226,6 +259,29 @@ class TypingIT {
     private static String workload(String fields, String template) {
         return "{apiVersion: berth.dev/v1, kind: GpuWorkload, metadata: {name: w}, spec: {" + fields + ", template: {"
                 + template + "}}}";
+    }
+
+    /** One object of each kind, with these annotations on the object and in its pod template. */
+    private static String controllers(String name, String onObject, String inTemplate) {
+        return CONTROLLERS.stream()
+                .map(controller -> {
+                    String kind = controller.get(1);
+                    String template =
+                            "template: {metadata: {labels: {app: %s}, annotations: {%s}}, spec: {restartPolicy: %s, nodeSelector: {team: nobody}, %s}}"
+                                    .formatted(
+                                            kind.toLowerCase(Locale.ROOT),
+                                            inTemplate,
+                                            kind.endsWith("Job") ? "Never" : "Always",
+                                            POD_SPEC);
+                    return "{apiVersion: %s, kind: %s, metadata: {name: %s, annotations: {%s}}, spec: {%s}}"
+                            .formatted(
+                                    controller.getFirst(),
+                                    kind,
+                                    name,
+                                    onObject,
+                                    controller.getLast().replace("%s", template));
+                })
+                .collect(Collectors.joining("\n---\n"));
     }
 
     private static String pod(String name, String annotations, String spec) {

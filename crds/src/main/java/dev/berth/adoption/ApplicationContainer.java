@@ -1,7 +1,6 @@
-package dev.berth.operator.webhook;
+package dev.berth.adoption;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.adoption.AuthoredFields;
 import dev.berth.request.Text;
 import java.util.List;
 import java.util.Optional;
@@ -12,7 +11,7 @@ import java.util.Set;
  *
  * @param guessed the pod's author wrote several containers, and named no default among them
  */
-record ApplicationContainer(String name, boolean guessed) {
+public record ApplicationContainer(String name, boolean guessed) {
     private static final String DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container";
 
     /** Tools write these into the manifest itself, often in the first place. */
@@ -32,7 +31,7 @@ record ApplicationContainer(String name, boolean guessed) {
             "cloud-sql-proxy");
 
     /** Empty if the pod has no containers. */
-    static Optional<ApplicationContainer> of(JsonNode pod) {
+    public static Optional<ApplicationContainer> of(JsonNode pod) {
         List<String> all = pod.at("/spec/containers")
                 .valueStream()
                 .map(container -> container.path("name").asText())
@@ -52,7 +51,7 @@ record ApplicationContainer(String name, boolean guessed) {
     }
 
     /** Says which container was guessed, and where the author can name another. */
-    Optional<String> warning(String field) {
+    public Optional<String> warning(String field) {
         return Optional.of("Container %s gets the GPU. To choose another, or several, name them in %s."
                         .formatted(Text.quote(name), field))
                 .filter(_ -> guessed);

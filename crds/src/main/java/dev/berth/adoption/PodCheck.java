@@ -1,9 +1,6 @@
-package dev.berth.operator.webhook;
+package dev.berth.adoption;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.adoption.Adoption;
-import dev.berth.adoption.Containers;
-import dev.berth.adoption.GpuLimits;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
 import dev.berth.operator.cache.PodLimits;
@@ -24,13 +21,13 @@ import java.util.TreeMap;
 import java.util.function.Function;
 
 /** Checks a pod, or a template of one, that has {@code berth.dev} annotations. */
-final class PodCheck {
+public final class PodCheck {
     /**
      * What was found.
      *
      * @param containers the containers that get the GPU; empty if the pod is not Berth's
      */
-    record Finding(
+    public record Finding(
             List<String> problems, List<String> warnings, List<String> containers, Optional<GpuRequest> request) {}
 
     /** Kubernetes allows 256 KiB of annotations. The rest is kept for the grant and for a request to leave. */
@@ -56,7 +53,7 @@ final class PodCheck {
      *
      * @param priorityProblem says what is wrong with stating a priority
      */
-    static Finding of(JsonNode pod, Function<Integer, Optional<String>> priorityProblem) {
+    public static Finding of(JsonNode pod, Function<Integer, Optional<String>> priorityProblem) {
         return new PodCheck(pod).run(priorityProblem);
     }
 
