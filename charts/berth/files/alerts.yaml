@@ -25,6 +25,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "GPU {{ $labels.gpu }} of {{ $labels.node }} takes no grants: {{ $labels.reason }}."
+      - alert: BerthVramOverrun
+        expr: increase(berth_overruns_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A pod on {{ $labels.node }} overran its grant. See kubectl get events -A --field-selector reason=VramOverrun."
+      # Under overrun: Warn, the pod stays.
       - alert: BerthPodOverItsGrant
         expr: berth_pod_memory_used_bytes > 1.1 * berth_pod_memory_granted_bytes
         for: 10m

@@ -100,6 +100,7 @@ public final class Agent implements AutoCloseable {
         return new Exposition(
                         reconciler.readings().copy(),
                         sink.checkpoints(),
+                        sink.overruns(),
                         power.map(PowerLoop::schedulerCounts).orElse(SchedulerCounts.NONE))
                 .text();
     }

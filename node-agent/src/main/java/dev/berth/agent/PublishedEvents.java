@@ -37,6 +37,11 @@ final class PublishedEvents implements AgentEvent.Sink {
                 counts.getOrDefault(AgentEvent.CheckpointSignalFailed, 0L));
     }
 
+    /** How often a pod has begun to overrun its grant. */
+    long overruns() {
+        return counts.getOrDefault(AgentEvent.VramOverrun, 0L);
+    }
+
     @Override
     public void publish(PodRef pod, AgentEvent reason, String message) {
         counts.merge(reason, 1L, Long::sum);

@@ -116,7 +116,7 @@ final class Rig {
     }
 
     String metrics() {
-        return new Exposition(reconciler.readings().copy(), Map.of(), SchedulerCounts.NONE).text();
+        return new Exposition(reconciler.readings().copy(), Map.of(), 0, SchedulerCounts.NONE).text();
     }
 
     void reboot() {

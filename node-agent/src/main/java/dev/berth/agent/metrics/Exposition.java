@@ -28,7 +28,7 @@ public final class Exposition {
 
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
 
-    public Exposition(Readings.Copy readings, Map<String, Long> checkpoints, SchedulerCounts scheduler) {
+    public Exposition(Readings.Copy readings, Map<String, Long> checkpoints, long overruns, SchedulerCounts scheduler) {
         scheduler(scheduler);
         GpuNodeStatus status = readings.status();
         status.gpus().forEach(gpu -> card(gpu, readings.xids()));
@@ -45,6 +45,8 @@ public final class Exposition {
                     readings.transitions().getOrDefault(phase, 0L));
         }
         checkpoints.forEach((outcome, count) -> counter("berth.checkpoints", Tags.of("outcome", outcome), count));
+        // It has no labels, so that it exists before the first overrun and an alert can see that one.
+        counter("berth.overruns", Tags.empty(), (double) overruns);
     }
 
     public String text() {

@@ -31,6 +31,8 @@ import dev.berth.operator.scheduler.Nominee;
 import dev.berth.operator.scheduler.Scheduler;
 import dev.berth.operator.workload.ExitTracker;
 import dev.berth.operator.workload.MirrorController;
+import dev.berth.operator.workload.OverrunBackoff;
+import dev.berth.operator.workload.OverrunController;
 import dev.berth.operator.workload.Predecessors;
 import dev.berth.operator.workload.QueueUpdater;
 import dev.berth.operator.workload.Replacements;
@@ -73,6 +75,7 @@ public final class Controllers implements AutoCloseable {
     private final Binder binder;
     private final ExitTracker exits;
     private final Replacements replacements;
+    private final OverrunController overruns;
     private final QueueUpdater queue;
     private final EvictionController evictions;
     private final WorkloadController workloads;
@@ -101,13 +104,16 @@ public final class Controllers implements AutoCloseable {
         binder = new Binder(cache, grants, backoffs, context.pods(), context.events(), config.injection(), clock);
         exits = new ExitTracker(cache, grants, clock);
         replacements = new Replacements(cache, context.pods(), clock);
+        OverrunBackoff overrunBackoff = new OverrunBackoff();
+        overruns = new OverrunController(context, replacements, overrunBackoff);
         queue = new QueueUpdater(
                 cache,
                 grants,
                 scheduler,
                 replacements,
                 new Predecessors(cache, grants, agents, exits, clock),
-                backoffs);
+                backoffs,
+                overrunBackoff);
         evictions = new EvictionController(context, grants, agents, backoffs, exits, requests);
         workloads = new WorkloadController(context, grants, exits, queue, replacements);
         mirrors = new MirrorController(context, admissions);
@@ -296,6 +302,7 @@ public final class Controllers implements AutoCloseable {
         Optional<GpuPod> next = after.flatMap(PodRecord::asGpuPod);
         next.or(() -> old).ifPresent(pod -> {
             exits.onPod(pod, next.isEmpty());
+            overruns.onPod(old, next);
             replacements.onPod(old, next);
             replacements.workloadOf(pod).predecessor().ifPresent(workloads::markPod);
             grants.markPod(pod.uid());

@@ -19,6 +19,8 @@ public enum WaitReason {
     OtherGate,
     /** The API server did not accept the patch that lifts the pod's gate. */
     UngateFailed,
+    /** The pods that it replaces kept overrunning their grants. */
+    OverrunBackOff,
     /** The scheduler has not worked out the reason yet. */
     Pending
 }

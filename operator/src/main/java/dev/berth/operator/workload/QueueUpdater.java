@@ -43,6 +43,7 @@ public final class QueueUpdater {
     private final Replacements replacements;
     private final Predecessors predecessors;
     private final Backoffs backoffs;
+    private final OverrunBackoff overruns;
     private final ResourceQuotas quotas;
     /** The key under which each pod is in the queue. */
     private final Map<String, String> keys = new HashMap<>();
@@ -61,13 +62,15 @@ public final class QueueUpdater {
             Scheduler scheduler,
             Replacements replacements,
             Predecessors predecessors,
-            Backoffs backoffs) {
+            Backoffs backoffs,
+            OverrunBackoff overruns) {
         this.cache = cache;
         this.grants = grants;
         this.scheduler = scheduler;
         this.replacements = replacements;
         this.predecessors = predecessors;
         this.backoffs = backoffs;
+        this.overruns = overruns;
         this.quotas = new ResourceQuotas(cache, uid -> grants.inForceFor(uid).isPresent());
     }
 
@@ -114,7 +117,7 @@ public final class QueueUpdater {
             Wait before = held.remove(uid);
             Optional<GpuPod> pod = cache.gpuPod(uid).filter(each -> each.gated() && each.live());
             indexClaims(uid, pod);
-            pod.ifPresentOrElse(this::update, () -> leave(uid, now));
+            pod.ifPresentOrElse(each -> update(each, now), () -> leave(uid, now));
             if (!Objects.equals(before, held.get(uid))) {
                 changed.add(uid);
             }
@@ -122,7 +125,7 @@ public final class QueueUpdater {
         return changed;
     }
 
-    private void update(GpuPod pod) {
+    private void update(GpuPod pod, Instant now) {
         Workload workload = replacements.workloadOf(pod);
         Optional<Consumer<ObjectNode>> ending = replacements
                 .overrunFor(pod)
@@ -134,7 +137,9 @@ public final class QueueUpdater {
             endWithoutRunning(pod, workload, ending.get());
             return;
         }
-        Optional<Wait> obstacle = obstacle(pod);
+        Optional<OverrunBackoff.Delay> delay = overruns.delayFor(workload, pod, now);
+        delay.ifPresent(each -> rechecks.set(pod.uid(), each.until()));
+        Optional<Wait> obstacle = delay.map(OverrunBackoff.Delay::reason).or(() -> obstacle(pod));
         Optional<Predecessors.Hold> hold =
                 obstacle.isPresent() ? Optional.empty() : predecessors.updateHold(pod, workload);
         hold.flatMap(Predecessors.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));

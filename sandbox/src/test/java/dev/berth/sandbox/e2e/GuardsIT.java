@@ -25,7 +25,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Full cards, strangers and faults, where one node of the shared sandbox is enough. */
 @Execution(ExecutionMode.CONCURRENT)
 class GuardsIT {
-
     @Test
     void onACriticalGpuOnlyTheProcessesOnTheGpuAreSignalledOnceEach() {
         try (Team team = Commons.team(1)) {
@@ -69,6 +68,18 @@ class GuardsIT {
 
             assertThat(team.await("full", Succeeded).podName()).isEqualTo(pod);
             assertThat(team.printed(pod, "checkpoint")).hasSize(1);
+        }
+    }
+
+    @Test
+    void aDeploymentThatOverrunsAtEveryStartBacksOffAndIsToldTheCure() {
+        try (Team team = Commons.team(1)) {
+            team.submit(Work.of("greedy", "2Gi", 1)
+                    .running("berth-sim", "--vram", "4Gi")
+                    .as(Work.Kind.Deployment));
+
+            team.awaitEvent("greedy", "VramOverrun", "vram: 4352Mi");
+            assertThat(team.await("greedy", "OverrunBackOff").message()).contains("vram: 4352Mi");
         }
     }
 

@@ -58,6 +58,7 @@ class WatchdogIT {
                     .as(Work.Kind.Job));
 
             over.eventually(() -> assertThat(over.job("grower")).isEqualTo(new JobCounts(0, 1, "Failed")));
+            over.awaitEvent("grower", "VramOverrun", "vram: ");
             full.eventually(() -> assertThat(full.job("full")).isEqualTo(new JobCounts(1, 0, "Complete")));
             assertThat(full.printed(full.await("full", Succeeded).podName(), "step"))
                     .endsWith(60);
