@@ -87,6 +87,9 @@ rules:
     resources: [gpuworkloads, gpunodes]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [berth.dev]
+    resources: [gpunodehistories, clustergpuusages, gpuusages]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [berth.dev]
     resources: [powerpolicies]
     verbs: [get, list, watch]
   - apiGroups: [berth.dev]
@@ -136,7 +139,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [berth.dev]
-    resources: [gpuworkloads, gpunodes, powerpolicies]
+    resources: [gpuworkloads, gpunodes, powerpolicies, gpuusages, clustergpuusages, gpunodehistories]
     verbs: [get, list, watch]
 ---
 # Source: berth/templates/user-roles.yaml

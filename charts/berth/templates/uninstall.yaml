@@ -19,6 +19,10 @@ rules:
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [berth.dev], resources: [gpuworkloads, gpunodes], verbs: [list, delete]}
+  # To record what was used since the operator's last round.
+  - {apiGroups: [berth.dev], resources: [gpunodehistories, clustergpuusages], verbs: [get, list, create, update]}
+  - {apiGroups: [berth.dev], resources: [gpunodehistories], verbs: [delete]}
+  - {apiGroups: [berth.dev], resources: [gpuusages], verbs: [get, create, patch]}
   - {apiGroups: [berth.dev], resources: [gpuworkloads/status], verbs: [patch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth-operator], verbs: [delete]}
 ---

@@ -239,8 +239,8 @@ spec:
                   any other change.'
                 type: string
               energyJoules:
-                description: The energy that the cluster's present nodes have used
-                  on their cards under this policy.
+                description: The energy that GPUs have used under this policy, those
+                  of removed nodes included.
                 type: number
               failures:
                 description: Those of them whose agent is not ready, or cannot set

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonClassDescription;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import dev.berth.api.ClusterGpuUsage;
 import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeHistory;
+import dev.berth.api.GpuUsage;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PowerPolicy;
 import io.fabric8.crd.generator.annotation.AdditionalPrinterColumn;
@@ -16,17 +19,25 @@ import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaProps;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 
 /** Says in each CRD what the generator's annotations cannot. */
 public final class CrdFinisher implements CRDPostProcessor {
-    private static final Map<String, Class<?>> KINDS =
-            Map.of("GpuWorkload", GpuWorkload.class, "GpuNode", GpuNode.class, "PowerPolicy", PowerPolicy.class);
+    static final List<Class<? extends HasMetadata>> KINDS = List.of(
+            GpuWorkload.class,
+            PowerPolicy.class,
+            GpuNode.class,
+            ClusterGpuUsage.class,
+            GpuUsage.class,
+            GpuNodeHistory.class);
 
     @Override
     public HasMetadata process(HasMetadata resource, String crdVersion) {
         CustomResourceDefinition crd = (CustomResourceDefinition) resource;
-        Class<?> type = requireNonNull(KINDS.get(crd.getSpec().getNames().getKind()));
+        Class<?> type = KINDS.stream()
+                .filter(kind ->
+                        kind.getSimpleName().equals(crd.getSpec().getNames().getKind()))
+                .findFirst()
+                .orElseThrow();
         for (CustomResourceDefinitionVersion version : crd.getSpec().getVersions()) {
             // The generator sorts columns by their path; people read them in the order declared.
             List<String> order = Arrays.stream(type.getAnnotationsByType(AdditionalPrinterColumn.class))
@@ -40,15 +51,19 @@ public final class CrdFinisher implements CRDPostProcessor {
                     .value());
             dropRepeatedRules(root);
             JSONSchemaProps spec = child(root, "spec");
-            spec.setDescription("What is asked for.");
-            child(root, "status").setDescription("What Berth has seen and done.");
+            if (version.getSubresources() != null) {
+                spec.setDescription("What is asked for.");
+                child(root, "status").setDescription("What Berth has seen and done.");
+            } else {
+                spec.setDescription("What Berth has recorded.");
+            }
             // Defaults apply only inside an object that is present.
             spec.setDefault(JsonNodeFactory.instance.objectNode());
             if (type == PowerPolicy.class) {
                 child(spec, "watchdog").setDefault(JsonNodeFactory.instance.objectNode());
             } else if (type == GpuNode.class) {
                 child(child(spec, "policy"), "watchdog").setDefault(JsonNodeFactory.instance.objectNode());
-            } else {
+            } else if (type == GpuWorkload.class) {
                 child(spec, "template").setType("object");
             }
         }

@@ -1,13 +1,9 @@
 package dev.berth.generate;
 
-import dev.berth.api.GpuNode;
-import dev.berth.api.GpuWorkload;
-import dev.berth.api.PowerPolicy;
 import io.fabric8.crdv2.generator.CRDGenerator;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 
 /** Writes {@code crds/manifests/} and {@code docs/reference.md} under the folder that it is given. */
 public final class Generate {
@@ -17,7 +13,7 @@ public final class Generate {
         Path root = Path.of(args[0]);
         Path manifests = Files.createDirectories(root.resolve("crds/manifests"));
         new CRDGenerator()
-                .customResourceClasses(List.of(GpuWorkload.class, PowerPolicy.class, GpuNode.class))
+                .customResourceClasses(CrdFinisher.KINDS)
                 .withPostProcessor(new CrdFinisher())
                 .withMinQuotes(true)
                 .inOutputDir(manifests.toFile())

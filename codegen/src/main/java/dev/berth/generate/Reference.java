@@ -33,6 +33,9 @@ final class Reference {
         reference.kind("GpuWorkload", workload);
         reference.kind("PowerPolicy", schema(manifests, "powerpolicies"));
         reference.kind("GpuNode", schema(manifests, "gpunodes"));
+        reference.kind("ClusterGpuUsage", schema(manifests, "clustergpuusages"));
+        reference.kind("GpuUsage", schema(manifests, "gpuusages"));
+        reference.kind("GpuNodeHistory", schema(manifests, "gpunodehistories"));
         return reference.page.toString();
     }
 

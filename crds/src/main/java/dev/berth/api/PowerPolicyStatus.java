@@ -24,8 +24,7 @@ public record PowerPolicyStatus(
         @JsonPropertyDescription("The generation that this status describes.") @Nullable
         Long observedGeneration,
 
-        @JsonPropertyDescription(
-                "The energy that the cluster's present nodes have used on their cards under this policy.")
+        @JsonPropertyDescription("The energy that GPUs have used under this policy, those of removed nodes included.")
         double energyJoules,
 
         @JsonPropertyDescription("Its CO2.") double co2Kg,

@@ -13,7 +13,8 @@ import java.util.stream.Stream;
 /** Judges the install's objects. */
 final class InstallChecks {
     static final String REINSTALL = "Install or upgrade Berth again, with Helm or kubectl apply.";
-    static final List<String> RESOURCES = List.of("gpuworkloads", "gpunodes", "powerpolicies");
+    static final List<String> RESOURCES =
+            List.of("gpuworkloads", "gpunodes", "powerpolicies", "gpunodehistories", "clustergpuusages", "gpuusages");
     private static final List<String> POLICIES = List.of(
             "berth-pod-gate",
             "berth-pod-guard",

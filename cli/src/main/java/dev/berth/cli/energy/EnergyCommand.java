@@ -1,5 +1,6 @@
 package dev.berth.cli.energy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.cli.kube.Api;
 import dev.berth.cli.kube.Cluster;
@@ -46,11 +47,22 @@ public final class EnergyCommand extends Subcommand {
     }
 
     private EnergyReport read(Cluster cluster) {
+        // The histories are read first, so that no GpuNode is older than its history.
+        Optional<List<JsonNode>> histories = by == EnergyReport.Key.workload
+                ? Optional.empty()
+                : Api.ifAllowed(() -> cluster.api().list(Cluster.BERTH + "/gpunodehistories"));
         Optional<List<Machine>> machines =
                 by == EnergyReport.Key.node ? Optional.of(cluster.machines()) : Api.ifAllowed(cluster::machines);
         if (by != EnergyReport.Key.workload && machines.isPresent()) {
+            if (histories.isEmpty()) {
+                screen().remark(
+                                "You may not read GpuNodeHistories, so this counts only what the present GpuNodes hold.");
+            }
             return EnergyReport.ofNodes(
-                    by, machines.get(), options().namespace().filter(_ -> !everywhere));
+                    by,
+                    histories.orElse(List.of()),
+                    machines.get(),
+                    options().namespace().filter(_ -> !everywhere));
         }
         List<Workload> workloads = everywhere ? cluster.allWorkloads() : cluster.workloadsHere();
         if (machines.isEmpty()) {

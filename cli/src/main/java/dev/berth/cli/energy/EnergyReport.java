@@ -2,12 +2,17 @@ package dev.berth.cli.energy;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.api.EnergyAccount;
+import dev.berth.api.NodeEnergy;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.cli.model.Machine;
 import dev.berth.cli.model.Workload;
 import dev.berth.cli.text.Csv;
+import dev.berth.cli.text.Json;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.text.Table;
+import dev.berth.usage.EnergyTotals;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.Comparator;
@@ -47,14 +52,20 @@ record EnergyReport(Key by, List<Row> rows, Row total) {
         }
     }
 
-    /** From the nodes' accounts, which outlive the workloads. */
-    static EnergyReport ofNodes(Key by, List<Machine> machines, Optional<String> namespace) {
+    /** From the nodes' accounts and their GpuNodeHistories, which outlive the workloads and the nodes. */
+    static EnergyReport ofNodes(Key by, List<JsonNode> histories, List<Machine> machines, Optional<String> namespace) {
+        Map<String, List<EnergyAccount>> byNode = EnergyTotals.byNode(
+                histories.stream().map(EnergyReport::history).toList(),
+                machines.stream()
+                        .map(machine -> new EnergyTotals.Present(
+                                machine.name(), machine.uid(), machine.status().energy()))
+                        .toList());
         Map<String, Amount> amounts = new TreeMap<>();
-        for (Machine machine : machines) {
-            machine.meters().energy().stream()
+        for (Map.Entry<String, List<EnergyAccount>> node : byNode.entrySet()) {
+            node.getValue().stream()
                     .filter(account -> namespace.isEmpty() || namespace.get().equals(account.namespace()))
                     .forEach(account -> amounts.merge(
-                            by == Key.node ? machine.name() : requireNonNullElse(account.namespace(), REST),
+                            by == Key.node ? node.getKey() : requireNonNullElse(account.namespace(), REST),
                             new Amount(account.energyJoules(), account.co2Kg()),
                             Amount::plus));
         }
@@ -78,6 +89,15 @@ record EnergyReport(Key by, List<Row> rows, Row total) {
                     Amount::plus);
         }
         return of(by, amounts);
+    }
+
+    private static EnergyTotals.History history(JsonNode object) {
+        JsonNode spec = object.path("spec");
+        return new EnergyTotals.History(
+                object.at("/metadata/name").asText(),
+                object.at("/metadata/uid").asText(),
+                Json.read(spec.path("energy"), NodeEnergy.class),
+                spec.path("mergedUid").textValue());
     }
 
     private static EnergyReport of(Key by, Map<String, Amount> amounts) {

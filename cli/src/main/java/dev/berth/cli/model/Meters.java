@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The phases, power and energy in a GpuNode's status. */
-public record Meters(List<Card> gpus, List<Pod> pods, List<Account> energy) {
+/** The phases and power in a GpuNode's status. */
+public record Meters(List<Card> gpus, List<Pod> pods) {
     public record Card(
             String uuid,
             @Nullable MlPhase mlPhase,
@@ -24,13 +24,9 @@ public record Meters(List<Card> gpus, List<Pod> pods, List<Account> energy) {
 
     public record Pod(PodRef pod, @Nullable MlPhase mlPhase) {}
 
-    /** {@code namespace} is absent for the energy that is no pod's. */
-    public record Account(@Nullable String namespace, double energyJoules, double co2Kg) {}
-
     public Meters {
         gpus = requireNonNullElse(gpus, List.of());
         pods = requireNonNullElse(pods, List.of());
-        energy = requireNonNullElse(energy, List.of());
     }
 
     public Card of(GpuStatus card) {

@@ -48,6 +48,7 @@ final class Informers {
                         watch(cache.pods()),
                         watch(cache.nodes()),
                         watch(cache.gpuNodes()),
+                        watch(cache.histories()),
                         watch(cache.workloads()),
                         watch(cache.policies()),
                         watch(cache.namespaces()),

@@ -11,8 +11,12 @@ import dev.berth.api.Names;
 import dev.berth.api.WorkloadState;
 import dev.berth.kube.Clients;
 import dev.berth.kube.EventPublisher;
+import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodReader;
+import dev.berth.operator.usage.Attribution;
+import dev.berth.operator.usage.UsageRecorder;
+import dev.berth.operator.usage.store.ApiUsageStore;
 import dev.berth.operator.workload.jobs.JobAccounting;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -25,6 +29,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -32,7 +37,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "uninstall",
         description =
-                "After Berth's manifests are deleted: removes GpuNodes, mirrors and the leader's Lease, and tells each waiting pod why it will not start. Running pods are left alone.")
+                "After Berth's manifests are deleted: records the last usage, removes GpuNodes, mirrors and the leader's Lease, and tells each waiting pod why it will not start. Running pods are left alone.")
 public final class UninstallCommand implements Runnable {
     private static final String REASON = "BerthUninstalled";
     private static final String WORD =
@@ -71,13 +76,25 @@ public final class UninstallCommand implements Runnable {
                     client.resources(GpuWorkload.class).inAnyNamespace().list().getItems()) {
                 unlessGone(() -> leave(client, workload));
             }
+            List<GpuNode> gpuNodes = client.resources(GpuNode.class).list().getItems();
+            recordUsage(client, gpuNodes);
             // The agents' Leases belong to these, and go with them.
-            client.resources(GpuNode.class)
-                    .list()
-                    .getItems()
-                    .forEach(node -> client.resource(node).delete());
+            gpuNodes.forEach(node -> client.resource(node).delete());
             client.leases().inNamespace(namespace).withName(Leadership.LEASE).delete();
         }
+    }
+
+    /** The GpuNodes hold what was used since the operator's last round, and perhaps newer cordons. */
+    private static void recordUsage(KubernetesClient client, List<GpuNode> gpuNodes) {
+        Instant now = Instant.now();
+        UsageRecorder recorder =
+                UsageRecorder.load(new ApiUsageStore(client), new Attribution(_ -> Optional.empty()), now);
+        for (GpuNode node : gpuNodes) {
+            recorder.onChange(GpuNodeRecord.of(node), now);
+            // A later install must not charge anybody for the time without Berth.
+            recorder.onRemoval(node.getMetadata().getName(), now);
+        }
+        recorder.flush(now);
     }
 
     private static void giveBackToJob(KubernetesClient client, Pod pod, GpuPod own) {

@@ -14,6 +14,7 @@ import dev.berth.operator.eviction.RequestWriter;
 import dev.berth.operator.node.AgentDaemonSet;
 import dev.berth.operator.node.AgentsReconciler;
 import dev.berth.operator.node.PolicyReconciler;
+import dev.berth.operator.usage.store.ApiUsageStore;
 import dev.berth.operator.webhook.EvictionAdmission;
 import dev.berth.operator.webhook.PodAdmission;
 import dev.berth.operator.webhook.PriorityCaps;
@@ -101,7 +102,12 @@ final class Wiring {
                     WebhookServer _ = webhook(served)) {
                 keys = served;
                 leadership.start();
-                Runtime.getRuntime().addShutdownHook(new Thread(leadership::close));
+                UsageLoop usage = new UsageLoop(cache, loop, new ApiUsageStore(client), leadership::isLeading, clock);
+                usage.start();
+                Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+                    usage.close();
+                    leadership.close();
+                }));
                 ready = true;
                 LOG.info("Ready; the webhook listens on {}:{}", settings.webhookAddress, settings.webhookPort);
                 startReconcilers();

@@ -144,7 +144,12 @@ public final class GpuNodeWriter {
                         policy.map(PolicyRecord::spec).orElse(PowerPolicySpec.DEFAULTS),
                         allocators.existOn(name))
                 .withNominations(nominations.getOrDefault(name, List.of()));
-        return grants.lastSpec(name).map(own::withAdministratorsFieldsOf).orElse(own);
+        return grants.lastSpec(name)
+                .or(() -> cache.histories()
+                        .named(name)
+                        .map(history -> history.cordons().asSpec()))
+                .map(own::withAdministratorsFieldsOf)
+                .orElse(own);
     }
 
     /** The cache of pods can be behind that of GpuNodes, so the API server is asked before the cache is believed. */

@@ -1,6 +1,7 @@
 package dev.berth.operator.cache;
 
 import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeHistory;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
@@ -25,6 +26,8 @@ public final class ClusterCache {
     private final ObjectCache<Pod, PodRecord> pods = new ObjectCache<>(Pod.class, PodReader::read);
     private final ObjectCache<Node, NodeRecord> nodes = new ObjectCache<>(Node.class, Readers::node);
     private final ObjectCache<GpuNode, GpuNodeRecord> gpuNodes = new ObjectCache<>(GpuNode.class, Readers::gpuNode);
+    private final ObjectCache<GpuNodeHistory, HistoryRecord> histories =
+            new ObjectCache<>(GpuNodeHistory.class, HistoryRecord::read);
     private final ObjectCache<GpuWorkload, WorkloadRecord> workloads =
             new ObjectCache<>(GpuWorkload.class, Readers::workload);
     private final ObjectCache<PowerPolicy, PolicyRecord> policies =
@@ -43,6 +46,7 @@ public final class ClusterCache {
             pods,
             nodes,
             gpuNodes,
+            histories,
             workloads,
             policies,
             namespaces,
@@ -124,6 +128,10 @@ public final class ClusterCache {
 
     public ObjectCache<GpuNode, GpuNodeRecord> gpuNodes() {
         return gpuNodes;
+    }
+
+    public ObjectCache<GpuNodeHistory, HistoryRecord> histories() {
+        return histories;
     }
 
     public ObjectCache<GpuWorkload, WorkloadRecord> workloads() {

@@ -1,5 +1,6 @@
 package dev.berth.operator.cache;
 
+import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GrantAnswer;
@@ -8,6 +9,10 @@ import java.util.stream.Stream;
 
 /** A GpuNode. */
 public record GpuNodeRecord(String name, String uid, long generation, GpuNodeSpec spec, GpuNodeStatus status) {
+    public static GpuNodeRecord of(GpuNode node) {
+        return Readers.gpuNode(node);
+    }
+
     /** The agent's answer to a grant, if it was given in the node's present boot. */
     public Optional<GrantAnswer> answer(String grantId) {
         return answers().filter(answer -> answer.id().equals(grantId)).findFirst();

@@ -8,10 +8,12 @@ import dev.berth.api.PowerPolicyStatus;
 import dev.berth.kube.EventPublisher;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.operator.cache.HistoryRecord;
 import dev.berth.operator.cache.PolicyRecord;
 import dev.berth.operator.cache.Readers;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.usage.PolicyEnergy;
+import dev.berth.usage.EnergyTotals;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.javaoperatorsdk.operator.api.reconciler.Context;
@@ -25,6 +27,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -79,8 +82,8 @@ public final class PolicyReconciler implements Reconciler<PowerPolicy> {
                 0,
                 List.of(),
                 null);
-        List<EnergyAccount> accounts = cache.gpuNodes().records().stream()
-                .flatMap(node -> node.status().energy().stream())
+        List<EnergyAccount> accounts = energyByNode().values().stream()
+                .flatMap(List::stream)
                 .filter(account -> record.name().equals(account.policy()))
                 .toList();
         PowerPolicyStatus status =
@@ -93,6 +96,16 @@ public final class PolicyReconciler implements Reconciler<PowerPolicy> {
         update.setMetadata(new ObjectMetaBuilder().withName(record.name()).build());
         update.setStatus(status);
         return UpdateControl.patchStatus(update).rescheduleAfter(again);
+    }
+
+    /** The histories are read first, so that no GpuNode is older than its history. */
+    private Map<String, List<EnergyAccount>> energyByNode() {
+        return EnergyTotals.byNode(
+                cache.histories().records().stream().map(HistoryRecord::energy).toList(),
+                cache.gpuNodes().records().stream()
+                        .map(node -> new EnergyTotals.Present(
+                                node.name(), node.uid(), node.status().energy()))
+                        .toList());
     }
 
     private Condition ready(PolicyRecord policy, List<Condition> previous) {

@@ -1,6 +1,7 @@
 package dev.berth.operator.usage;
 
 import dev.berth.api.EnergyAccount;
+import dev.berth.api.NodeEnergy;
 import dev.berth.api.PowerPolicyStatus;
 import java.time.Duration;
 import java.time.Instant;
@@ -28,14 +29,20 @@ public final class PolicyEnergy {
                         EnergyAccount::plus);
             }
         }
+        double joules = NodeEnergy.joules(accounts);
+        // A removed node's last energy reaches its history a moment after its GpuNode has gone.
+        Optional<PowerPolicyStatus> ahead = stored.filter(status -> status.energyJoules() > joules);
         PowerPolicyStatus fresh = new PowerPolicyStatus(
                 bare.nodes(),
                 bare.failures(),
                 bare.conditions(),
                 bare.observedGeneration(),
-                accounts.stream().mapToDouble(EnergyAccount::energyJoules).sum(),
-                accounts.stream().mapToDouble(EnergyAccount::co2Kg).sum(),
-                List.copyOf(byNamespace.values()),
+                ahead.map(PowerPolicyStatus::energyJoules).orElse(joules),
+                ahead.map(PowerPolicyStatus::co2Kg)
+                        .orElseGet(() -> accounts.stream()
+                                .mapToDouble(EnergyAccount::co2Kg)
+                                .sum()),
+                ahead.map(PowerPolicyStatus::namespaces).orElseGet(() -> List.copyOf(byNamespace.values())),
                 now.truncatedTo(ChronoUnit.SECONDS).toString());
         return stored.filter(status -> outline(status).equals(outline(fresh))
                         && untilDue(status, now).isPositive())

@@ -30,6 +30,20 @@ class ControllersTest {
     }
 
     @Test
+    void aNodeThatReturnsIsCreatedWithItsCordonsAndDrains() {
+        rig.history("back", "cordons: {cordonedGpus: [1], drainedGpus: [GPU-0]}");
+        rig.start();
+
+        rig.taint("back", "");
+        rig.pass(1);
+
+        assertThat(rig.requests("POST .*/gpunodes.*"))
+                .singleElement()
+                .satisfies(sent ->
+                        assertThat(sent.body()).contains("\"cordonedGpus\":[1]", "\"drainedGpus\":[\"GPU-0\"]"));
+    }
+
+    @Test
     void aGpuWorkloadOnADeadNodeNamesTheRemedyAndThenMoves() {
         rig.node("dead", "", accepted("old", "dead", 10, ""));
         rig.node("spare", "");

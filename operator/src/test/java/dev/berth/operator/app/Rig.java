@@ -2,6 +2,7 @@ package dev.berth.operator.app;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeHistory;
 import dev.berth.api.GpuWorkload;
 import dev.berth.operator.binding.AdmissionActivity;
 import dev.berth.operator.binding.Injection;
@@ -175,6 +176,10 @@ final class Rig {
                 "spec: {nodeName: %s}, status: {phase: Running}".formatted(node));
     }
 
+    void history(String node, String spec) {
+        put("berth.dev/v1", "GpuNodeHistory", node, "", "spec: {%s}".formatted(spec));
+    }
+
     void namespace(String name, String annotations) {
         put("v1", "Namespace", name, "annotations: {%s}".formatted(annotations), "");
     }
@@ -206,6 +211,7 @@ final class Rig {
         cache.put(
                 switch (kind) {
                     case "GpuNode" -> JSON.unmarshal(yaml, GpuNode.class);
+                    case "GpuNodeHistory" -> JSON.unmarshal(yaml, GpuNodeHistory.class);
                     case "GpuWorkload" -> JSON.unmarshal(yaml, GpuWorkload.class);
                     default -> JSON.<HasMetadata>unmarshal(yaml);
                 });

@@ -13,6 +13,14 @@ class PolicyEnergyTest {
     private static final PowerPolicyStatus BARE = new PowerPolicyStatus(2, 0, List.of(), 1L, 0, 0, List.of(), null);
 
     @Test
+    void keepsItsTotalsWhileARemovedNodesEnergyIsOnItsWay() {
+        PowerPolicyStatus first =
+                PolicyEnergy.next(Optional.empty(), BARE, List.of(new EnergyAccount("p", "red", 10, 1)), Instant.EPOCH);
+        PowerPolicyStatus later = PolicyEnergy.next(Optional.of(first), BARE, List.of(), Instant.ofEpochSecond(60));
+        assertThat(later).usingRecursiveComparison().ignoringFields("countedAt").isEqualTo(first);
+    }
+
+    @Test
     void addsUpTheNodesOnceAMinute() {
         List<EnergyAccount> accounts = List.of(
                 new EnergyAccount("p", "red", 10, 1),

@@ -50,7 +50,7 @@ class AccessIT {
     }
 
     @Test
-    void theStandardRolesCoverGpuWorkloads() {
+    void theStandardRolesCoverGpuWorkloadsAndOnlyTheirOwnNamespacesUsage() {
         try (Team team = Commons.team(0)) {
             Stream.of("view", "edit", "admin")
                     .forEach(role -> team.kubectl(
@@ -66,6 +66,11 @@ class AccessIT {
                             may.apply("edit", "create"),
                             may.apply("admin", "delete")))
                     .containsExactly(true, false, true, true));
+            assertThat(team.kubectl("get", "gpuusages", "--as=view").succeeded())
+                    .isTrue();
+            assertThat(List.of("patch gpuusages", "list clustergpuusages", "list gpunodehistories"))
+                    .noneMatch(right -> team.kubectl(("auth can-i --as=admin " + right).split(" "))
+                            .succeeded());
         }
     }
 }

@@ -213,7 +213,7 @@ class RunningItIT {
 
     @Test
     @Order(5)
-    void anUpgradeRestartsNothingAndAnUninstallLeavesOnlyCrdsAndWorkloads() throws IOException {
+    void anUpgradeRestartsNothingAndAnUninstallLeavesOnlyCrdsWorkloadsAndUsage() throws IOException {
         Team team = team();
         String running = team.start(Work.of("running", "10Gi", 0).flags("--phases", "DataLoading:1h"));
         Path weight = new PodCgroups(sandbox.dir().node("node-0").sys())
@@ -241,6 +241,7 @@ class RunningItIT {
                 .orThrow();
         assertThat(webhook().getCaBundle()).isNotEmpty();
         sandbox.kill("operator");
+        double reportedJoules = RecordedUsage.reportedJoules(sandbox);
         sandbox.helm("uninstall", "berth", "--wait").orThrow();
         // The sandbox's agent is no pod, so this is the SIGTERM that the end of its DaemonSet would bring.
         new Daemon(sandbox.dir(), "agent-node-0").stop(Duration.ofSeconds(30));
@@ -271,6 +272,13 @@ class RunningItIT {
         assertThat(team.pod(running).getStatus().getContainerStatuses())
                 .singleElement()
                 .matches(container -> container.getReady() && container.getRestartCount() == 0);
+        assertThat(RecordedUsage.ofCluster(sandbox).total().joules())
+                .isPositive()
+                .isGreaterThan(reportedJoules - 0.1);
+        assertThat(RecordedUsage.of(team).rows()).anySatisfy((key, used) -> {
+            assertThat(key.workload()).isEqualTo("GpuWorkload/running");
+            assertThat(used.gpuSeconds()).isPositive();
+        });
     }
 
     /** The GPU's clock ceiling and power limit, and a pod's CPU weight. */

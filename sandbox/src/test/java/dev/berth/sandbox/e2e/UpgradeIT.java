@@ -17,6 +17,7 @@ import dev.berth.api.Names;
 import dev.berth.api.PodMark;
 import dev.berth.api.PodRequests;
 import dev.berth.api.PowerPolicy;
+import dev.berth.usage.UsageKey;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.IOException;
 import java.time.Instant;
@@ -43,6 +44,9 @@ class UpgradeIT {
         SANDBOX.kill("operator");
         SANDBOX.kill("agent");
         try {
+            // The release had none of these.
+            SANDBOX.kubectl("delete", "gpunodehistories,clustergpuusages", "--all")
+                    .orThrow();
             released = ReleasedState.load(team);
         } finally {
             SANDBOX.start("agent");
@@ -163,6 +167,27 @@ class UpgradeIT {
 
     @Test
     @Order(5)
+    void theReleasedEnergyIsCarriedIntoTheUsageRecordsOnce() {
+        List<EnergyAccount> stored = released.all(GpuNode.class).stream()
+                .flatMap(node -> node.getStatus().energy().stream())
+                .toList();
+        double teamJoules = joules(stored.stream()
+                .filter(account -> ReleasedState.NAMESPACE.equals(account.namespace()))
+                .toList());
+
+        team.eventually(() -> assertThat(RecordedUsage.of(team).rows().entrySet().stream()
+                        .filter(row -> row.getKey().workload().equals(UsageKey.EARLIER))
+                        .mapToDouble(row -> row.getValue().joules())
+                        .sum())
+                .isPositive()
+                .isGreaterThan(teamJoules - 0.1));
+        assertThat(RecordedUsage.of(team).byNamespace()).containsOnlyKeys(ReleasedState.NAMESPACE);
+        assertThat(RecordedUsage.ofCluster(SANDBOX).total().joules())
+                .isBetween(joules(stored) - 0.1, RecordedUsage.reportedJoules(SANDBOX) + 0.1);
+    }
+
+    @Test
+    @Order(6)
     void waitingWorkStartsInItsOrderAndInItsOwnPods() {
         List<String> queue = List.of("drained", "second", "last");
         queue.forEach(app -> team.await(app, "GpuUnavailable"));
@@ -179,7 +204,7 @@ class UpgradeIT {
     }
 
     @Test
-    @Order(6)
+    @Order(7)
     void suspendedAndPreemptedWorkResumesFromItsCheckpoint() {
         team.edit("gpunode/node-0", "cordonedGpus: null");
         team.edit("gw/suspended", "suspend: false");

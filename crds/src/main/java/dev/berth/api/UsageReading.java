@@ -1,0 +1,47 @@
+package dev.berth.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.berth.usage.UsageKey;
+import java.util.List;
+
+/** What a GpuNode showed at one moment. */
+@JsonInclude(JsonInclude.Include.NON_EMPTY)
+@JsonIgnoreProperties(ignoreUnknown = true)
+public record UsageReading(
+        @JsonPropertyDescription("When it was read.") String at,
+
+        @JsonPropertyDescription("Each pod and each GPU. Their fields are Berth's own, and may change.")
+        List<Meter> meters) {
+    public UsageReading {
+        meters = requireNonNullElse(meters, List.of());
+    }
+
+    /** A pod, by its UID, or a GPU, by its UUID. A GPU's key has no namespace, and its figures are what is no pod's. */
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Meter(String id, UsageKey key, Holding holding, Counters counters) {}
+
+    /** What is held from this reading to the next. A GPU holds one GPU, of which its pods then take their part. */
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Holding(double gpus, long grantedMiB, long usedMiB, boolean hasProcess) {
+        public static final Holding NONE = new Holding(0, 0, 0, false);
+    }
+
+    /** The agent's running totals. */
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Counters(double joules, double processSeconds, double idleSeconds) {
+        public static final Counters ZERO = new Counters(0, 0, 0);
+
+        public Counters since(Counters before) {
+            return new Counters(
+                    Math.max(0, joules - before.joules),
+                    Math.max(0, processSeconds - before.processSeconds),
+                    Math.max(0, idleSeconds - before.idleSeconds));
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package dev.berth.usage;
+
+/**
+ * What was used.
+ *
+ * @param gpuSeconds a share counts as its fraction of the GPU's usable memory
+ * @param idleGpuSeconds the part of {@code gpuSeconds} in which a pod held its grant and did nothing
+ */
+public record UsageAmounts(
+        double gpuSeconds,
+        double idleGpuSeconds,
+        double grantedMiBSeconds,
+        double usedMiBSeconds,
+        double joules,
+        double co2Kg) {
+    public static final UsageAmounts NONE = new UsageAmounts(0, 0, 0, 0, 0, 0);
+
+    public UsageAmounts plus(UsageAmounts other) {
+        return new UsageAmounts(
+                gpuSeconds + other.gpuSeconds,
+                idleGpuSeconds + other.idleGpuSeconds,
+                grantedMiBSeconds + other.grantedMiBSeconds,
+                usedMiBSeconds + other.usedMiBSeconds,
+                joules + other.joules,
+                co2Kg + other.co2Kg);
+    }
+
+    public UsageAmounts times(double factor) {
+        return new UsageAmounts(
+                gpuSeconds * factor,
+                idleGpuSeconds * factor,
+                grantedMiBSeconds * factor,
+                usedMiBSeconds * factor,
+                joules * factor,
+                co2Kg * factor);
+    }
+}

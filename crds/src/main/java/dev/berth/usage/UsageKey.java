@@ -1,0 +1,42 @@
+package dev.berth.usage;
+
+import java.util.Comparator;
+import java.util.regex.Pattern;
+
+/**
+ * Whose usage a row holds.
+ *
+ * @param namespace empty for capacity that no pod was granted
+ * @param queue empty for the implicit queue
+ * @param model the GPU's product name
+ * @param workload {@code Kind/name}, {@link #OTHERS} or {@link #EARLIER}; empty where the namespace is
+ */
+public record UsageKey(String namespace, String queue, String model, String workload) implements Comparable<UsageKey> {
+    /** Stands for several names that were merged. No Kubernetes object can have this name. */
+    public static final String OTHERS = "(others)";
+
+    /** The workload of energy that was used before its node had records. */
+    public static final String EARLIER = "(earlier)";
+
+    private static final int LONGEST_NAME = 320;
+    private static final Pattern UNSAFE = Pattern.compile("[^A-Za-z0-9 ._/()-]");
+    private static final Comparator<UsageKey> ORDER = Comparator.comparing(UsageKey::namespace)
+            .thenComparing(UsageKey::queue)
+            .thenComparing(UsageKey::model)
+            .thenComparing(UsageKey::workload);
+
+    /** Makes any text fit for a key. An owner reference, for example, can hold commas and line breaks. */
+    public static String safe(String name) {
+        return UNSAFE.matcher(name.substring(0, Math.min(name.length(), LONGEST_NAME)))
+                .replaceAll("_");
+    }
+
+    public UsageKey withWorkload(String name) {
+        return new UsageKey(namespace, queue, model, name);
+    }
+
+    @Override
+    public int compareTo(UsageKey other) {
+        return ORDER.compare(this, other);
+    }
+}

@@ -1,0 +1,128 @@
+package dev.berth.operator.usage;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.api.GpuStatus;
+import dev.berth.api.Grant;
+import dev.berth.api.GrantAnswer;
+import dev.berth.api.MlPhase;
+import dev.berth.api.PodRef;
+import dev.berth.api.PodUsage;
+import dev.berth.api.UsageReading.Counters;
+import dev.berth.api.UsageReading.Holding;
+import dev.berth.api.UsageReading.Meter;
+import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.usage.UsageKey;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Reads from a GpuNode what each pod and each GPU holds, and the agent's counters for it. */
+final class MeterReader {
+    private MeterReader() {}
+
+    /** {@code known} are the meters of the reading before. A pod keeps its key, because it may be gone by now. */
+    static Map<String, Meter> read(GpuNodeRecord node, Map<String, Meter> known, Attribution attribution) {
+        Map<String, Meter> meters = new TreeMap<>();
+        Map<String, GpuStatus> gpus = new HashMap<>();
+        for (GpuStatus gpu : node.status().gpus()) {
+            gpus.put(gpu.uuid(), gpu);
+            Meter before = known.get(gpu.uuid());
+            Counters counters = gpu.energy() == null
+                    ? countersOf(known, gpu.uuid())
+                    : new Counters(gpu.energy().restJoules(), 0, 0);
+            meters.put(
+                    gpu.uuid(),
+                    new Meter(
+                            gpu.uuid(),
+                            before == null ? new UsageKey("", "", UsageKey.safe(gpu.model()), "") : before.key(),
+                            new Holding(1, 0, gpu.otherMiB(), true),
+                            counters));
+        }
+        // A dead agent's answers stay in the status, so a grant counts only while the spec has it too.
+        Set<String> inForce = node.spec().grants().stream().map(Grant::id).collect(Collectors.toSet());
+        node.answers()
+                .filter(answer -> answer.accepted() && inForce.contains(answer.id()))
+                .forEach(answer -> {
+                    String uid = answer.pod().uid();
+                    List<GpuStatus> own = answer.gpus().stream()
+                            .flatMap(use -> Optional.ofNullable(gpus.get(use.uuid())).stream())
+                            .toList();
+                    meters.put(
+                            uid,
+                            new Meter(
+                                    uid,
+                                    keyOf(answer.pod(), own, known, attribution),
+                                    holding(answer, gpus),
+                                    countersOf(known, uid)));
+                });
+        for (PodUsage usage : node.status().pods()) {
+            Meter granted = meters.get(usage.pod().uid());
+            meters.put(
+                    usage.pod().uid(),
+                    granted == null
+                            ? new Meter(
+                                    usage.pod().uid(),
+                                    keyOf(usage.pod(), node.status().gpus(), known, attribution),
+                                    Holding.NONE,
+                                    counters(usage))
+                            : new Meter(
+                                    granted.id(), granted.key(), withPhase(granted.holding(), usage), counters(usage)));
+        }
+        return meters;
+    }
+
+    /** The model of the first GPU. It stands for all where the GpuNode does not say which GPU was used. */
+    static String modelOf(List<GpuStatus> gpus) {
+        return gpus.isEmpty() ? "" : UsageKey.safe(gpus.getFirst().model());
+    }
+
+    private static UsageKey keyOf(PodRef pod, List<GpuStatus> gpus, Map<String, Meter> known, Attribution attribution) {
+        Meter before = known.get(pod.uid());
+        return before == null ? attribution.keyOf(pod, modelOf(gpus)) : before.key();
+    }
+
+    private static Holding holding(GrantAnswer answer, Map<String, GpuStatus> gpus) {
+        double fraction = 0;
+        long grantedMiB = 0;
+        long usedMiB = 0;
+        for (GrantAnswer.Use use : answer.gpus()) {
+            GpuStatus gpu = gpus.get(use.uuid());
+            if (gpu != null) {
+                fraction += answer.exclusive() ? 1 : (double) use.vramMiB() / Math.max(use.vramMiB(), gpu.usableMiB());
+                grantedMiB += use.vramMiB();
+                usedMiB += use.usedMiB();
+            }
+        }
+        return new Holding(fraction, grantedMiB, usedMiB, usedMiB > 0);
+    }
+
+    /** The driver may not say how much a process holds, but a pod has a phase only while it has a process. */
+    private static Holding withPhase(Holding holding, PodUsage usage) {
+        return new Holding(
+                holding.gpus(),
+                holding.grantedMiB(),
+                holding.usedMiB(),
+                holding.hasProcess() || usage.mlPhase() != null);
+    }
+
+    private static Counters countersOf(Map<String, Meter> known, String id) {
+        Meter before = known.get(id);
+        return before == null ? Counters.ZERO : before.counters();
+    }
+
+    private static Counters counters(PodUsage usage) {
+        double seconds = 0;
+        for (double inPhase : usage.phaseSeconds().values()) {
+            seconds += inPhase;
+        }
+        return new Counters(
+                usage.energyJoules(),
+                seconds,
+                requireNonNullElse(usage.phaseSeconds().get(MlPhase.Idle.name()), 0.0));
+    }
+}
