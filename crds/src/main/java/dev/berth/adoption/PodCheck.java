@@ -3,7 +3,6 @@ package dev.berth.adoption;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
 import dev.berth.api.PodMark;
-import dev.berth.operator.cache.PodLimits;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.NamespaceKey;

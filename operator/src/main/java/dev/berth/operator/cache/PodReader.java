@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.adoption.ContainerGpus;
+import dev.berth.adoption.PodLimits;
 import dev.berth.api.Names;
 import dev.berth.api.Pin;
 import dev.berth.api.PodMark;

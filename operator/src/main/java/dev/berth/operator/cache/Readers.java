@@ -2,6 +2,7 @@ package dev.berth.operator.cache;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.adoption.DevicePluginResources;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuWorkload;
@@ -55,7 +56,7 @@ public final class Readers {
                 meta.getUid(),
                 new NodeFacts(meta.getName(), Map.copyOf(meta.getLabels()), taints, allocatable),
                 allocatable.max(PodResources.read(status.getCapacity())).amounts().entrySet().stream()
-                        .filter(resource -> GpuResources.handsOutGpus(resource.getKey()))
+                        .filter(resource -> DevicePluginResources.handsOutGpus(resource.getKey()))
                         .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue)));
     }
 

@@ -1,10 +1,10 @@
 package dev.berth.operator.node;
 
+import dev.berth.adoption.DevicePluginResources;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
-import dev.berth.operator.cache.GpuResources;
 import dev.berth.operator.cache.Index;
 import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.PodRecord;
@@ -119,6 +119,6 @@ public final class OtherAllocators {
         return pod.boundTo()
                 .filter(_ -> !pod.ended()
                         && pod.footprint().requests().amounts().keySet().stream()
-                                .anyMatch(GpuResources::handsOutGpus));
+                                .anyMatch(DevicePluginResources::handsOutGpus));
     }
 }

@@ -1,9 +1,9 @@
-package dev.berth.operator.cache;
+package dev.berth.adoption;
 
 import java.util.Set;
 
 /** The extended resources through which device plugins hand out NVIDIA GPUs. */
-public final class GpuResources {
+public final class DevicePluginResources {
     /** These are NVIDIA's and HAMi's, Volcano's, Alibaba's, Koordinator's and Tencent's. */
     private static final Set<String> NAMES = Set.of(
             "nvidia.com/gpu",
@@ -16,7 +16,7 @@ public final class GpuResources {
             "koordinator.sh/gpu-core",
             "tencent.com/vcuda-core");
 
-    private GpuResources() {}
+    private DevicePluginResources() {}
 
     /**
      * Not every resource in NVIDIA's domain counts. Its network operator uses that domain too, and the agent leaves out
@@ -26,7 +26,7 @@ public final class GpuResources {
         return isKnown(resource) || resource.startsWith("nvidia.com/gpu");
     }
 
-    static boolean isKnown(String resource) {
+    public static boolean isKnown(String resource) {
         return NAMES.contains(resource);
     }
 }

@@ -1,4 +1,4 @@
-package dev.berth.operator.cache;
+package dev.berth.adoption;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -40,7 +40,7 @@ public final class PodLimits {
      * Removes what only placement reads from a pod that is past the limit. Its CPU, memory and GPUs still count, and
      * kube-scheduler still applies the rest.
      */
-    static void trim(Pod pod) {
+    public static void trim(Pod pod) {
         if (keptBytes(pod) <= MOST_BYTES) {
             return;
         }
@@ -56,7 +56,7 @@ public final class PodLimits {
     }
 
     private static boolean isDispensable(String resource) {
-        return !resource.equals("cpu") && !resource.equals("memory") && !GpuResources.isKnown(resource);
+        return !resource.equals("cpu") && !resource.equals("memory") && !DevicePluginResources.isKnown(resource);
     }
 
     private static int keptBytes(Pod pod) {
