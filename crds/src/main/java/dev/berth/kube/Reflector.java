@@ -35,7 +35,6 @@ import org.slf4j.LoggerFactory;
 public final class Reflector<T extends HasMetadata> implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Reflector.class);
     private static final int PAGE = 500;
-    private static final Duration LIST_TIMEOUT = Duration.ofMinutes(1);
     private static final Duration WATCH_DURATION = Duration.ofMinutes(10);
     private static final Duration FIRST_RETRY = Duration.ofSeconds(1);
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(16);
@@ -128,7 +127,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         ObjectDecoder.Page page = new ObjectDecoder.Page("", "");
         do {
             String query = "limit=" + PAGE + "&continue=" + URLEncoder.encode(page.next(), UTF_8);
-            try (InputStream body = ResponseStream.open(client.getHttpClient(), url + query, LIST_TIMEOUT)) {
+            try (InputStream body = ResponseStream.open(client.getHttpClient(), url + query, requestTimeout())) {
                 page = decoder.list(body, item -> {
                     present.add(item.key());
                     put(item);
@@ -156,7 +155,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
                         + "&resourceVersion=" + version))
                 // The API server refuses a WebSocket that names no origin.
                 .header("Origin", client.getMasterUrl().toString())
-                .connectTimeout(client.getConfiguration().getRequestTimeout(), TimeUnit.MILLISECONDS)
+                .connectTimeout(requestTimeout().toMillis(), TimeUnit.MILLISECONDS)
                 .buildAsync(messages)
                 .get();
         try {
@@ -189,6 +188,10 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         return true;
     }
 
+    private Duration requestTimeout() {
+        return Duration.ofMillis(client.getConfiguration().getRequestTimeout());
+    }
+
     private void put(ObjectDecoder.Item<T> item) {
         if (!item.version().equals(versions.get(item.key()))) {
             item.object().ifPresent(object -> store.put(item.key(), object));
@@ -208,7 +211,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         /** Returns an empty value once the socket has ended, or has outlasted the watch. */
         Optional<String> take() throws InterruptedException {
             return requireNonNullElse(
-                    queue.poll(WATCH_DURATION.plus(LIST_TIMEOUT).toSeconds(), TimeUnit.SECONDS), Optional.empty());
+                    queue.poll(WATCH_DURATION.plusMinutes(1).toSeconds(), TimeUnit.SECONDS), Optional.empty());
         }
 
         @Override
