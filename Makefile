@@ -32,7 +32,7 @@ format: tools lint-tools ## Format all code
 	ruff format --no-cache $(PYTHON_FILES)
 	$(MVN) --quiet spotless:apply
 
-unit: native ## Compile under Error Prone and NullAway, and run the unit tests
+unit: native lint-tools ## Compile under Error Prone and NullAway, and run the unit tests
 	$(MVN) --no-transfer-progress --threads 2 -DforkCount=2 package
 
 e2e: install lint-tools ## Run the end-to-end tests; one class with IT=StoryIT

@@ -7,6 +7,7 @@ set -euo pipefail
 
 readonly JDK=25.0.2 MAVEN=3.9.16 GCC=14.3.0 NVML=13.2.51 KUBERNETES=1.34.3 ETCD=3.4.16
 readonly CLANG=19.1.7 SHELLCHECK=0.11.0 CLANG_FORMAT=19.1.7 RUFF=0.16.9 HELM=4.2.0 MICROMAMBA=2.9.0-0
+readonly PROMETHEUS=2.34.0
 
 say() { printf '[tools] %s\n' "$*" >&2; }
 die() { say "$*"; exit 1; }
@@ -111,6 +112,7 @@ group_lint() {
   provide shellcheck --version "version: $SHELLCHECK" shellcheck "$SHELLCHECK"
   provide clang-format --version "version ${CLANG_FORMAT%%.*}\\." clang-format "$CLANG_FORMAT"
   provide ruff --version "ruff ${RUFF%.*}\\." ruff "$RUFF"
+  provide prometheus --version 'version [23]\\.' prometheus "$PROMETHEUS"
 }
 
 # The kubelet is for a QEMU guest alone, so it stays off PATH.

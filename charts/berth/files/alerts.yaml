@@ -25,6 +25,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "GPU {{ $labels.gpu }} of {{ $labels.node }} takes no grants: {{ $labels.reason }}."
+      - alert: BerthGpuNeedsRecovery
+        expr: berth_gpu_recovery_action == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.node }} is out of service until it has had this: {{ $labels.action }}."
+      # An XID's series starts at 1, so its first event shows only as a new series.
+      - alert: BerthGpuXid
+        expr: >-
+          increase(berth_gpu_xid_errors_total[15m]) > 0
+          or (berth_gpu_xid_errors_total unless berth_gpu_xid_errors_total offset 15m)
+        labels: {severity: info}
+        annotations:
+          summary: "GPU {{ $labels.gpu }} of {{ $labels.node }} has reported XID {{ $labels.xid }}."
       - alert: BerthVramOverrun
         expr: increase(berth_overruns_total[15m]) > 0
         labels: {severity: warning}

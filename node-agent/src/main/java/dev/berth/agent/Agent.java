@@ -1,6 +1,5 @@
 package dev.berth.agent;
 
-import dev.berth.agent.boost.SchedulerCounts;
 import dev.berth.agent.cluster.Cluster;
 import dev.berth.agent.cluster.Heartbeat;
 import dev.berth.agent.cluster.StoredNode;
@@ -11,7 +10,6 @@ import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.host.ProcFiles;
 import dev.berth.agent.host.SharedFolders;
 import dev.berth.agent.journal.Journal;
-import dev.berth.agent.metrics.Exposition;
 import dev.berth.agent.tuning.PowerLoop;
 import dev.berth.kube.EventPublisher;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -97,12 +95,7 @@ public final class Agent implements AutoCloseable {
 
     /** The metrics, in Prometheus' text format. */
     public String metrics() {
-        return new Exposition(
-                        reconciler.readings().copy(),
-                        sink.checkpoints(),
-                        sink.overruns(),
-                        power.map(PowerLoop::schedulerCounts).orElse(SchedulerCounts.NONE))
-                .text();
+        return reconciler.metrics();
     }
 
     /** False while one piece of the loop's work has taken a minute or more. The API server has no bearing on it. */

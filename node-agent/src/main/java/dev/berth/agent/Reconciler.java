@@ -1,5 +1,6 @@
 package dev.berth.agent;
 
+import dev.berth.agent.boost.SchedulerCounts;
 import dev.berth.agent.checkpoint.Checkpointer;
 import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.agent.checkpoint.PodState;
@@ -23,6 +24,7 @@ import dev.berth.agent.ledger.ManagedMemory;
 import dev.berth.agent.ledger.Rules;
 import dev.berth.agent.ledger.Survey;
 import dev.berth.agent.ledger.UnseenPods;
+import dev.berth.agent.metrics.Exposition;
 import dev.berth.agent.metrics.Readings;
 import dev.berth.agent.process.HostProcesses;
 import dev.berth.agent.status.StatusChange;
@@ -92,9 +94,10 @@ public final class Reconciler {
             Host host,
             Cluster cluster,
             Optional<PowerLoop> power,
-            AgentEvent.Sink events,
+            AgentEvent.Sink sink,
             InstantSource clock,
             Supplier<String> ids) {
+        AgentEvent.Sink events = readings.counting(sink);
         this.ledger = new Ledger(host.bootId());
         this.cluster = cluster;
         this.surveyor = new Surveyor(host.driver(), host.processes());
@@ -284,8 +287,11 @@ public final class Reconciler {
         return Optional.of(outcome);
     }
 
-    Readings readings() {
-        return readings;
+    /** Returns the metrics in Prometheus' text format. Any thread may call it. */
+    public String metrics() {
+        return new Exposition(
+                        readings.copy(), power.map(PowerLoop::schedulerCounts).orElse(SchedulerCounts.NONE))
+                .text();
     }
 
     /** The operator reports a policy that cannot be read. */

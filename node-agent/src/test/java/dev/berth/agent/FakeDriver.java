@@ -7,6 +7,7 @@ import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.Unavailable;
+import dev.berth.agent.gpu.XidEvent;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -29,6 +30,7 @@ final class FakeDriver implements GpuDriver {
 
     final Map<String, Unavailable> failing = new HashMap<>();
     final Set<String> lost = new HashSet<>();
+    final List<XidEvent> xids = new ArrayList<>();
     boolean absent;
     boolean hidesProcessMemory;
     long unlistedMiB;
@@ -61,6 +63,13 @@ final class FakeDriver implements GpuDriver {
             glances.add(new Glance(measured.usedMiB(), OptionalInt.empty(), OptionalDouble.empty()));
         }
         return glances;
+    }
+
+    @Override
+    public List<XidEvent> takeXids() {
+        List<XidEvent> taken = List.copyOf(xids);
+        xids.clear();
+        return taken;
     }
 
     private CardReading read(String card) {

@@ -2,11 +2,9 @@ package dev.berth.agent;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.boost.SchedulerCounts;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.host.ProcFiles;
 import dev.berth.agent.host.SharedFolders;
-import dev.berth.agent.metrics.Exposition;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
@@ -24,7 +22,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -116,7 +113,7 @@ final class Rig {
     }
 
     String metrics() {
-        return new Exposition(reconciler.readings().copy(), Map.of(), 0, SchedulerCounts.NONE).text();
+        return reconciler.metrics();
     }
 
     void reboot() {

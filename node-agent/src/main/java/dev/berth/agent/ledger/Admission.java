@@ -64,8 +64,7 @@ public final class Admission {
                 return Optional.of("is booked for %s alone".formatted(name));
             }
             if (card.computeMode() == ComputeMode.EXCLUSIVE_PROCESS) {
-                return Optional.of("is in compute mode EXCLUSIVE_PROCESS, and %s is booked on it"
-                        .formatted(booking.pod().qualifiedName()));
+                return Optional.of("is in compute mode EXCLUSIVE_PROCESS, and %s is booked on it".formatted(name));
             }
             if (grant.exclusive()) {
                 return Optional.of("cannot be had alone: %s is booked on it".formatted(name));

@@ -2,6 +2,7 @@ package dev.berth.agent.metrics;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.agent.AgentEvent;
 import dev.berth.agent.boost.SchedulerCounts;
 import dev.berth.agent.gpu.XidEvent;
 import dev.berth.api.CardEnergy;
@@ -25,10 +26,15 @@ import java.util.stream.Collectors;
 /** One scrape. Each has a registry of its own, so no series can outlive its pod or its card. */
 public final class Exposition {
     private static final double MIB = 1 << 20;
+    private static final Map<String, AgentEvent> CHECKPOINT_OUTCOMES = Map.of(
+            "signalled", AgentEvent.CheckpointSignalled,
+            "acknowledged", AgentEvent.CheckpointAcknowledged,
+            "no_handler", AgentEvent.NoCheckpointHandler,
+            "failed", AgentEvent.CheckpointSignalFailed);
 
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
 
-    public Exposition(Readings.Copy readings, Map<String, Long> checkpoints, long overruns, SchedulerCounts scheduler) {
+    public Exposition(Readings.Copy readings, SchedulerCounts scheduler) {
         scheduler(scheduler);
         GpuNodeStatus status = readings.status();
         status.gpus().forEach(gpu -> card(gpu, readings.xids()));
@@ -44,9 +50,12 @@ public final class Exposition {
                     Tags.of("phase", phase.name()),
                     readings.transitions().getOrDefault(phase, 0L));
         }
-        checkpoints.forEach((outcome, count) -> counter("berth.checkpoints", Tags.of("outcome", outcome), count));
+        CHECKPOINT_OUTCOMES.forEach((outcome, event) -> counter(
+                "berth.checkpoints",
+                Tags.of("outcome", outcome),
+                readings.events().getOrDefault(event, 0L)));
         // It has no labels, so that it exists before the first overrun and an alert can see that one.
-        counter("berth.overruns", Tags.empty(), (double) overruns);
+        counter("berth.overruns", Tags.empty(), readings.events().getOrDefault(AgentEvent.VramOverrun, 0L));
     }
 
     public String text() {

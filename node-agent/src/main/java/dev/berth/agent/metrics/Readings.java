@@ -1,22 +1,30 @@
 package dev.berth.agent.metrics;
 
+import dev.berth.agent.AgentEvent;
 import dev.berth.agent.gpu.XidEvent;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.MlPhase;
+import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** What the loop last saw, and the few counts that a status does not hold. The loop writes, and a scrape reads. */
 public final class Readings {
 
-    public record Copy(GpuNodeStatus status, Map<MlPhase, Long> transitions, Map<XidEvent, Long> xids) {}
+    public record Copy(
+            GpuNodeStatus status,
+            Map<MlPhase, Long> transitions,
+            Map<XidEvent, Long> xids,
+            Map<AgentEvent, Long> events) {}
 
     private final Map<MlPhase, Long> transitions = new EnumMap<>(MlPhase.class);
     private final Map<XidEvent, Long> xids = new HashMap<>();
 
+    private final Map<AgentEvent, Long> events = new ConcurrentHashMap<>();
     private GpuNodeStatus status = GpuNodeStatus.NONE;
 
     public synchronized void observe(GpuNodeStatus next) {
@@ -32,11 +40,27 @@ public final class Readings {
         status = next;
     }
 
-    public synchronized void countXids(List<XidEvent> events) {
-        events.forEach(event -> xids.merge(event, 1L, Long::sum));
+    public synchronized void countXids(List<XidEvent> found) {
+        found.forEach(event -> xids.merge(event, 1L, Long::sum));
+    }
+
+    /** Returns a sink that counts the events about pods, and passes all events on. */
+    public AgentEvent.Sink counting(AgentEvent.Sink sink) {
+        return new AgentEvent.Sink() {
+            @Override
+            public void publish(PodRef pod, AgentEvent reason, String message) {
+                events.merge(reason, 1L, Long::sum);
+                sink.publish(pod, reason, message);
+            }
+
+            @Override
+            public void publishOnNode(AgentEvent reason, String message) {
+                sink.publishOnNode(reason, message);
+            }
+        };
     }
 
     public synchronized Copy copy() {
-        return new Copy(status, Map.copyOf(transitions), Map.copyOf(xids));
+        return new Copy(status, Map.copyOf(transitions), Map.copyOf(xids), Map.copyOf(events));
     }
 }
