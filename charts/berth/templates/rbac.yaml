@@ -24,6 +24,8 @@ rules:
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   # To know which Jobs have a podFailurePolicy.
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  # To find the Deployment that is told about its pod's overrun.
+  - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
   # To know on which nodes a DRA driver hands out the GPUs.
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
   - apiGroups: [storage.k8s.io]

@@ -68,7 +68,7 @@ class AccessIT {
                     .containsExactly(true, false, true, true));
             assertThat(team.kubectl("get", "gpuusages", "--as=view").succeeded())
                     .isTrue();
-            assertThat(List.of("patch gpuusages", "list clustergpuusages", "list gpunodehistories"))
+            assertThat(List.of("patch gpuusages", "list clustergpuusages -A", "list gpunodehistories -A"))
                     .noneMatch(right -> team.kubectl(("auth can-i --as=admin " + right).split(" "))
                             .succeeded());
         }

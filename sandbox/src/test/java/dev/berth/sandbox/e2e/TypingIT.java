@@ -112,8 +112,7 @@ class TypingIT {
                         .output()
                         .lines())
                 .filteredOn(line -> line.contains("did you mean 4Gi?"))
-                // Kubernetes itself refuses any edit of a Job's template.
-                .hasSize(CONTROLLERS.size() - 1);
+                .hasSize(CONTROLLERS.size());
         for (String manifest :
                 controllers("edited", "berth.dev/vram: 8Gi", good).split("\n---\n", -1)) {
             assertThat(dryRun(manifest).orThrow()).contains("Warning", "template.metadata.annotations");
