@@ -22,6 +22,7 @@
     <module>codegen</module>
     <module>operator</module>
     <module>node-agent</module>
+    <module>replay</module>
     <module>cli</module>
     <module>sandbox</module>
   </modules>
@@ -78,6 +79,11 @@
       <dependency>
         <groupId>dev.berth</groupId>
         <artifactId>berth-node-agent</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.berth</groupId>
+        <artifactId>berth-replay</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -1,5 +1,5 @@
 # Builds the scheduler, which the agent's jar takes as a resource. It needs no kernel or libbpf header.
-OUT := target/resources/dev/berth/agent/bpf/berth.bpf.o
+OUT := target/resources/dev/berth/agent/cpu/bpf/berth.bpf.o
 
 $(OUT): $(wildcard src/*) Makefile
 	@mkdir -p $(@D)

@@ -33,8 +33,8 @@
       <artifactId>bcpkix-jdk18on</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-csv</artifactId>
+      <groupId>dev.berth</groupId>
+      <artifactId>berth-replay</artifactId>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

@@ -14,14 +14,16 @@ lay() {
   jars=("$2"/target/berth-*.jar "${jars[@]}")
   cp "${jars[@]}" "$home/lib/"
   printf '%s\n' "${jars[@]##*/}" >"$home/lib/$1.classpath"
-  install -m 755 scripts/launch.sh "$home/bin/$1"
 }
 
 lay berth-operator operator
 lay berth-agent node-agent
 lay berth-sandbox sandbox
 lay kubectl-berth cli
-install -m 755 scripts/launch.sh "$home/bin/kubectl_complete-berth"
+lay berth-replay replay
+for program in berth-operator berth-agent berth-sandbox kubectl-berth kubectl_complete-berth; do
+  install -m 755 scripts/launch.sh "$home/bin/$program"
+done
 cp scripts/toolchain.sh "$home/libexec/"
 cp -R sandbox/target/sim "$home/libexec/sim"
 cp -R crds/manifests "$home/share/crds"

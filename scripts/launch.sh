@@ -26,7 +26,14 @@ find_java() {
 
 flags=(-XX:+UseSerialGC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData
   --enable-native-access=ALL-UNNAMED "-Dberth.home=$home")
+if [[ $name == berth-agent && ${1:-} == replay ]]; then
+  name=berth-replay
+  shift
+fi
 case $name in
+  berth-replay)
+    main=dev.berth.replay.ReplayCommand
+    ;;
   berth-operator)
     main=dev.berth.operator.app.OperatorMain
     # G1 keeps the pauses of the webhook short. Here its heap grows with what is live, and not to spare collections.
@@ -38,9 +45,10 @@ case $name in
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
     ;;
   berth-agent)
-    main=dev.berth.agent.AgentMain
-    flags+=(-Xms16m -Xmn5m -Xmx192m -Xss512k
-      -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=15 -XX:-ShrinkHeapInSteps -XX:MarkSweepDeadRatio=0
+    main=dev.berth.agent.app.AgentMain
+    # The parallel collector clears the old generation before it grows it. The serial one would fill -Xmx with garbage.
+    flags+=(-XX:-UseSerialGC -XX:+UseParallelGC -XX:ParallelGCThreads=1 -XX:-UseAdaptiveSizePolicy
+      -Xms24m -Xmn6m -Xmx192m -Xss512k
       -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=2
       -XX:ReservedCodeCacheSize=24m -XX:TrimNativeHeapInterval=60000)
     # Or the C library keeps freed memory for each of the threads that call the driver.

@@ -22,7 +22,7 @@ fi
 # jdeps sees what the jars refer to. Micrometer finds jdk.management by reflection.
 lay_runtime() {
   local program names modules jars=()
-  for program in "${PROGRAMS[@]}"; do
+  for program in "${PROGRAMS[@]}" berth-replay; do
     mapfile -t names <"dist/berth/lib/$program.classpath"
     jars+=("${names[@]/#/dist/berth/lib/}")
   done
@@ -46,6 +46,16 @@ lay_launcher() {
   sed -e '1s|^|../classpath/|' -e '2,$s|^|../libs/|' "dist/berth/lib/$1.classpath" >"$home/lib/$1.classpath"
 }
 
+# "berth-agent replay" is a program of its own. Its list is the agent's, and the few jars that only it needs.
+lay_replay() {
+  local lib=$out/berth-agent/opt/berth/lib jar
+  cp "$lib/berth-agent.classpath" "$lib/berth-replay.classpath"
+  grep -vxFf dist/berth/lib/berth-agent.classpath dist/berth/lib/berth-replay.classpath | while read -r jar; do
+    cp "dist/berth/lib/$jar" "$lib/"
+    echo "$jar" >>"$lib/berth-replay.classpath"
+  done
+}
+
 rm -rf "$out"
 mkdir -p "$out" dist/images
 scripts/images/system.sh "$out/system" libbpf1
@@ -54,6 +64,7 @@ scripts/images/pack.sh "$out/base.tar" localhost/berth-base:unreleased '{}' "$ou
 for program in "${PROGRAMS[@]}"; do
   lay_launcher "$program"
 done
+lay_replay
 
 goal=buildTar
 [[ -z $registry ]] || goal=build

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaProps;
@@ -69,7 +69,7 @@ final class Reference {
                 "Nobody else may change these on a pod. A pod that is created with an old grant in them is admitted afresh.",
                 "Annotation",
                 "Meaning");
-        for (PodMark mark : PodMark.values()) {
+        for (PodAnnotation mark : PodAnnotation.values()) {
             row(code(mark.key()), mark.description());
         }
     }

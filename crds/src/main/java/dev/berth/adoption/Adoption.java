@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.berth.api.GpuStatus;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.request.GpuModels;
 import dev.berth.request.GpuResource;
 import dev.berth.request.InvalidValueException;
@@ -47,7 +47,7 @@ public final class Adoption {
         adoption.undoIfLimitsWereAdded();
         if (adoption.has(RequestKey.VRAM) || adoption.has(RequestKey.GPUS)) {
             adoption.takeCountFromLimits();
-        } else if (adopt || adoption.annotations.has(PodMark.ADOPTED.key())) {
+        } else if (adopt || adoption.annotations.has(PodAnnotation.ADOPTED.key())) {
             adoption.adopt();
         }
         return adoption.warnings;
@@ -57,11 +57,11 @@ public final class Adoption {
     private void undoIfLimitsWereAdded() {
         ContainerGpus.of(pod).filter(_ -> !GpuLimits.read(spec).isEmpty()).ifPresent(earlier -> {
             GpuLimits.restore(spec, earlier);
-            annotations.remove(PodMark.CONTAINER_GPUS.key());
+            annotations.remove(PodAnnotation.CONTAINER_GPUS.key());
             if (text(RequestKey.CONTAINERS).equals(String.join(",", earlier.containers()))) {
                 annotations.remove(RequestKey.CONTAINERS.annotation());
             }
-            if (annotations.has(PodMark.ADOPTED.key())) {
+            if (annotations.has(PodAnnotation.ADOPTED.key())) {
                 annotations.remove(List.of(RequestKey.VRAM.annotation(), RequestKey.GPUS.annotation()));
             }
         });
@@ -133,7 +133,7 @@ public final class Adoption {
             spec.remove("nodeName");
             NodePin.add(spec, node);
         }
-        annotations.put(PodMark.ADOPTED.key(), "true");
+        annotations.put(PodAnnotation.ADOPTED.key(), "true");
     }
 
     private void adoptLimits(List<GpuLayout.Ask> asks, GpuModels models) {
@@ -159,7 +159,7 @@ public final class Adoption {
         GpuLimits.clear(spec, (_, _) -> true);
         putIfAbsent(RequestKey.GPUS, Integer.toString(layout.gpus()));
         putIfAbsent(RequestKey.CONTAINERS, String.join(",", asked.containers()));
-        annotations.put(PodMark.CONTAINER_GPUS.key(), asked.text());
+        annotations.put(PodAnnotation.CONTAINER_GPUS.key(), asked.text());
     }
 
     /** Of the GPUs that the pod's models and node selector allow. If there is none yet, any size may fit. */

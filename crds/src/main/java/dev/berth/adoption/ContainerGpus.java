@@ -4,7 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.Vram;
 import java.util.List;
@@ -16,7 +16,7 @@ import java.util.stream.Collectors;
 
 /**
  * What a pod's containers asked for in GPU limits, before the webhook set those to zero. It is stored in
- * {@link PodMark#CONTAINER_GPUS}.
+ * {@link PodAnnotation#CONTAINER_GPUS}.
  *
  * @param totals the pod's limits by resource name, added up as a ResourceQuota adds them
  */
@@ -35,7 +35,7 @@ public record ContainerGpus(Map<String, Long> totals, List<Part> parts) {
 
     /** Reads the annotation from a pod's JSON. */
     public static Optional<ContainerGpus> of(JsonNode pod) {
-        return Optional.ofNullable(pod.at("/metadata/annotations").get(PodMark.CONTAINER_GPUS.key()))
+        return Optional.ofNullable(pod.at("/metadata/annotations").get(PodAnnotation.CONTAINER_GPUS.key()))
                 .flatMap(text -> parse(text.asText()));
     }
 
@@ -90,7 +90,7 @@ public record ContainerGpus(Map<String, Long> totals, List<Part> parts) {
     }
 
     /** The annotation that holds the mark's value for the part at this position. A container's name may be too long for a key. */
-    public static String keyOf(PodMark mark, int part) {
+    public static String keyOf(PodAnnotation mark, int part) {
         return mark.key() + "." + part;
     }
 

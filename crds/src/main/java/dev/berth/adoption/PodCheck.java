@@ -2,7 +2,7 @@ package dev.berth.adoption;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.NamespaceKey;
@@ -77,7 +77,8 @@ public final class PodCheck {
     private void checkStray(String key) {
         if (NamespaceKey.of(key).isPresent()) {
             problems.add(key + " belongs on the Namespace, not on a pod");
-        } else if (Arrays.stream(PodMark.values()).noneMatch(mark -> mark.key().equals(key))) {
+        } else if (Arrays.stream(PodAnnotation.values())
+                .noneMatch(mark -> mark.key().equals(key))) {
             problems.add(Text.quote(key) + " is not an annotation of Berth's; did you mean "
                     + Spelling.nearest(key, REQUEST_KEYS) + "?");
         }

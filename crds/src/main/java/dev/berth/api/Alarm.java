@@ -15,14 +15,14 @@ public record Alarm(
 
         @Required
         @JsonPropertyDescription(
-                "MemoryPressure: the pod gets an emergency checkpoint and may stay. VramOverrun: it is to be evicted. GpuFailed: its card is dead.")
+                "MemoryPressure: the pod gets an emergency checkpoint and may stay. VramOverrun: it is to be evicted. GpuFailed: its GPU is dead.")
         DisruptionCause cause,
 
         @Required @JsonPropertyDescription("The same, in sentences.")
         String detail,
 
         @JsonPropertyDescription(
-                "The least time before the card fills that has been forecast; absent if it does not fill.")
+                "The least time before the GPU fills that has been forecast; absent if it does not fill.")
         @Nullable
         Long secondsToFull) {
 

@@ -30,15 +30,15 @@ public record GpuNodeSpec(
         boolean devicePlugin,
 
         @JsonPropertyDescription(
-                "Processes outside Berth that shall not block their card. An entry lapses with its process. Written by an administrator.")
+                "Processes outside Berth that shall not block their GPU. An entry lapses with its process. Written by an administrator.")
         List<IgnoredProcess> ignoredProcesses,
 
-        @JsonPropertyDescription("Cards that take no new grants, by index or UUID. Written by an administrator.")
+        @JsonPropertyDescription("GPUs that take no new grants, by index or UUID. Written by an administrator.")
         @JsonDeserialize(contentUsing = WideIntOrString.class)
         List<IntOrString> cordonedGpus,
 
         @JsonPropertyDescription(
-                "UUIDs of cards that are cordoned, and whose pods checkpoint and are queued again. Written by an administrator.")
+                "UUIDs of GPUs that are cordoned, and whose pods checkpoint and are queued again. Written by an administrator.")
         List<String> drainedGpus,
 
         @JsonPropertyDescription("Memory that is being cleared for waiting workloads. Written by the operator.")

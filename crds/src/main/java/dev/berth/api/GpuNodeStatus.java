@@ -18,14 +18,14 @@ public record GpuNodeStatus(
         @JsonPropertyDescription("The version of NVIDIA's driver.") @Nullable
         String driverVersion,
 
-        @JsonPropertyDescription("The cards.") List<GpuStatus> gpus,
+        @JsonPropertyDescription("The GPUs.") List<GpuStatus> gpus,
 
         @JsonPropertyDescription(
                 "The agent's ledger: an answer to each grant of the spec, and each accepted grant whose pod or processes are still there.")
         List<GrantAnswer> grants,
 
         @JsonPropertyDescription(
-                "What works on this node, and why not. Ready: the agent reads the cards. Sharing: it takes grants. EntriesValid: the administrator's entries name what is there. PowerControl: clocks and limits are as the policy asks. CpuScheduler: the one that the policy asks for is in force.")
+                "What works on this node, and why not. Ready: the agent reads the GPUs. Sharing: it takes grants. EntriesValid: the administrator's entries name what is there. PowerControl: clocks and limits are as the policy asks. CpuScheduler: the one that the policy asks for is in force.")
         List<Condition> conditions,
 
         @JsonPropertyDescription("The generation of the spec that the agent has answered.")
@@ -38,7 +38,7 @@ public record GpuNodeStatus(
                 "The phase and the energy of each pod with a grant, and of the latest that have ended.")
         List<PodUsage> pods,
 
-        @JsonPropertyDescription("The cards' energy, by policy and namespace.")
+        @JsonPropertyDescription("The GPUs' energy, by policy and namespace.")
         List<EnergyAccount> energy,
 
         @JsonPropertyDescription("How the latest pods ended, oldest first.")

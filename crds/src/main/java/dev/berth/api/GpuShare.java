@@ -5,10 +5,10 @@ import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Min;
 import io.fabric8.generator.annotation.Required;
 
-/** So much of one card. */
+/** So much of one GPU. */
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record GpuShare(
-        @Required @JsonPropertyDescription("The card.") String uuid,
+        @Required @JsonPropertyDescription("The GPU.") String uuid,
 
         @Required @Min(1) @JsonPropertyDescription("Memory booked on it.")
         long vramMiB) {}

@@ -16,7 +16,7 @@ public record GpuStatus(
         @JsonPropertyDescription("NVML's index, which may change at a reboot.")
         int index,
 
-        @Required @JsonPropertyDescription("The card's lasting identity.")
+        @Required @JsonPropertyDescription("The GPU's lasting identity.")
         String uuid,
 
         @Required @JsonPropertyDescription("Its product name.")
@@ -33,13 +33,13 @@ public record GpuStatus(
         @JsonPropertyDescription("Memory in use, as measured.")
         long usedMiB,
 
-        @JsonPropertyDescription("The part of usedMiB that belongs to no grant on this card.")
+        @JsonPropertyDescription("The part of usedMiB that belongs to no grant on this GPU.")
         long otherMiB,
 
-        @JsonPropertyDescription("The largest of the processes that belong to no grant on this card.")
+        @JsonPropertyDescription("The largest of the processes that belong to no grant on this GPU.")
         List<OtherProcess> otherProcesses,
 
-        @JsonPropertyDescription("Whether the card takes new grants.")
+        @JsonPropertyDescription("Whether the GPU takes new grants.")
         boolean available,
 
         @JsonPropertyDescription("Why not; or which processes an administrator has it ignore.") @Nullable
@@ -65,7 +65,7 @@ public record GpuStatus(
         @JsonPropertyDescription("Its time in each phase.") Map<String, Double> phaseSeconds,
 
         @JsonPropertyDescription("More on its energy.") @Nullable
-        CardEnergy energy) {
+        GpuEnergy energy) {
 
     public GpuStatus {
         podProcesses = requireNonNullElse(podProcesses, List.of());
@@ -73,7 +73,7 @@ public record GpuStatus(
         phaseSeconds = requireNonNullElse(phaseSeconds, Map.of());
     }
 
-    public GpuStatus withUsage(@Nullable MlPhase phase, double joules, Map<String, Double> seconds, CardEnergy more) {
+    public GpuStatus withUsage(@Nullable MlPhase phase, double joules, Map<String, Double> seconds, GpuEnergy more) {
         return new GpuStatus(
                 index,
                 uuid,

@@ -31,12 +31,12 @@ import org.jspecify.annotations.Nullable;
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record GpuWorkloadSpec(
         @JsonPropertyDescription(
-                "Memory on each GPU, the CUDA context included: a size such as 10Gi or 8000Mi, or a share of the card's usable memory such as 50%, rounded down and fixed when granted. Default: the whole card.")
+                "Memory on each GPU, the CUDA context included: a size such as 10Gi or 8000Mi, or a share of the GPU's usable memory such as 50%, rounded down and fixed when granted. Default: the whole GPU.")
         @Nullable
         @JsonDeserialize(using = WideIntOrString.class)
         IntOrString vram,
 
-        @JsonPropertyDescription("The number of cards, all on one node.")
+        @JsonPropertyDescription("The number of GPUs, all on one node.")
         @Default("1")
         @Min(1)
         @Max(RequestParser.MAX_GPUS)
@@ -51,7 +51,7 @@ public record GpuWorkloadSpec(
         Long priority,
 
         @JsonPropertyDescription(
-                "Shared or Exclusive. Exclusive books the whole card, and vram is then the least that the card must offer. Default: Shared with vram, else Exclusive.")
+                "Shared or Exclusive. Exclusive books the whole GPU, and vram is then the least that the GPU must offer. Default: Shared with vram, else Exclusive.")
         @Nullable
         String sharing,
 

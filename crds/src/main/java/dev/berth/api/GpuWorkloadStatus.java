@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record GpuWorkloadStatus(
         @JsonPropertyDescription(
-                "Where it stands. Rejected means that no card in the cluster could hold it even empty; it is Queued again when such a card appears.")
+                "Where it stands. Rejected means that no GPU in the cluster could hold it even empty; it is Queued again when such a GPU appears.")
         @Nullable
         WorkloadState state,
 
@@ -43,7 +43,7 @@ public record GpuWorkloadStatus(
         @Nullable
         NearestGpu nearestGpu,
 
-        @JsonPropertyDescription("The memory asked of each card.") @Nullable
+        @JsonPropertyDescription("The memory asked of each GPU.") @Nullable
         String vram,
 
         @JsonPropertyDescription("The name of the latest pod.") @Nullable
@@ -61,10 +61,10 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("The node that the pod is pinned to.") @Nullable
         String node,
 
-        @JsonPropertyDescription("UUIDs of the granted cards.")
+        @JsonPropertyDescription("UUIDs of the granted GPUs.")
         List<String> gpus,
 
-        @JsonPropertyDescription("Memory that the pod's processes hold, over all its cards.") @Nullable
+        @JsonPropertyDescription("Memory that the pod's processes hold, over all its GPUs.") @Nullable
         Long vramUsedMiB,
 
         @JsonPropertyDescription("How often it has stepped aside for a higher priority.")
@@ -86,11 +86,11 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("The generation that this status describes.") @Nullable
         Long observedGeneration,
 
-        @JsonPropertyDescription("What its pod is doing on its cards.") @Nullable
+        @JsonPropertyDescription("What its pod is doing on its GPUs.") @Nullable
         MlPhase mlPhase,
 
         @JsonPropertyDescription(
-                "Its share of its cards' energy, over all its pods. Renewed once a minute, and with any other change.")
+                "Its share of its GPUs' energy, over all its pods. Renewed once a minute, and with any other change.")
         @Nullable
         Double energyJoules,
 

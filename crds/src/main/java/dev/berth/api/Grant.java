@@ -16,10 +16,10 @@ public record Grant(
         @Required @JsonPropertyDescription("The pod that the memory is booked for.")
         PodRef pod,
 
-        @Required @JsonPropertyDescription("The memory, card by card.")
+        @Required @JsonPropertyDescription("The memory, GPU by GPU.")
         List<GpuShare> gpus,
 
-        @JsonPropertyDescription("No other pod may be on these cards.")
+        @JsonPropertyDescription("No other pod may be on these GPUs.")
         boolean exclusive,
 
         @JsonPropertyDescription(

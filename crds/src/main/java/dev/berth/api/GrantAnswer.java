@@ -28,10 +28,10 @@ public record GrantAnswer(
         @JsonPropertyDescription("Why it was refused, in a sentence.") @Nullable
         String refusal,
 
-        @Required @JsonPropertyDescription("The grant and its use, card by card.")
+        @Required @JsonPropertyDescription("The grant and its use, GPU by GPU.")
         List<Use> gpus,
 
-        @JsonPropertyDescription("No other pod may be on these cards.")
+        @JsonPropertyDescription("No other pod may be on these GPUs.")
         boolean exclusive,
 
         @JsonPropertyDescription("What became of the latest request for a checkpoint.") @Nullable
@@ -64,7 +64,7 @@ public record GrantAnswer(
 
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Use(
-            @Required @JsonPropertyDescription("The card.") String uuid,
+            @Required @JsonPropertyDescription("The GPU.") String uuid,
 
             @JsonPropertyDescription("Memory granted on it.")
             long vramMiB,

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record IgnoredProcess(
-        @Required @Min(0) @Max(1023) @JsonPropertyDescription("The card's index.")
+        @Required @Min(0) @Max(1023) @JsonPropertyDescription("The GPU's index.")
         int gpu,
 
         @Required @Min(1) @Max(4_194_304) @JsonPropertyDescription("The PID on the node.")
@@ -31,7 +31,7 @@ public record IgnoredProcess(
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Report(
-            @JsonPropertyDescription("The card's index.") int gpu,
+            @JsonPropertyDescription("The GPU's index.") int gpu,
 
             @JsonPropertyDescription("The PID on the node.") long pid,
 

@@ -14,7 +14,7 @@ public record PodRef(
         @Required @JsonPropertyDescription("Its UID.") String uid,
 
         @JsonPropertyDescription(
-                "The UID of its controller, whose replacement pod waits until this one has left the card.")
+                "The UID of its controller, whose replacement pod waits until this one has left the GPU.")
         @Nullable
         String owner) {
 

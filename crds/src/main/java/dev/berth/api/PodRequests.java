@@ -25,11 +25,11 @@ public record PodRequests(Optional<CheckpointRequest> checkpoint, Optional<Evict
     /** Reads the annotations of a pod. An annotation that is not well formed asks for nothing. */
     public static PodRequests read(Map<String, String> annotations) {
         try {
-            Optional<String> eviction = PodMark.DISPLACEMENT.in(annotations);
+            Optional<String> eviction = PodAnnotation.DISPLACEMENT.in(annotations);
             if (eviction.isPresent()) {
                 return migrate(JSON.readTree(eviction.get()));
             }
-            Optional<String> checkpoint = PodMark.PENDING_CHECKPOINT.in(annotations);
+            Optional<String> checkpoint = PodAnnotation.PENDING_CHECKPOINT.in(annotations);
             return checkpoint.isEmpty()
                     ? NONE
                     : new PodRequests(
@@ -62,8 +62,8 @@ public record PodRequests(Optional<CheckpointRequest> checkpoint, Optional<Evict
     /** The annotations for a merge patch, in which null removes a key. */
     public Map<String, @Nullable String> annotations() {
         Map<String, @Nullable String> annotations = new HashMap<>();
-        annotations.put(PodMark.PENDING_CHECKPOINT.key(), toJson(checkpoint));
-        annotations.put(PodMark.DISPLACEMENT.key(), toJson(eviction));
+        annotations.put(PodAnnotation.PENDING_CHECKPOINT.key(), toJson(checkpoint));
+        annotations.put(PodAnnotation.DISPLACEMENT.key(), toJson(eviction));
         return annotations;
     }
 

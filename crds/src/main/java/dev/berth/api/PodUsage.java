@@ -14,10 +14,10 @@ import org.jspecify.annotations.Nullable;
 public record PodUsage(
         @Required @JsonPropertyDescription("The pod.") PodRef pod,
 
-        @JsonPropertyDescription("What it is doing; absent while it has no process on a card.") @Nullable
+        @JsonPropertyDescription("What it is doing; absent while it has no process on a GPU.") @Nullable
         MlPhase mlPhase,
 
-        @JsonPropertyDescription("Its share of its cards' energy.")
+        @JsonPropertyDescription("Its share of its GPUs' energy.")
         double energyJoules,
 
         @JsonPropertyDescription("Its time in each phase.") Map<String, Double> phaseSeconds,

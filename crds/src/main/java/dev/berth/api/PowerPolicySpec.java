@@ -30,7 +30,7 @@ public record PowerPolicySpec(
         int precedence,
 
         @JsonPropertyDescription(
-                "Observe changes no hardware setting. Phase lowers clocks and power limits while a card waits. Adaptive also seeks the least energy per step for jobs that report progress.")
+                "Observe changes no hardware setting. Phase lowers clocks and power limits while a GPU waits. Adaptive also seeks the least energy per step for jobs that report progress.")
         @Default("Observe")
         Mode mode,
 
@@ -58,24 +58,24 @@ public record PowerPolicySpec(
         @JsonPropertyDescription("The carbon intensity of the nodes' electricity.") @Default("0.42") @Min(0) @Max(10)
         double gridKgCo2PerKwh,
 
-        @JsonPropertyDescription("Memory on each card that is never granted, such as 512Mi.")
+        @JsonPropertyDescription("Memory on each GPU that is never granted, such as 512Mi.")
         @Default("0Mi")
         @JsonDeserialize(using = WideIntOrString.class)
         IntOrString vramHeadroom,
 
-        @JsonPropertyDescription("The most pods on one card. A full card is a reason to preempt, as full VRAM is.")
+        @JsonPropertyDescription("The most pods on one GPU. A full GPU is a reason to preempt, as full VRAM is.")
         @Default("32")
         @Min(1)
         @Max(256)
         int maxPodsPerGpu,
 
-        @JsonPropertyDescription("How often the agent reads the cards, from 50ms to 1m.")
+        @JsonPropertyDescription("How often the agent reads the GPUs, from 50ms to 1m.")
         @Default("500ms")
         @JsonDeserialize(using = WideIntOrString.class)
         IntOrString pollInterval,
 
         @JsonPropertyDescription(
-                "What a compute process outside every grant does to its card. Block: no new grants. Subtract: its memory is taken off.")
+                "What a compute process outside every grant does to its GPU. Block: no new grants. Subtract: its memory is taken off.")
         @Default("Block")
         Unmanaged unmanagedProcesses,
 
@@ -155,7 +155,7 @@ public record PowerPolicySpec(
             @JsonPropertyDescription("The memory clock's ceiling, of its top.") @Min(1) @Max(100) @Nullable
             Integer memoryClockPercent,
 
-            @JsonPropertyDescription("The power limit, of the card's default.") @Min(1) @Max(100) @Nullable
+            @JsonPropertyDescription("The power limit, of the GPU's default.") @Min(1) @Max(100) @Nullable
             Integer powerLimitPercent,
 
             @JsonPropertyDescription("CPU frequency, within each core's range; 0 is the lowest.")

@@ -30,7 +30,7 @@ public record PowerPolicyStatus(
         @JsonPropertyDescription("Its CO2.") double co2Kg,
 
         @JsonPropertyDescription(
-                "The pods' part of it, by namespace. The rest is that of empty cards and other processes.")
+                "The pods' part of it, by namespace. The rest is that of empty GPUs and other processes.")
         List<EnergyAccount> namespaces,
 
         @JsonPropertyDescription("When the energy was added up: once a minute, and with any other change.") @Nullable

@@ -84,7 +84,7 @@ public final class Sizes {
         if (!unit.isEmpty()) {
             return amount.toPlainString() + Character.toUpperCase(unit.charAt(0)) + "i";
         }
-        // No card has a million MiB or needs only 200: such numbers are bytes, and GiB.
+        // No GPU has a million MiB or needs only 200: such numbers are bytes, and GiB.
         if (amount.compareTo(MIB) >= 0) {
             return format(amount.divide(MIB, 0, RoundingMode.CEILING).min(MIB).longValue());
         }

@@ -2,9 +2,9 @@ package dev.berth.request;
 
 import java.math.BigDecimal;
 
-/** The memory asked of each card. */
+/** The memory asked of each GPU. */
 public sealed interface Vram {
-    /** The MiB that this request means on a card with so much usable memory. */
+    /** The MiB that this request means on a GPU with so much usable memory. */
     long on(long usableMiB);
 
     /** How it reads in a table or a message. */
@@ -19,7 +19,7 @@ public sealed interface Vram {
                     : 0;
             if (share == 0 || share > Percent.WHOLE) {
                 throw new InvalidValueException(
-                        "is not a share of a card; write one above 0% and up to 100%, such as 50%");
+                        "is not a share of a GPU; write one above 0% and up to 100%, such as 50%");
             }
             return new Percent(share);
         }
@@ -56,7 +56,7 @@ public sealed interface Vram {
         }
     }
 
-    /** Whatever the card has left beside processes that are not Berth's, such as a display server. */
+    /** Whatever the GPU has left beside processes that are not Berth's, such as a display server. */
     record WholeCard() implements Vram {
         @Override
         public long on(long usableMiB) {

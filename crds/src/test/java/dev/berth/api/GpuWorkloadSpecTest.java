@@ -53,12 +53,12 @@ class GpuWorkloadSpecTest {
 
     @Test
     void aPinReadsBackAndHalfOfOneDoesNot() {
-        Pin pin = new Pin("g", "n", List.of(new GpuShare("GPU-a", 1), new GpuShare("GPU-b", 2)));
+        GpuAssignment pin = new GpuAssignment("g", "n", List.of(new GpuShare("GPU-a", 1), new GpuShare("GPU-b", 2)));
         Map<String, String> damaged = new HashMap<>(pin.annotations());
-        damaged.put(PodMark.ASSIGNED_MIB.key(), "1");
+        damaged.put(PodAnnotation.ASSIGNED_MIB.key(), "1");
 
-        assertThat(Pin.read(pin.annotations())).contains(pin);
-        assertThat(Pin.read(damaged)).isEmpty();
+        assertThat(GpuAssignment.read(pin.annotations())).contains(pin);
+        assertThat(GpuAssignment.read(damaged)).isEmpty();
     }
 
     private static GpuRequest parse(Map<RequestKey, String> text) {

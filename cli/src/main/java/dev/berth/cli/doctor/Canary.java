@@ -3,7 +3,7 @@ package dev.berth.cli.doctor;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.model.Pods;
 import dev.berth.cli.model.Workload;
@@ -70,7 +70,7 @@ record Canary(String image, JsonNode agentPod) {
                 .addObject()
                 .put("name", "GRANTED_GPUS")
                 .withObject("/valueFrom/fieldRef")
-                .put("fieldPath", "metadata.annotations['" + PodMark.ASSIGNED_GPUS.key() + "']");
+                .put("fieldPath", "metadata.annotations['" + PodAnnotation.ASSIGNED_GPUS.key() + "']");
         // It must get its GPU as an ordinary pod does, with no privilege.
         container.set("securityContext", Json.parse("""
                 {"runAsNonRoot": true, "runAsUser": 65532, "allowPrivilegeEscalation": false,
@@ -95,7 +95,7 @@ record Canary(String image, JsonNode agentPod) {
                                     "it saw exactly its GPU, "
                                             + found.get()
                                                     .at("/metadata/annotations")
-                                                    .path(PodMark.ASSIGNED_GPUS.key())
+                                                    .path(PodAnnotation.ASSIGNED_GPUS.key())
                                                     .asText())
                             : Finding.fail(
                                     check,
@@ -122,7 +122,7 @@ record Canary(String image, JsonNode agentPod) {
                             : INJECTION + "."));
         }
         return mirror.filter(each -> each.state() == WorkloadState.Rejected || NO_ROOM.contains(each.reason()))
-                .map(each -> Finding.skip(check, "it got no card, and preempts nobody. " + each.message()));
+                .map(each -> Finding.skip(check, "it got no GPU, and preempts nobody. " + each.message()));
     }
 
     static Finding timedOut(String node, Duration timeout, Optional<Workload> mirror) {

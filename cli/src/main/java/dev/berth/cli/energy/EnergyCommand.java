@@ -13,7 +13,7 @@ import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "energy", description = "Add up the cards' energy and CO2.")
+@Command(name = "energy", description = "Add up the GPUs' energy and CO2.")
 public final class EnergyCommand extends Subcommand {
     enum Format {
         text,

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Parameters;
 
-/** The arguments that name cards of one node. */
+/** The arguments that name GPUs of one node. */
 final class CardChoice {
     @Parameters(index = "0", paramLabel = "NODE", description = "The node.")
     private String node = "";

@@ -6,7 +6,7 @@ import dev.berth.cli.text.Figures;
 import dev.berth.cli.text.Line;
 import org.jspecify.annotations.Nullable;
 
-/** How a card stands after an order. */
+/** How a GPU stands after an order. */
 record CardReport(
         String node,
         int index,

@@ -9,7 +9,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
 public abstract class CordonCommand extends Subcommand {
-    @Command(name = "cordon", description = "Give no new grants on these cards. Their pods keep running.")
+    @Command(name = "cordon", description = "Give no new grants on these GPUs. Their pods keep running.")
     public static final class Cordon extends CordonCommand {
         @Override
         Map<String, List<?>> change(Machine machine, CardChoice cards) {
@@ -17,7 +17,7 @@ public abstract class CordonCommand extends Subcommand {
         }
     }
 
-    @Command(name = "uncordon", description = "Put cordoned or drained cards back into service.")
+    @Command(name = "uncordon", description = "Put cordoned or drained GPUs back into service.")
     public static final class Uncordon extends CordonCommand {
         @Override
         Map<String, List<?>> change(Machine machine, CardChoice cards) {

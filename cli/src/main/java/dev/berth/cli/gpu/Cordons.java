@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The lists that cordon, uncordon and drain write. Cards go in by UUID, since an index may change at a reboot. */
+/** The lists that cordon, uncordon and drain write. GPUs go in by UUID, since an index may change at a reboot. */
 final class Cordons {
     private static final String CORDONED = "cordonedGpus";
     private static final String DRAINED = "drainedGpus";
@@ -24,7 +24,7 @@ final class Cordons {
         return Map.of(CORDONED, with(cordoned(spec), cards), DRAINED, with(spec.drainedGpus(), cards));
     }
 
-    /** An entry can be taken off by its own spelling too, for a card that has left the node. */
+    /** An entry can be taken off by its own spelling too, for a GPU that has left the node. */
     static Map<String, List<?>> uncordon(Machine machine, List<String> names) {
         List<Object> entries = Stream.concat(cordoned(machine.spec()).stream(), machine.spec().drainedGpus().stream())
                 .toList();

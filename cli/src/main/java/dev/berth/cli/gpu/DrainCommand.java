@@ -26,7 +26,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "drain", description = "Cordon these cards, and have their pods checkpoint and queue again.")
+@Command(name = "drain", description = "Cordon these GPUs, and have their pods checkpoint and queue again.")
 public final class DrainCommand extends Subcommand {
     private static final Duration BETWEEN_BUDGET_CHECKS = Duration.ofSeconds(5);
 
@@ -107,7 +107,7 @@ public final class DrainCommand extends Subcommand {
             if (!present.contains(pod)) {
                 pending.remove(pod);
                 moved.add(pod);
-                say(pod.qualifiedName() + " has left the card.");
+                say(pod.qualifiedName() + " has left the GPU.");
             }
         }
         if (Instant.now().isAfter(nextBudgetCheck)) {

@@ -12,7 +12,7 @@ import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "ignore", description = "Let a card take grants beside a process from outside Berth.")
+@Command(name = "ignore", description = "Let a GPU take grants beside a process from outside Berth.")
 public final class IgnoreCommand extends Subcommand {
     @Mixin
     private ProcessChoice choice;
@@ -34,7 +34,7 @@ public final class IgnoreCommand extends Subcommand {
             var _ = editor.answerTo(editor.write(machine -> ProcessChoice.removing(machine, entry)))
                     .orElseThrow(() -> editor.silence("nothing is ignored"));
         }
-        // The status lists only the largest processes, so the agent is the judge of what is on the card.
+        // The status lists only the largest processes, so the agent is the judge of what is on the GPU.
         Optional<Machine> after = editor.answerTo(editor.write(machine -> ProcessChoice.adding(machine, entry)));
         if (after.flatMap(machine -> ProcessChoice.state(machine, entry))
                 .filter(IgnoredProcess.State.Applied::equals)

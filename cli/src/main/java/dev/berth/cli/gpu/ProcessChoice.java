@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import picocli.CommandLine.Parameters;
 
-/** The arguments that name a process on a card, and the changes of its entry. */
+/** The arguments that name a process on a GPU, and the changes of its entry. */
 final class ProcessChoice {
     private static final long HIGHEST_PID = 4_194_304;
 
@@ -26,7 +26,7 @@ final class ProcessChoice {
         return node;
     }
 
-    /** An index is taken as it is, so that an entry for a card that is not there can be removed. */
+    /** An index is taken as it is, so that an entry for a GPU that is not there can be removed. */
     IgnoredProcess entry(Machine machine) {
         if (pid < 1 || pid > HIGHEST_PID) {
             throw new CliException(pid + " is not a PID; kubectl berth top " + node + " lists the processes");

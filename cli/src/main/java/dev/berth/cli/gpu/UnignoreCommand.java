@@ -9,7 +9,7 @@ import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "unignore", description = "Let an ignored process block its card again.")
+@Command(name = "unignore", description = "Let an ignored process block its GPU again.")
 public final class UnignoreCommand extends Subcommand {
     @Mixin
     private ProcessChoice choice;

@@ -1,4 +1,4 @@
-/** An administrator's orders for single cards. */
+/** An administrator's orders for single GPUs. */
 @NullMarked
 package dev.berth.cli.gpu;
 

@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 
 /** A GpuNode. */
 public record Machine(String name, String uid, long generation, GpuNodeSpec spec, GpuNodeStatus status, Meters meters) {
-    /** One pod's grant on one card. */
+    /** One pod's grant on one GPU. */
     public record Tenant(GrantAnswer grant, GrantAnswer.Use use) {
         public PodRef pod() {
             return grant.pod();
@@ -52,7 +52,7 @@ public record Machine(String name, String uid, long generation, GpuNodeSpec spec
                         - tenants(card).stream().mapToLong(Tenant::bookedMiB).sum());
     }
 
-    /** The card of this index or UUID. */
+    /** The GPU of this index or UUID. */
     public GpuStatus card(String typed) {
         return status.gpus().stream()
                 .filter(card -> typed.equals(String.valueOf(card.index())) || typed.equalsIgnoreCase(card.uuid()))

@@ -7,7 +7,7 @@ import dev.berth.api.GpuWorkloadSpec;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.MlPhase;
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.text.Json;
 import dev.berth.request.GpuRequest;
@@ -64,7 +64,7 @@ public record Workload(
     public static Instant queuedAt(JsonNode object) {
         try {
             return Instant.parse(object.at("/metadata/annotations")
-                    .path(PodMark.QUEUED_AT.key())
+                    .path(PodAnnotation.QUEUED_AT.key())
                     .asText());
         } catch (DateTimeException _) {
             return Instant.parse(object.at("/metadata/creationTimestamp").asText());

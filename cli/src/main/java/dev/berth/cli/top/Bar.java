@@ -3,7 +3,7 @@ package dev.berth.cli.top;
 import dev.berth.cli.text.Colour;
 import dev.berth.cli.text.Line;
 
-/** A card's memory: {@code #} is used, {@code =} granted and not used, {@code .} free. */
+/** A GPU's memory: {@code #} is used, {@code =} granted and not used, {@code .} free. */
 final class Bar {
     private static final int WIDTH = 20;
 
@@ -20,7 +20,7 @@ final class Bar {
                 .plus("]");
     }
 
-    /** Only an empty card looks empty, and only a full one full. */
+    /** Only an empty GPU looks empty, and only a full one full. */
     private static int cells(long mib, long usableMiB) {
         if (mib <= 0 || usableMiB <= 0) {
             return 0;

@@ -20,10 +20,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One reading of the cards.
+ * One reading of the GPUs.
  *
- * @param onlyNamespace present if the user may not read GpuNodes, so that the cards are known only through this namespace's workloads
- * @param silentNodes nodes that report no card
+ * @param onlyNamespace present if the user may not read GpuNodes, so that the GPUs are known only through this namespace's workloads
+ * @param silentNodes nodes that report no GPU
  * @param waiting the queued workloads that the user may see
  */
 record Top(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> silentNodes, long waiting) {
@@ -52,7 +52,7 @@ record Top(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> silentNo
             @Nullable Long usedMiB,
             @Nullable MlPhase mlPhase) {}
 
-    /** Lists only the pods of {@code namespace}, if one is given; the cards' figures count everybody's. */
+    /** Lists only the pods of {@code namespace}, if one is given; the GPUs' figures count everybody's. */
     static Top ofCluster(List<Machine> machines, List<Workload> workloads, Optional<String> namespace) {
         Map<String, Workload> byPod = Workload.byPodUid(workloads);
         Predicate<String> shown = name -> namespace.map(name::equals).orElse(true);
@@ -80,7 +80,7 @@ record Top(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> silentNo
                 queued(workloads.stream().filter(workload -> shown.test(workload.namespace()))));
     }
 
-    /** A workload's status has one figure for all its cards, so each card is shown an even part. */
+    /** A workload's status has one figure for all its GPUs, so each GPU is shown an even part. */
     static Top ofNamespace(String namespace, List<Workload> workloads, List<String> nodes) {
         Map<String, Gpu> gpus = new TreeMap<>();
         for (Workload workload : workloads) {

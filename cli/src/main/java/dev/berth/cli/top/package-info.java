@@ -1,4 +1,4 @@
-/** Each card with its memory and its pods. */
+/** Each GPU with its memory and its pods. */
 @NullMarked
 package dev.berth.cli.top;
 

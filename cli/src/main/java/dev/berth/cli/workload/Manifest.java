@@ -38,10 +38,10 @@ final class Manifest {
     @Option(
             names = "--vram",
             paramLabel = "SIZE",
-            description = "Memory on each GPU, such as 10Gi or 50%%. Default: the whole card.")
+            description = "Memory on each GPU, such as 10Gi or 50%%. Default: the whole GPU.")
     private @Nullable String vram;
 
-    @Option(names = "--gpus", paramLabel = "N", description = "Cards, all on one node. Default: 1.")
+    @Option(names = "--gpus", paramLabel = "N", description = "GPUs, all on one node. Default: 1.")
     private @Nullable String gpus;
 
     @Option(

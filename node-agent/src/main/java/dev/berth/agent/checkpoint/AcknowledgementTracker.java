@@ -1,6 +1,8 @@
 package dev.berth.agent.checkpoint;
 
-import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.host.FileStamp;
+import dev.berth.agent.host.PodFiles;
+import dev.berth.agent.host.ProcessId;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -34,7 +36,7 @@ final class AcknowledgementTracker {
     }
 
     /** Looks at the processes and the files, and returns whether all the processes are done. */
-    boolean update(PodHost host, Instant now) {
+    boolean update(PodView host, Instant now) {
         // The exits are read first, so that any file that an exited process touched is in the listing.
         int exitedNow = signalled.size() - host.stillRunning(signalled).size();
         Set<String> fresh = new HashSet<>();

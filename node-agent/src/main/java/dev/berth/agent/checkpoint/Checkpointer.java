@@ -1,11 +1,12 @@
 package dev.berth.agent.checkpoint;
 
-import dev.berth.agent.AgentEvent;
-import dev.berth.agent.ledger.Ledger;
-import dev.berth.agent.ledger.Rules;
-import dev.berth.agent.ledger.Survey;
-import dev.berth.agent.process.HostProcesses;
-import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.admission.AdmissionPolicy;
+import dev.berth.agent.admission.GrantLedger;
+import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.agent.host.HostProcesses;
+import dev.berth.agent.host.PodFiles;
+import dev.berth.agent.host.ProcessId;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GrantAnswer;
@@ -23,15 +24,15 @@ import java.util.stream.Collectors;
 /** Runs the checkpoints of all the node's pods, and writes their reports into the ledger. */
 public final class Checkpointer {
     /**
-     * The state of the checkpoints after a pass.
+     * The state of the checkpoints after a sync.
      *
      * @param interrupted the IDs of the grants whose pods, if they end now, end because of a signal
      * @param pending somebody waits for a signal, an acknowledgement or a result
      * @param awaitsWrite a signal is held back until the status has been written
      */
-    public record Result(Ledger ledger, Set<String> interrupted, boolean pending, boolean awaitsWrite) {}
+    public record Result(GrantLedger ledger, Set<String> interrupted, boolean pending, boolean awaitsWrite) {}
 
-    private record Entry(PodCheckpointer checkpointer, StopGate gate) {}
+    private record Entry(PodCheckpointer checkpointer, PreStopRelease gate) {}
 
     private final HostProcesses processes;
     private final PodFiles files;
@@ -47,22 +48,22 @@ public final class Checkpointer {
     }
 
     /**
-     * Takes each booked pod's checkpoint one step on.
+     * Advances each booked pod's checkpoint by one step.
      *
      * @param pods by grant ID
      * @param stored the status of this boot that the API server holds
      * @param inDanger the IDs of the grants whose pods the watchdog wants to checkpoint now
      */
     public Result advance(
-            Ledger ledger,
+            GrantLedger ledger,
             Map<String, PodState> pods,
-            Survey survey,
-            Rules rules,
+            GpuSnapshot snapshot,
+            AdmissionPolicy policy,
             GpuNodeStatus stored,
             Set<String> inDanger,
             Duration now) {
         entries.keySet().removeIf(id -> ledger.answer(id).isEmpty());
-        Ledger next = ledger;
+        GrantLedger next = ledger;
         Set<String> interrupted = new HashSet<>();
         boolean pending = false;
         boolean awaitsWrite = false;
@@ -73,9 +74,9 @@ public final class Checkpointer {
             }
             PodCheckpointer.Input input = new PodCheckpointer.Input(
                     pod,
-                    new PodHost(booking, survey, processes, files),
+                    new PodView(booking, snapshot, processes, files),
                     StoredProcesses.of(stored, booking),
-                    rules.gpuFailure(booking, survey).isPresent(),
+                    policy.gpuFailure(booking, snapshot).isPresent(),
                     inDanger.contains(booking.id()),
                     now);
             Entry entry = entries.computeIfAbsent(booking.id(), _ -> recover(input));
@@ -109,7 +110,7 @@ public final class Checkpointer {
     private Entry recover(PodCheckpointer.Input input) {
         Optional<SentSignal> earlier =
                 new SignalRecovery(input.pod(), input.host(), input.stored(), input.now(), clock.instant()).recover();
-        return new Entry(new PodCheckpointer(earlier, events, clock), new StopGate());
+        return new Entry(new PodCheckpointer(earlier, events, clock), new PreStopRelease());
     }
 
     private boolean isPending(Entry entry, PodCheckpointer.Input input) {

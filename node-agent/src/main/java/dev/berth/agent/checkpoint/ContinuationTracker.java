@@ -1,6 +1,7 @@
 package dev.berth.agent.checkpoint;
 
-import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.host.FileStamp;
+import dev.berth.agent.host.ProcessId;
 import dev.berth.api.CheckpointReport.Result;
 import java.time.Duration;
 import java.util.Collections;
@@ -29,7 +30,7 @@ final class ContinuationTracker {
         this.result = processes.isEmpty() ? Result.Exited : null;
     }
 
-    /** A tracker for a further signal, which inherits the doubt that this signal has left. */
+    /** Returns a tracker for a further signal. It also follows the processes that this signal has left undecided. */
     ContinuationTracker followedBy(Set<ProcessId> signalled) {
         if (result == Result.Exited) {
             return this;
@@ -42,7 +43,7 @@ final class ContinuationTracker {
     }
 
     /** Starts the time in which the processes must show that they work: at the acknowledgement, or after the grace. */
-    void start(PodHost host, Duration now) {
+    void start(PodView host, Duration now) {
         continuedAt = now.plus(WITHOUT_PROGRESS);
         progress = host.progress();
     }
@@ -51,7 +52,7 @@ final class ContinuationTracker {
         return continuedAt != null;
     }
 
-    void update(PodHost host, Duration now) {
+    void update(PodView host, Duration now) {
         if (result != null) {
             return;
         }

@@ -1,5 +1,6 @@
 package dev.berth.agent.checkpoint;
 
+import dev.berth.agent.host.FileStamp;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

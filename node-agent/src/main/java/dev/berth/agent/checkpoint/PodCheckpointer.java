@@ -1,7 +1,8 @@
 package dev.berth.agent.checkpoint;
 
-import dev.berth.agent.AgentEvent;
-import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.host.FileStamp;
+import dev.berth.agent.host.ProcessId;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.CheckpointReport.Result;
@@ -19,18 +20,18 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One pod's checkpoints: it sends each request's signal, and reports what became of it. */
+/** Sends one pod the signal for each request, and reports what became of it. */
 final class PodCheckpointer {
     /**
-     * What one pass knows of the pod.
+     * What one sync knows of the pod.
      *
      * @param inDanger the watchdog wants the pod to checkpoint now
      * @param now from a clock that never steps
      */
     record Input(
-            PodState pod, PodHost host, StoredProcesses stored, boolean gpuFailed, boolean inDanger, Duration now) {}
+            PodState pod, PodView host, StoredProcesses stored, boolean gpuFailed, boolean inDanger, Duration now) {}
 
-    /** What keeps a signal that is wanted from being sent in this pass. */
+    /** Why a signal that is wanted cannot be sent in this sync. */
     enum Delay {
         NONE,
         /** The pod has no GPU process with a handler. */
@@ -55,7 +56,7 @@ final class PodCheckpointer {
         this.clock = clock;
     }
 
-    /** Takes the checkpoint one step on, and returns the report for the pod's grant. */
+    /** Advances the checkpoint by one step, and returns the report for the pod's grant. */
     Optional<CheckpointReport> advance(Input input) {
         report = input.host().booking().checkpoint();
         delay = Delay.NONE;
@@ -145,7 +146,9 @@ final class PodCheckpointer {
         }
     }
 
-    /** Answers a request that gets no signal of its own. It takes over any signal that is still in doubt. */
+    /**
+     * Answers a request that gets no signal of its own. It takes over any earlier signal whose result is still open.
+     */
     private void close(SignalRequest request, Input input) {
         if (signal != null && (signal.leavesDoubt() || signal.isFor(request.id()))) {
             signal.transferTo(request.id());
@@ -163,7 +166,7 @@ final class PodCheckpointer {
     }
 
     private void deliver(SignalRequest request, CheckpointSignal named, Input input) {
-        PodHost host = input.host();
+        PodView host = input.host();
         boolean runHasEnded = !input.pod().isActive() || isForEarlierRun(request, input.pod());
         Set<ProcessId> running = runHasEnded ? Set.of() : host.gpuProcesses();
         Set<ProcessId> catching = host.catching(running, named);
@@ -215,7 +218,7 @@ final class PodCheckpointer {
     }
 
     private void send(SignalRequest request, CheckpointSignal named, Set<ProcessId> catching, Input input) {
-        PodHost host = input.host();
+        PodView host = input.host();
         Map<String, FileStamp> before = host.acknowledgementFiles();
         Instant at = clock.instant();
         Set<ProcessId> signalled = new HashSet<>();

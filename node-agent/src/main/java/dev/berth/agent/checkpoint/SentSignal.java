@@ -38,7 +38,7 @@ final class SentSignal {
     }
 
     /** Looks at the pod, and returns a sentence if the checkpoint has just been acknowledged. */
-    Optional<String> update(PodState pod, PodHost host, Duration now, Instant wallNow) {
+    Optional<String> update(PodState pod, PodView host, Duration now, Instant wallNow) {
         Optional<String> news = Optional.empty();
         boolean graceOver = now.compareTo(graceEnd) >= 0;
         boolean followed = result() == null || awaitsAcknowledgement(now);
@@ -56,7 +56,7 @@ final class SentSignal {
         return news;
     }
 
-    void acknowledge(PodHost host, Duration now) {
+    void acknowledge(PodView host, Duration now) {
         acknowledged = true;
         continuation.start(host, now);
     }

@@ -1,6 +1,6 @@
 package dev.berth.agent.checkpoint;
 
-import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.host.ProcessId;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.CheckpointReport.Result;
 import dev.berth.api.CheckpointRequest;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Works out what an earlier run of the agent may have sent to a pod that this run sees for the first time. That run can
  * have died between a signal and its report, so a request with no report is assumed to have had its signal.
  */
-record SignalRecovery(PodState pod, PodHost host, StoredProcesses stored, Duration now, Instant wallNow) {
+record SignalRecovery(PodState pod, PodView host, StoredProcesses stored, Duration now, Instant wallNow) {
     /** Empty if no signal can affect the meaning of the pod's exit. */
     Optional<SentSignal> recover() {
         Optional<SignalRequest> found = SignalRequest.of(pod, host.booking().id());
@@ -33,7 +33,10 @@ record SignalRecovery(PodState pod, PodHost host, StoredProcesses stored, Durati
         return assume(request);
     }
 
-    /** The request has no report yet. It inherits the doubt of the last report, and may have had a signal of its own. */
+    /**
+     * Handles a request with no report yet. It takes over the last report's open result, and may have had a signal of
+     * its own.
+     */
     private Optional<SentSignal> assume(SignalRequest request) {
         // The operator writes a new checkpoint request only when the last one has been settled.
         boolean lastIsSettled = request.kind() == SignalRequest.Kind.CHECKPOINT && !request.closed();
@@ -70,7 +73,7 @@ record SignalRecovery(PodState pod, PodHost host, StoredProcesses stored, Durati
                 pod.requests().checkpoint().map(CheckpointRequest::restarts).orElse(pod.restarts()));
     }
 
-    /** The listed processes, less those that run with no handler, unless that leaves none. */
+    /** Returns the listed processes without those that have no handler, unless that would leave none. */
     private Set<ProcessId> expectedToAcknowledge() {
         Set<ProcessId> running = host.stillRunning(stored.listed());
         Set<ProcessId> expected = new HashSet<>(stored.listed());

@@ -1,6 +1,6 @@
 package dev.berth.agent.checkpoint;
 
-import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.host.ProcessId;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GrantAnswer;
 import java.util.Set;

@@ -1,4 +1,4 @@
-/** Signals pods that are asked to checkpoint, and follows what their processes do next. */
+/** Sends checkpoint signals, and finds out what became of them. */
 @NullMarked
 package dev.berth.agent.checkpoint;
 

@@ -1,4 +1,4 @@
-/** The host's CPUs: pods' cgroups, and the frequency of their cores. */
+/** Gives more CPU time to the pods whose GPUs are waiting for them. */
 @NullMarked
 package dev.berth.agent.cpu;
 

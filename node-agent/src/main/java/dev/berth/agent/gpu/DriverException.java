@@ -4,14 +4,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The driver is missing or does not answer. The message is one line for people. */
 public final class DriverException extends Exception {
-    private final Unavailable reason;
+    private final UnavailableReason reason;
 
-    public DriverException(Unavailable reason, String message, @Nullable Throwable cause) {
+    public DriverException(UnavailableReason reason, String message, @Nullable Throwable cause) {
         super(message, cause);
         this.reason = reason;
     }
 
-    public Unavailable reason() {
+    public UnavailableReason reason() {
         return reason;
     }
 }

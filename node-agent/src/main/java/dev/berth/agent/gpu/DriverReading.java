@@ -1,5 +1,16 @@
 package dev.berth.agent.gpu;
 
 import java.util.List;
+import java.util.Map;
 
-public record DriverReading(String driverVersion, List<CardReading> cards) {}
+/**
+ * One reading of all GPUs.
+ *
+ * @param ages for each GPU's UUID, how many calls ago its reading was started. A slow or busy GPU gives an earlier reading
+ */
+public record DriverReading(String driverVersion, List<GpuReading> gpus, Map<String, Integer> ages) {
+    /** Makes a reading in which every GPU has answered just now. */
+    public DriverReading(String driverVersion, List<GpuReading> gpus) {
+        this(driverVersion, gpus, Map.of());
+    }
+}

@@ -3,17 +3,21 @@ package dev.berth.agent.gpu;
 import java.util.List;
 import java.util.Set;
 
-/** The node's cards. The agent calls it from one thread. */
+/** Reads the node's GPUs. The agent calls it from one thread. */
 public interface GpuDriver {
     /**
-     * Measures every card now. A card that fails is a {@link CardReading.Failed} among the others.
+     * Measures every GPU. One that fails is a {@link GpuReading.Failed} among the others, and one that is slow gives
+     * its previous reading.
      *
      * @throws DriverException if there is no driver to ask; a later call may succeed
      */
     DriverReading read() throws DriverException;
 
-    /** At each card of the last reading, by index. Empty if one does not answer, or if a reading costs no more. */
-    default List<Glance> glance() {
+    /**
+     * Returns a quick sample of each GPU by index. The list is empty if a GPU does not answer, or if a full reading
+     * costs no more.
+     */
+    default List<QuickSample> quickSample() {
         return List.of();
     }
 
@@ -24,7 +28,7 @@ public interface GpuDriver {
 
     /**
      * Closes the GPUs with these UUIDs, so that they can be reset. Until a later call leaves them out, readings give them
-     * as {@link Unavailable#CLOSED_FOR_RESET}. If other calls are in the way, the next call tries again.
+     * as {@link UnavailableReason#CLOSED_FOR_RESET}. If other calls are in the way, the next call tries again.
      */
     default void keepClosed(Set<String> uuids) {}
 }

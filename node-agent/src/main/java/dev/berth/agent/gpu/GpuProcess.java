@@ -1,12 +1,16 @@
 package dev.berth.agent.gpu;
 
-import java.util.OptionalLong;
+import dev.berth.agent.host.PodCgroup;
+import dev.berth.agent.host.ProcessIdentity;
+import java.util.Optional;
 
-/** A process as the driver lists it. Some drivers do not say how much memory it holds. */
-public record GpuProcess(long pid, Kind kind, OptionalLong usedMiB) {
-    public enum Kind {
-        Compute,
-        Graphics,
-        Mps
+/** A process on a GPU. It has no identity if it was never seen in {@code /proc}. */
+public record GpuProcess(ProcessInfo listed, Optional<ProcessIdentity> identity) {
+    public Optional<String> podUid() {
+        return identity.flatMap(ProcessIdentity::cgroup).map(PodCgroup::podUid);
+    }
+
+    public boolean belongsTo(String podUid) {
+        return podUid().filter(podUid::equals).isPresent();
     }
 }

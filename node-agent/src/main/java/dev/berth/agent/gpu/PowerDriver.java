@@ -1,24 +1,20 @@
 package dev.berth.agent.gpu;
 
-import java.util.Optional;
+import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 
-/** The cards' sensors and settings, by UUID. Any call may hang, and calls come from several threads at once. */
+/** Reads the GPUs' sensors and changes their settings. A GPU is named by its UUID. */
 public interface PowerDriver {
-    /** Empty if the card does not answer. */
-    Optional<CardRange> range(String uuid);
+    /** Reads the sensors of these GPUs, and the clocks of those in {@code withClocks}. It does not wait for a slow GPU. */
+    Map<String, SensorReading> readSensors(Set<String> uuids, Set<String> withClocks);
 
-    CardSample sample(String uuid);
+    /** Runs a task on the GPU's own thread. {@link #get} and {@link #set} can hang, so they belong in such a task. */
+    void execute(String uuid, Runnable task);
 
-    /** Empty if the GPU does not answer. */
-    Optional<ClockReading> clock(String uuid, Knob clock);
+    /** Returns the value in force. It is empty for a clock, whose lock cannot be read. */
+    OptionalLong get(String uuid, GpuSetting setting) throws SettingRefusedException;
 
-    /** The value in force. Empty for a clock, whose lock cannot be read. */
-    OptionalLong get(String uuid, Knob knob) throws SettingRefused;
-
-    /** An empty value unlocks a clock. */
-    void set(String uuid, Knob knob, OptionalLong value) throws SettingRefused;
-
-    /** Its PCI address as sysfs spells it, such as {@code 0000:3b:00.0}. Empty if the card does not answer. */
-    Optional<String> busId(String uuid);
+    /** Changes a setting. An empty value unlocks a clock. */
+    void set(String uuid, GpuSetting setting, OptionalLong value) throws SettingRefusedException;
 }

@@ -1,4 +1,4 @@
-/** What a GPU driver tells, in values that know nothing of NVML. */
+/** Describes GPUs and their driver, in values that know nothing of NVML. */
 @NullMarked
 package dev.berth.agent.gpu;
 

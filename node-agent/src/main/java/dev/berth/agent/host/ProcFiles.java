@@ -1,11 +1,5 @@
 package dev.berth.agent.host;
 
-import dev.berth.agent.process.CaughtSignals;
-import dev.berth.agent.process.HostProcesses;
-import dev.berth.agent.process.PodCgroup;
-import dev.berth.agent.process.ProcessId;
-import dev.berth.agent.process.ProcessStat;
-import dev.berth.agent.signal.Signals;
 import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -54,7 +48,7 @@ public final class ProcFiles implements HostProcesses {
                 process.pid(), signal, () -> catches(process.pid(), signal) && isRunningIn(process, podUid));
     }
 
-    /** The start time is read last, so that it vouches for the cgroup too. */
+    /** The start time is read last, so that it also proves that the cgroup belonged to this process. */
     private boolean isRunningIn(ProcessId process, String podUid) {
         return cgroup(process.pid())
                         .filter(cgroup -> cgroup.podUid().equals(podUid))
@@ -68,7 +62,7 @@ public final class ProcFiles implements HostProcesses {
 
     private static Optional<String> read(Path file) {
         try {
-            // Not readString, which throws on a process name that is not UTF-8.
+            // Files.readString would throw on a process name that is not UTF-8.
             return Optional.of(new String(Files.readAllBytes(file), StandardCharsets.UTF_8));
         } catch (IOException e) {
             return Optional.empty();

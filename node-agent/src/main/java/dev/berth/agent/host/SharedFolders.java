@@ -1,7 +1,5 @@
 package dev.berth.agent.host;
 
-import dev.berth.agent.checkpoint.FileStamp;
-import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.api.Names;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -16,7 +14,10 @@ import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The pods' {@code BERTH_DIR} folders. Jobs write there, so nothing in them is opened or followed. */
+/**
+ * Gives access to the pods' {@code BERTH_DIR} folders. Jobs can write anything there, so no file is opened and no link
+ * is followed.
+ */
 public final class SharedFolders implements PodFiles {
     private static final int MOST_LISTED = 1024;
     private static final Pattern UID = Pattern.compile("[A-Za-z0-9-]{1,64}");
@@ -65,7 +66,7 @@ public final class SharedFolders implements PodFiles {
         }
     }
 
-    /** The pod's folder; empty if that is no UID. */
+    /** Returns the pod's folder, or nothing if the text is not a pod UID. */
     public Optional<Path> of(String podUid) {
         return UID.matcher(podUid).matches()
                 ? Optional.of(

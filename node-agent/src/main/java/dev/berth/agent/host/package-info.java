@@ -1,4 +1,4 @@
-/** Reads the node: its cards, its processes and its pods' shared folders. */
+/** Reads and changes the node itself: its processes, cgroups, pods' files and the journal. */
 @NullMarked
 package dev.berth.agent.host;
 

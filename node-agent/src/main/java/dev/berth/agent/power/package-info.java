@@ -1,4 +1,4 @@
-/** Decides each card's clocks and power limit from its phases and its job's progress. Pure. */
+/** Counts energy and controls clocks and power limits. Start at {@link dev.berth.agent.power.PowerController}. */
 @NullMarked
 package dev.berth.agent.power;
 

@@ -4,68 +4,68 @@ import dev.berth.request.Sizes;
 import java.time.Duration;
 import java.util.Optional;
 
-/** What the watchdog makes of a card. */
+/** Something that the watchdog has found on a GPU. */
 public sealed interface Finding {
-    /** Use has passed {@code warnPercent}. Found once, and again only after use has fallen. */
-    record High(CardUse card) implements Finding {}
+    /** Use has passed {@code warnPercent}. This is found once, and again only after use has fallen. */
+    record High(GpuMemoryUse gpu) implements Finding {}
 
-    /** A pod should checkpoint, now or soon. Found at every reading of the episode. */
+    /** A pod should checkpoint, now or soon. This is found at every reading for as long as it holds. */
     sealed interface Alert extends Finding {
-        CardUse card();
+        GpuMemoryUse gpu();
 
         String grantId();
 
-        /** Before the card fills. */
+        /** Returns the time until the GPU is full, if it is filling. */
         Optional<Duration> timeLeft();
 
-        String words();
+        String describe();
     }
 
     /** The GPU is about to turn critical. The pod's request is stored now, so that its signal need not wait for that. */
-    record Approaching(CardUse card, String grantId) implements Alert {
+    record Approaching(GpuMemoryUse gpu, String grantId) implements Alert {
         @Override
         public Optional<Duration> timeLeft() {
             return Optional.empty();
         }
 
         @Override
-        public String words() {
+        public String describe() {
             return "GPU %s has %s of %s MiB in use, and is filling. The pod gets an emergency checkpoint if the GPU turns critical."
-                    .formatted(card.index(), card.usedMiB(), card.usableMiB());
+                    .formatted(gpu.index(), gpu.usedMiB(), gpu.usableMiB());
         }
     }
 
     /** The GPU is critical, or will be full within the pod's grace. */
-    record Pressure(CardUse card, String grantId, Optional<Duration> timeLeft) implements Alert {
+    record Pressure(GpuMemoryUse gpu, String grantId, Optional<Duration> timeLeft) implements Alert {
         @Override
-        public String words() {
+        public String describe() {
             return "Emergency checkpoint: GPU %s has %s of %s MiB in use%s."
                     .formatted(
-                            card.index(),
-                            card.usedMiB(),
-                            card.usableMiB(),
+                            gpu.index(),
+                            gpu.usedMiB(),
+                            gpu.usableMiB(),
                             timeLeft.map(left -> ", and fills in about " + left.toSeconds() + " s")
                                     .orElse(""));
         }
     }
 
-    /** {@code grantMiB} is zero on a card that the pod was not given. */
-    record Overrun(CardUse card, String grantId, Optional<Duration> timeLeft, long grantMiB, long peakMiB)
+    /** A pod is over its grant. {@code grantMiB} is zero on a GPU that the pod was not given. */
+    record Overrun(GpuMemoryUse gpu, String grantId, Optional<Duration> timeLeft, long grantMiB, long peakMiB)
             implements Alert {
         private static final long ROUND_MIB = 256;
 
         @Override
-        public String words() {
+        public String describe() {
             if (grantMiB == 0) {
                 return "It held up to %s MiB on GPU %s, which it was not given. Ask for more gpus, or run it unprivileged, so that it sees only its own."
-                        .formatted(peakMiB, card.index());
+                        .formatted(peakMiB, gpu.index());
             }
             long enoughMiB = Math.max(
-                    peakMiB, Math.min(card.usableMiB(), Math.ceilDiv(peakMiB + peakMiB / 20, ROUND_MIB) * ROUND_MIB));
+                    peakMiB, Math.min(gpu.usableMiB(), Math.ceilDiv(peakMiB + peakMiB / 20, ROUND_MIB) * ROUND_MIB));
             return "Its peak was %s MiB on GPU %s, over its grant of %s MiB. A request of vram: %s would hold that%s."
                     .formatted(
                             peakMiB,
-                            card.index(),
+                            gpu.index(),
                             grantMiB,
                             Sizes.format(enoughMiB),
                             timeLeft.isPresent() ? ", but it was still growing" : "");

@@ -2,7 +2,7 @@ package dev.berth.agent.watchdog;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.agent.AgentEvent;
+import dev.berth.agent.event.AgentEvent;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
@@ -22,7 +22,7 @@ final class PodAlarmState {
     private static final long EXACT_SECONDS = 32;
 
     /**
-     * What one pass knows of the pod.
+     * What one sync knows of the pod.
      *
      * @param canCheckpoint whether an emergency signal would reach a process; asked only when an alarm is due
      */
@@ -64,7 +64,7 @@ final class PodAlarmState {
                 || lastRunsAlarmId(booking).isPresent();
     }
 
-    /** Takes in one pass, and returns the alarm that the grant should now carry. */
+    /** Takes in one sync, and returns the alarm that the grant should now carry. */
     Optional<Alarm> update(Input input) {
         GrantAnswer booking = input.booking();
         if (onGpuSince == null && booking.gpus().stream().anyMatch(use -> use.usedMiB() > 0)) {
@@ -106,7 +106,7 @@ final class PodAlarmState {
         return Optional.of(new Alarm(
                 held.map(Alarm::id).orElseGet(this::newId),
                 DisruptionCause.VramOverrun,
-                overrun.words(),
+                overrun.describe(),
                 seconds.orElse(null)));
     }
 
@@ -127,7 +127,7 @@ final class PodAlarmState {
             return Optional.empty();
         }
         Duration podAge = current.since().minus(requireNonNullElse(onGpuSince, current.since()));
-        raised = new Raised(current.alarmId(), podAge, alert.card().percent());
+        raised = new Raised(current.alarmId(), podAge, alert.gpu().percent());
         answered = answerTo(current.alarmId(), booking).isPresent();
         if (answered
                 || !input.settings().autoCheckpoint()
@@ -137,8 +137,8 @@ final class PodAlarmState {
         // The alarm keeps its first figures, because each change is a write.
         return Optional.ofNullable(booking.alarm())
                 .filter(held -> held.id().equals(current.alarmId()))
-                .or(() ->
-                        Optional.of(new Alarm(current.alarmId(), DisruptionCause.MemoryPressure, alert.words(), null)));
+                .or(() -> Optional.of(
+                        new Alarm(current.alarmId(), DisruptionCause.MemoryPressure, alert.describe(), null)));
     }
 
     /** The episode, if it goes on under this alert. An early alarm whose request ended unused must be raised again. */
@@ -162,8 +162,7 @@ final class PodAlarmState {
     private boolean startsEpisode(GrantAnswer booking, Finding.Alert alert) {
         return alert instanceof Finding.Overrun
                 ? episode == null || !episode.overrun()
-                : episode == null
-                        && !backoff.exempts(booking.pod(), alert.card().percent());
+                : episode == null && !backoff.exempts(booking.pod(), alert.gpu().percent());
     }
 
     private void startEpisode(GrantAnswer booking, Finding.Alert alert, Duration now) {
@@ -198,6 +197,6 @@ final class PodAlarmState {
         events.publish(
                 booking.pod(),
                 AgentEvent.VramOverrun,
-                booking.pod().qualifiedName() + " overruns its grant. " + overrun.words());
+                booking.pod().qualifiedName() + " overruns its grant. " + overrun.describe());
     }
 }

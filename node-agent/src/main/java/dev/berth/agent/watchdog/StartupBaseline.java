@@ -1,6 +1,6 @@
 package dev.berth.agent.watchdog;
 
-import dev.berth.agent.checkpoint.FileStamp;
+import dev.berth.agent.host.FileStamp;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -27,23 +27,23 @@ final class StartupBaseline {
     /** The pod's memory by the time of the reading, back to the last reading before the window. */
     private final NavigableMap<Duration, Long> readings = new TreeMap<>();
 
-    private Trend trendSinceStart = new Trend();
+    private MemoryTrend trendSinceStart = new MemoryTrend();
     private Set<Long> pids = Set.of();
     private Optional<FileStamp> progress = Optional.empty();
     private Duration startEnds = Duration.ZERO;
     private long podMiB;
-    private long foreignMiB;
+    private long unmanagedMiB;
     private boolean filling;
     private boolean aboveBaseline;
 
     /** A pod that an earlier run of the agent found in danger is past its start, and has no baseline. */
-    StartupBaseline(CardUse.Activity first) {
+    StartupBaseline(GpuMemoryUse.Activity first) {
         if (first.alarmed()) {
             pids = first.pids();
         }
     }
 
-    void add(CardUse gpu, CardUse.Tenant pod, Duration now) {
+    void add(GpuMemoryUse gpu, GpuMemoryUse.PodUse pod, Duration now) {
         followStart(gpu, pod.activity(), now);
         boolean starting = now.compareTo(startEnds) < 0;
         Optional<Duration> beforeWindow = Optional.ofNullable(readings.floorKey(now.minus(FILL_WINDOW)));
@@ -54,9 +54,9 @@ final class StartupBaseline {
         filling = starting && riseMiB > gpu.usableMiB() / FILL_DIVISOR;
         if (filling && pod.usedMiB() > podMiB) {
             podMiB = pod.usedMiB();
-            foreignMiB = gpu.foreignMiB();
+            unmanagedMiB = gpu.unmanagedMiB();
         }
-        foreignMiB = Math.min(foreignMiB, gpu.foreignMiB());
+        unmanagedMiB = Math.min(unmanagedMiB, gpu.unmanagedMiB());
         aboveBaseline = pod.usedMiB() > podMiB;
         if (!starting) {
             trendSinceStart.add(pod.usedMiB(), now);
@@ -67,12 +67,12 @@ final class StartupBaseline {
      * The use of the GPU from which the pod is in danger. That is the critical level, unless the pod started above it and
      * no other process has grown since. It is then halfway from the baseline to full.
      */
-    long dangerMiB(CardUse gpu, long criticalMiB) {
-        long baselineMiB = podMiB + foreignMiB;
-        boolean squeezed = gpu.foreignMiB() - foreignMiB > CardWatch.NOISE_MIB;
+    long dangerMiB(GpuMemoryUse gpu, long criticalMiB) {
+        long baselineMiB = podMiB + unmanagedMiB;
+        boolean squeezed = gpu.unmanagedMiB() - unmanagedMiB > GpuMemoryMonitor.NOISE_MIB;
         return squeezed || baselineMiB < criticalMiB
                 ? criticalMiB
-                : baselineMiB + Math.max(CardWatch.NOISE_MIB, (gpu.usableMiB() - baselineMiB) / 2);
+                : baselineMiB + Math.max(GpuMemoryMonitor.NOISE_MIB, (gpu.usableMiB() - baselineMiB) / 2);
     }
 
     boolean isFilling() {
@@ -85,13 +85,13 @@ final class StartupBaseline {
     }
 
     /** The start begins again when all the pod's processes are new, and is prolonged by each process that joins it. */
-    private void followStart(CardUse gpu, CardUse.Activity activity, Duration now) {
+    private void followStart(GpuMemoryUse gpu, GpuMemoryUse.Activity activity, Duration now) {
         boolean restarted = Collections.disjoint(pids, activity.pids());
         if (restarted) {
             readings.clear();
-            trendSinceStart = new Trend();
+            trendSinceStart = new MemoryTrend();
             podMiB = 0;
-            foreignMiB = gpu.foreignMiB();
+            unmanagedMiB = gpu.unmanagedMiB();
         }
         if (restarted || (now.compareTo(startEnds) < 0 && !pids.containsAll(activity.pids()))) {
             startEnds = now.plus(LONGEST_START);

@@ -12,20 +12,20 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Watches all of a node's cards. */
+/** Runs a {@link GpuMemoryMonitor} for each GPU, and merges their findings. */
 public final class Watchdog {
-    private static final Comparator<Finding.Alert> GRAVEST = Comparator.comparing(
+    private static final Comparator<Finding.Alert> MOST_SEVERE_FIRST = Comparator.comparing(
                     (Finding.Alert alert) -> !(alert instanceof Finding.Overrun))
             .thenComparing(alert -> alert instanceof Finding.Approaching)
             .thenComparing(alert -> alert.timeLeft().orElse(ChronoUnit.FOREVER.getDuration()));
 
     /**
-     * What one reading of the cards calls for.
+     * What one snapshot calls for.
      *
-     * @param alerts the gravest for each grant ID, so that a pod on several cards checkpoints once
-     * @param restless the next reading should come soon
+     * @param alerts the most severe alert for each grant ID, so that a pod on several GPUs checkpoints once
+     * @param needsFastPoll the next reading should come soon
      */
-    public record Verdict(List<CardUse> warnings, Map<String, Finding.Alert> alerts, boolean restless) {
+    public record Evaluation(List<GpuMemoryUse> warnings, Map<String, Finding.Alert> alerts, boolean needsFastPoll) {
         /** The IDs of the grants whose pods should checkpoint now. */
         public Set<String> inDanger() {
             return alerts.values().stream()
@@ -35,30 +35,33 @@ public final class Watchdog {
         }
     }
 
-    private final Map<String, CardWatch> watches = new HashMap<>();
+    private final Map<String, GpuMemoryMonitor> monitors = new HashMap<>();
 
-    /** {@code silent} are the UUIDs of the cards that gave no reading this time. */
-    public Verdict look(List<CardUse> cards, Set<String> silent, PowerPolicySpec.Watchdog settings, Duration now) {
+    /** Evaluates one snapshot. {@code unresponsive} has the UUIDs of the GPUs that gave no reading. */
+    public Evaluation evaluate(
+            List<GpuMemoryUse> gpus, Set<String> unresponsive, PowerPolicySpec.Watchdog settings, Duration now) {
         List<Finding> findings = new ArrayList<>();
-        boolean restless = false;
-        for (CardUse card : cards) {
-            CardWatch watch = watches.computeIfAbsent(card.uuid(), _ -> new CardWatch());
-            findings.addAll(watch.look(card, settings, now));
-            restless |= watch.isRestless(now);
+        boolean needsFastPoll = false;
+        for (GpuMemoryUse gpu : gpus) {
+            GpuMemoryMonitor monitor = monitors.computeIfAbsent(gpu.uuid(), _ -> new GpuMemoryMonitor());
+            findings.addAll(monitor.update(gpu, settings, now));
+            needsFastPoll |= monitor.needsFastPoll(now);
         }
-        silent.stream()
-                .flatMap(uuid -> Stream.ofNullable(watches.get(uuid)))
-                .forEach(watch -> findings.addAll(watch.standingAlerts()));
-        List<CardUse> warnings = new ArrayList<>();
+        unresponsive.stream()
+                .flatMap(uuid -> Stream.ofNullable(monitors.get(uuid)))
+                .forEach(monitor -> findings.addAll(monitor.standingAlerts()));
+        List<GpuMemoryUse> warnings = new ArrayList<>();
         Map<String, Finding.Alert> alerts = new HashMap<>();
         for (Finding finding : findings) {
             switch (finding) {
-                case Finding.High high -> warnings.add(high.card());
+                case Finding.High high -> warnings.add(high.gpu());
                 case Finding.Alert alert ->
                     alerts.merge(
-                            alert.grantId(), alert, (one, other) -> GRAVEST.compare(one, other) <= 0 ? one : other);
+                            alert.grantId(),
+                            alert,
+                            (one, other) -> MOST_SEVERE_FIRST.compare(one, other) <= 0 ? one : other);
             }
         }
-        return new Verdict(warnings, alerts, restless);
+        return new Evaluation(warnings, alerts, needsFastPoll);
     }
 }

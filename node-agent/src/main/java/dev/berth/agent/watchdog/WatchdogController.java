@@ -1,16 +1,16 @@
 package dev.berth.agent.watchdog;
 
-import dev.berth.agent.AgentEvent;
+import dev.berth.agent.admission.AdmissionPolicy;
+import dev.berth.agent.admission.GrantLedger;
 import dev.berth.agent.checkpoint.Checkpointer;
-import dev.berth.agent.checkpoint.PodFiles;
 import dev.berth.agent.checkpoint.PodState;
-import dev.berth.agent.ledger.Card;
-import dev.berth.agent.ledger.Ledger;
-import dev.berth.agent.ledger.Rules;
-import dev.berth.agent.ledger.Survey;
-import dev.berth.agent.process.HostProcesses;
-import dev.berth.agent.process.Occupant;
-import dev.berth.agent.process.ProcessId;
+import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.gpu.GpuDevice;
+import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.agent.host.HostProcesses;
+import dev.berth.agent.host.PodFiles;
+import dev.berth.agent.host.ProcessId;
 import dev.berth.api.Alarm;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
@@ -28,7 +28,9 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
-/** Acts on the watchdog's verdict and on the health of the GPUs: it publishes warnings, and raises alarms on grants. */
+/**
+ * Acts on the watchdog's findings and on the health of the GPUs. It publishes warnings, and raises alarms on grants.
+ */
 public final class WatchdogController {
     private static final int NAMED_HOLDERS = 3;
 
@@ -48,31 +50,32 @@ public final class WatchdogController {
         this.ids = ids;
     }
 
-    /** Returns the ledger with the alarms that the verdict and the health of the GPUs call for. */
-    public Ledger raiseAlarms(
-            Watchdog.Verdict verdict,
-            Ledger ledger,
+    /** Returns the ledger with the alarms that the findings and the health of the GPUs call for. */
+    public GrantLedger raiseAlarms(
+            Watchdog.Evaluation evaluation,
+            GrantLedger ledger,
             Map<String, PodState> pods,
-            Survey survey,
-            Rules rules,
+            GpuSnapshot snapshot,
+            AdmissionPolicy policy,
             PowerPolicySpec.Watchdog settings,
             Duration now) {
         alarms.keySet().removeIf(id -> ledger.answer(id).isEmpty());
 
-        Ledger next = ledger;
+        GrantLedger next = ledger;
         for (GrantAnswer booking : ledger.bookings()) {
             PodState pod = pods.get(booking.id());
             if (pod == null) {
                 continue;
             }
-            Optional<String> failure = rules.gpuFailure(booking, survey);
+            Optional<String> failure = policy.gpuFailure(booking, snapshot);
             Optional<Alarm> held =
                     Optional.ofNullable(booking.alarm()).filter(alarm -> alarm.cause() == DisruptionCause.GpuFailed);
-            Optional<Finding.Alert> alert = Optional.ofNullable(verdict.alerts().get(booking.id()))
+            Optional<Finding.Alert> alert = Optional.ofNullable(
+                            evaluation.alerts().get(booking.id()))
                     .filter(_ -> failure.isEmpty() && held.isEmpty() && pod.phase() != PodState.Phase.REMOVED);
             Optional<Alarm> alarm = alarms.computeIfAbsent(booking.id(), _ -> new PodAlarmState(backoff, events, ids))
                     .update(new PodAlarmState.Input(
-                            booking, alert, settings, () -> checkHandlers(booking, pod, survey), now))
+                            booking, alert, settings, () -> checkHandlers(booking, pod, snapshot), now))
                     .or(() -> held.or(() -> failure.map(detail ->
                                     new Alarm("failed-" + booking.id(), DisruptionCause.GpuFailed, detail, null)))
                             .filter(_ -> canRunAgain(booking, pod)));
@@ -82,37 +85,37 @@ public final class WatchdogController {
     }
 
     /** Judges one reading of the GPUs, and publishes its warnings. The pods are by grant ID. */
-    public Watchdog.Verdict look(
-            Ledger ledger,
+    public Watchdog.Evaluation evaluate(
+            GrantLedger ledger,
             Map<String, PodState> pods,
-            Survey survey,
-            Rules rules,
+            GpuSnapshot snapshot,
+            AdmissionPolicy policy,
             PowerPolicySpec.Watchdog settings,
             Duration now) {
-        List<CardUse> gpus = new ArrayList<>();
+        List<GpuMemoryUse> gpus = new ArrayList<>();
         Set<String> unresponsive = new HashSet<>();
-        for (Card gpu : survey.cards()) {
-            if (gpu.measured() && rules.death(gpu.uuid()).isEmpty()) {
-                gpus.add(CardUse.of(gpu, ledger, pods, files));
+        for (GpuDevice gpu : snapshot.gpus()) {
+            if (gpu.measured() && policy.failureReason(gpu.uuid()).isEmpty()) {
+                gpus.add(GpuMemoryUse.of(gpu, ledger, pods, files));
             } else {
                 unresponsive.add(gpu.uuid());
             }
         }
-        Watchdog.Verdict verdict = watchdog.look(gpus, unresponsive, settings, now);
-        verdict.warnings().forEach(gpu -> warn(gpu, survey.card(gpu.uuid()).orElseThrow()));
-        return verdict;
+        Watchdog.Evaluation evaluation = watchdog.evaluate(gpus, unresponsive, settings, now);
+        evaluation.warnings().forEach(gpu -> warn(gpu, snapshot.gpu(gpu.uuid()).orElseThrow()));
+        return evaluation;
     }
 
     /**
      * Returns whether an emergency signal would reach a process, and warns if only a handler is missing. SIGTERM is never
      * an emergency signal, because it would end a job that should go on.
      */
-    private boolean checkHandlers(GrantAnswer booking, PodState pod, Survey survey) {
+    private boolean checkHandlers(GrantAnswer booking, PodState pod, GpuSnapshot snapshot) {
         Optional<CheckpointSignal> signal = pod.signal().filter(named -> named != CheckpointSignal.SIGTERM);
         if (signal.isEmpty() || !pod.isActive() || pod.deleting()) {
             return false;
         }
-        List<ProcessId> running = survey.processesOf(booking).stream()
+        List<ProcessId> running = snapshot.processIdsOf(booking).stream()
                 .filter(processes::isRunning)
                 .toList();
         boolean caught = running.stream().anyMatch(process -> processes.catches(process.pid(), signal.get()));
@@ -134,19 +137,19 @@ public final class WatchdogController {
      * It names no pod, because the events of a GpuNode are stored in the namespace {@code default}. The count keeps
      * a warning from being dropped as a repeat of the last.
      */
-    private void warn(CardUse use, Card card) {
+    private void warn(GpuMemoryUse use, GpuDevice gpu) {
         warnings++;
-        String holders = card.occupants().stream()
-                .sorted(Comparator.comparingLong((Occupant occupant) ->
-                                occupant.listed().usedMiB().orElse(0))
+        String holders = gpu.processes().stream()
+                .sorted(Comparator.comparingLong((GpuProcess process) ->
+                                process.listed().usedMiB().orElse(0))
                         .reversed())
                 .limit(NAMED_HOLDERS)
-                .map(occupant -> ", PID " + occupant.listed().pid())
+                .map(process -> ", PID " + process.listed().pid())
                 .collect(Collectors.joining());
         events.publishOnNode(
                 AgentEvent.VramHigh,
                 "GPU %s is %s%% full: %s of %s MiB%s (warning %s)."
                         .formatted(
-                                card.index(), (int) use.percent(), use.usedMiB(), use.usableMiB(), holders, warnings));
+                                gpu.index(), (int) use.percent(), use.usedMiB(), use.usableMiB(), holders, warnings));
     }
 }

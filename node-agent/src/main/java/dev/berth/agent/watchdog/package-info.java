@@ -1,4 +1,4 @@
-/** Watches the memory of the GPUs, and raises alarms for the operator. */
+/** Notices when a GPU is about to run out of memory, or a pod exceeds its grant. */
 @NullMarked
 package dev.berth.agent.watchdog;
 

@@ -2,6 +2,7 @@ package dev.berth.agent.checkpoint;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.host.FileStamp;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;

@@ -1,24 +1,29 @@
 package dev.berth.agent.guest;
 
-import dev.berth.agent.gpu.CardRange;
-import dev.berth.agent.gpu.CardSample;
-import dev.berth.agent.gpu.ClockReading;
+import dev.berth.agent.cpu.CpuController;
+import dev.berth.agent.cpu.bpf.SchedExtLoader;
 import dev.berth.agent.gpu.ComputeMode;
-import dev.berth.agent.gpu.Faults;
+import dev.berth.agent.gpu.FaultReading;
+import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuProcess;
-import dev.berth.agent.gpu.Knob;
+import dev.berth.agent.gpu.GpuSetting;
+import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.PowerDriver;
-import dev.berth.agent.gpu.SettingRefused;
+import dev.berth.agent.gpu.ProcessInfo;
+import dev.berth.agent.gpu.SensorReading;
+import dev.berth.agent.gpu.SensorSample;
+import dev.berth.agent.gpu.SettingRange;
+import dev.berth.agent.gpu.SettingRefusedException;
+import dev.berth.agent.host.HostSettings;
+import dev.berth.agent.host.Journal;
+import dev.berth.agent.host.PodCgroup;
+import dev.berth.agent.host.ProcessId;
+import dev.berth.agent.host.ProcessIdentity;
 import dev.berth.agent.host.SharedFolders;
-import dev.berth.agent.journal.Journal;
-import dev.berth.agent.ledger.Card;
-import dev.berth.agent.phase.Rate;
-import dev.berth.agent.process.Identity;
-import dev.berth.agent.process.Occupant;
-import dev.berth.agent.process.PodCgroup;
-import dev.berth.agent.process.ProcessId;
-import dev.berth.agent.tuning.Assignment;
-import dev.berth.agent.tuning.PowerLoop;
+import dev.berth.agent.power.PowerController;
+import dev.berth.agent.power.PowerInput;
+import dev.berth.agent.telemetry.TelemetryReader;
+import dev.berth.agent.telemetry.phase.CounterRate;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
@@ -37,23 +42,30 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 
 /**
- * The agent's own loops, from the sensors to the scheduler, on a node with one card. Only the card stands in: its
+ * The agent's own loops, from the sensors to the scheduler, on a node with one GPU. Only the GPU stands in: its
  * utilisation is the share of time that the job's steps took.
  */
 final class BenchNode implements PowerDriver, AutoCloseable {
     private static final double STEP_NS = 5e6;
     private static final String BOOT = "guest";
 
-    private final PowerLoop loop = PowerLoop.start(
-            this,
-            new PowerLoop.Host(
-                    Guest.SYS, new SharedFolders(Guest.SCRATCH), new Journal(Guest.SCRATCH.resolve("state"), BOOT)),
-            InstantSource.system(),
-            () -> {});
-    private final Rate steps = new Rate();
+    private final HostSettings host = new HostSettings(Guest.SYS, new Journal(Guest.SCRATCH.resolve("state"), BOOT));
+    private final TelemetryReader reader =
+            new TelemetryReader(this, host.cgroups(), new SharedFolders(Guest.SCRATCH), InstantSource.system());
+    private final PowerController controller = new PowerController(
+            this, host, CpuController.start(host, new SchedExtLoader(Guest.SYS)), InstantSource.system(), Guest::now);
+    private final ScheduledExecutorService poller = Executors.newSingleThreadScheduledExecutor();
+    private Future<?> polling = CompletableFuture.completedFuture(null);
+    private final CounterRate steps = new CounterRate();
     private volatile Load job;
 
     /** With no GPU pod. Returns once that scheduler is in force. */
@@ -65,12 +77,12 @@ final class BenchNode implements PowerDriver, AutoCloseable {
 
     void use(CpuScheduler scheduler, Guest.Pod pod, Load trainer) {
         job = trainer;
-        Identity who = new Identity(
+        ProcessIdentity who = new ProcessIdentity(
                 new ProcessId(trainer.pid(), 0), "load", Optional.of(new PodCgroup(pod.uid(), Optional.empty())));
         assign(
                 scheduler,
-                List.of(new Occupant(
-                        new GpuProcess(trainer.pid(), GpuProcess.Kind.Compute, OptionalLong.empty()),
+                List.of(new GpuProcess(
+                        new ProcessInfo(trainer.pid(), ProcessInfo.Kind.Compute, OptionalLong.empty()),
                         Optional.of(who))),
                 List.of(new GrantAnswer(
                         "grant",
@@ -100,55 +112,50 @@ final class BenchNode implements PowerDriver, AutoCloseable {
         return new TreeMap<>(usage.phaseSeconds()) + " s, now " + usage.mlPhase();
     }
 
-    @Override
-    public CardSample sample(String uuid) {
+    private SensorSample sample() {
         Load running = job;
         double perS = steps.next(Guest.now(), running == null ? OptionalLong.empty() : OptionalLong.of(running.steps()))
                 .orElse(0);
-        return new CardSample(
+        return new SensorSample(
                 OptionalInt.of((int) (100 * perS * STEP_NS / 1e9)),
                 Optional.empty(),
                 OptionalDouble.empty(),
                 OptionalInt.empty(),
                 OptionalLong.empty(),
-                CardSample.Links.NONE);
+                SensorSample.Links.NONE);
     }
 
     @Override
-    public Optional<CardRange> range(String uuid) {
-        return Optional.of(CardRange.UNKNOWN);
+    public Map<String, SensorReading> readSensors(Set<String> uuids, Set<String> withClocks) {
+        return Map.of("GPU-0", new SensorReading(SettingRange.UNKNOWN, Optional.empty(), sample(), Map.of()));
     }
 
     @Override
-    public Optional<String> busId(String uuid) {
-        return Optional.empty();
+    public void execute(String uuid, Runnable task) {
+        task.run();
     }
 
     @Override
-    public Optional<ClockReading> clock(String uuid, Knob clock) {
-        return Optional.empty();
+    public OptionalLong get(String uuid, GpuSetting setting) throws SettingRefusedException {
+        throw new SettingRefusedException("this GPU has no settings", true);
     }
 
     @Override
-    public OptionalLong get(String uuid, Knob knob) throws SettingRefused {
-        throw new SettingRefused("this card has no settings", true);
-    }
-
-    @Override
-    public void set(String uuid, Knob knob, OptionalLong value) throws SettingRefused {
-        get(uuid, knob);
+    public void set(String uuid, GpuSetting setting, OptionalLong value) throws SettingRefusedException {
+        get(uuid, setting);
     }
 
     @Override
     public void close() {
-        loop.close();
+        poller.close();
+        controller.close();
     }
 
     private GpuNodeStatus status() {
-        return loop.report().orElseThrow().addTo(GpuNodeStatus.NONE, GpuNodeStatus.NONE, Instant.now());
+        return controller.report().orElseThrow().addTo(GpuNodeStatus.NONE, GpuNodeStatus.NONE, Instant.now());
     }
 
-    private void assign(CpuScheduler scheduler, List<Occupant> occupants, List<GrantAnswer> bookings) {
+    private void assign(CpuScheduler scheduler, List<GpuProcess> processes, List<GrantAnswer> bookings) {
         PowerPolicySpec usual = PowerPolicySpec.DEFAULTS;
         PowerPolicySpec policy = new PowerPolicySpec(
                 null,
@@ -164,20 +171,24 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                 usual.pollInterval(),
                 usual.unmanagedProcesses(),
                 usual.watchdog());
-        Card card = new Card(
+        GpuDevice gpu = new GpuDevice(
                 0,
                 "GPU-0",
                 "none",
-                new Card.Memory(0, 0, 0),
-                occupants,
+                new GpuDevice.Memory(0, 0, 0),
+                processes,
                 ComputeMode.DEFAULT,
-                Faults.NONE,
+                FaultReading.NONE,
                 Optional.empty());
         GpuNodeSpec spec = new GpuNodeSpec(List.of(), "bench", policy, false);
-        loop.assign(
-                new Assignment(
-                        List.of(card), bookings, spec, PolicyValues.of(policy).pollInterval(), Map.of()),
-                GpuNodeStatus.NONE,
-                BOOT);
+        GpuSnapshot snapshot = new GpuSnapshot(Optional.empty(), List.of(gpu), true, List.of(), List.of(), Map.of());
+        PowerInput input = new PowerInput(bookings, spec, Map.of());
+        controller.recall(GpuNodeStatus.NONE, false, policy.mode());
+        polling.cancel(false);
+        polling = poller.scheduleWithFixedDelay(
+                () -> controller.update(reader.read(snapshot, input.podUids(), policy.mode(), Guest.now()), input),
+                0,
+                PolicyValues.of(policy).pollInterval().toMillis(),
+                TimeUnit.MILLISECONDS);
     }
 }

@@ -2,11 +2,12 @@ package dev.berth.agent.guest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.boost.GpuPod;
-import dev.berth.agent.boost.SchedulerState;
-import dev.berth.agent.journal.Journal;
-import dev.berth.agent.scheduling.CpuScheduling;
-import dev.berth.agent.scheduling.SchedExt;
+import dev.berth.agent.cpu.BoostApplier;
+import dev.berth.agent.cpu.BoostCandidate;
+import dev.berth.agent.cpu.SchedulerState;
+import dev.berth.agent.cpu.bpf.SchedExtLoader;
+import dev.berth.agent.host.HostSettings;
+import dev.berth.agent.host.Journal;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PowerPolicySpec.CpuScheduler;
 import java.io.IOException;
@@ -34,7 +35,7 @@ final class Guest implements AutoCloseable {
     private static final Path ROOT = SYS.resolve("fs/cgroup");
     private static final Path KUBEPODS = ROOT.resolve("kubepods");
 
-    final CpuScheduling scheduling = scheduling();
+    final BoostApplier scheduling = scheduling();
     private final List<Load> loads = new ArrayList<>();
     private final Deque<Path> cgroups = new ArrayDeque<>();
 
@@ -44,12 +45,12 @@ final class Guest implements AutoCloseable {
             return folder.resolve("container");
         }
 
-        GpuPod in(MlPhase phase) {
+        BoostCandidate in(MlPhase phase) {
             return in(phase, Set.of(), new BitSet());
         }
 
-        GpuPod in(MlPhase phase, Set<Long> pids, BitSet near) {
-            return new GpuPod(uid, 0, phase, OptionalDouble.empty(), pids, near);
+        BoostCandidate in(MlPhase phase, Set<Long> pids, BitSet near) {
+            return new BoostCandidate(uid, 0, phase, OptionalDouble.empty(), pids, near);
         }
     }
 
@@ -63,16 +64,17 @@ final class Guest implements AutoCloseable {
         write(KUBEPODS.resolve("cgroup.subtree_control"), "+cpu");
     }
 
-    static CpuScheduling scheduling() {
-        return new CpuScheduling(SYS, new Journal(SCRATCH.resolve("state"), "guest"), new SchedExt(SYS));
+    static BoostApplier scheduling() {
+        return new BoostApplier(
+                new HostSettings(SYS, new Journal(SCRATCH.resolve("state"), "guest")), new SchedExtLoader(SYS));
     }
 
-    void pass(CpuScheduler asked, GpuPod... pods) {
-        scheduling.pass(asked, List.of(pods), now());
+    void pass(CpuScheduler asked, BoostCandidate... pods) {
+        scheduling.apply(asked, List.of(pods), now());
     }
 
     /** Fails unless the scheduler is attached afterwards. */
-    void schedule(GpuPod... pods) {
+    void schedule(BoostCandidate... pods) {
         pass(CpuScheduler.SchedExt, pods);
         assertThat(scheduling.state()).isEqualTo(SchedulerState.SCHED_EXT);
     }

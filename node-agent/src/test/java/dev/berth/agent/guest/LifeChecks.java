@@ -2,7 +2,7 @@ package dev.berth.agent.guest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.boost.SchedulerState.Reason;
+import dev.berth.agent.cpu.SchedulerState.Reason;
 import dev.berth.agent.guest.Guest.Pod;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PowerPolicySpec.CpuScheduler;

@@ -3,9 +3,9 @@ package dev.berth.agent.guest;
 import static dev.berth.agent.guest.Checks.between;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.boost.SchedulerCounts.Count;
+import dev.berth.agent.cpu.NumaLayout;
+import dev.berth.agent.cpu.SchedulerCounts.Count;
 import dev.berth.agent.guest.Guest.Pod;
-import dev.berth.agent.scheduling.NumaLayout;
 import dev.berth.api.MlPhase;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -3,10 +3,10 @@ package dev.berth.agent.guest;
 import static dev.berth.agent.guest.Checks.between;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.boost.Boost;
-import dev.berth.agent.boost.GpuPod;
-import dev.berth.agent.boost.SchedulerCounts;
-import dev.berth.agent.boost.SchedulerCounts.Count;
+import dev.berth.agent.cpu.BoostCandidate;
+import dev.berth.agent.cpu.CpuBoost;
+import dev.berth.agent.cpu.SchedulerCounts;
+import dev.berth.agent.cpu.SchedulerCounts.Count;
 import dev.berth.agent.guest.Guest.Pod;
 import dev.berth.api.MlPhase;
 import java.util.BitSet;
@@ -34,7 +34,7 @@ record PhaseChecks(Guest guest) {
             guest.schedule(pod.in(MlPhase.Idle));
             guest.schedule(pod.in(phase));
             SchedulerCounts before = guest.scheduling.counts();
-            boolean boosted = Boost.factor(phase, 0) > 1;
+            boolean boosted = CpuBoost.factor(phase, 0) > 1;
             between("median wake-up in " + phase + ", ms", medianWakeUpMs(sleeper), boosted ? 0 : 5, boosted ? 1 : 100);
             guest.schedule(pod.in(phase));
             SchedulerCounts after = guest.scheduling.counts();
@@ -81,7 +81,7 @@ record PhaseChecks(Guest guest) {
     private void events() {
         Pod pod = guest.pod(100);
         IntStream.range(0, 4).forEach(_ -> guest.start(pod, "spin"));
-        GpuPod stepping = pod.in(MlPhase.OptimizerStep);
+        BoostCandidate stepping = pod.in(MlPhase.OptimizerStep);
         guest.schedule(stepping);
         long dropped = guest.scheduling.counts().of(Count.DROPPED_EVENTS);
         Guest.sleep(1);

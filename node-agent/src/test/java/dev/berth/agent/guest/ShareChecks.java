@@ -3,8 +3,8 @@ package dev.berth.agent.guest;
 import static dev.berth.agent.guest.Checks.between;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.boost.GpuPod;
-import dev.berth.agent.boost.SchedulerCounts.Count;
+import dev.berth.agent.cpu.BoostCandidate;
+import dev.berth.agent.cpu.SchedulerCounts.Count;
 import dev.berth.agent.guest.Guest.Pod;
 import dev.berth.api.MlPhase;
 import java.nio.file.Path;
@@ -74,7 +74,7 @@ record ShareChecks(Guest guest) {
         Map<Integer, Double> percents =
                 new TreeMap<>(Map.of(Integer.MIN_VALUE, 33.3, 0, 50.0, Integer.MAX_VALUE, 66.7));
         percents.forEach((priority, due) -> {
-            guest.schedule(new GpuPod(
+            guest.schedule(new BoostCandidate(
                     claimant.uid(), priority, MlPhase.DataLoading, OptionalDouble.empty(), Set.of(), new BitSet()));
             between("percent at priority " + priority, Usage.split(3, claimant, neighbour)[0], due - 3, due + 3);
         });

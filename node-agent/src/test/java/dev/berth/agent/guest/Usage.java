@@ -1,6 +1,6 @@
 package dev.berth.agent.guest;
 
-import dev.berth.agent.cpu.PodCgroups;
+import dev.berth.agent.host.PodCgroups;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;

@@ -2,7 +2,7 @@ package dev.berth.agent.watchdog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.checkpoint.FileStamp;
+import dev.berth.agent.host.FileStamp;
 import dev.berth.api.PowerPolicySpec;
 import java.time.Duration;
 import java.time.Instant;
@@ -17,7 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A card of 10,000 MiB, on a clock that the test turns. */
+/** A GPU of 10,000 MiB, on a clock that the test turns. */
 class WatchdogTest {
     private static final PowerPolicySpec.Watchdog EVICT = PowerPolicySpec.DEFAULTS.watchdog();
     private static final PowerPolicySpec.Watchdog WARN =
@@ -26,14 +26,14 @@ class WatchdogTest {
     private final Watchdog watchdog = new Watchdog();
     private PowerPolicySpec.Watchdog settings = EVICT;
     private Duration now = Duration.ZERO;
-    private long foreignMiB;
+    private long unmanagedMiB;
     private Set<Long> pids = Set.of(1L);
     private boolean reportsProgress;
 
     @Test
     void warnsOnceUntilUseFallsBelowNineTenthsOfTheThreshold() {
         List<Long> warnedAt = Stream.of(8499L, 8500L, 9000L, 7650L, 8600L, 7649L, 8700L)
-                .filter(used -> !look(60, whole(used)).warnings().isEmpty())
+                .filter(used -> !evaluate(60, whole(used)).warnings().isEmpty())
                 .toList();
 
         assertThat(warnedAt).containsExactly(8500L, 8700L);
@@ -43,7 +43,7 @@ class WatchdogTest {
     void anEpisodeLastsUntilUseFallsWellBelowCritical() {
         start(1000);
         List<Boolean> called = Stream.of(9499L, 9500L, 8550L, 8549L, 9000L)
-                .map(used -> !look(60, whole(used)).alerts().isEmpty())
+                .map(used -> !evaluate(60, whole(used)).alerts().isEmpty())
                 .toList();
 
         assertThat(called).containsExactly(false, true, true, false, false);
@@ -63,13 +63,13 @@ class WatchdogTest {
         for (String use : uses.split(" ")) {
             usedMiB = Long.parseLong(use);
             now = now.plusMillis(500);
-            assertThat(look(0, whole(usedMiB)).inDanger())
+            assertThat(evaluate(0, whole(usedMiB)).inDanger())
                     .as("%s, at %s", shape, use)
                     .isEmpty();
         }
         reportsProgress = true;
         for (int second = 0; second < 600; second++) {
-            assertThat(look(1, whole(usedMiB)).inDanger())
+            assertThat(evaluate(1, whole(usedMiB)).inDanger())
                     .as("%s, after %s s", shape, second)
                     .isEmpty();
         }
@@ -80,7 +80,7 @@ class WatchdogTest {
         start(9700);
 
         assertThat(Stream.of(3000L, 5000L, 7000L, 9000L, 9700L, 9700L))
-                .allMatch(used -> look(1, whole(used)).inDanger().isEmpty());
+                .allMatch(used -> evaluate(1, whole(used)).inDanger().isEmpty());
     }
 
     @ParameterizedTest
@@ -105,20 +105,20 @@ class WatchdogTest {
     @ValueSource(ints = {8, 100})
     void anotherProcessThatGrowsEndangersAFullJob(int stepMiB) {
         start(9600);
-        while (foreignMiB <= CardWatch.NOISE_MIB) {
-            assertThat(look(20, whole(9600)).inDanger()).isEmpty();
-            foreignMiB += stepMiB;
+        while (unmanagedMiB <= GpuMemoryMonitor.NOISE_MIB) {
+            assertThat(evaluate(20, whole(9600)).inDanger()).isEmpty();
+            unmanagedMiB += stepMiB;
         }
 
-        assertThat(look(20, whole(9600)).inDanger()).containsExactly("job");
+        assertThat(evaluate(20, whole(9600)).inDanger()).containsExactly("job");
     }
 
     @Test
     void aProcessThatWasThereFirstAndStaysFlatIsNoDanger() {
-        foreignMiB = 200;
+        unmanagedMiB = 200;
 
         assertThat(Stream.of(0L, 9600L, 9600L))
-                .allMatch(used -> look(1, whole(used)).inDanger().isEmpty());
+                .allMatch(used -> evaluate(1, whole(used)).inDanger().isEmpty());
     }
 
     @ParameterizedTest
@@ -127,54 +127,54 @@ class WatchdogTest {
         start(5000);
         pids = Set.of(otherPid, 3L);
 
-        assertThat(look(1, whole(9700)).inDanger().contains("job")).isEqualTo(inDanger);
+        assertThat(evaluate(1, whole(9700)).inDanger().contains("job")).isEqualTo(inDanger);
     }
 
     @Test
     void aCreepIsAnnouncedSecondsAheadAndCalledOffIfItStops() {
         List<Long> announced = LongStream.of(8600, 8700, 8800, 8900, 9000, 9100)
-                .filter(used -> look(1, whole(used)).alerts().get("job") instanceof Finding.Approaching)
+                .filter(used -> evaluate(1, whole(used)).alerts().get("job") instanceof Finding.Approaching)
                 .boxed()
                 .toList();
 
         assertThat(announced).containsExactly(9000L, 9100L);
-        assertThat(look(10, whole(9100)).alerts()).isEmpty();
+        assertThat(evaluate(10, whole(9100)).alerts()).isEmpty();
     }
 
     @Test
-    void aCardThatBerthPackedIsHealthyAlsoWhileItsModelsLoad() {
-        foreignMiB = 1000;
+    void aGpuThatBerthPackedIsHealthyAlsoWhileItsModelsLoad() {
+        unmanagedMiB = 1000;
         for (long used = 0; used <= 4500; used += 500) {
-            Watchdog.Verdict verdict = look(1, shared("a", 4500, used), shared("b", 4500, used));
-            assertThat(verdict.alerts()).isEmpty();
-            assertThat(verdict.warnings()).isEmpty();
+            Watchdog.Evaluation evaluation = evaluate(1, shared("a", 4500, used), shared("b", 4500, used));
+            assertThat(evaluation.alerts()).isEmpty();
+            assertThat(evaluation.warnings()).isEmpty();
         }
     }
 
     @Test
-    void foreignGrowthOnAPackedCardCallsEveryPod() {
-        look(1, shared("a", 4500, 4500), shared("b", 4500, 4500));
-        foreignMiB = 600;
-        Watchdog.Verdict verdict = look(1, shared("a", 4500, 4500), shared("b", 4500, 4500));
+    void foreignGrowthOnAPackedGpuCallsEveryPod() {
+        evaluate(1, shared("a", 4500, 4500), shared("b", 4500, 4500));
+        unmanagedMiB = 600;
+        Watchdog.Evaluation evaluation = evaluate(1, shared("a", 4500, 4500), shared("b", 4500, 4500));
 
-        assertThat(verdict.alerts()).containsOnlyKeys("a", "b");
-        assertThat(verdict.warnings()).hasSize(1);
+        assertThat(evaluation.alerts()).containsOnlyKeys("a", "b");
+        assertThat(evaluation.warnings()).hasSize(1);
     }
 
     @Test
-    void aCardThatOthersFillIsOnlyWarnedOf() {
-        foreignMiB = 9900;
-        Watchdog.Verdict verdict = look(1);
+    void aGpuThatOthersFillIsOnlyWarnedOf() {
+        unmanagedMiB = 9900;
+        Watchdog.Evaluation evaluation = evaluate(1);
 
-        assertThat(verdict.warnings()).hasSize(1);
-        assertThat(verdict.alerts()).isEmpty();
+        assertThat(evaluation.warnings()).hasSize(1);
+        assertThat(evaluation.alerts()).isEmpty();
     }
 
     @Test
-    void callsAsSoonAsTheTrendFillsTheCardWithinTheGrace() {
+    void callsAsSoonAsTheTrendFillsTheGpuWithinTheGrace() {
         start(1000);
         long used = 1000;
-        while (look(1, whole(used)).alerts().isEmpty()) {
+        while (evaluate(1, whole(used)).alerts().isEmpty()) {
             used += 100;
         }
 
@@ -185,46 +185,46 @@ class WatchdogTest {
     void oneLargeAllocationIsNoTrend() {
         start(300);
         assertThat(Stream.of(300L, 8000L, 8010L, 8010L))
-                .allMatch(used -> look(1, whole(used)).alerts().isEmpty());
+                .allMatch(used -> evaluate(1, whole(used)).alerts().isEmpty());
     }
 
     @Test
     void looksOftenWhileMemoryClimbsButNotWhileItSwings() {
-        assertThat(look(1, whole(1000)).restless()).isFalse();
-        assertThat(look(1, whole(2000)).restless()).isTrue();
+        assertThat(evaluate(1, whole(1000)).needsFastPoll()).isFalse();
+        assertThat(evaluate(1, whole(2000)).needsFastPoll()).isTrue();
         for (int swing = 0; swing < 10; swing++) {
-            look(1, whole(1000));
-            look(1, whole(2000));
+            evaluate(1, whole(1000));
+            evaluate(1, whole(2000));
         }
-        assertThat(look(1, whole(2000)).restless()).isFalse();
+        assertThat(evaluate(1, whole(2000)).needsFastPoll()).isFalse();
     }
 
     @ParameterizedTest
     @CsvSource({"1000, 1064, false", "1000, 1065, true", "5000, 5100, false", "5000, 5101, true"})
     void anOverrunIsPastTheToleranceAndLasts(long grantMiB, long usedMiB, boolean overruns) {
-        assertThat(look(1, shared("a", grantMiB, usedMiB)).alerts()).isEmpty();
-        assertThat(look(2, shared("a", grantMiB, usedMiB)).alerts()).isEmpty();
-        assertThat(look(1, shared("a", grantMiB, usedMiB)).alerts().containsKey("a"))
+        assertThat(evaluate(1, shared("a", grantMiB, usedMiB)).alerts()).isEmpty();
+        assertThat(evaluate(2, shared("a", grantMiB, usedMiB)).alerts()).isEmpty();
+        assertThat(evaluate(1, shared("a", grantMiB, usedMiB)).alerts().containsKey("a"))
                 .isEqualTo(overruns);
     }
 
     @Test
     void aSpikeIsForgiven() {
         assertThat(Stream.of(2000L, 1000L, 2000L, 1000L))
-                .allMatch(used -> look(2, shared("a", 1000, used)).alerts().isEmpty());
+                .allMatch(used -> evaluate(2, shared("a", 1000, used)).alerts().isEmpty());
     }
 
     @Test
     void aGrowingOffenderIsNamedAtOnceAndItsNeighbourOnlyIfNoEvictionComes() {
-        look(1, shared("offender", 2000, 2000), shared("neighbour", 3000, 3000));
-        look(1, shared("offender", 2000, 2500), shared("neighbour", 3000, 3000));
-        Map<String, Finding.Alert> calls = look(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))
+        evaluate(1, shared("offender", 2000, 2000), shared("neighbour", 3000, 3000));
+        evaluate(1, shared("offender", 2000, 2500), shared("neighbour", 3000, 3000));
+        Map<String, Finding.Alert> calls = evaluate(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))
                 .alerts();
 
         assertThat(calls).containsOnlyKeys("offender");
         assertThat(calls.get("offender").timeLeft()).contains(Duration.ofSeconds(8));
-        assertThat(calls.get("offender").words()).contains("peak was 3000 MiB", "vram: 3328Mi");
-        assertThat(look(4, shared("offender", 2000, 5000), shared("neighbour", 3000, 3000))
+        assertThat(calls.get("offender").describe()).contains("peak was 3000 MiB", "vram: 3328Mi");
+        assertThat(evaluate(4, shared("offender", 2000, 5000), shared("neighbour", 3000, 3000))
                         .alerts()
                         .get("neighbour"))
                 .isInstanceOf(Finding.Pressure.class);
@@ -233,66 +233,67 @@ class WatchdogTest {
     @Test
     void underWarnTheNeighbourCannotCountOnAnEviction() {
         settings = WARN;
-        look(1, shared("offender", 2000, 2000), shared("neighbour", 3000, 3000));
-        look(1, shared("offender", 2000, 2500), shared("neighbour", 3000, 3000));
+        evaluate(1, shared("offender", 2000, 2000), shared("neighbour", 3000, 3000));
+        evaluate(1, shared("offender", 2000, 2500), shared("neighbour", 3000, 3000));
 
-        assertThat(look(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))
+        assertThat(evaluate(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))
                         .alerts())
                 .containsOnlyKeys("offender", "neighbour");
     }
 
     @Test
-    void aCardThatFallsSilentStaysInItsEpisode() {
+    void aGpuThatFallsSilentStaysInItsEpisode() {
         start(1000);
-        look(1, whole(9700));
+        evaluate(1, whole(9700));
 
-        assertThat(watchdog.look(List.of(), Set.of("card"), settings, now).alerts())
+        assertThat(watchdog.evaluate(List.of(), Set.of("card"), settings, now).alerts())
                 .containsOnlyKeys("job");
     }
 
     @Test
     void growthThatStopsLeavesTheRestToWhatGoesOn() {
-        Growth loading = new Growth(1000, 2000);
+        MemoryGrowth loading = new MemoryGrowth(1000, 2000);
 
-        assertThat(Growth.timeToFill(2000, List.of(loading))).isEmpty();
-        assertThat(Growth.timeToFill(3000, List.of(loading, new Growth(100, Double.POSITIVE_INFINITY))))
+        assertThat(MemoryGrowth.timeToFill(2000, List.of(loading))).isEmpty();
+        assertThat(MemoryGrowth.timeToFill(3000, List.of(loading, new MemoryGrowth(100, Double.POSITIVE_INFINITY))))
                 .contains(Duration.ofSeconds(10));
     }
 
     /** Leaves a job with the whole GPU at this use until its start is over. */
     private void start(long usedMiB) {
-        look(1, whole(usedMiB));
-        look(600, whole(usedMiB));
+        evaluate(1, whole(usedMiB));
+        evaluate(600, whole(usedMiB));
     }
 
     private long firstInDanger(long fromMiB, long stepMiB, int secondsEachStep) {
         return LongStream.iterate(fromMiB, used -> used <= 10_000, used -> used + stepMiB)
-                .filter(used -> !look(secondsEachStep, whole(used)).inDanger().isEmpty())
+                .filter(used ->
+                        !evaluate(secondsEachStep, whole(used)).inDanger().isEmpty())
                 .findFirst()
                 .orElseThrow();
     }
 
-    private CardUse.Activity activity() {
+    private GpuMemoryUse.Activity activity() {
         FileStamp progress = new FileStamp(Instant.EPOCH.plus(now), "inode");
-        return new CardUse.Activity(pids, Optional.of(progress).filter(_ -> reportsProgress), false);
+        return new GpuMemoryUse.Activity(pids, Optional.of(progress).filter(_ -> reportsProgress), false);
     }
 
-    private Watchdog.Verdict look(int afterSeconds, CardUse.Tenant... tenants) {
+    private Watchdog.Evaluation evaluate(int afterSeconds, GpuMemoryUse.PodUse... pods) {
         now = now.plusSeconds(afterSeconds);
-        long usedMiB = foreignMiB
-                + Stream.of(tenants).mapToLong(CardUse.Tenant::usedMiB).sum();
-        return watchdog.look(
-                List.of(new CardUse(0, "card", 10_000, usedMiB, foreignMiB, List.of(tenants))),
+        long usedMiB = unmanagedMiB
+                + Stream.of(pods).mapToLong(GpuMemoryUse.PodUse::usedMiB).sum();
+        return watchdog.evaluate(
+                List.of(new GpuMemoryUse(0, "card", 10_000, usedMiB, unmanagedMiB, List.of(pods))),
                 Set.of(),
                 settings,
                 now);
     }
 
-    private CardUse.Tenant whole(long usedMiB) {
-        return new CardUse.Tenant("job", 10_000, usedMiB, true, Duration.ofSeconds(30), false, activity());
+    private GpuMemoryUse.PodUse whole(long usedMiB) {
+        return new GpuMemoryUse.PodUse("job", 10_000, usedMiB, true, Duration.ofSeconds(30), false, activity());
     }
 
-    private CardUse.Tenant shared(String id, long grantMiB, long usedMiB) {
-        return new CardUse.Tenant(id, grantMiB, usedMiB, false, Duration.ofSeconds(30), false, activity());
+    private GpuMemoryUse.PodUse shared(String id, long grantMiB, long usedMiB) {
+        return new GpuMemoryUse.PodUse(id, grantMiB, usedMiB, false, Duration.ofSeconds(30), false, activity());
     }
 }

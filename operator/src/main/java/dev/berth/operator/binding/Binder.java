@@ -5,11 +5,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
 import dev.berth.api.Names;
-import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRef;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
@@ -98,7 +98,7 @@ public final class Binder {
             return WorkQueue.done();
         }
         Grant grant = tracked.grant();
-        Pin pin = new Pin(grant.id(), tracked.node(), grant.gpus());
+        GpuAssignment pin = new GpuAssignment(grant.id(), tracked.node(), grant.gpus());
         grants.attempts().started(grant, clock.instant());
         return pods.patch(pod, ungatePatch(pod, pin)).whenComplete((_, failure) -> {
             if (failure != null) {
@@ -119,7 +119,7 @@ public final class Binder {
                 || cache.creatorOf(pod).flatMap(WorkloadRecord::podUid).equals(Optional.of(pod.uid()));
     }
 
-    private ObjectNode ungatePatch(GpuPod pod, Pin pin) {
+    private ObjectNode ungatePatch(GpuPod pod, GpuAssignment pin) {
         Map<String, Long> totals = cache.gpuNodes().named(pin.node()).stream()
                 .flatMap(node -> node.status().gpus().stream())
                 .collect(Collectors.toMap(GpuStatus::uuid, GpuStatus::totalMiB, Math::max));
@@ -147,7 +147,7 @@ public final class Binder {
                 ObjectNode patch = PodWriter.patchFor(pod);
                 patch.withObject("/metadata/annotations")
                         .put(
-                                PodMark.GRANT_EPOCH.key(),
+                                PodAnnotation.GRANT_EPOCH.key(),
                                 Long.toString(tracked.grant().epoch() + 1));
                 return pods.patchStatus(pod, patch)
                         .thenRun(() -> events.publish(

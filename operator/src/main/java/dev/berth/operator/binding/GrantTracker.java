@@ -3,11 +3,11 @@ package dev.berth.operator.binding;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
-import dev.berth.api.Pin;
 import dev.berth.api.PodRef;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
@@ -222,7 +222,7 @@ public final class GrantTracker {
     /** A pod whose gate is lifted holds its grant, whatever the spec and the agent have forgotten. */
     private static void restore(
             GpuPod pod, Map<String, Grant> known, Map<String, GrantAnswer> answers, boolean gpuNodeLost) {
-        Pin pin = pod.pin().orElseThrow();
+        GpuAssignment pin = pod.pin().orElseThrow();
         GrantAnswer answer = answers.get(pin.grantId());
         Grant grant = known.get(pin.grantId());
         if (grant == null || ((gpuNodeLost || (answer != null && !answer.accepted())) && !grant.restored())) {

@@ -1,9 +1,9 @@
 package dev.berth.operator.binding;
 
 import dev.berth.adoption.ContainerGpus;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuShare;
-import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.Comparator;
@@ -46,7 +46,7 @@ public record Injection(Mode mode, String runtimeClass, String cdiKind) {
      * @param totalMiB each GPU's whole memory, by UUID
      */
     public Map<String, String> annotations(
-            Pin pin, List<String> containers, ContainerGpus asked, Map<String, Long> totalMiB) {
+            GpuAssignment pin, List<String> containers, ContainerGpus asked, Map<String, Long> totalMiB) {
         Map<String, String> annotations = new TreeMap<>(pin.annotations());
         variables(pin.gpus(), totalMiB).forEach((mark, value) -> annotations.put(mark.key(), value));
         containers.forEach(container -> addNriDevices(annotations, container, pin.gpus()));
@@ -58,7 +58,8 @@ public record Injection(Mode mode, String runtimeClass, String cdiKind) {
                     .map(gpu -> new GpuShare(
                             gpu.uuid(), Math.min(gpu.vramMiB(), part.vram().on(gpu.vramMiB()))))
                     .toList();
-            for (Map.Entry<PodMark, String> variable : variables(gpus, totalMiB).entrySet()) {
+            for (Map.Entry<PodAnnotation, String> variable :
+                    variables(gpus, totalMiB).entrySet()) {
                 annotations.put(ContainerGpus.keyOf(variable.getKey(), i), variable.getValue());
             }
             addNriDevices(annotations, part.container(), gpus);
@@ -75,17 +76,17 @@ public record Injection(Mode mode, String runtimeClass, String cdiKind) {
         };
     }
 
-    private Map<PodMark, String> variables(List<GpuShare> gpus, Map<String, Long> totalMiB) {
+    private Map<PodAnnotation, String> variables(List<GpuShare> gpus, Map<String, Long> totalMiB) {
         return Map.of(
-                PodMark.VISIBLE_DEVICES,
+                PodAnnotation.VISIBLE_DEVICES,
                 switch (mode) {
                     case ENV -> gpus.stream().map(GpuShare::uuid).collect(Collectors.joining(","));
                     case CDI -> cdiNames(gpus);
                     case NRI -> NO_GPU;
                 },
-                PodMark.VRAM_MIB,
+                PodAnnotation.VRAM_MIB,
                 Long.toString(gpus.stream().mapToLong(GpuShare::vramMiB).min().orElseThrow()),
-                PodMark.VRAM_FRACTION,
+                PodAnnotation.VRAM_FRACTION,
                 gpus.stream()
                         .map(gpu ->
                                 fraction(gpu.vramMiB(), Math.max(gpu.vramMiB(), totalMiB.getOrDefault(gpu.uuid(), 0L))))

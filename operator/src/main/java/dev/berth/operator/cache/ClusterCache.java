@@ -1,10 +1,10 @@
 package dev.berth.operator.cache;
 
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
-import dev.berth.api.Pin;
 import dev.berth.api.PowerPolicy;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.request.GpuRequest;
@@ -78,7 +78,7 @@ public final class ClusterCache {
                     old,
                     next,
                     GpuPod::uid,
-                    pod -> pod.pin().filter(_ -> !pod.ended()).map(Pin::node));
+                    pod -> pod.pin().filter(_ -> !pod.ended()).map(GpuAssignment::node));
             index(
                     gatedByOwner,
                     old,

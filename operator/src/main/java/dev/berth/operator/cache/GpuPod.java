@@ -1,9 +1,9 @@
 package dev.berth.operator.cache;
 
 import dev.berth.adoption.ContainerGpus;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.Names;
-import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodRequests;
 import dev.berth.operator.placement.filter.Constraints;
@@ -21,7 +21,7 @@ import java.util.Optional;
  *
  * @param typed the request as its annotations spell it
  * @param quotaScopes see {@link QuotaScopes}
- * @param epoch see {@link PodMark#GRANT_EPOCH}
+ * @param epoch see {@link PodAnnotation#GRANT_EPOCH}
  * @param terminationGrace without the time that the webhook has added for the checkpoint
  */
 public record GpuPod(
@@ -40,7 +40,7 @@ public record GpuPod(
         List<String> finalizers,
         Duration terminationGrace,
         long epoch,
-        Optional<Pin> pin,
+        Optional<GpuAssignment> pin,
         PodRequests requests,
         Optional<Instant> evictionCalledAt,
         Health health)
@@ -54,8 +54,8 @@ public record GpuPod(
      *
      * @param owner its controller, or the Job that it has been detached from
      * @param slot pods with equal slots replace each other
-     * @param workloadId see {@link PodMark#WORKLOAD_ID}
-     * @param replaces see {@link PodMark#REPLACES}
+     * @param workloadId see {@link PodAnnotation#WORKLOAD_ID}
+     * @param replaces see {@link PodAnnotation#REPLACES}
      * @param indexFailures the annotations in which a Job counts the failures of the pod's index, if they are above zero
      */
     public record Lineage(
@@ -81,7 +81,7 @@ public record GpuPod(
      * What its spec asks of kube-scheduler.
      *
      * @param classPriority the value of its PriorityClass
-     * @param adopted see {@link PodMark#ADOPTED}
+     * @param adopted see {@link PodAnnotation#ADOPTED}
      * @param affinityTerms its required node affinity terms as JSON, which the pin must repeat
      */
     public record Scheduling(

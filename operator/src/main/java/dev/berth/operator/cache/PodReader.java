@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.adoption.PodLimits;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.Names;
-import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodRequests;
 import dev.berth.operator.placement.filter.Constraints;
@@ -84,7 +84,8 @@ public final class PodReader {
         List<String> gates = spec.getSchedulingGates().stream()
                 .map(PodSchedulingGate::getName)
                 .toList();
-        Optional<Pin> pin = gates.contains(Names.SCHEDULING_GATE) ? Optional.empty() : Pin.read(annotations);
+        Optional<GpuAssignment> pin =
+                gates.contains(Names.SCHEDULING_GATE) ? Optional.empty() : GpuAssignment.read(annotations);
         if (!gates.contains(Names.SCHEDULING_GATE) && pin.isEmpty()) {
             // It was created before Berth was installed.
             return plain;
@@ -104,7 +105,7 @@ public final class PodReader {
         GpuPod.Scheduling scheduling = new GpuPod.Scheduling(
                 requireNonNullElse(spec.getPriority(), 0),
                 !"Never".equals(spec.getPreemptionPolicy()),
-                PodMark.ADOPTED.in(annotations).isPresent(),
+                PodAnnotation.ADOPTED.in(annotations).isPresent(),
                 pin.isPresent() ? Constraints.NONE : placement.constraints(),
                 placement
                         .requiredNodes()
@@ -122,7 +123,7 @@ public final class PodReader {
                 plain.footprint(),
                 request,
                 typed,
-                PodMark.CONTAINER_GPUS
+                PodAnnotation.CONTAINER_GPUS
                         .in(annotations)
                         .flatMap(ContainerGpus::parse)
                         .orElse(ContainerGpus.NONE),
@@ -131,14 +132,14 @@ public final class PodReader {
                 scheduling,
                 List.copyOf(meta.getFinalizers()),
                 terminationGrace(spec),
-                PodMark.GRANT_EPOCH
+                PodAnnotation.GRANT_EPOCH
                         .in(annotations)
                         .filter(text -> text.matches("\\d{1,18}"))
                         .map(Long::parseLong)
                         .orElse(0L),
                 pin,
                 PodRequests.read(annotations),
-                PodMark.EVICTION_CALLED_AT.in(annotations).flatMap(QueueTimes::parse),
+                PodAnnotation.EVICTION_CALLED_AT.in(annotations).flatMap(QueueTimes::parse),
                 health(spec, status, request));
     }
 
@@ -167,11 +168,11 @@ public final class PodReader {
                 owner,
                 references,
                 slot,
-                PodMark.WORKLOAD_ID.in(annotations),
-                PodMark.REPLACES.in(annotations),
+                PodAnnotation.WORKLOAD_ID.in(annotations),
+                PodAnnotation.REPLACES.in(annotations),
                 created,
                 QueueTimes.stamped(meta).orElse(created),
-                PodMark.SPEC_HASH.in(annotations),
+                PodAnnotation.SPEC_HASH.in(annotations),
                 Stream.of(
                                 "batch.kubernetes.io/job-index-failure-count",
                                 "batch.kubernetes.io/job-index-ignored-failure-count")

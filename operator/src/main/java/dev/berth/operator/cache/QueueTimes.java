@@ -1,7 +1,7 @@
 package dev.berth.operator.cache;
 
 import dev.berth.api.GpuWorkload;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.time.DateTimeException;
 import java.time.Duration;
@@ -21,7 +21,7 @@ public final class QueueTimes {
     }
 
     static Optional<Instant> stamped(ObjectMeta meta) {
-        return PodMark.QUEUED_AT.in(meta.getAnnotations()).flatMap(QueueTimes::parse);
+        return PodAnnotation.QUEUED_AT.in(meta.getAnnotations()).flatMap(QueueTimes::parse);
     }
 
     public static Optional<Instant> parse(String text) {

@@ -3,7 +3,7 @@ package dev.berth.operator.client;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRef;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
@@ -57,7 +57,7 @@ public final class PodWriter {
     /** Fails if the API server would not let Berth add an annotation to the pod. */
     public CompletableFuture<?> checkPatchable(GpuPod pod) {
         ObjectNode patch = JsonNodeFactory.instance.objectNode();
-        patch.withObject("/metadata/annotations").put(PodMark.GRANT_EPOCH.key(), Long.toString(pod.epoch() + 1));
+        patch.withObject("/metadata/annotations").put(PodAnnotation.GRANT_EPOCH.key(), Long.toString(pod.epoch() + 1));
         return api.send(ApiRequest.mergePatch(path(pod.ref()), patch).dryRun(), JsonNode.class);
     }
 

@@ -1,8 +1,8 @@
 package dev.berth.operator.eviction;
 
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuStatus;
-import dev.berth.api.Pin;
 import dev.berth.operator.binding.GrantState;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.cache.ClusterCache;
@@ -63,7 +63,7 @@ final class EvictionReasonFinder {
     }
 
     /** A pod's node affinity cannot be widened again, so the only way to another node is a new pod. */
-    private Optional<EvictionReason> failedBinding(GpuPod pod, Pin pin) {
+    private Optional<EvictionReason> failedBinding(GpuPod pod, GpuAssignment pin) {
         return grants.inForceFor(pod.uid())
                 .filter(grant -> grant.state() instanceof GrantState.Unbindable && cache.isRecreated(pod))
                 .map(_ -> new EvictionReason(
@@ -91,7 +91,7 @@ final class EvictionReasonFinder {
                 .map(_ -> EvictionReason.EVICTION_API);
     }
 
-    private Optional<EvictionReason> gpuDrain(GpuPod pod, Pin pin) {
+    private Optional<EvictionReason> gpuDrain(GpuPod pod, GpuAssignment pin) {
         return drainedGpu(pin)
                 .filter(_ -> cache.isRecreated(pod) && !backoffs.isProtected(pod.ref()))
                 .map(gpu -> new EvictionReason(
@@ -99,7 +99,7 @@ final class EvictionReasonFinder {
     }
 
     /** A GPU counts only once it takes no grants, or the replacement could be put straight back. */
-    private Optional<GpuStatus> drainedGpu(Pin pin) {
+    private Optional<GpuStatus> drainedGpu(GpuAssignment pin) {
         return cache.gpuNodes()
                 .named(pin.node())
                 .flatMap(node -> node.status().gpus().stream()

@@ -3,7 +3,7 @@ package dev.berth.operator.eviction;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRequests;
 import dev.berth.operator.cache.BudgetRecord;
 import dev.berth.operator.cache.ClusterCache;
@@ -65,7 +65,7 @@ public final class RequestWriter {
     /** Leaves word for the leader that somebody wants the pod evicted, if a dry run shows that it could be. */
     CompletableFuture<?> noteEvictionCall(GpuPod pod, Instant now) {
         ObjectNode patch = PodWriter.patchFor(pod);
-        patch.withObject("/metadata/annotations").put(PodMark.EVICTION_CALLED_AT.key(), now.toString());
+        patch.withObject("/metadata/annotations").put(PodAnnotation.EVICTION_CALLED_AT.key(), now.toString());
         return pods.checkEvictable(pod.ref()).thenCompose(_ -> pods.patch(pod, patch));
     }
 

@@ -99,7 +99,7 @@ public final class GpuInventory {
                 .max()
                 .orElse(0);
         if (most > 0) {
-            return "no node has more than " + most + " of such cards";
+            return "no node has more than " + most + " of such GPUs";
         }
         long largest = nodes.stream()
                 .flatMap(node -> node.gpus().stream())
@@ -107,6 +107,6 @@ public final class GpuInventory {
                 .mapToLong(Gpu::usableMiB)
                 .max()
                 .orElse(0);
-        return "the largest card has " + Sizes.format(largest) + " usable";
+        return "the largest GPU has " + Sizes.format(largest) + " usable";
     }
 }

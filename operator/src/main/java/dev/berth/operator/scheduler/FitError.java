@@ -115,7 +115,7 @@ final class FitError {
                                         namespace, reservation.owner().pod()) + ", which is ahead in the queue"))
                 .orElseGet(() -> wait(
                         WaitReason.QuotaExceeded,
-                        "a grant on the cards that are free would pass the Namespace's " + Names.VRAM_QUOTA));
+                        "a grant on the GPUs that are free would pass the Namespace's " + Names.VRAM_QUOTA));
     }
 
     private NearestGpu figures(Near near) {

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.Adoption;
 import dev.berth.adoption.PodCheck;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.request.InvalidValueException;
@@ -48,7 +48,7 @@ public final class PodAdmission {
             // Anybody may bring an age, as a second call for the same pod does, but only the operator's is believed.
             if (namesBerth(pod) && !review.user().equals(operatorUser)) {
                 pod.withObject("/metadata/annotations")
-                        .put(PodMark.QUEUED_AT.key(), clock.instant().toString());
+                        .put(PodAnnotation.QUEUED_AT.key(), clock.instant().toString());
             }
             return new Review.Allow(changesOf(pod), warnings);
         } catch (InvalidValueException e) {

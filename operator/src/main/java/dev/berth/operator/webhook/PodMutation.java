@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.adoption.Containers;
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.operator.binding.Injection;
 import dev.berth.operator.cache.PreStopHook;
 import dev.berth.request.RequestKey;
@@ -25,10 +25,10 @@ import java.util.stream.Stream;
 /** Gates a checked pod and prepares its containers. Doing it twice changes nothing more. */
 final class PodMutation {
     private static final String DIRECTORY = "BERTH_DIR";
-    private static final List<Map.Entry<String, PodMark>> FROM_GRANT = List.of(
-            Map.entry(Names.VISIBLE_DEVICES, PodMark.VISIBLE_DEVICES),
-            Map.entry("BERTH_VRAM_MIB", PodMark.VRAM_MIB),
-            Map.entry("BERTH_VRAM_FRACTION", PodMark.VRAM_FRACTION));
+    private static final List<Map.Entry<String, PodAnnotation>> FROM_GRANT = List.of(
+            Map.entry(Names.VISIBLE_DEVICES, PodAnnotation.VISIBLE_DEVICES),
+            Map.entry("BERTH_VRAM_MIB", PodAnnotation.VRAM_MIB),
+            Map.entry("BERTH_VRAM_FRACTION", PodAnnotation.VRAM_FRACTION));
 
     private PodMutation() {}
 
@@ -51,7 +51,7 @@ final class PodMutation {
             if (gpuContainers.contains(name)) {
                 giveGpu(
                         container,
-                        parts.isEmpty() ? PodMark::key : mark -> ContainerGpus.keyOf(mark, parts.indexOf(name)));
+                        parts.isEmpty() ? PodAnnotation::key : mark -> ContainerGpus.keyOf(mark, parts.indexOf(name)));
             } else {
                 hideGpus(container);
             }
@@ -136,7 +136,7 @@ final class PodMutation {
                 .toList();
     }
 
-    private static void giveGpu(ObjectNode container, Function<PodMark, String> annotation) {
+    private static void giveGpu(ObjectNode container, Function<PodAnnotation, String> annotation) {
         setEnv(
                 container,
                 Stream.concat(

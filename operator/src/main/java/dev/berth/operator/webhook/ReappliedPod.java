@@ -6,7 +6,7 @@ import dev.berth.adoption.ContainerGpus;
 import dev.berth.adoption.Containers;
 import dev.berth.adoption.GpuLimits;
 import dev.berth.adoption.NodePin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.operator.cache.MinDomains;
 import dev.berth.operator.cache.PreStopHook;
 import java.time.Duration;
@@ -50,9 +50,9 @@ final class ReappliedPod {
     private void keepNode() {
         JsonNode marks = storedPod.at("/metadata/annotations");
         ObjectNode unpinned = stored.deepCopy();
-        NodePin.remove(unpinned, marks.path(PodMark.ASSIGNED_NODE.key()).asText());
+        NodePin.remove(unpinned, marks.path(PodAnnotation.ASSIGNED_NODE.key()).asText());
         keepPins(unpinned);
-        if (marks.has(PodMark.ADOPTED.key())) {
+        if (marks.has(PodAnnotation.ADOPTED.key())) {
             spec.set("schedulerName", stored.get("schedulerName"));
             // Adoption has turned the author's nodeName into a pin of its own.
             if (NodePin.remove(unpinned, spec.path("nodeName").asText())) {

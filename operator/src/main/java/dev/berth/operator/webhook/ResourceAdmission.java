@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.ApplicationContainer;
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.GpuWorkload;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PowerPolicy;
 import dev.berth.operator.cache.PodNames;
 import dev.berth.operator.cache.PodTemplate;
@@ -49,7 +49,7 @@ public final class ResourceAdmission {
     Review.Answer arrival(Review review) {
         ObjectNode annotations = review.object()
                 .withObject("/metadata/annotations")
-                .put(PodMark.QUEUED_AT.key(), clock.instant().toString());
+                .put(PodAnnotation.QUEUED_AT.key(), clock.instant().toString());
         return new Review.Allow(Map.of("/metadata/annotations", annotations), List.of());
     }
 

@@ -2,7 +2,7 @@ package dev.berth.operator.webhook;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.NodePin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.operator.binding.Injection;
 import java.util.Arrays;
 import java.util.List;
@@ -12,7 +12,8 @@ import java.util.Set;
 /** Takes an earlier pod's grant and history off a copy of that pod, such as a restore from a backup creates. */
 final class RestoredPod {
     /** These describe the request, or are written again at every admission. */
-    private static final Set<PodMark> KEPT = Set.of(PodMark.ADOPTED, PodMark.CONTAINER_GPUS, PodMark.QUEUED_AT);
+    private static final Set<PodAnnotation> KEPT =
+            Set.of(PodAnnotation.ADOPTED, PodAnnotation.CONTAINER_GPUS, PodAnnotation.QUEUED_AT);
 
     private RestoredPod() {}
 
@@ -23,12 +24,12 @@ final class RestoredPod {
      */
     static List<String> reset(ObjectNode pod, boolean fromOperator) {
         ObjectNode annotations = pod.withObject("/metadata/annotations");
-        String node = annotations.path(PodMark.ASSIGNED_NODE.key()).asText();
+        String node = annotations.path(PodAnnotation.ASSIGNED_NODE.key()).asText();
         List<String> dropped = annotations
                 .propertyStream()
                 .map(Map.Entry::getKey)
                 .filter(key -> isDropped(key) || (!node.isEmpty() && key.startsWith(Injection.NRI_PREFIX)))
-                .filter(key -> !(fromOperator && key.equals(PodMark.SPEC_HASH.key())))
+                .filter(key -> !(fromOperator && key.equals(PodAnnotation.SPEC_HASH.key())))
                 .toList();
         annotations.remove(dropped);
         if (!node.isEmpty()) {
@@ -46,7 +47,7 @@ final class RestoredPod {
 
     /** A mark may have a suffix, for one container's part of the grant. */
     private static boolean isDropped(String key) {
-        return Arrays.stream(PodMark.values())
+        return Arrays.stream(PodAnnotation.values())
                 .anyMatch(mark -> !KEPT.contains(mark) && (key.equals(mark.key()) || key.startsWith(mark.key() + ".")));
     }
 }

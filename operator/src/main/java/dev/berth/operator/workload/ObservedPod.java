@@ -2,9 +2,9 @@ package dev.berth.operator.workload;
 
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
-import dev.berth.api.Pin;
 import dev.berth.api.PodRequests;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.GpuPod;
@@ -49,7 +49,7 @@ record ObservedPod(
 
     private void describeActive(GpuPod active, StatusBuilder status) {
         String name = active.ref().name();
-        String node = active.pin().map(Pin::node).orElse("");
+        String node = active.pin().map(GpuAssignment::node).orElse("");
         GpuPod.Health health = active.health();
         if (active.gated()) {
             waiting.ifPresent(wait -> queued(status, wait));

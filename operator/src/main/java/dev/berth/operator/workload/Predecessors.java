@@ -146,7 +146,7 @@ public final class Predecessors {
         }
         if (!agents.isUnresponsive(node)) {
             return Optional.of(new Hold(
-                    reason("The pod that it replaces, " + name + ", has not left its card."), false, Optional.empty()));
+                    reason("The pod that it replaces, " + name + ", has not left its GPU."), false, Optional.empty()));
         }
         // Whoever deletes a pod by force answers for its being gone. Other controllers do not wait for a dead node
         // either.

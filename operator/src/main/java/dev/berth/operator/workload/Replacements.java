@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
 import dev.berth.api.GpuWorkloadStatus;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRequests;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
@@ -267,9 +267,9 @@ public final class Replacements {
         Workload workload = workloadOf(pod);
         ObjectNode patch = PodWriter.patchFor(pod);
         patch.withObject("/metadata/annotations")
-                .put(PodMark.WORKLOAD_ID.key(), workload.key())
-                .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
-                .put(PodMark.REPLACES.key(), workload.predecessor().orElseThrow());
+                .put(PodAnnotation.WORKLOAD_ID.key(), workload.key())
+                .put(PodAnnotation.QUEUED_AT.key(), workload.queuedAt().toString())
+                .put(PodAnnotation.REPLACES.key(), workload.predecessor().orElseThrow());
         workload.predecessor()
                 .map(vacancies::get)
                 .ifPresent(vacancy -> JobAccounting.carryIndexFailures(pod, vacancy.indexFailures, patch));

@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.NearestGpu;
-import dev.berth.api.Pin;
 import dev.berth.api.RequestedCheckpoint;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.GpuPod;
@@ -128,8 +128,8 @@ final class StatusBuilder {
             priority = observed.priority();
             vram = amount(pod.request());
             specHash = pod.lineage().specHash().orElse(null);
-            node = pod.pin().map(Pin::node).orElse(null);
-            gpus = pod.pin().map(Pin::uuids).orElse(List.of());
+            node = pod.pin().map(GpuAssignment::node).orElse(null);
+            gpus = pod.pin().map(GpuAssignment::uuids).orElse(List.of());
             usedMiB = observed.answer()
                     .filter(_ -> !pod.ended())
                     .map(each -> each.gpus().stream()

@@ -9,7 +9,7 @@ import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadSpec;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.GpuPod;
@@ -96,8 +96,8 @@ final class WorkloadWriter {
     private CompletableFuture<Void> createPod(WorkloadRecord workload, PodTemplate template, String name) {
         ObjectNode pod = template.pod(workload.namespace(), workload.name(), name);
         pod.withObject("/metadata/annotations")
-                .put(PodMark.QUEUED_AT.key(), workload.queuedAt().toString())
-                .put(PodMark.SPEC_HASH.key(), workload.template().hash());
+                .put(PodAnnotation.QUEUED_AT.key(), workload.queuedAt().toString())
+                .put(PodAnnotation.SPEC_HASH.key(), workload.template().hash());
         pod.withArray("/metadata/ownerReferences")
                 .addPOJO(new GpuPod.Owner(API_VERSION, "GpuWorkload", workload.name(), workload.uid(), true, true));
         return context.pods()

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.api.Alarm;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuShare;
-import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,11 +22,11 @@ class InjectionTest {
     void aJobWhoseAllocatorReachesTheFractionDoesNotOverrun(long grantMiB, long outsideAllocatorMiB) {
         Map<String, String> annotations = Injection.of(Injection.Mode.CDI, Optional.empty(), Optional.empty())
                 .annotations(
-                        new Pin("grant", "node", List.of(new GpuShare("GPU-a", grantMiB))),
+                        new GpuAssignment("grant", "node", List.of(new GpuShare("GPU-a", grantMiB))),
                         List.of("main"),
                         ContainerGpus.NONE,
                         Map.of("GPU-a", TOTAL_MIB));
-        long capMiB = (long) (Double.parseDouble(annotations.get(PodMark.VRAM_FRACTION.key())) * TOTAL_MIB);
+        long capMiB = (long) (Double.parseDouble(annotations.get(PodAnnotation.VRAM_FRACTION.key())) * TOTAL_MIB);
 
         assertThat(capMiB).isPositive();
         assertThat(Alarm.isOverrun(capMiB + outsideAllocatorMiB, grantMiB)).isFalse();

@@ -123,7 +123,7 @@ class SchedulerTest {
 
         assertThat(waitOf("large"))
                 .isEqualTo(
-                        new Wait(WaitReason.NoCardFits, "Needs 20Gi on a GPU, but the largest card has 16Gi usable."));
+                        new Wait(WaitReason.NoCardFits, "Needs 20Gi on a GPU, but the largest GPU has 16Gi usable."));
         assertThat(waitOf("many").message()).contains("no node has more than 2");
         assertThat(waitOf("model").message()).contains("models are NVIDIA G16");
         assertThat(cluster.node("b", 80, 80, 80).step()).containsExactly("large", "many", "model");

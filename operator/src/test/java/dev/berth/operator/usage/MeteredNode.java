@@ -1,8 +1,8 @@
 package dev.berth.operator.usage;
 
-import dev.berth.api.CardEnergy;
 import dev.berth.api.EnergyAccount;
 import dev.berth.api.GpuCordons;
+import dev.berth.api.GpuEnergy;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuStatus;
@@ -99,7 +99,7 @@ final class MeteredNode {
                 "boot",
                 null,
                 List.of(GPU.withUsage(
-                        null, 0, Map.of(), new CardEnergy(joulesByNamespace.getOrDefault("", 0.0), 0, null, null))),
+                        null, 0, Map.of(), new GpuEnergy(joulesByNamespace.getOrDefault("", 0.0), 0, null, null))),
                 granted().stream()
                         .map(pod -> new GrantAnswer(
                                 pod.ref.uid(),

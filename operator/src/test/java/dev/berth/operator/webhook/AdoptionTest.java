@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.adoption.NodePin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.operator.binding.Injection;
 import dev.berth.request.RequestKey;
 import java.util.List;
@@ -41,7 +41,8 @@ class AdoptionTest {
         assertThat(webhook.adopt(pod)).isEmpty();
 
         assertThat(request(pod)).hasToString(request);
-        assertThat(pod.at("/metadata/annotations").has(PodMark.ADOPTED.key())).isTrue();
+        assertThat(pod.at("/metadata/annotations").has(PodAnnotation.ADOPTED.key()))
+                .isTrue();
         assertThat(pod.at("/spec/containers/0/resources").valueStream().flatMap(amounts -> amounts.valueStream()))
                 .isNotEmpty()
                 .allMatch(amount -> amount.asText().equals("0"));
@@ -204,7 +205,8 @@ class AdoptionTest {
         webhook.bind(pod);
 
         assertThat(seen(pod)).isEqualTo(expected);
-        assertThat(pod.at("/metadata/annotations").has(PodMark.ADOPTED.key())).isFalse();
+        assertThat(pod.at("/metadata/annotations").has(PodAnnotation.ADOPTED.key()))
+                .isFalse();
     }
 
     @ParameterizedTest

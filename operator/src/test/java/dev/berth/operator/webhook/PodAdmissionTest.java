@@ -6,10 +6,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.ContainerGpus;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Names;
-import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.operator.binding.Injection;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Files;
@@ -25,7 +25,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PodAdmissionTest {
-    private static final Pin PIN = new Pin("g", "n", List.of(new GpuShare("GPU-a", 4096), new GpuShare("GPU-b", 8192)));
+    private static final GpuAssignment PIN =
+            new GpuAssignment("g", "n", List.of(new GpuShare("GPU-a", 4096), new GpuShare("GPU-b", 8192)));
 
     @ParameterizedTest
     @CsvSource(
@@ -44,12 +45,12 @@ class PodAdmissionTest {
         assertThat(pod.at("/spec/runtimeClassName").asText()).isEqualTo(runtimeClass);
         assertThat(pod.at("/spec/containers/0/env/0/valueFrom/fieldRef/fieldPath")
                         .asText())
-                .contains(PodMark.VISIBLE_DEVICES.key());
+                .contains(PodAnnotation.VISIBLE_DEVICES.key());
         assertThat(pinned)
-                .containsEntry(PodMark.VISIBLE_DEVICES.key(), visible)
+                .containsEntry(PodAnnotation.VISIBLE_DEVICES.key(), visible)
                 .containsEntry("berth.dev/assigned-gpus", "GPU-a,GPU-b")
-                .containsEntry(PodMark.VRAM_MIB.key(), "4096")
-                .containsEntry(PodMark.VRAM_FRACTION.key(), "0.1875");
+                .containsEntry(PodAnnotation.VRAM_MIB.key(), "4096")
+                .containsEntry(PodAnnotation.VRAM_FRACTION.key(), "0.1875");
         assertThat(pinned.get("nvidia.cdi.k8s.io/container.main")).isEqualTo(annotation);
     }
 
@@ -76,7 +77,9 @@ class PodAdmissionTest {
         ObjectNode pod = pod("berth.dev/queued-at: '2001-01-01T00:00:00Z'");
         admit(Injection.Mode.ENV, user, pod);
 
-        assertThat(pod.at("/metadata/annotations").path(PodMark.QUEUED_AT.key()).asText())
+        assertThat(pod.at("/metadata/annotations")
+                        .path(PodAnnotation.QUEUED_AT.key())
+                        .asText())
                 .isEqualTo(age);
     }
 

@@ -8,9 +8,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.adoption.Containers;
 import dev.berth.adoption.NodePin;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuShare;
-import dev.berth.api.Pin;
 import dev.berth.operator.binding.Injection;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
@@ -91,7 +91,7 @@ final class Webhook {
     /** Changes an admitted pod as its binding does. Its GPUs are called g0, g1 and so on. */
     void bind(ObjectNode pod) {
         GpuRequest request = RequestParser.parse(request(pod), RequestKey::annotation);
-        Pin pin = new Pin(
+        GpuAssignment pin = new GpuAssignment(
                 "grant",
                 "small",
                 IntStream.range(0, request.gpus())

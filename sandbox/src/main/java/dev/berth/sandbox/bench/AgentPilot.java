@@ -2,16 +2,16 @@ package dev.berth.sandbox.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.agent.energy.EnergyMeter;
-import dev.berth.agent.gpu.CardRange;
-import dev.berth.agent.gpu.CardSample;
-import dev.berth.agent.phase.CardLook;
-import dev.berth.agent.phase.Look;
-import dev.berth.agent.phase.PodActivity;
-import dev.berth.agent.phase.Rate;
-import dev.berth.agent.phase.Seconds;
-import dev.berth.agent.power.Governor;
-import dev.berth.agent.power.Plan;
+import dev.berth.agent.gpu.SensorSample;
+import dev.berth.agent.gpu.SettingRange;
+import dev.berth.agent.power.energy.EnergyMeter;
+import dev.berth.agent.power.plan.PowerPlan;
+import dev.berth.agent.power.plan.PowerPlanner;
+import dev.berth.agent.telemetry.phase.CounterRate;
+import dev.berth.agent.telemetry.phase.GpuTelemetry;
+import dev.berth.agent.telemetry.phase.PodActivity;
+import dev.berth.agent.telemetry.phase.Seconds;
+import dev.berth.agent.telemetry.phase.TelemetrySample;
 import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicySpec;
 import java.time.Duration;
@@ -27,15 +27,15 @@ final class AgentPilot implements Trial.Pilot {
     private static final String CARD = "card";
     private static final String POD = "pod";
 
-    private final Governor governor = new Governor();
+    private final PowerPlanner governor = new PowerPlanner();
     private final EnergyMeter meter = new EnergyMeter(OptionalLong.empty());
-    private final Rate ioWait = new Rate();
+    private final CounterRate ioWait = new CounterRate();
     private final PowerPolicySpec policy;
     private final Duration pollInterval;
-    private final CardRange range;
+    private final SettingRange range;
     private double dueAt;
 
-    AgentPilot(PowerPolicySpec policy, CardRange range) {
+    AgentPilot(PowerPolicySpec policy, SettingRange range) {
         this.policy = policy;
         this.pollInterval = PolicyValues.of(policy).pollInterval();
         this.range = range;
@@ -45,7 +45,7 @@ final class AgentPilot implements Trial.Pilot {
     public double steer(Trial trial) {
         if (trial.now() >= dueAt) {
             Duration at = Seconds.toDuration(trial.now());
-            CardSample sample = trial.sample();
+            SensorSample sample = trial.sample();
             OptionalDouble micros = ioWait.next(at, OptionalLong.of(trial.ioWaitMicros()));
             PodActivity activity = new PodActivity(
                     OptionalDouble.empty(),
@@ -53,14 +53,15 @@ final class AgentPilot implements Trial.Pilot {
                     Optional.empty(),
                     Optional.of(trial.progress()),
                     OptionalDouble.empty());
-            Look look = new Look(
+            TelemetrySample look = new TelemetrySample(
                     at,
-                    List.of(new CardLook(CARD, range, sample, Map.of(POD, Set.of(1L)), false)),
+                    List.of(new GpuTelemetry(CARD, range, sample, Map.of(POD, Set.of(1L)), false)),
                     Map.of(POD, activity));
-            Plan plan = governor.next(
+            PowerPlan plan = governor.next(
                     look, Map.of(CARD, meter.next(at, sample.energyMillijoules(), sample.powerW())), policy);
-            trial.set(requireNonNull(plan.cards().get(CARD)).setting());
-            dueAt = trial.now() + plan.nextLook(pollInterval).toMillis() / 1000.0;
+            trial.set(requireNonNull(plan.gpus().get(CARD)).setting());
+            dueAt = trial.now()
+                    + PowerPlan.sampleInterval(plan.lowered(), pollInterval).toMillis() / 1000.0;
         }
         return dueAt;
     }

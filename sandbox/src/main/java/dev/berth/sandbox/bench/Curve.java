@@ -2,8 +2,8 @@ package dev.berth.sandbox.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berth.agent.gpu.CardRange;
-import dev.berth.agent.power.CardSetting;
+import dev.berth.agent.gpu.SettingRange;
+import dev.berth.agent.power.plan.PowerCeilings;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -26,30 +26,30 @@ final class Curve implements Physics {
     }
 
     @Override
-    public CardRange range() {
+    public SettingRange range() {
         return byClock
-                ? new CardRange(
+                ? new SettingRange(
                         OptionalInt.of(points.lastKey()), List.copyOf(points.keySet()), List.of(), Optional.empty())
-                : new CardRange(
+                : new SettingRange(
                         OptionalInt.empty(),
                         List.of(),
                         List.of(),
-                        Optional.of(new CardRange.Watts(points.firstKey(), points.lastKey())));
+                        Optional.of(new SettingRange.Watts(points.firstKey(), points.lastKey())));
     }
 
     @Override
-    public Pace computing(CardSetting setting) {
+    public Pace computing(PowerCeilings setting) {
         return at((byClock ? setting.graphicsMHz() : setting.powerLimitW()).orElse(points.lastKey()));
     }
 
-    /** The measurements have no figure for a card that waits, so it is charged in full. */
+    /** The measurements have no figure for a GPU that waits, so it is charged in full. */
     @Override
-    public double stalledW(CardSetting setting) {
+    public double stalledW(PowerCeilings setting) {
         return computing(setting).watts();
     }
 
     @Override
-    public double changingW(CardSetting setting) {
+    public double changingW(PowerCeilings setting) {
         return stalledW(setting);
     }
 

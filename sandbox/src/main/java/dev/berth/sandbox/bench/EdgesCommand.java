@@ -1,9 +1,9 @@
 package dev.berth.sandbox.bench;
 
-import dev.berth.agent.csv.CsvException;
-import dev.berth.agent.replay.GpuLimits;
-import dev.berth.agent.replay.Replay;
 import dev.berth.api.MlPhase;
+import dev.berth.replay.LogReplay;
+import dev.berth.replay.ModelLimits;
+import dev.berth.replay.csv.CsvException;
 import dev.berth.request.Text;
 import dev.berth.sandbox.SandboxException;
 import java.io.IOException;
@@ -56,23 +56,24 @@ final class EdgesCommand implements Callable<Integer> {
                 .map(line ->
                         Duration.of(Long.parseLong(line), ChronoUnit.MICROS).plusHours(offsetHours))
                 .collect(Collectors.toCollection(TreeSet::new));
-        GpuLimits card = GpuLimits.named(model)
+        ModelLimits card = ModelLimits.named(model)
                 .orElseThrow(() -> new SandboxException("--model " + Text.quote(model) + " is not known"));
         List<Change> changes = new ArrayList<>();
         try (InputStream bytes = Files.newInputStream(log)) {
-            new Replay(Optional.of(card), Optional.empty(), OptionalInt.empty()).play(bytes, new Replay.Listener() {
-                @Override
-                public void note(String line) {
-                    System.err.println(log + ": " + line);
-                }
+            new LogReplay(Optional.of(card), Optional.empty(), OptionalInt.empty())
+                    .play(bytes, new LogReplay.Listener() {
+                        @Override
+                        public void note(String line) {
+                            System.err.println(log + ": " + line);
+                        }
 
-                @Override
-                public void changed(int gpu, Duration at, MlPhase phase) {
-                    Duration edge = edges.floor(at);
-                    changes.add(new Change(
-                            phase, edge == null ? null : at.minus(edge).toMillis() / 1000.0));
-                }
-            });
+                        @Override
+                        public void changed(int gpu, Duration at, MlPhase phase) {
+                            Duration edge = edges.floor(at);
+                            changes.add(new Change(
+                                    phase, edge == null ? null : at.minus(edge).toMillis() / 1000.0));
+                        }
+                    });
         } catch (CsvException e) {
             throw new SandboxException(log + ": " + e.getMessage(), e);
         }

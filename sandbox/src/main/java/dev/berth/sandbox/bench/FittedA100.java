@@ -1,7 +1,7 @@
 package dev.berth.sandbox.bench;
 
-import dev.berth.agent.gpu.CardRange;
-import dev.berth.agent.power.CardSetting;
+import dev.berth.agent.gpu.SettingRange;
+import dev.berth.agent.power.plan.PowerCeilings;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -18,21 +18,21 @@ final class FittedA100 implements Physics {
     private static final double COMPUTE_DRAW = 0.897;
     private static final double COMPUTE_CLOCKED = 0.887;
     private static final double LOADING_DRAW = 0.10;
-    private static final CardRange RANGE = new CardRange(
+    private static final SettingRange RANGE = new SettingRange(
             OptionalInt.of(TOP_MHZ),
             IntStream.iterate(210, mhz -> mhz <= TOP_MHZ, mhz -> mhz + 15)
                     .boxed()
                     .toList(),
             List.of(),
-            Optional.of(new CardRange.Watts(100, DEFAULT_W)));
+            Optional.of(new SettingRange.Watts(100, DEFAULT_W)));
 
     @Override
-    public CardRange range() {
+    public SettingRange range() {
         return RANGE;
     }
 
     @Override
-    public Pace computing(CardSetting setting) {
+    public Pace computing(PowerCeilings setting) {
         int mhz = setting.graphicsMHz().orElse(TOP_MHZ);
         while (watts(COMPUTE_DRAW, mhz) > setting.powerLimitW().orElse(DEFAULT_W)) {
             mhz -= 15;
@@ -41,12 +41,12 @@ final class FittedA100 implements Physics {
     }
 
     @Override
-    public double stalledW(CardSetting setting) {
+    public double stalledW(PowerCeilings setting) {
         return watts(LOADING_DRAW, setting.graphicsMHz().orElse(TOP_MHZ));
     }
 
     @Override
-    public double changingW(CardSetting setting) {
+    public double changingW(PowerCeilings setting) {
         return stalledW(setting);
     }
 

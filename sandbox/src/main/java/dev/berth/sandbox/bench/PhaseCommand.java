@@ -1,7 +1,7 @@
 package dev.berth.sandbox.bench;
 
-import dev.berth.agent.power.CardSetting;
-import dev.berth.agent.power.Profiles;
+import dev.berth.agent.power.plan.PhaseProfiles;
+import dev.berth.agent.power.plan.PowerCeilings;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PowerPolicySpec;
 import picocli.CommandLine.Command;
@@ -37,16 +37,16 @@ final class PhaseCommand implements Runnable {
         Job stalls = new Job(0.5, 70, 15, NOISE, seed);
         return new Result(
                 figures(stalls, new AgentPilot(policy, CARD.range())),
-                figures(stalls, foresight(Profiles.card(policy, MlPhase.DataLoading, CARD.range()))),
+                figures(stalls, foresight(PhaseProfiles.gpu(policy, MlPhase.DataLoading, CARD.range()))),
                 figures(new Job(0.5, 1, 0, NOISE, seed), new AgentPilot(policy, CARD.range())),
                 figures(new Job(0.05, 1, 0.05, NOISE, seed), new AgentPilot(policy, CARD.range())));
     }
 
     /** Steps down as a stall begins, and up just in time for its end. */
-    private static Trial.Pilot foresight(CardSetting low) {
+    private static Trial.Pilot foresight(PowerCeilings low) {
         return trial -> {
             double wakeAt = trial.stalledUntil() - Trial.CHANGE_S;
-            trial.set(trial.now() < wakeAt ? low : CardSetting.AS_FOUND);
+            trial.set(trial.now() < wakeAt ? low : PowerCeilings.AS_FOUND);
             return trial.now() < wakeAt ? wakeAt : Double.POSITIVE_INFINITY;
         };
     }

@@ -1,19 +1,19 @@
 package dev.berth.sandbox.bench;
 
-import dev.berth.agent.gpu.CardRange;
-import dev.berth.agent.power.CardSetting;
+import dev.berth.agent.gpu.SettingRange;
+import dev.berth.agent.power.plan.PowerCeilings;
 
-/** How a card answers a setting. */
+/** How a GPU answers a setting. */
 interface Physics {
-    /** {@code speed} is 1 on the card as found. */
+    /** {@code speed} is 1 on the GPU as found. */
     record Pace(double speed, double watts) {}
 
-    CardRange range();
+    SettingRange range();
 
-    Pace computing(CardSetting setting);
+    Pace computing(PowerCeilings setting);
 
-    double stalledW(CardSetting setting);
+    double stalledW(PowerCeilings setting);
 
-    /** The power of a busy job's card while a change holds its work up. */
-    double changingW(CardSetting setting);
+    /** The power of a busy job's GPU while a change holds its work up. */
+    double changingW(PowerCeilings setting);
 }

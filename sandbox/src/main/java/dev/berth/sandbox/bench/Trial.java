@@ -1,15 +1,15 @@
 package dev.berth.sandbox.bench;
 
-import dev.berth.agent.gpu.CardSample;
-import dev.berth.agent.phase.PodActivity;
-import dev.berth.agent.phase.Seconds;
-import dev.berth.agent.power.CardSetting;
+import dev.berth.agent.gpu.SensorSample;
+import dev.berth.agent.power.plan.PowerCeilings;
+import dev.berth.agent.telemetry.phase.PodActivity;
+import dev.berth.agent.telemetry.phase.Seconds;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 
-/** Runs a job on a card whose sensors lag, and on which each change of setting holds up all work for 200 ms. */
+/** Runs a job on a GPU whose sensors lag, and on which each change of setting holds up all work for 200 ms. */
 final class Trial {
     static final double CHANGE_S = 0.2;
 
@@ -31,7 +31,7 @@ final class Trial {
         }
     }
 
-    /** Whoever sets the card. It is asked at the time that it last named, and whenever a stall begins. */
+    /** Whoever sets the GPU. It is asked at the time that it last named, and whenever a stall begins. */
     interface Pilot {
         /** Returns when to be asked again. */
         double steer(Trial trial);
@@ -42,7 +42,7 @@ final class Trial {
     private final double[] steps;
     private final Lagging utilization = new Lagging(UTILIZATION_TICK_S);
     private final Lagging power = new Lagging(POWER_TICK_S);
-    private CardSetting setting = CardSetting.AS_FOUND;
+    private PowerCeilings setting = PowerCeilings.AS_FOUND;
     private Physics.Pace pace;
     private double now;
     private double joules;
@@ -76,7 +76,7 @@ final class Trial {
         return new Outcome(now, joules, changes);
     }
 
-    void set(CardSetting wanted) {
+    void set(PowerCeilings wanted) {
         if (!wanted.equals(setting)) {
             setting = wanted;
             pace = physics.computing(setting);
@@ -94,8 +94,8 @@ final class Trial {
         return stalledUntil;
     }
 
-    CardSample sample() {
-        return new CardSample(
+    SensorSample sample() {
+        return new SensorSample(
                 OptionalInt.of((int) Math.round(100 * utilization.shown)),
                 Optional.empty(),
                 OptionalDouble.of(power.shown),
@@ -103,7 +103,7 @@ final class Trial {
                         ? setting.graphicsMHz()
                         : physics.range().topMHz(),
                 OptionalLong.of(Math.round(joules * 1000)),
-                CardSample.Links.NONE);
+                SensorSample.Links.NONE);
     }
 
     long ioWaitMicros() {

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 /**
  * The life of one process, as {@code berth-sim --record} wrote it.
  *
- * @param name of its task, or of the foreign process
+ * @param name of its task, or of the unmanaged process
  * @param lines the first is {@code start STEP POD GRANT_MIB GPUS}
  */
 record Run(String name, long pid, List<Line> lines) {
@@ -67,7 +67,7 @@ record Run(String name, long pid, List<Line> lines) {
         return lines.getFirst().fields().get(1);
     }
 
-    /** What its container was told that it has on that card. */
+    /** What its container was told that it has on that GPU. */
     long grantMiB(String uuid) {
         Line start = lines.getFirst();
         return start.fields().get(3).contains(uuid) && !start.fields().get(2).equals("-") ? start.number(2) : 0;

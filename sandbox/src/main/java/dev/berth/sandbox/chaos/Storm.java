@@ -76,7 +76,7 @@ final class Storm {
         }
     }
 
-    /** Lowers a card for any work, so that there is nearly always a clock to give back. */
+    /** Lowers a GPU for any work, so that there is nearly always a clock to give back. */
     private static String policy(String unmanagedProcesses) {
         return """
         apiVersion: berth.dev/v1

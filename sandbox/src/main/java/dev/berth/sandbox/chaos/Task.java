@@ -6,8 +6,8 @@ import java.util.Optional;
 /**
  * A piece of work: what it asks for, and how its program behaves.
  *
- * @param vramMiB on each card; empty asks for whole cards
- * @param holdsMiB what the program allocates on each card, which is never more than it asks for
+ * @param vramMiB on each GPU; empty asks for whole GPUs
+ * @param holdsMiB what the program allocates on each GPU, which is never more than it asks for
  * @param podFailurePolicy whether its Job has one, which changes how Berth keeps the Job from counting an exit
  */
 record Task(

@@ -7,7 +7,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.Random;
 
-/** Draws the work for nodes of two T4s: enough at first to fill the cards, and then about as much as they get through. */
+/** Draws the work for nodes of two T4s: enough at first to fill the GPUs, and then about as much as they get through. */
 final class TaskMix {
     static final int GPUS_PER_NODE = 2;
     static final String TOO_BIG = "too-big";
@@ -57,7 +57,7 @@ final class TaskMix {
                 vramMiB,
                 // Some leave part of their grant unused, which must not look free.
                 vramMiB.map(mib -> random.nextBoolean() ? mib : mib / 2).orElse(WHOLE_CARD_HOLDS_MIB),
-                // Urgent work is short, and finds the cards full of work that is not.
+                // Urgent work is short, and finds the GPUs full of work that is not.
                 (priority == 0 ? random.nextInt(longestMs / 2, longestMs) : random.nextInt(1000, 4000)) / Task.STEP_MS,
                 manner(random, kind),
                 random.nextBoolean(),

@@ -1,4 +1,4 @@
-/** Runs work while parts of the cluster fail, and judges from the cards and the jobs' own records. */
+/** Runs work while parts of the cluster fail, and judges from the GPUs and the jobs' own records. */
 @NullMarked
 package dev.berth.sandbox.chaos;
 

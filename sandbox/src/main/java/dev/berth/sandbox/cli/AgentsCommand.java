@@ -1,7 +1,7 @@
 package dev.berth.sandbox.cli;
 
-import dev.berth.agent.Agent;
-import dev.berth.agent.AgentSettings;
+import dev.berth.agent.app.Agent;
+import dev.berth.agent.app.AgentSettings;
 import dev.berth.sandbox.cluster.BerthParts;
 import dev.berth.sandbox.cluster.Kubeconfig;
 import dev.berth.sandbox.hardware.InMemoryGpus;

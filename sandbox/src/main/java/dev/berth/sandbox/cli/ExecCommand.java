@@ -16,7 +16,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "exec", description = "Run a command on a card, outside any pod, in the foreground.")
+@Command(name = "exec", description = "Run a command on a GPU, outside any pod, in the foreground.")
 public final class ExecCommand implements Runnable {
     @Mixin
     DirOption where;
@@ -24,7 +24,7 @@ public final class ExecCommand implements Runnable {
     @Option(names = "--node", paramLabel = "N", description = "The node (default: ${DEFAULT-VALUE}).")
     String node = "node-0";
 
-    @Option(names = "--gpu", paramLabel = "I", description = "The card's index (default: ${DEFAULT-VALUE}).")
+    @Option(names = "--gpu", paramLabel = "I", description = "The GPU's index (default: ${DEFAULT-VALUE}).")
     int gpu;
 
     @Parameters(paramLabel = "COMMAND", arity = "1..*", description = "Such as: -- berth-sim --vram 4Gi")

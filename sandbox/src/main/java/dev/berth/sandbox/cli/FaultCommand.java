@@ -22,7 +22,7 @@ public final class FaultCommand implements Runnable {
     @Nullable
     String node;
 
-    @Option(names = "--gpu", paramLabel = "I", description = "The card's index (default: all).")
+    @Option(names = "--gpu", paramLabel = "I", description = "The GPU's index (default: all).")
     @Nullable
     Integer gpu;
 

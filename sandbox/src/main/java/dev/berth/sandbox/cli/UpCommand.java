@@ -27,7 +27,7 @@ public final class UpCommand implements Callable<Integer> {
     @Option(names = "--nodes", paramLabel = "N", description = "How many nodes (default: ${DEFAULT-VALUE}).")
     int nodes = 1;
 
-    @Option(names = "--gpus", paramLabel = "N", description = "Cards on each node (default: ${DEFAULT-VALUE}).")
+    @Option(names = "--gpus", paramLabel = "N", description = "GPUs on each node (default: ${DEFAULT-VALUE}).")
     int gpus = 1;
 
     @Option(

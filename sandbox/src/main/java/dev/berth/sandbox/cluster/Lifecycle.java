@@ -48,7 +48,7 @@ public final class Lifecycle {
         return dir.isSandbox() && Daemon.all(dir).stream().anyMatch(Daemon::isRunning);
     }
 
-    /** Ends every process. Logs, volumes and the cards' counters stay until the next {@code up}. */
+    /** Ends every process. Logs, volumes and the GPUs' counters stay until the next {@code up}. */
     public static void down(SandboxDir dir) {
         List<ProcessTree> daemons = Daemon.all(dir).stream()
                 .flatMap(daemon -> daemon.process().stream())

@@ -50,7 +50,7 @@ public record Footprint(
             tenants.setMode("Phase");
             Spell phase = said("mode Phase", observer.watch(shortSeconds));
             tenants.stallOneCard();
-            return of(steady, churn, again, phase, said("a card lowered", observer.watch(shortSeconds)));
+            return of(steady, churn, again, phase, said("a GPU lowered", observer.watch(shortSeconds)));
         }
     }
 

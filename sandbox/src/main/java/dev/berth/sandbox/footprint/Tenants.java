@@ -52,12 +52,12 @@ final class Tenants {
         start("vram: 3Gi", "3Gi", "GpuCompute");
     }
 
-    /** Starts again with smaller jobs, and one that waits for data on a card of its own, until that card is lowered. */
+    /** Starts again with smaller jobs, and one that waits for data on a GPU of its own, until that GPU is lowered. */
     void stallOneCard() {
         while (!oldestFirst.isEmpty()) {
             deleteOldest();
         }
-        await("the cards to empty", cards -> processes(cards) == 0);
+        await("the GPUs to empty", cards -> processes(cards) == 0);
         start("gpus: 1", "2Gi", "DataLoading");
         await("the first job to start", cards -> processes(cards) == 1);
         while (oldestFirst.size() < PODS) {
@@ -65,7 +65,7 @@ final class Tenants {
         }
         awaitAllOnCards();
         await(
-                "a card to be lowered",
+                "a GPU to be lowered",
                 cards -> cards.stream().map(Card::clockCeilingMHz).distinct().count() > 1);
     }
 

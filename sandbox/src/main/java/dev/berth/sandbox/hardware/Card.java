@@ -2,7 +2,7 @@ package dev.berth.sandbox.hardware;
 
 import java.util.List;
 
-/** The truth about one simulated card. */
+/** The truth about one simulated GPU. */
 public record Card(
         String node,
         int index,
@@ -23,6 +23,6 @@ public record Card(
         double powerW,
         int utilizationPercent,
         List<Holder> processes) {
-    /** A process that holds memory on the card. */
+    /** A process that holds memory on the GPU. */
     public record Holder(long pid, long usedMiB) {}
 }

@@ -1,10 +1,10 @@
 package dev.berth.sandbox.hardware;
 
-import dev.berth.agent.gpu.CardReading;
 import dev.berth.agent.gpu.DriverReading;
-import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.GpuDriver;
-import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.agent.gpu.GpuReading;
+import dev.berth.agent.gpu.ProcessInfo;
+import dev.berth.agent.gpu.QuickSample;
 import dev.berth.sandbox.home.NodeDir;
 import java.util.Collections;
 import java.util.List;
@@ -13,13 +13,13 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Function;
 
-/** A node's cards for an agent that shares its JVM, where the NVML library can serve only one node. */
+/** A node's GPUs for an agent that shares its JVM, where the NVML library can serve only one node. */
 public final class InMemoryGpus implements GpuDriver {
     private final Simctl simctl;
     private final NodeDir node;
     private final DriverReading idle;
 
-    /** The cards give the figures; what runs on them at this moment doesn't matter. */
+    /** The GPUs give the figures; what runs on them at this moment doesn't matter. */
     public InMemoryGpus(Simctl simctl, NodeDir node, List<Card> cards) {
         this.simctl = simctl;
         this.node = node;
@@ -33,9 +33,10 @@ public final class InMemoryGpus implements GpuDriver {
     }
 
     @Override
-    public List<Glance> glance() {
+    public List<QuickSample> quickSample() {
         return new KernelFiles(node).pids().isEmpty()
-                ? Collections.nCopies(idle.cards().size(), new Glance(0, OptionalInt.empty(), OptionalDouble.empty()))
+                ? Collections.nCopies(
+                        idle.gpus().size(), new QuickSample(0, OptionalInt.empty(), OptionalDouble.empty()))
                 : List.of();
     }
 
@@ -45,12 +46,13 @@ public final class InMemoryGpus implements GpuDriver {
                 cards.stream().map(card -> measured(card, holders.apply(card))).toList());
     }
 
-    private static CardReading measured(Card card, List<Card.Holder> holders) {
-        List<GpuProcess> processes = holders.stream()
-                .map(holder -> new GpuProcess(holder.pid(), GpuProcess.Kind.Compute, OptionalLong.of(holder.usedMiB())))
+    private static GpuReading measured(Card card, List<Card.Holder> holders) {
+        List<ProcessInfo> processes = holders.stream()
+                .map(holder ->
+                        new ProcessInfo(holder.pid(), ProcessInfo.Kind.Compute, OptionalLong.of(holder.usedMiB())))
                 .toList();
         long usedMiB = holders.stream().mapToLong(Card.Holder::usedMiB).sum();
-        return new CardReading.Measured(
+        return new GpuReading.Measured(
                 card.index(), card.uuid(), card.model(), card.totalMiB(), card.reservedMiB(), usedMiB, processes);
     }
 }

@@ -38,7 +38,7 @@ public record KernelFiles(NodeDir node) {
         return Disk.read(node.proc().resolve("sys/kernel/random/boot_id")).strip();
     }
 
-    /** Two sockets, with the first half of the cards on the first. */
+    /** Two sockets, with the first half of the GPUs on the first. */
     public void layTopology(List<Card> cards) {
         put("devices/system/cpu/online", "0-" + (CPUS - 1));
         put("devices/system/node/online", "0-" + (NUMA_NODES - 1));
@@ -60,7 +60,7 @@ public record KernelFiles(NodeDir node) {
         }
     }
 
-    /** Shows a process in a cgroup. One that goes onto a card does this for itself first, with the same result. */
+    /** Shows a process in a cgroup. One that goes onto a GPU does this for itself first, with the same result. */
     public void layProcess(long pid, String cgroup) {
         Path entry = node.proc().resolve(String.valueOf(pid));
         for (String name : List.of("stat", "status", "comm", "cmdline")) {

@@ -1,4 +1,4 @@
-/** A node's simulated cards, and the files that its kernel would show. */
+/** A node's simulated GPUs, and the files that its kernel would show. */
 @NullMarked
 package dev.berth.sandbox.hardware;
 

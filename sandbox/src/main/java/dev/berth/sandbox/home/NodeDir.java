@@ -43,7 +43,7 @@ public record NodeDir(String name, Path root) {
         return kubelet().resolve("pods").resolve(uid);
     }
 
-    /** What a process needs in order to reach this node's cards, and to be seen in the given cgroup. */
+    /** What a process needs in order to reach this node's GPUs, and to be seen in the given cgroup. */
     public Map<String, String> driverVariables(String cgroup) {
         return Map.of(
                 "BERTH_SIM_NODE",

@@ -27,7 +27,7 @@ final class Replay {
     /**
      * The outcome.
      *
-     * @param gpuHours for which a card held at least one pod
+     * @param gpuHours for which a GPU held at least one pod
      * @param neverFit pods that no node could hold
      */
     record Result(Waits latencySensitive, Waits others, int preemptions, long gpuHours, int neverFit) {}

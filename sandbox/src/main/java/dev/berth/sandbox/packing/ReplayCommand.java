@@ -12,7 +12,7 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "replay",
-        description = "Play a trace in time on a small cluster, with shared cards and with whole ones.")
+        description = "Play a trace in time on a small cluster, with shared GPUs and with whole ones.")
 public final class ReplayCommand implements Runnable {
     record Result(int gpus, Replay.Result shared, Replay.Result wholeCards) {}
 

@@ -1,9 +1,9 @@
 package dev.berth.sandbox.packing;
 
-import dev.berth.agent.csv.CsvException;
-import dev.berth.agent.csv.CsvReader;
-import dev.berth.agent.csv.CsvRow;
-import dev.berth.agent.csv.Header;
+import dev.berth.replay.csv.CsvException;
+import dev.berth.replay.csv.CsvHeader;
+import dev.berth.replay.csv.CsvReader;
+import dev.berth.replay.csv.CsvRow;
 import dev.berth.sandbox.SandboxException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -19,7 +19,7 @@ import java.util.stream.Collectors;
 
 /** The rows of a CSV file with a header. A message names the file, the line and the column. */
 public final class Rows {
-    public record Row(Path file, Header header, CsvRow cells) {
+    public record Row(Path file, CsvHeader header, CsvRow cells) {
         public String text(String column) {
             return naming(file, () -> cells.text(column));
         }

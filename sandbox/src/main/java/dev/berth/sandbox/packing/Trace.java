@@ -23,13 +23,13 @@ import java.util.stream.IntStream;
 
 /** Reads Alibaba's 2023 GPU cluster trace, or another in its columns. */
 final class Trace {
-    /** The trace gives shares of a card, so every card is given the same size. */
+    /** The trace gives shares of a GPU, so every GPU is given the same size. */
     static final long CARD_MIB = 16_000;
 
     private static final long LARGEST = 999_999_999;
     private static final long LATEST = 99_999_999_999L;
 
-    /** A pod. One that needs no GPU asks for no cards. */
+    /** A pod. One that needs no GPU asks for no GPUs. */
     record Task(GpuRequirement demand, Resources requests) {
         double cards() {
             return (double) demand.gpus() * demand.vram().on(CARD_MIB) / CARD_MIB;

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** One card with 1000 MiB usable, a kubelet with the PID 7, and tasks of two steps, which are reported complete when they have made both. */
+/** One GPU with 1000 MiB usable, a kubelet with the PID 7, and tasks of two steps, which are reported complete when they have made both. */
 class JudgeTest {
     private final List<Task> tasks = new ArrayList<>();
     private final List<Run> runs = new ArrayList<>();

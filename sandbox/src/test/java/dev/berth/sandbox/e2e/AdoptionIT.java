@@ -2,7 +2,7 @@ package dev.berth.sandbox.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.WorkloadState;
 import dev.berth.sandbox.process.Outcome;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -152,9 +152,9 @@ class AdoptionIT {
                     () -> assertThat(team.pod("pair").getStatus().getPhase()).isEqualTo("Running"));
             assertThat(team.pod("pair").getMetadata().getAnnotations())
                     .containsEntry("berth.dev/granted-mib.1", "3000")
-                    .extractingByKey(PodMark.GRANT_ID.key())
+                    .extractingByKey(PodAnnotation.GRANT_ID.key())
                     .isNotNull()
-                    .isNotEqualTo(backup.getMetadata().getAnnotations().get(PodMark.GRANT_ID.key()));
+                    .isNotEqualTo(backup.getMetadata().getAnnotations().get(PodAnnotation.GRANT_ID.key()));
         }
     }
 

@@ -3,7 +3,7 @@ package dev.berth.sandbox.e2e;
 import static dev.berth.api.GpuNodeStatus.CPU_SCHEDULER;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.cpu.PodCgroups;
+import dev.berth.agent.host.PodCgroups;
 import dev.berth.api.Conditions;
 import java.io.IOException;
 import java.nio.file.Files;

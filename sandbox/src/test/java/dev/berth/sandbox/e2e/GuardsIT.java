@@ -22,7 +22,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Full cards, strangers and faults, where one node of the shared sandbox is enough. */
+/** Full GPUs, unmanaged processes and faults, where one node of the shared sandbox is enough. */
 @Execution(ExecutionMode.CONCURRENT)
 class GuardsIT {
     @Test

@@ -3,8 +3,8 @@ package dev.berth.sandbox.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.berth.api.CardEnergy;
 import dev.berth.api.EnergyAccount;
+import dev.berth.api.GpuEnergy;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PowerPolicy;
@@ -91,7 +91,7 @@ class PowerIT {
             team.sandbox().apply(policy(team, "Observe")).orThrow();
             team.eventually(() -> assertThat(gpu(team).energy())
                     .isNotNull()
-                    .extracting(CardEnergy::counterMillijoules)
+                    .extracting(GpuEnergy::counterMillijoules)
                     .isNotNull());
             GpuStatus before = gpu(team);
             List<String> apps = List.of("a", "b", "c");

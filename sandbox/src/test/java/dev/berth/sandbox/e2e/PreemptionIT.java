@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRequests;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -117,7 +117,7 @@ class PreemptionIT {
 
                 assertThat(team.status("high").node()).isNotEqualTo(leaky);
                 assertThat(team.await("lowest", "WaitingForPredecessor").message())
-                        .contains("has not left its card");
+                        .contains("has not left its GPU");
                 GpuNode node = team.sandbox()
                         .client()
                         .resources(GpuNode.class)
@@ -208,12 +208,17 @@ class PreemptionIT {
             String request = "{\"id\":\"1\",\"cause\":\"Later\",\"detail\":\"\",\"deadline\":%d,\"later\":true}"
                     .formatted(Instant.now().plusSeconds(60).toEpochMilli());
 
-            team.kubectl("annotate", "pod", pod, "--field-manager=berth", PodMark.DISPLACEMENT.key() + "=" + request)
+            team.kubectl(
+                            "annotate",
+                            "pod",
+                            pod,
+                            "--field-manager=berth",
+                            PodAnnotation.DISPLACEMENT.key() + "=" + request)
                     .orThrow();
 
             team.start(Work.of("other", "4Gi", 1));
             team.eventually(() -> assertThat(team.pod(pod).getMetadata().getAnnotations())
-                    .doesNotContainKeys(PodMark.DISPLACEMENT.key(), PodMark.PENDING_CHECKPOINT.key()));
+                    .doesNotContainKeys(PodAnnotation.DISPLACEMENT.key(), PodAnnotation.PENDING_CHECKPOINT.key()));
             assertThat(team.await("work", Running).podName()).isEqualTo(pod);
         }
     }

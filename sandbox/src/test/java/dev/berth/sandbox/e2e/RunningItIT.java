@@ -2,7 +2,7 @@ package dev.berth.sandbox.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.cpu.PodCgroups;
+import dev.berth.agent.host.PodCgroups;
 import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.process.Daemon;
 import dev.berth.sandbox.process.Outcome;

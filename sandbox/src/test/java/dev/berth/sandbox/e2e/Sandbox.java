@@ -80,7 +80,7 @@ public final class Sandbox implements AutoCloseable {
         return Files.exists(log) ? Disk.read(log) : "";
     }
 
-    /** Every card, by node and index. */
+    /** Every GPU, by node and index. */
     public List<Card> smi() {
         return new Simctl(install).smi(dir.nodes());
     }
@@ -99,7 +99,7 @@ public final class Sandbox implements AutoCloseable {
         runHere(new FaultCommand(), fault);
     }
 
-    /** Starts a stranger on a card. The result is the command's own process, which {@link #close} also ends. */
+    /** Starts an unmanaged process on a GPU. The result is the command's own process, which {@link #close} also ends. */
     public Process exec(String node, int gpu, String... command) {
         try {
             return new ProcessBuilder(commandLine(

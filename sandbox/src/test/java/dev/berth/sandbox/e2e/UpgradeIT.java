@@ -14,7 +14,7 @@ import dev.berth.api.GpuStatus;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRequests;
 import dev.berth.api.PowerPolicy;
 import dev.berth.usage.UsageKey;
@@ -224,7 +224,7 @@ class UpgradeIT {
     }
 
     private static Instant age(Pod pod) {
-        return Instant.parse(pod.getMetadata().getAnnotations().get(PodMark.QUEUED_AT.key()));
+        return Instant.parse(pod.getMetadata().getAnnotations().get(PodAnnotation.QUEUED_AT.key()));
     }
 
     private static double joules(List<EnergyAccount> accounts) {

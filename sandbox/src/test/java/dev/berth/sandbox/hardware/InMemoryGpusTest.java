@@ -3,8 +3,8 @@ package dev.berth.sandbox.hardware;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.berth.agent.gpu.CardReading;
-import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.agent.gpu.GpuReading;
+import dev.berth.agent.gpu.ProcessInfo;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import java.io.IOException;
@@ -28,8 +28,8 @@ class InMemoryGpusTest {
         simctl.create(node, "l40s", 1);
         new KernelFiles(node).boot();
         InMemoryGpus gpus = new InMemoryGpus(simctl, node, simctl.smi(List.of(node)));
-        Supplier<CardReading.Measured> card =
-                () -> (CardReading.Measured) gpus.read().cards().getFirst();
+        Supplier<GpuReading.Measured> card =
+                () -> (GpuReading.Measured) gpus.read().gpus().getFirst();
 
         ProcessBuilder builder =
                 new ProcessBuilder(install.simBin().resolve("berth-sim").toString(), "--vram=2Gi");
@@ -38,7 +38,7 @@ class InMemoryGpusTest {
         Process job = builder.start();
         try {
             await().until(() -> card.get().usedMiB() == 2048);
-            assertThat(card.get().processes()).extracting(GpuProcess::pid).containsExactly(job.pid());
+            assertThat(card.get().processes()).extracting(ProcessInfo::pid).containsExactly(job.pid());
         } finally {
             job.destroyForcibly().onExit().join();
         }

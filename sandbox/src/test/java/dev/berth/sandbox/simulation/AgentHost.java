@@ -1,16 +1,16 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.agent.checkpoint.FileStamp;
-import dev.berth.agent.checkpoint.PodFiles;
-import dev.berth.agent.gpu.CardReading;
 import dev.berth.agent.gpu.DriverReading;
-import dev.berth.agent.gpu.Glance;
 import dev.berth.agent.gpu.GpuDriver;
-import dev.berth.agent.gpu.GpuProcess;
-import dev.berth.agent.process.HostProcesses;
-import dev.berth.agent.process.PodCgroup;
-import dev.berth.agent.process.ProcessId;
-import dev.berth.agent.process.ProcessStat;
+import dev.berth.agent.gpu.GpuReading;
+import dev.berth.agent.gpu.ProcessInfo;
+import dev.berth.agent.gpu.QuickSample;
+import dev.berth.agent.host.FileStamp;
+import dev.berth.agent.host.HostProcesses;
+import dev.berth.agent.host.PodCgroup;
+import dev.berth.agent.host.PodFiles;
+import dev.berth.agent.host.ProcessId;
+import dev.berth.agent.host.ProcessStat;
 import dev.berth.request.CheckpointSignal;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,28 +42,28 @@ final class AgentHost implements GpuDriver, HostProcesses, PodFiles {
     }
 
     @Override
-    public List<Glance> glance() {
+    public List<QuickSample> quickSample() {
         return machine.gpus.stream()
-                .map(gpu -> new Glance(usedMiB(gpu), OptionalInt.empty(), OptionalDouble.empty()))
+                .map(gpu -> new QuickSample(usedMiB(gpu), OptionalInt.empty(), OptionalDouble.empty()))
                 .toList();
     }
 
-    private CardReading measure(int index) {
+    private GpuReading measure(int index) {
         String gpu = machine.gpus.get(index);
-        List<GpuProcess> processes = new ArrayList<>();
+        List<ProcessInfo> processes = new ArrayList<>();
         machine.programsOn(gpu).forEach(program -> processes.add(process(program.pid, program.usedMiB)));
         if (machine.unmanagedMiB.containsKey(gpu)) {
             processes.add(process(index + 1, machine.unmanagedMiB.get(gpu)));
         }
-        return new CardReading.Measured(index, gpu, "Tesla T4", Machine.GPU_MIB, 0, usedMiB(gpu), processes);
+        return new GpuReading.Measured(index, gpu, "Tesla T4", Machine.GPU_MIB, 0, usedMiB(gpu), processes);
     }
 
     private long usedMiB(String gpu) {
         return Machine.GPU_MIB - machine.freeMiB(gpu);
     }
 
-    private static GpuProcess process(long pid, long usedMiB) {
-        return new GpuProcess(pid, GpuProcess.Kind.Compute, OptionalLong.of(usedMiB));
+    private static ProcessInfo process(long pid, long usedMiB) {
+        return new ProcessInfo(pid, ProcessInfo.Kind.Compute, OptionalLong.of(usedMiB));
     }
 
     /** The PIDs from 1 to the number of GPUs are those of the unmanaged processes. */

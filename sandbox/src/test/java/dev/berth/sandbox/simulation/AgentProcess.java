@@ -3,11 +3,11 @@ package dev.berth.sandbox.simulation;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.agent.AgentEvent;
-import dev.berth.agent.Reconciler;
-import dev.berth.agent.cluster.Cluster;
-import dev.berth.agent.cluster.PodStore;
-import dev.berth.agent.cluster.StoredNode;
+import dev.berth.agent.app.NodeSync;
+import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.kube.NodeClient;
+import dev.berth.agent.kube.PodStore;
+import dev.berth.agent.kube.StoredGpuNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.PodRef;
@@ -56,20 +56,20 @@ final class AgentProcess extends BerthProcess {
         return Optional.of(world.time.instant().plus(run.pass()));
     }
 
-    private final class Run implements Cluster, AgentEvent.Sink {
+    private final class Run implements NodeClient, AgentEvent.Sink {
         private final Connection connection;
         private final long startedAt = world.time.now();
         private final PodStore pods = new PodStore(machine.name, this::changed);
-        private final Reconciler reconciler;
-        private StoredNode node;
+        private final NodeSync sync;
+        private StoredGpuNode node;
         private boolean news = true;
         private long nextHeartbeat;
 
         Run(Connection connection) {
             this.connection = connection;
             AgentHost host = new AgentHost(world, machine, connection);
-            reconciler = Reconciler.create(
-                    new Reconciler.Host("boot" + machine.boots, host, host, host),
+            sync = NodeSync.create(
+                    new NodeSync.Host("boot" + machine.boots, host, host, host),
                     this,
                     this,
                     world.time,
@@ -78,9 +78,9 @@ final class AgentProcess extends BerthProcess {
 
         Duration pass() {
             Duration uptime = Duration.ofMillis(world.time.now() - startedAt);
-            Optional<Duration> glanced = news ? Optional.empty() : reconciler.glance(uptime);
+            boolean changed = news;
             news = false;
-            Duration wait = glanced.orElseGet(() -> reconciler.pass(view().orElseThrow(), uptime));
+            Duration wait = sync.poll(view().orElseThrow(), changed, uptime);
             if (world.time.now() >= nextHeartbeat) {
                 nextHeartbeat = world.time.now() + HEARTBEAT;
                 renewLease();
@@ -123,7 +123,7 @@ final class AgentProcess extends BerthProcess {
             if (removed) {
                 node = null;
             } else if (node == null || !node.uid().equals(object.uid())) {
-                node = StoredNode.of((GpuNode) object.typed());
+                node = StoredGpuNode.of((GpuNode) object.typed());
                 changed();
             } else {
                 if (object.metadata().path("generation").asLong() > node.generation()) {
@@ -138,7 +138,7 @@ final class AgentProcess extends BerthProcess {
             if (node != null
                     && node.uid().equals(object.uid())
                     && Long.parseLong(object.version()) > Long.parseLong(node.resourceVersion())) {
-                node = StoredNode.of((GpuNode) object.typed());
+                node = StoredGpuNode.of((GpuNode) object.typed());
             }
         }
 
@@ -148,7 +148,7 @@ final class AgentProcess extends BerthProcess {
         }
 
         @Override
-        public CompletableFuture<Outcome> write(StoredNode over, GpuNodeStatus status) {
+        public CompletableFuture<Outcome> write(StoredGpuNode over, GpuNodeStatus status) {
             CompletableFuture<Outcome> outcome = new CompletableFuture<>();
             Consumer<Outcome> finish = result -> {
                 outcome.complete(result);
@@ -170,7 +170,7 @@ final class AgentProcess extends BerthProcess {
             return outcome;
         }
 
-        private void fetchNewerThan(StoredNode outdated, Consumer<Outcome> finish) {
+        private void fetchNewerThan(StoredGpuNode outdated, Consumer<Outcome> finish) {
             connection.send(request("GET", "", JsonNodeFactory.instance.objectNode()), response -> {
                 if (response.ok()) {
                     takeIfNewer(response.body());

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Names;
-import dev.berth.api.Pin;
-import dev.berth.api.PodMark;
+import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRequests;
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.HashSet;
@@ -56,11 +56,11 @@ class JudgesTest {
                             Optional.empty(),
                             Optional.of(new EvictionRequest("x", DisruptionCause.Preempted, "", 0, false)))
                     .annotations()
-                    .get(PodMark.DISPLACEMENT.key());
+                    .get(PodAnnotation.DISPLACEMENT.key());
             world.store.update(
                     World.OPERATOR,
                     pod,
-                    json -> json.withObject("/metadata/annotations").put(PodMark.DISPLACEMENT.key(), request));
+                    json -> json.withObject("/metadata/annotations").put(PodAnnotation.DISPLACEMENT.key(), request));
         });
     }
 
@@ -128,7 +128,8 @@ class JudgesTest {
 
     private static void ungate(World world, ApiObject pod) {
         Machine machine = world.machines.getFirst();
-        Pin pin = new Pin("x" + pod.uid(), machine.name, List.of(new GpuShare(machine.gpus.getFirst(), 1)));
+        GpuAssignment pin =
+                new GpuAssignment("x" + pod.uid(), machine.name, List.of(new GpuShare(machine.gpus.getFirst(), 1)));
         world.store.update(World.OPERATOR, pod, json -> {
             pin.annotations().forEach(json.withObject("/metadata/annotations")::put);
             json.withObjectProperty("spec").put("nodeName", machine.name).remove("schedulingGates");

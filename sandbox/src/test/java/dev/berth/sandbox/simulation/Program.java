@@ -1,6 +1,6 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.agent.checkpoint.PodFiles;
+import dev.berth.agent.host.PodFiles;
 
 /** One run of a training program: a process that takes a step each second, and checkpoints when it is signalled. */
 final class Program {

@@ -1,6 +1,6 @@
 package dev.berth.sandbox.simulation;
 
-import dev.berth.api.Pin;
+import dev.berth.api.GpuAssignment;
 import dev.berth.api.PodRequests;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -137,7 +137,7 @@ final class World {
             pod.stoppedBy = change.actor();
         }
         if (pod.gpus.isEmpty() && !object.gated()) {
-            pod.gpus = Pin.read(object.annotations()).orElseThrow().uuids();
+            pod.gpus = GpuAssignment.read(object.annotations()).orElseThrow().uuids();
             safety.ungated(pod);
         }
         safety.podChanged(pod, change, earlier);

@@ -1,0 +1,108 @@
+package dev.berth.agent.admission;
+
+import dev.berth.agent.gpu.ComputeMode;
+import dev.berth.agent.gpu.GpuDevice;
+import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.api.GpuShare;
+import dev.berth.api.Grant;
+import dev.berth.api.GrantAnswer;
+import dev.berth.api.PodNaming;
+import dev.berth.request.Text;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** Accepts or refuses grants. It goes by the ledger and by the memory that NVML has measured. */
+public final class GrantAdmission {
+    private static final int NAMED_UNMANAGED = 3;
+
+    private GrantAdmission() {}
+
+    /** Answers each grant that has no answer yet, in order. The ledger must have been settled on the same snapshot. */
+    public static GrantLedger decide(
+            GrantLedger settled, List<Grant> proposed, GpuSnapshot snapshot, AdmissionPolicy policy) {
+        GrantLedger ledger = settled;
+        boolean answered = false;
+        for (Grant grant : proposed) {
+            if (ledger.answer(grant.id()).isEmpty()) {
+                Optional<String> findRefusal = findRefusal(grant, ledger, snapshot, policy);
+                ledger = findRefusal.isPresent() ? ledger.refuse(grant, findRefusal.get()) : ledger.accept(grant);
+                answered = true;
+            }
+        }
+        return answered ? ledger.measure(snapshot) : settled;
+    }
+
+    private static Optional<String> findRefusal(
+            Grant grant, GrantLedger ledger, GpuSnapshot snapshot, AdmissionPolicy policy) {
+        long gpus = grant.gpus().stream()
+                .filter(share -> share.vramMiB() > 0)
+                .map(GpuShare::uuid)
+                .distinct()
+                .count();
+        if (gpus == 0 || gpus != grant.gpus().size()) {
+            return Optional.of("A grant must name at least one GPU, each once and with at least 1 MiB.");
+        }
+        for (GpuShare share : grant.gpus()) {
+            Optional<GpuDevice> gpu = snapshot.gpu(share.uuid());
+            if (gpu.isEmpty()) {
+                return Optional.of("The agent sees no GPU %s.".formatted(Text.quote(share.uuid())));
+            }
+            GpuLoad load = new GpuLoad(gpu.get(), ledger);
+            Optional<String> findObstacle = policy.closed(gpu.get(), load)
+                    .map(reason -> "takes no new grants: " + reason + named(load.unmanagedProcesses()))
+                    .or(() -> findObstacle(grant, share, gpu.get(), load, policy));
+            if (findObstacle.isPresent()) {
+                return Optional.of("GPU %s %s.".formatted(gpu.get().index(), findObstacle.get()));
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static Optional<String> findObstacle(
+            Grant grant, GpuShare share, GpuDevice gpu, GpuLoad load, AdmissionPolicy policy) {
+        for (GrantAnswer booking : load.bookings()) {
+            // The operator repeats a refusal in an event, which the refused pod's namespace can read.
+            String name = PodNaming.nameFor(grant.pod().namespace(), booking.pod());
+            if (booking.exclusive()) {
+                return Optional.of("is booked for %s alone".formatted(name));
+            }
+            if (gpu.computeMode() == ComputeMode.EXCLUSIVE_PROCESS) {
+                return Optional.of("is in compute mode EXCLUSIVE_PROCESS, and %s is booked on it".formatted(name));
+            }
+            if (grant.exclusive()) {
+                return Optional.of("cannot be had alone: %s is booked on it".formatted(name));
+            }
+        }
+        if (load.pods() >= policy.maxPodsPerGpu()) {
+            return Optional.of("holds %s pods, and maxPodsPerGpu is %s".formatted(load.pods(), policy.maxPodsPerGpu()));
+        }
+        if (share.vramMiB() > load.freeMiB()) {
+            return Optional.of(
+                    "has %s MiB free and %s MiB were asked: of %s MiB usable, %s are booked and %s held by other processes%s"
+                            .formatted(
+                                    Math.max(0, load.freeMiB()),
+                                    share.vramMiB(),
+                                    gpu.memory().usableMiB(),
+                                    load.bookedMiB(),
+                                    load.otherMiB(),
+                                    named(load.unmanagedProcesses())));
+        }
+        return Optional.empty();
+    }
+
+    private static String named(List<GpuProcess> unmanagedProcesses) {
+        if (unmanagedProcesses.isEmpty()) {
+            return "";
+        }
+        return unmanagedProcesses.stream()
+                .limit(NAMED_UNMANAGED)
+                .map(unmanaged -> "PID " + unmanaged.listed().pid()
+                        + unmanaged
+                                .identity()
+                                .map(who -> " " + Text.quote(who.name()))
+                                .orElse(""))
+                .collect(Collectors.joining(", ", " (", ")"));
+    }
+}

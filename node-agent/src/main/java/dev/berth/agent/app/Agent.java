@@ -1,0 +1,191 @@
+package dev.berth.agent.app;
+
+import dev.berth.agent.cpu.CpuController;
+import dev.berth.agent.cpu.bpf.SchedExtLoader;
+import dev.berth.agent.gpu.DriverException;
+import dev.berth.agent.gpu.GpuDriver;
+import dev.berth.agent.gpu.PowerDriver;
+import dev.berth.agent.host.HostSettings;
+import dev.berth.agent.host.Journal;
+import dev.berth.agent.host.ProcFiles;
+import dev.berth.agent.host.SharedFolders;
+import dev.berth.agent.kube.KubernetesEventSink;
+import dev.berth.agent.kube.LeaseRenewer;
+import dev.berth.agent.kube.NodeClient;
+import dev.berth.agent.kube.StoredGpuNode;
+import dev.berth.agent.kube.WatchingNodeClient;
+import dev.berth.agent.power.PowerController;
+import dev.berth.agent.telemetry.TelemetryReader;
+import dev.berth.kube.EventPublisher;
+import dev.berth.request.Durations;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs the loop of one node's agent. Several agents can run in one JVM. The caller closes the client and the driver.
+ */
+public final class Agent implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
+    private static final Duration RETRY = Duration.ofSeconds(1);
+    private static final Duration STOP_WAIT = Duration.ofSeconds(5);
+
+    private record Power(PowerDriver driver, Path stateDir) {}
+
+    private final Semaphore changes = new Semaphore(0);
+    private final long startNanos = System.nanoTime();
+    private final LoopMonitor monitor = new LoopMonitor(this::uptime);
+    private final EventPublisher events;
+    private final KubernetesEventSink sink;
+    private final WatchingNodeClient cluster;
+    private final LeaseRenewer lease;
+    private final NodeSync sync;
+    private final Optional<PowerController> power;
+    private final Thread loop;
+    private volatile boolean closed;
+
+    private Agent(KubernetesClient client, AgentSettings settings, GpuDriver driver, Optional<Power> control)
+            throws IOException {
+        InstantSource clock = InstantSource.system();
+        ProcFiles proc = new ProcFiles(settings.procRoot());
+        String bootId = proc.bootId();
+        EventPublisher publisher = new EventPublisher(client, "berth-agent", clock);
+        sink = new KubernetesEventSink(publisher, settings.node());
+        SharedFolders folders = new SharedFolders(settings.kubeletRoot());
+        events = publisher;
+        cluster = new WatchingNodeClient(client, settings.node(), changes::release);
+        lease = new LeaseRenewer(client, settings.namespace(), settings.node(), clock);
+        Optional<NodeSync.PowerParts> powerParts = control.map(given -> startPower(given, settings, bootId, clock));
+        power = powerParts.map(NodeSync.PowerParts::controller);
+        sync = new NodeSync(
+                new NodeSync.Host(bootId, driver, proc, folders),
+                cluster,
+                powerParts,
+                sink,
+                clock,
+                () -> UUID.randomUUID().toString());
+        loop = Thread.ofPlatform().name("agent-" + settings.node()).daemon().unstarted(() -> run(driver));
+    }
+
+    /**
+     * Returns at once, without waiting for the API server, the GpuNode or the driver.
+     *
+     * @throws IOException if the boot ID cannot be read
+     */
+    public static Agent start(KubernetesClient client, AgentSettings settings, GpuDriver driver) throws IOException {
+        return started(new Agent(client, settings, driver, Optional.empty()));
+    }
+
+    /**
+     * Starts an agent that also detects phases, counts energy and controls power. It keeps its journal in
+     * {@code stateDir}.
+     */
+    public static Agent start(
+            KubernetesClient client, AgentSettings settings, GpuDriver driver, PowerDriver power, Path stateDir)
+            throws IOException {
+        return started(new Agent(client, settings, driver, Optional.of(new Power(power, stateDir))));
+    }
+
+    private NodeSync.PowerParts startPower(Power given, AgentSettings settings, String bootId, InstantSource clock) {
+        HostSettings host = new HostSettings(settings.sysRoot(), new Journal(given.stateDir(), bootId));
+        CpuController cpu = CpuController.start(host, new SchedExtLoader(settings.sysRoot()));
+        return new NodeSync.PowerParts(
+                new TelemetryReader(given.driver(), host.cgroups(), new SharedFolders(settings.kubeletRoot()), clock),
+                new PowerController(given.driver(), host, cpu, clock, this::uptime));
+    }
+
+    private static Agent started(Agent agent) {
+        agent.loop.start();
+        return agent;
+    }
+
+    /** Returns the metrics in Prometheus' text format. */
+    public String metrics() {
+        return sync.metrics();
+    }
+
+    /** Returns false if one poll has taken a minute or more. A slow API server does not make the agent unhealthy. */
+    public boolean isHealthy() {
+        return !monitor.isStuck();
+    }
+
+    /** Waits until the agent is closed, or its loop has died of an {@link Error}. */
+    public void join() throws InterruptedException {
+        loop.join();
+    }
+
+    /** Restores every setting that the agent has changed, and changes none from then on. */
+    public void restoreSettings() {
+        power.ifPresent(PowerController::close);
+    }
+
+    @Override
+    public void close() {
+        restoreSettings();
+        closed = true;
+        changes.release();
+        try {
+            if (!loop.join(STOP_WAIT)) {
+                loop.interrupt();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        cluster.close();
+        events.close();
+    }
+
+    /** Restores what an earlier run of the agent left changed, which must not wait for the API server. */
+    private Duration restoreWithoutCluster(GpuDriver driver) {
+        try {
+            driver.read();
+            power.ifPresent(PowerController::restore);
+        } catch (DriverException e) {
+            LOG.debug("The first sync will report that there is no driver", e);
+        }
+        return RETRY;
+    }
+
+    private void run(GpuDriver driver) {
+        monitor.run(() -> restoreWithoutCluster(driver));
+        try {
+            boolean changed = true;
+            while (!closed) {
+                changed = changes.tryAcquire(poll(driver, changed).toNanos(), TimeUnit.NANOSECONDS);
+                if (changed) {
+                    changes.drainPermits();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private Duration poll(GpuDriver driver, boolean changed) {
+        try {
+            Optional<NodeClient.View> view = cluster.view();
+            if (view.isEmpty()) {
+                return monitor.run(() -> restoreWithoutCluster(driver));
+            }
+            Optional<String> nodeUid = view.get().node().map(StoredGpuNode::uid);
+            nodeUid.ifPresent(sink::setNodeUid);
+            Duration untilPoll = monitor.run(() -> sync.poll(view.get(), changed, uptime()));
+            return Durations.min(untilPoll, lease.renewIfDue(nodeUid, uptime()));
+        } catch (RuntimeException e) {
+            LOG.error("A poll failed, and will be tried again", e);
+            return RETRY;
+        }
+    }
+
+    private Duration uptime() {
+        return Duration.ofNanos(System.nanoTime() - startNanos);
+    }
+}

@@ -1,0 +1,56 @@
+package dev.berth.agent.app;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.agent.app.inspect.InspectCommand;
+import dev.berth.kube.Logging;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ScopeType;
+
+@Command(
+        name = "berth-agent",
+        description = "Berth's node agent.",
+        subcommands = {RunCommand.class, InspectCommand.class},
+        footer = "%nTo find the phases and the energy in a log of nvidia-smi, run: berth-agent replay --help",
+        mixinStandardHelpOptions = true,
+        versionProvider = AgentMain.Version.class,
+        scope = ScopeType.INHERIT)
+public final class AgentMain implements Runnable {
+    @CommandLine.Spec
+    private CommandLine.Model.CommandSpec command;
+
+    @CommandLine.Option(
+            names = "--dump-config",
+            description = "Print the settings that 'run' would have here, and the node's policy.")
+    private boolean dumpConfig;
+
+    private AgentMain() {}
+
+    @Override
+    public void run() {
+        if (!dumpConfig) {
+            throw new CommandLine.ParameterException(command.commandLine(), "Missing required subcommand");
+        }
+        System.out.print(ConfigDump.of(CommandLine.populateCommand(new AgentOptions())));
+    }
+
+    public static void main(String[] args) {
+        // The agent says in one line of its own that a list has failed.
+        System.setProperty("berth.log.relist", "OFF");
+        Logging.fromEnvironment().apply();
+        System.exit(new CommandLine(new AgentMain())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .execute(args));
+    }
+
+    public static final class Version implements CommandLine.IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            return new String[] {
+                "berth-agent "
+                        + requireNonNullElse(AgentMain.class.getPackage().getImplementationVersion(), "(not packaged)")
+            };
+        }
+    }
+}

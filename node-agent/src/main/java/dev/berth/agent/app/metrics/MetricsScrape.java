@@ -1,0 +1,143 @@
+package dev.berth.agent.app.metrics;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.agent.cpu.SchedulerCounts;
+import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.gpu.XidEvent;
+import dev.berth.api.GpuEnergy;
+import dev.berth.api.GpuFault;
+import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuStatus;
+import dev.berth.api.GrantAnswer;
+import dev.berth.api.MlPhase;
+import dev.berth.api.PodUsage;
+import dev.berth.api.RecoveryAction;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/**
+ * Builds the answer to one scrape. Each scrape has a registry of its own, so that no series outlives its pod or its
+ * GPU.
+ */
+public final class MetricsScrape {
+    private static final double MIB = 1 << 20;
+    private static final Map<String, AgentEvent> CHECKPOINT_OUTCOMES = Map.of(
+            "signalled", AgentEvent.CheckpointSignalled,
+            "acknowledged", AgentEvent.CheckpointAcknowledged,
+            "no_handler", AgentEvent.NoCheckpointHandler,
+            "failed", AgentEvent.CheckpointSignalFailed);
+
+    private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+
+    public MetricsScrape(MetricsStore.Copy readings, SchedulerCounts scheduler) {
+        scheduler(scheduler);
+        GpuNodeStatus status = readings.status();
+        status.gpus().forEach(gpu -> gpu(gpu, readings.xids()));
+        // A pod that is created again under its name can have a grant while the previous pod's memory is still booked.
+        Map<Tags, List<GrantAnswer>> byName = status.grants().stream()
+                .filter(GrantAnswer::accepted)
+                .collect(Collectors.groupingBy(grant -> Tags.of(
+                        "namespace", grant.pod().namespace(), "pod", grant.pod().name())));
+        byName.forEach((tags, grants) -> pod(tags, grants, status.pods()));
+        for (MlPhase phase : MlPhase.values()) {
+            counter(
+                    "berth.phase.transitions",
+                    Tags.of("phase", phase.name()),
+                    readings.transitions().getOrDefault(phase, 0L));
+        }
+        CHECKPOINT_OUTCOMES.forEach((outcome, event) -> counter(
+                "berth.checkpoints",
+                Tags.of("outcome", outcome),
+                readings.events().getOrDefault(event, 0L)));
+        // It has no labels, so that it exists before the first overrun and an alert can see that one.
+        counter("berth.overruns", Tags.empty(), readings.events().getOrDefault(AgentEvent.VramOverrun, 0L));
+    }
+
+    public String text() {
+        try {
+            return registry.scrape();
+        } finally {
+            registry.close();
+        }
+    }
+
+    private void gpu(GpuStatus gpu, Map<XidEvent, Long> xids) {
+        Tags tags = Tags.of("gpu", Integer.toString(gpu.index()), "uuid", gpu.uuid(), "model", gpu.model());
+        gauge("berth.gpu.memory.usable.bytes", tags, gpu.usableMiB() * MIB);
+        gauge("berth.gpu.memory.granted.bytes", tags, gpu.grantedMiB() * MIB);
+        gauge("berth.gpu.memory.used.bytes", tags, gpu.usedMiB() * MIB);
+        gauge("berth.gpu.memory.foreign.bytes", tags, gpu.otherMiB() * MIB);
+        // The label leaves out the PIDs and counts in the reason, because each value would make a new series.
+        String reason =
+                gpu.available() ? "" : requireNonNullElse(gpu.reason(), "").replaceFirst("\\(.*", "");
+        gauge("berth.gpu.unavailable", tags.and("reason", reason), gpu.available() ? 0 : 1);
+        RecoveryAction action =
+                Optional.ofNullable(gpu.fault()).map(GpuFault::action).orElse(RecoveryAction.None);
+        gauge("berth.gpu.recovery.action", tags.and("action", action.name()), action == RecoveryAction.None ? 0 : 1);
+        xids.forEach((xid, count) -> {
+            if (xid.uuid().equals(gpu.uuid())) {
+                counter("berth.gpu.xid.errors", tags.and("xid", Long.toString(xid.code())), count);
+            }
+        });
+        Optional.ofNullable(gpu.energy())
+                .map(GpuEnergy::powerW)
+                .ifPresent(power -> gauge("berth.gpu.power.watts", tags, power));
+        Optional.ofNullable(gpu.energyJoules()).ifPresent(joules -> counter("berth.gpu.energy.joules", tags, joules));
+    }
+
+    private void pod(Tags tags, List<GrantAnswer> grants, List<PodUsage> usages) {
+        List<GrantAnswer.Use> uses =
+                grants.stream().flatMap(grant -> grant.gpus().stream()).toList();
+        gauge(
+                "berth.pod.memory.granted.bytes",
+                tags,
+                uses.stream().mapToLong(GrantAnswer.Use::vramMiB).sum() * MIB);
+        gauge(
+                "berth.pod.memory.used.bytes",
+                tags,
+                uses.stream().mapToLong(GrantAnswer.Use::usedMiB).sum() * MIB);
+        usages.stream()
+                .filter(usage -> usage.pod().uid().equals(grants.getLast().pod().uid()))
+                .findFirst()
+                .ifPresent(usage -> {
+                    counter("berth.pod.energy.joules", tags, usage.energyJoules());
+                    Optional.ofNullable(usage.mlPhase())
+                            .ifPresent(phase -> gauge("berth.pod.phase", tags.and("phase", phase.name()), 1));
+                });
+    }
+
+    private void scheduler(SchedulerCounts counts) {
+        for (SchedulerCounts.Count count : SchedulerCounts.Count.values()) {
+            counter("berth.cpu.scheduler." + count.name().toLowerCase(Locale.ROOT), Tags.empty(), (double)
+                    counts.of(count));
+        }
+        for (MlPhase phase : MlPhase.values()) {
+            waits(phase.name(), counts.of(phase));
+        }
+        waits("", counts.otherWaits());
+    }
+
+    private void waits(String phase, SchedulerCounts.Waits waits) {
+        counter("berth.cpu.scheduler.waits", Tags.of("phase", phase), (double) waits.count());
+        counter(
+                "berth.cpu.scheduler.wait.seconds",
+                Tags.of("phase", phase),
+                waits.total().toNanos() / 1e9);
+    }
+
+    private void gauge(String name, Tags tags, double value) {
+        Gauge.builder(name, () -> value).tags(tags).register(registry);
+    }
+
+    private void counter(String name, Tags tags, double value) {
+        registry.counter(name, tags).increment(value);
+    }
+}

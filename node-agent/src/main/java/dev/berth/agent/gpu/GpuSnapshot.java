@@ -1,0 +1,66 @@
+package dev.berth.agent.gpu;
+
+import dev.berth.agent.host.ProcessId;
+import dev.berth.agent.host.ProcessIdentity;
+import dev.berth.api.GrantAnswer;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * What the sampler found on all GPUs. It never changes.
+ *
+ * @param driverVersion empty if the driver did not answer
+ * @param complete every GPU gave its UUID, so a GPU that is not listed is not on this node
+ * @param problems a line for each query that failed
+ * @param xids the XIDs that have come since the previous snapshot
+ * @param ages for each GPU's UUID, how many snapshots ago its reading was started
+ */
+public record GpuSnapshot(
+        Optional<String> driverVersion,
+        List<GpuDevice> gpus,
+        boolean complete,
+        List<String> problems,
+        List<XidEvent> xids,
+        Map<String, Integer> ages) {
+    public Optional<GpuDevice> gpu(String uuid) {
+        return gpus.stream().filter(gpu -> gpu.uuid().equals(uuid)).findFirst();
+    }
+
+    /** Returns 0 if the GPU was read for this snapshot, and more if it was slow or busy. */
+    public int ageOf(String uuid) {
+        return ages.getOrDefault(uuid, 0);
+    }
+
+    /** Returns whether every GPU has answered for this snapshot. */
+    public boolean isFullyMeasured() {
+        return problems.isEmpty() && gpus.stream().allMatch(gpu -> gpu.measured() && ageOf(gpu.uuid()) == 0);
+    }
+
+    public GpuSnapshot withGpus(List<GpuDevice> replaced) {
+        return new GpuSnapshot(driverVersion, replaced, complete, problems, xids, ages);
+    }
+
+    /** Returns the pod's processes, also on GPUs that it was not given. A process comes once for each of its GPUs. */
+    public Stream<GpuProcess> processesOf(GrantAnswer booking) {
+        return gpus.stream()
+                .flatMap(gpu -> gpu.processes().stream())
+                .filter(process -> process.belongsTo(booking.pod().uid()));
+    }
+
+    /** Returns each of the pod's processes once. Some may have ended since the snapshot. */
+    public List<ProcessId> processIdsOf(GrantAnswer booking) {
+        return processesOf(booking)
+                .flatMap(process -> process.identity().stream())
+                .map(ProcessIdentity::id)
+                .distinct()
+                .toList();
+    }
+
+    /** Returns whether this snapshot lists all the processes on the booking's GPUs. */
+    public boolean covers(GrantAnswer booking) {
+        return booking.gpus().stream()
+                .allMatch(use -> gpu(use.uuid()).map(GpuDevice::processesKnown).orElse(complete));
+    }
+}

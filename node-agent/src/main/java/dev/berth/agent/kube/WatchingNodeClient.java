@@ -1,0 +1,152 @@
+package dev.berth.agent.kube;
+
+import com.fasterxml.jackson.annotation.JsonIncludeProperties;
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeStatus;
+import dev.berth.kube.ObjectDecoder;
+import dev.berth.kube.Reflector;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.net.HttpURLConnection;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Implements {@link NodeClient} with a watch on one GpuNode and a watch on that node's pods. */
+public final class WatchingNodeClient implements NodeClient, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(WatchingNodeClient.class);
+
+    /** The rest of a spec can parse into a hundred megabytes, and the agent needs none of it. */
+    @JsonIncludeProperties("priority")
+    private interface PriorityOnly {}
+
+    private final KubernetesClient client;
+    private final String name;
+    private final GpuNodeStore nodes;
+    private final PodStore pods;
+    private final Runnable onChange;
+    private final Executor writer = task -> Thread.ofVirtual().name("status").start(task);
+    private final SharedIndexInformer<GpuNode> nodeInformer;
+    private final Reflector<Pod> podReflector;
+    private final CompletableFuture<Void> podsListed;
+
+    /** A version from the reply to a request, which the watch has not delivered yet. */
+    private final AtomicReference<@Nullable StoredGpuNode> ahead = new AtomicReference<>();
+
+    private boolean caughtUp;
+
+    /** Starts the watches, which call {@code onChange} and keep trying for as long as the API server is away. */
+    public WatchingNodeClient(KubernetesClient client, String name, Runnable onChange) {
+        this.client = client;
+        this.name = name;
+        this.onChange = onChange;
+        this.nodes = new GpuNodeStore(onChange);
+        this.pods = new PodStore(name, onChange);
+        this.nodeInformer = client.resources(GpuNode.class)
+                .withField("metadata.name", name)
+                .runnableInformer(0)
+                .itemStore(nodes)
+                .exceptionHandler((_, error) -> {
+                    LOG.warn("Cannot watch the GpuNode {}, and will try again: {}", name, RequestFailures.line(error));
+                    return true;
+                });
+        this.podReflector = new Reflector<>(
+                client,
+                ObjectDecoder.of(Pod.class, Map.of(PodSpec.class, PriorityOnly.class)),
+                () -> Optional.of("/api/v1/pods?fieldSelector=spec.nodeName%3D" + name),
+                pods);
+        this.podsListed = podReflector.start();
+        var _ = podsListed.thenRun(onChange);
+        var _ = nodeInformer.start().thenRun(onChange);
+    }
+
+    @Override
+    public Optional<View> view() {
+        if (!caughtUp()) {
+            return Optional.empty();
+        }
+        Optional<StoredGpuNode> watched = nodes.node();
+        StoredGpuNode newer = ahead.updateAndGet(
+                held -> held != null && watched.filter(held::supersedes).isPresent() ? held : null);
+        return Optional.of(pods.view(newer == null ? watched : Optional.of(newer)));
+    }
+
+    @Override
+    public CompletableFuture<Outcome> write(StoredGpuNode over, GpuNodeStatus status) {
+        CompletableFuture<Outcome> outcome = CompletableFuture.supplyAsync(() -> store(over, status), writer);
+        var _ = outcome.whenComplete((_, _) -> onChange.run());
+        return outcome;
+    }
+
+    private Outcome store(StoredGpuNode over, GpuNodeStatus status) {
+        ObjectMeta meta = new ObjectMeta();
+        meta.setName(name);
+        meta.setUid(over.uid());
+        meta.setResourceVersion(over.resourceVersion());
+        GpuNode node = new GpuNode();
+        node.setMetadata(meta);
+        node.setStatus(status);
+        try {
+            ahead.set(StoredGpuNode.of(client.resource(node).updateStatus()));
+            return Outcome.STORED;
+        } catch (KubernetesClientException e) {
+            if (e.getCode() == HttpURLConnection.HTTP_CONFLICT) {
+                return fetchNewerThan(over) ? Outcome.OUTDATED : Outcome.REJECTED;
+            }
+            LOG.warn("Cannot write the status of {}, and will try again: {}", name, RequestFailures.line(e));
+            boolean refused = e.getCode() / 100 == 4 && e.getCode() != HttpURLConnection.HTTP_CLIENT_TIMEOUT;
+            return refused ? Outcome.REJECTED : Outcome.UNKNOWN;
+        }
+    }
+
+    @Override
+    public void close() {
+        nodeInformer.stop();
+        podReflector.close();
+    }
+
+    /**
+     * A watch starts from a cache, which may lack the answers that the previous agent wrote last. One direct read finds
+     * them.
+     */
+    private boolean caughtUp() {
+        caughtUp = caughtUp || (nodeInformer.hasSynced() && podsListed.isDone() && fetch());
+        return caughtUp;
+    }
+
+    private boolean fetchNewerThan(StoredGpuNode outdated) {
+        return knowsNewerThan(outdated) || (fetch() && knowsNewerThan(outdated));
+    }
+
+    private boolean knowsNewerThan(StoredGpuNode outdated) {
+        return Stream.concat(Stream.ofNullable(ahead.get()), nodes.node().stream())
+                .anyMatch(known -> known.supersedes(outdated));
+    }
+
+    /** Reads the GpuNode directly. False if that fails, or if the watch has yet to see it come or go. */
+    private boolean fetch() {
+        try {
+            Optional<StoredGpuNode> fetched = Optional.ofNullable(
+                            client.resources(GpuNode.class).withName(name).get())
+                    .map(StoredGpuNode::of);
+            if (!fetched.map(StoredGpuNode::uid).equals(nodes.node().map(StoredGpuNode::uid))) {
+                return false;
+            }
+            ahead.set(fetched.orElse(null));
+            return true;
+        } catch (KubernetesClientException e) {
+            LOG.warn("Cannot read the GpuNode {}, and will try again: {}", name, RequestFailures.line(e));
+            return false;
+        }
+    }
+}

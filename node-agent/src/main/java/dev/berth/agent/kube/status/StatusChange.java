@@ -1,0 +1,95 @@
+package dev.berth.agent.kube.status;
+
+import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuStatus;
+import dev.berth.api.GrantAnswer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** Says how much a status differs from the stored one. The larger the change, the sooner it is written. */
+public enum StatusChange {
+    NONE,
+    /** Use has moved within its grant, or energy has been used. */
+    DRIFT,
+    /** Use has moved in a way that affects scheduling, or a phase has changed. */
+    PLANNING,
+    /** An answer, a checkpoint, a GPU's availability or a condition has changed. */
+    DECISION;
+
+    public static StatusChange between(GpuNodeStatus stored, GpuNodeStatus wanted) {
+        if (stored.equals(wanted)) {
+            return NONE;
+        }
+        if (!decisions(stored).equals(decisions(wanted))) {
+            return DECISION;
+        }
+        return planningFigures(stored).equals(planningFigures(wanted)) ? DRIFT : PLANNING;
+    }
+
+    /**
+     * Returns the status without its measurements. A field that is added later therefore counts as a decision by
+     * default.
+     */
+    private static GpuNodeStatus decisions(GpuNodeStatus status) {
+        return new GpuNodeStatus(
+                status.bootId(),
+                status.driverVersion(),
+                status.gpus().stream()
+                        .map(gpu -> new GpuStatus(
+                                gpu.index(),
+                                gpu.uuid(),
+                                gpu.model(),
+                                gpu.totalMiB(),
+                                gpu.usableMiB(),
+                                gpu.grantedMiB(),
+                                0,
+                                0,
+                                List.of(),
+                                gpu.available(),
+                                gpu.reason(),
+                                gpu.fault(),
+                                gpu.exclusiveProcess(),
+                                List.of(),
+                                null,
+                                null,
+                                Map.of(),
+                                null))
+                        .toList(),
+                status.grants().stream()
+                        .map(answer -> answer.withGpus(answer.gpus().stream()
+                                .map(use -> new GrantAnswer.Use(use.uuid(), use.vramMiB(), 0))
+                                .toList()))
+                        .toList(),
+                status.conditions(),
+                status.observedGeneration(),
+                status.ignoredProcesses(),
+                List.of(),
+                List.of(),
+                status.exits());
+    }
+
+    private static List<Object> planningFigures(GpuNodeStatus status) {
+        List<Object> figures = new ArrayList<>();
+        for (GpuStatus gpu : status.gpus()) {
+            figures.add(Optional.ofNullable(gpu.mlPhase()));
+            figures.add(gpu.otherMiB());
+            figures.add(gpu.podProcesses());
+            figures.add(gpu.otherProcesses().stream()
+                    .map(GpuStatus.OtherProcess::pid)
+                    .collect(Collectors.toSet()));
+        }
+        for (GrantAnswer answer : status.grants()) {
+            for (GrantAnswer.Use use : answer.gpus()) {
+                figures.add(Math.max(use.usedMiB(), use.vramMiB()));
+                figures.add(use.usedMiB() > 0);
+            }
+        }
+        status.pods().stream()
+                .filter(pod -> pod.mlPhase() != null)
+                .forEach(pod -> figures.add(List.of(pod.pod().uid(), Optional.ofNullable(pod.mlPhase()))));
+        return figures;
+    }
+}

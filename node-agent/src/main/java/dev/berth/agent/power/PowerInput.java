@@ -1,0 +1,42 @@
+package dev.berth.agent.power;
+
+import dev.berth.agent.gpu.GpuDevice;
+import dev.berth.agent.power.energy.EnergyLedger;
+import dev.berth.api.GpuNodeSpec;
+import dev.berth.api.GpuShare;
+import dev.berth.api.GrantAnswer;
+import dev.berth.api.PodRef;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** What power control needs to know of the cluster: the grants in force, the policy, and each pod's priority by UID. */
+public record PowerInput(List<GrantAnswer> bookings, GpuNodeSpec spec, Map<String, Integer> priorityByPod) {
+    public Set<String> podUids() {
+        return bookings.stream().map(booking -> booking.pod().uid()).collect(Collectors.toSet());
+    }
+
+    EnergyLedger.Attribution attribution() {
+        Map<String, PodRef> pods = new HashMap<>();
+        bookings.forEach(booking -> pods.put(booking.pod().uid(), booking.pod()));
+        return new EnergyLedger.Attribution(
+                pods,
+                Optional.ofNullable(spec.policyName()),
+                spec.policyOrDefaults().gridKgCo2PerKwh());
+    }
+
+    /** Returns whether the GPU has no process, and no pod that may be starting one. */
+    boolean isVacant(GpuDevice gpu) {
+        Stream<String> booked =
+                bookings.stream().flatMap(booking -> booking.gpus().stream()).map(GrantAnswer.Use::uuid);
+        Stream<String> proposed =
+                spec.grants().stream().flatMap(grant -> grant.gpus().stream()).map(GpuShare::uuid);
+        return gpu.measured()
+                && gpu.processes().isEmpty()
+                && Stream.concat(booked, proposed).noneMatch(gpu.uuid()::equals);
+    }
+}

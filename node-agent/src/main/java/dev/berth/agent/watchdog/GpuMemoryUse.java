@@ -1,0 +1,107 @@
+package dev.berth.agent.watchdog;
+
+import dev.berth.agent.admission.GpuLoad;
+import dev.berth.agent.admission.GrantLedger;
+import dev.berth.agent.checkpoint.PodState;
+import dev.berth.agent.gpu.GpuDevice;
+import dev.berth.agent.gpu.GpuProcess;
+import dev.berth.agent.host.FileStamp;
+import dev.berth.agent.host.PodFiles;
+import dev.berth.api.Alarm;
+import dev.berth.api.GrantAnswer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Says who holds how much of one GPU's memory.
+ *
+ * @param unmanagedMiB the memory that belongs to none of the pods
+ */
+public record GpuMemoryUse(int index, String uuid, long usableMiB, long usedMiB, long unmanagedMiB, List<PodUse> pods) {
+    /**
+     * One of Berth's pods on this GPU.
+     *
+     * @param grantMiB zero if the pod was not given this GPU
+     * @param whole the pod has the GPU to itself
+     * @param grace how long its checkpoint may take
+     * @param leaving the pod is being evicted or deleted
+     */
+    public record PodUse(
+            String grantId,
+            long grantMiB,
+            long usedMiB,
+            boolean whole,
+            Duration grace,
+            boolean leaving,
+            Activity activity) {
+        boolean isOnWrongGpu() {
+            return grantMiB == 0;
+        }
+
+        boolean isOver() {
+            return isOnWrongGpu() || Alarm.isOverrun(usedMiB, grantMiB);
+        }
+    }
+
+    /**
+     * What shows whether a pod is still starting.
+     *
+     * @param pids its processes on this GPU
+     * @param progress its progress file, which is looked at only if it has the whole GPU
+     * @param alarmed the watchdog has found it in danger before
+     */
+    public record Activity(Set<Long> pids, Optional<FileStamp> progress, boolean alarmed) {}
+
+    /** Divides the GPU's memory between the bookings. The states are by grant ID. */
+    public static GpuMemoryUse of(GpuDevice gpu, GrantLedger ledger, Map<String, PodState> states, PodFiles files) {
+        GpuLoad load = new GpuLoad(gpu, ledger);
+        long usableMiB = gpu.memory().usableMiB();
+        long unmanagedMiB = load.otherMiB();
+        List<PodUse> pods = new ArrayList<>();
+        Map<String, List<GpuProcess>> byPod = gpu.processes().stream()
+                .collect(Collectors.groupingBy(process -> process.podUid().orElse("")));
+        for (GrantAnswer booking : ledger.bookings()) {
+            long grantMiB = load.grantMiB(booking);
+            List<GpuProcess> processes = byPod.getOrDefault(booking.pod().uid(), List.of());
+            if (grantMiB == 0 && processes.isEmpty()) {
+                continue;
+            }
+            long wrongGpuMiB = grantMiB > 0
+                    ? 0
+                    : processes.stream()
+                            .mapToLong(process -> process.listed().usedMiB().orElse(0))
+                            .sum();
+            unmanagedMiB -= wrongGpuMiB;
+            boolean whole = booking.exclusive() || grantMiB >= usableMiB;
+            Optional<PodState> pod = Optional.ofNullable(states.get(booking.id()));
+            pods.add(new PodUse(
+                    booking.id(),
+                    grantMiB,
+                    load.useMiB(booking) + wrongGpuMiB,
+                    whole,
+                    pod.map(PodState::grace).orElse(Duration.ZERO),
+                    pod.map(PodState::isLeaving).orElse(true),
+                    new Activity(
+                            processes.stream()
+                                    .map(process -> process.listed().pid())
+                                    .collect(Collectors.toSet()),
+                            whole ? files.stamp(booking.pod().uid(), PodFiles.PROGRESS) : Optional.empty(),
+                            PodAlarmState.wasAlarmed(booking))));
+        }
+        return new GpuMemoryUse(
+                gpu.index(), gpu.uuid(), usableMiB, gpu.memory().usedMiB(), Math.max(0, unmanagedMiB), pods);
+    }
+
+    long mibAt(int percent) {
+        return Math.ceilDiv(usableMiB * percent, 100);
+    }
+
+    public double percent() {
+        return 100.0 * usedMiB / Math.max(1, usableMiB);
+    }
+}
