@@ -32,8 +32,9 @@ format: tools lint-tools ## Format all code
 	ruff format --no-cache $(PYTHON_FILES)
 	$(MVN) --quiet spotless:apply
 
-unit: native lint-tools ## Compile under Error Prone and NullAway, and run the unit tests
-	$(MVN) --no-transfer-progress --threads 2 -DforkCount=2 package
+unit: native lint-tools ## Compile under Error Prone and NullAway, and run the unit tests; one class with TEST=XidTest
+	$(MVN) --no-transfer-progress --threads 2 -DforkCount=2 package \
+		$(if $(TEST),'-Dtest=$(TEST)' -Dsurefire.failIfNoSpecifiedTests=false)
 
 e2e: install lint-tools ## Run the end-to-end tests; one class with IT=StoryIT
 	$(MVN) --no-transfer-progress -pl sandbox -am package -Dtest=NoUnitTests -Dsurefire.failIfNoSpecifiedTests=false \

@@ -14,7 +14,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.berth</groupId>
-      <artifactId>berth-crds</artifactId>
+      <artifactId>berth-common</artifactId>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>

@@ -279,7 +279,7 @@ spec:
       labels:
         app.kubernetes.io/name: berth-operator
         app.kubernetes.io/part-of: berth
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: 0.1.0
       annotations:
         cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
     spec:

@@ -20,7 +20,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.berth</groupId>
-      <artifactId>berth-crds</artifactId>
+      <artifactId>berth-common</artifactId>
     </dependency>
     <dependency>
       <groupId>net.java.dev.jna</groupId>

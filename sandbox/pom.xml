@@ -18,7 +18,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.berth</groupId>
-      <artifactId>berth-crds</artifactId>
+      <artifactId>berth-common</artifactId>
     </dependency>
     <dependency>
       <groupId>dev.berth</groupId>

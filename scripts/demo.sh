@@ -75,7 +75,7 @@ reaches render-2 state Succeeded
 show kubectl get gpuworkloads
 show kubectl events --for gpuworkload/render
 
-say "5. The card's own count"
+say "5. The GPU's own count"
 berth-sandbox smi --dir "$dir"
 failed=$(berth-sandbox smi --dir "$dir" -o json | sed -n 's/.*"failedAllocations" *: *\([0-9]*\).*/\1/p')
 expect "the number of failed allocations" "$failed" 0

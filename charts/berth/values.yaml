@@ -28,7 +28,7 @@ scheduling:
   maxTerminationGrace: 1m
   # How long anything that fits may pass a waiting pod, before room is reserved for it.
   backfillWindow: 30s
-  # Among the cards that a pod fits: fragmentation-aware, best-fit or spread.
+  # How to choose among the GPUs on which a pod fits: fragmentation-aware, best-fit or spread.
   placement: fragmentation-aware
 
 operator:
@@ -36,7 +36,12 @@ operator:
   resources:
     requests: {cpu: 200m, memory: 512Mi}
     limits: {cpu: "2", memory: 1Gi}
+  podAnnotations: {}
+  podLabels: {}
   nodeSelector: {}
+  affinity: {}
+  # Default: the replicas prefer different nodes.
+  topologySpreadConstraints: []
   tolerations: []
   priorityClassName: ""
   # For a control plane that cannot reach pod addresses.
@@ -60,7 +65,10 @@ certificate:
 agent:
   # The nodes that get an agent. Default: {nvidia.com/gpu.present: "true"}.
   nodeSelector: {}
+  affinity: {}
   tolerations: [{operator: Exists}]
+  podAnnotations: {}
+  podLabels: {}
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 384Mi}

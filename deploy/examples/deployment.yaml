@@ -1,4 +1,4 @@
-# Two replicas that may share one card. The annotations go on the pod template.
+# Two replicas that may share one GPU. The annotations go on the pod template.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: embeddings}

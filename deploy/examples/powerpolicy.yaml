@@ -1,4 +1,4 @@
-# On the nodes labelled pool=inference, keep 512Mi of each card ungranted and put at most 8 pods on one.
+# On the nodes labelled pool=inference, keep 512Mi of each GPU ungranted and put at most 8 pods on one.
 apiVersion: berth.dev/v1
 kind: PowerPolicy
 metadata: {name: inference}

@@ -53,6 +53,9 @@ berth-webhook.{{ .Release.Namespace }}.svc
 imagePullSecrets: {{ include "berth.pullSecrets" . }}
 nodeSelector: {{ toJson .Values.operator.nodeSelector }}
 tolerations: {{ toJson .Values.operator.tolerations }}
+{{- with .Values.operator.affinity }}
+affinity: {{ toJson . }}
+{{- end }}
 {{- with .Values.operator.priorityClassName }}
 priorityClassName: {{ . | quote }}
 {{- end }}
@@ -87,6 +90,11 @@ securityContext:
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 imagePullSecrets: {{ include "berth.pullSecrets" . }}
 tolerations: {{ toJson .Values.agent.tolerations }}
+{{- range $key, $value := pick .Values.agent "affinity" "podAnnotations" "podLabels" }}
+{{- with $value }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
 resources: {{ toJson .Values.agent.resources }}
 priorityClassName: {{ .Values.agent.priorityClassName | quote }}
 driverLibraryDir: {{ .Values.agent.driverLibraryDir | quote }}

@@ -13,20 +13,23 @@ spec:
   {{- end }}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: berth-operator
-        {{- include "berth.labels" . | nindent 8 }}
-      annotations:
-        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: tmp
+      {{- $labels := include "berth.labels" . | fromYaml | merge (dict "app.kubernetes.io/name" "berth-operator") }}
+      {{- $annotations := dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "tmp" }}
+      labels: {{- merge $labels .Values.operator.podLabels | toYaml | nindent 8 }}
+      annotations: {{- merge (dict) .Values.operator.podAnnotations $annotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: berth-operator
       {{- include "berth.operatorPod" . | nindent 6 }}
       topologySpreadConstraints:
+        {{- with .Values.operator.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {app.kubernetes.io/name: berth-operator}
+        {{- end }}
       containers:
         - name: operator
           {{- include "berth.operatorContainer" . | nindent 10 }}

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import threading
 from pathlib import Path
 
 import torch
@@ -18,12 +17,11 @@ acknowledgement = "checkpoint" if rank is None else f"checkpoint.{rank}"
 if rank is not None:
     state_file = state_file.with_stem(f"{state_file.stem}-{rank}")
 
-# The handlers only set flags: between two steps, the model and the optimizer agree.
+# The handler only notes the signal, because the state is consistent only between steps.
 # SIGTERM needs a handler too, because a container's PID 1 ignores it without one.
-asked = threading.Event()
-terminated = threading.Event()
-signal.signal(signal.SIGUSR1, lambda *_: asked.set())
-signal.signal(signal.SIGTERM, lambda *_: terminated.set())
+received: set[int] = set()
+for number in (signal.SIGUSR1, signal.SIGTERM):
+    signal.signal(number, lambda number, _: received.add(number))
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 if device == "cuda" and "BERTH_VRAM_FRACTION" in os.environ:
@@ -68,12 +66,12 @@ while step < last_step:
     step += 1
     print(f"step {step}", flush=True)
     report_progress()
-    if terminated.is_set() and step < last_step:
+    if signal.SIGTERM in received and step < last_step:
         checkpoint()
         # The work is unfinished, so the status must not be 0.
         sys.exit(128 + signal.SIGTERM)
-    if asked.is_set():
-        asked.clear()
+    if signal.SIGUSR1 in received:
+        received.discard(signal.SIGUSR1)
         checkpoint()
 
 checkpoint()

@@ -24,6 +24,18 @@ spec:
       name: Model
       priority: 0
       type: string
+    - jsonPath: .status.summary.gpus
+      name: GPUs
+      priority: 0
+      type: integer
+    - jsonPath: .status.summary.free
+      name: Free
+      priority: 0
+      type: string
+    - jsonPath: .status.summary.faults
+      name: Faults
+      priority: 0
+      type: integer
     - jsonPath: .spec.policyName
       name: Policy
       priority: 0
@@ -43,7 +55,7 @@ spec:
             description: What is asked for.
             properties:
               cordonedGpus:
-                description: Cards that take no new grants, by index or UUID. Written
+                description: GPUs that take no new grants, by index or UUID. Written
                   by an administrator.
                 items:
                   anyOf:
@@ -56,7 +68,7 @@ spec:
                   GPUs, so Berth only watches them. Written by the operator.
                 type: boolean
               drainedGpus:
-                description: UUIDs of cards that are cordoned, and whose pods checkpoint
+                description: UUIDs of GPUs that are cordoned, and whose pods checkpoint
                   and are queued again. Written by an administrator.
                 items:
                   type: string
@@ -71,14 +83,14 @@ spec:
                         It can lift the gate in that epoch only.
                       type: integer
                     exclusive:
-                      description: No other pod may be on these cards.
+                      description: No other pod may be on these GPUs.
                       type: boolean
                     gpus:
-                      description: The memory, card by card.
+                      description: The memory, GPU by GPU.
                       items:
                         properties:
                           uuid:
-                            description: The card.
+                            description: The GPU.
                             type: string
                           vramMiB:
                             description: Memory booked on it.
@@ -103,7 +115,7 @@ spec:
                           type: string
                         owner:
                           description: The UID of its controller, whose replacement
-                            pod waits until this one has left the card.
+                            pod waits until this one has left the GPU.
                           type: string
                         uid:
                           description: Its UID.
@@ -124,12 +136,12 @@ spec:
                   type: object
                 type: array
               ignoredProcesses:
-                description: Processes outside Berth that shall not block their card.
+                description: Processes outside Berth that shall not block their GPU.
                   An entry lapses with its process. Written by an administrator.
                 items:
                   properties:
                     gpu:
-                      description: The card's index.
+                      description: The GPU's index.
                       maximum: 1023.0
                       minimum: 0.0
                       type: integer
@@ -153,7 +165,7 @@ spec:
                       items:
                         properties:
                           uuid:
-                            description: The card.
+                            description: The GPU.
                             type: string
                           vramMiB:
                             description: Memory booked on it.
@@ -204,7 +216,7 @@ spec:
                     type: number
                   maxPodsPerGpu:
                     default: 32
-                    description: The most pods on one card. A full card is a reason
+                    description: The most pods on one GPU. A full GPU is a reason
                       to preempt, as full VRAM is.
                     maximum: 256.0
                     minimum: 1.0
@@ -218,7 +230,7 @@ spec:
                   mode:
                     default: Observe
                     description: Observe changes no hardware setting. Phase lowers
-                      clocks and power limits while a card waits. Adaptive also seeks
+                      clocks and power limits while a GPU waits. Adaptive also seeks
                       the least energy per step for jobs that report progress.
                     enum:
                     - Adaptive
@@ -251,7 +263,7 @@ spec:
                     - type: integer
                     - type: string
                     default: 500ms
-                    description: How often the agent reads the cards, from 50ms to
+                    description: How often the agent reads the GPUs, from 50ms to
                       1m.
                     x-kubernetes-int-or-string: true
                   precedence:
@@ -280,7 +292,7 @@ spec:
                           minimum: 1.0
                           type: integer
                         powerLimitPercent:
-                          description: The power limit, of the card's default.
+                          description: The power limit, of the GPU's default.
                           maximum: 100.0
                           minimum: 1.0
                           type: integer
@@ -297,7 +309,7 @@ spec:
                   unmanagedProcesses:
                     default: Block
                     description: 'What a compute process outside every grant does
-                      to its card. Block: no new grants. Subtract: its memory is taken
+                      to its GPU. Block: no new grants. Subtract: its memory is taken
                       off.'
                     enum:
                     - Block
@@ -308,7 +320,7 @@ spec:
                     - type: integer
                     - type: string
                     default: 0Mi
-                    description: Memory on each card that is never granted, such as
+                    description: Memory on each GPU that is never granted, such as
                       512Mi.
                     x-kubernetes-int-or-string: true
                   watchdog:
@@ -366,7 +378,7 @@ spec:
                 type: string
               conditions:
                 description: 'What works on this node, and why not. Ready: the agent
-                  reads the cards. Sharing: it takes grants. EntriesValid: the administrator''s
+                  reads the GPUs. Sharing: it takes grants. EntriesValid: the administrator''s
                   entries name what is there. PowerControl: clocks and limits are
                   as the policy asks. CpuScheduler: the one that the policy asks for
                   is in force.'
@@ -390,7 +402,7 @@ spec:
                 description: The version of NVIDIA's driver.
                 type: string
               energy:
-                description: The cards' energy, by policy and namespace.
+                description: The GPUs' energy, by policy and namespace.
                 items:
                   properties:
                     co2Kg:
@@ -453,11 +465,11 @@ spec:
                   type: object
                 type: array
               gpus:
-                description: The cards.
+                description: The GPUs.
                 items:
                   properties:
                     available:
-                      description: Whether the card takes new grants.
+                      description: Whether the GPU takes new grants.
                       type: boolean
                     energy:
                       description: More on its energy.
@@ -466,15 +478,15 @@ spec:
                           description: The CO2 of energyJoules.
                           type: number
                         counterMillijoules:
-                          description: The card's own counter, from which a restarted
+                          description: The GPU's own counter, from which a restarted
                             agent goes on.
                           type: integer
                         powerW:
-                          description: What the card drew when it was last read.
+                          description: What the GPU drew when it was last read.
                           type: number
                         restJoules:
                           description: 'The part of energyJoules that is no pod''s:
-                            the empty card, and other processes.'
+                            the empty GPU, and other processes.'
                           type: number
                       type: object
                     energyJoules:
@@ -538,11 +550,11 @@ spec:
                       type: string
                     otherMiB:
                       description: The part of usedMiB that belongs to no grant on
-                        this card.
+                        this GPU.
                       type: integer
                     otherProcesses:
                       description: The largest of the processes that belong to no
-                        grant on this card.
+                        grant on this GPU.
                       items:
                         properties:
                           name:
@@ -595,7 +607,7 @@ spec:
                       description: Memory in use, as measured.
                       type: integer
                     uuid:
-                      description: The card's lasting identity.
+                      description: The GPU's lasting identity.
                       type: string
                   required:
                   - model
@@ -618,7 +630,7 @@ spec:
                         cause:
                           description: 'MemoryPressure: the pod gets an emergency
                             checkpoint and may stay. VramOverrun: it is to be evicted.
-                            GpuFailed: its card is dead.'
+                            GpuFailed: its GPU is dead.'
                           enum:
                           - CheckpointRequested
                           - Deleted
@@ -640,7 +652,7 @@ spec:
                             and its checkpoint repeat it.
                           type: string
                         secondsToFull:
-                          description: The least time before the card fills that has
+                          description: The least time before the GPU fills that has
                             been forecast; absent if it does not fill.
                           type: integer
                       required:
@@ -688,17 +700,17 @@ spec:
                       - state
                       type: object
                     exclusive:
-                      description: No other pod may be on these cards.
+                      description: No other pod may be on these GPUs.
                       type: boolean
                     gpus:
-                      description: The grant and its use, card by card.
+                      description: The grant and its use, GPU by GPU.
                       items:
                         properties:
                           usedMiB:
                             description: Memory that the pod's processes hold on it.
                             type: integer
                           uuid:
-                            description: The card.
+                            description: The GPU.
                             type: string
                           vramMiB:
                             description: Memory granted on it.
@@ -721,7 +733,7 @@ spec:
                           type: string
                         owner:
                           description: The UID of its controller, whose replacement
-                            pod waits until this one has left the card.
+                            pod waits until this one has left the GPU.
                           type: string
                         uid:
                           description: Its UID.
@@ -746,7 +758,7 @@ spec:
                 items:
                   properties:
                     gpu:
-                      description: The card's index.
+                      description: The GPU's index.
                       type: integer
                     pid:
                       description: The PID on the node.
@@ -780,7 +792,7 @@ spec:
                       description: What mode Adaptive has measured.
                       properties:
                         savingPercent:
-                          description: The energy per step saved, against the cards
+                          description: The energy per step saved, against the GPUs
                             as found.
                           type: number
                         slowdownPercent:
@@ -791,11 +803,11 @@ spec:
                       description: When its grant ended.
                       type: string
                     energyJoules:
-                      description: Its share of its cards' energy.
+                      description: Its share of its GPUs' energy.
                       type: number
                     mlPhase:
                       description: What it is doing; absent while it has no process
-                        on a card.
+                        on a GPU.
                       enum:
                       - DataLoading
                       - GpuCompute
@@ -820,7 +832,7 @@ spec:
                           type: string
                         owner:
                           description: The UID of its controller, whose replacement
-                            pod waits until this one has left the card.
+                            pod waits until this one has left the GPU.
                           type: string
                         uid:
                           description: Its UID.
@@ -834,6 +846,21 @@ spec:
                   - pod
                   type: object
                 type: array
+              summary:
+                description: The figures that kubectl get shows.
+                properties:
+                  faults:
+                    description: How many GPUs do not answer, or need a reset or a
+                      reboot.
+                    type: integer
+                  free:
+                    description: The memory that the available GPUs could still grant,
+                      such as 6.6Gi.
+                    type: string
+                  gpus:
+                    description: How many GPUs the node has.
+                    type: integer
+                type: object
             type: object
         type: object
     served: true

@@ -93,7 +93,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               gpus:
                 default: 1
-                description: The number of cards, all on one node.
+                description: The number of GPUs, all on one node.
                 maximum: 64.0
                 minimum: 1.0
                 type: integer
@@ -109,8 +109,8 @@ spec:
                 minimum: -2.147483648E9
                 type: integer
               sharing:
-                description: 'Shared or Exclusive. Exclusive books the whole card,
-                  and vram is then the least that the card must offer. Default: Shared
+                description: 'Shared or Exclusive. Exclusive books the whole GPU,
+                  and vram is then the least that the GPU must offer. Default: Shared
                   with vram, else Exclusive.'
                 type: string
               suspend:
@@ -128,9 +128,9 @@ spec:
                 - type: integer
                 - type: string
                 description: 'Memory on each GPU, the CUDA context included: a size
-                  such as 10Gi or 8000Mi, or a share of the card''s usable memory
-                  such as 50%, rounded down and fixed when granted. Default: the whole
-                  card.'
+                  such as 10Gi or 8000Mi, or a share of the GPU''s usable memory such
+                  as 50%, rounded down and fixed when granted. Default: the whole
+                  GPU.'
                 x-kubernetes-int-or-string: true
             type: object
           status:
@@ -140,7 +140,7 @@ spec:
                 description: What mode Adaptive has measured for its latest pod.
                 properties:
                   savingPercent:
-                    description: The energy per step saved, against the cards as found.
+                    description: The energy per step saved, against the GPUs as found.
                     type: number
                   slowdownPercent:
                     description: The time per step added, probing included.
@@ -193,11 +193,10 @@ spec:
                   type: object
                 type: array
               displaced:
-                description: The latest request to step aside, kept until the work
-                  runs again.
+                description: The latest eviction. It is kept until the work runs again.
                 properties:
                   cause:
-                    description: Why it was asked.
+                    description: Why it was evicted.
                     enum:
                     - CheckpointRequested
                     - Deleted
@@ -221,7 +220,7 @@ spec:
                     description: The UID of that pod's controller.
                     type: string
                   podUid:
-                    description: The pod that was asked.
+                    description: The pod that was evicted.
                     type: string
                   queuedAt:
                     description: The age that its replacement inherits.
@@ -255,11 +254,11 @@ spec:
                 - queuedAt
                 type: object
               energyJoules:
-                description: Its share of its cards' energy, over all its pods. Renewed
+                description: Its share of its GPUs' energy, over all its pods. Renewed
                   once a minute, and with any other change.
                 type: number
               gpus:
-                description: UUIDs of the granted cards.
+                description: UUIDs of the granted GPUs.
                 items:
                   type: string
                 type: array
@@ -268,8 +267,8 @@ spec:
                   the work runs again.
                 type: string
               message:
-                description: 'Why, in a sentence: what it waits for, or who displaced
-                  it.'
+                description: The reason in a sentence, such as what the workload waits
+                  for or who preempted it.
                 type: string
               metered:
                 description: The part of the totals that is the latest pod's.
@@ -297,7 +296,7 @@ spec:
                 - podUid
                 type: object
               mlPhase:
-                description: What its pod is doing on its cards.
+                description: What its pod is doing on its GPUs.
                 enum:
                 - DataLoading
                 - GpuCompute
@@ -348,7 +347,7 @@ spec:
                 description: The UID of that pod, once it exists.
                 type: string
               preemptions:
-                description: How often it has stepped aside for a higher priority.
+                description: How often it has been preempted.
                 type: integer
               priority:
                 description: The priority in force.
@@ -363,14 +362,15 @@ spec:
                   counts. A replacement pod inherits it.'
                 type: string
               reason:
-                description: Why, in one word.
+                description: The reason for the state, in one word.
                 type: string
               specHash:
                 description: Identifies the spec that the latest pod was made from.
                 type: string
               state:
-                description: Where it stands. Rejected means that no card in the cluster
-                  could hold it even empty; it is Queued again when such a card appears.
+                description: The workload's state. Rejected means that no GPU in the
+                  cluster could hold it even empty; it is Queued again when such a
+                  GPU appears.
                 enum:
                 - Admitted
                 - Checkpointing
@@ -383,10 +383,10 @@ spec:
                 - Unknown
                 type: string
               vram:
-                description: The memory asked of each card.
+                description: The memory asked of each GPU.
                 type: string
               vramUsedMiB:
-                description: Memory that the pod's processes hold, over all its cards.
+                description: Memory that the pod's processes hold, over all its GPUs.
                 type: integer
             type: object
         type: object

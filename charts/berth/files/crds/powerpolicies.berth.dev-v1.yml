@@ -64,8 +64,8 @@ spec:
                 type: number
               maxPodsPerGpu:
                 default: 32
-                description: The most pods on one card. A full card is a reason to
-                  preempt, as full VRAM is.
+                description: The most pods on one GPU. A full GPU is a reason to preempt,
+                  as full VRAM is.
                 maximum: 256.0
                 minimum: 1.0
                 type: integer
@@ -78,7 +78,7 @@ spec:
               mode:
                 default: Observe
                 description: Observe changes no hardware setting. Phase lowers clocks
-                  and power limits while a card waits. Adaptive also seeks the least
+                  and power limits while a GPU waits. Adaptive also seeks the least
                   energy per step for jobs that report progress.
                 enum:
                 - Adaptive
@@ -111,7 +111,7 @@ spec:
                 - type: integer
                 - type: string
                 default: 500ms
-                description: How often the agent reads the cards, from 50ms to 1m.
+                description: How often the agent reads the GPUs, from 50ms to 1m.
                 x-kubernetes-int-or-string: true
               precedence:
                 default: 0
@@ -139,7 +139,7 @@ spec:
                       minimum: 1.0
                       type: integer
                     powerLimitPercent:
-                      description: The power limit, of the card's default.
+                      description: The power limit, of the GPU's default.
                       maximum: 100.0
                       minimum: 1.0
                       type: integer
@@ -156,7 +156,7 @@ spec:
               unmanagedProcesses:
                 default: Block
                 description: 'What a compute process outside every grant does to its
-                  card. Block: no new grants. Subtract: its memory is taken off.'
+                  GPU. Block: no new grants. Subtract: its memory is taken off.'
                 enum:
                 - Block
                 - Subtract
@@ -166,7 +166,7 @@ spec:
                 - type: integer
                 - type: string
                 default: 0Mi
-                description: Memory on each card that is never granted, such as 512Mi.
+                description: Memory on each GPU that is never granted, such as 512Mi.
                 x-kubernetes-int-or-string: true
               watchdog:
                 default: {}
@@ -248,7 +248,7 @@ spec:
                 type: integer
               namespaces:
                 description: The pods' part of it, by namespace. The rest is that
-                  of empty cards and other processes.
+                  of empty GPUs and other processes.
                 items:
                   properties:
                     co2Kg:

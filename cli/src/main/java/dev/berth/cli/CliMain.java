@@ -40,7 +40,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 
 @Command(
         name = "kubectl berth",
-        description = "See and steer how Berth shares the cluster's GPUs.",
+        description = "See and control how Berth shares the cluster's GPUs.",
         subcommands = {
             TopCommand.class,
             QueueCommand.class,
@@ -123,7 +123,7 @@ public final class CliMain extends ClusterOptions implements Runnable {
         }
     }
 
-    /** Not System.out, which would hide that a pipe has closed. */
+    /** This avoids System.out, which would hide that a pipe has closed. */
     private static PrintWriter writer(FileDescriptor stream) {
         return new PrintWriter(new FileOutputStream(stream), true, StandardCharsets.UTF_8);
     }

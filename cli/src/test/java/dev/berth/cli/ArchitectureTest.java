@@ -13,7 +13,7 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .haveNameMatching(
-                        "dev\\.berth\\.cli\\.(text\\..*|model\\..*|.*\\.(Top|TopView|Bar|Why|Waiting|NearCard|Cordons|NextPod|Preview|ListedCluster|Canary|\\w+Checks|Finding|Completion|EnergyReport)(\\$.*)?)")
+                        "dev\\.berth\\.cli\\.(text\\..*|model\\..*|.*\\.(TopReport|TopView|MemoryBar|Explanation|QueueEntry|NearestGpuReport|Cordons|NextPod|AdoptionPreview|ListedCluster|Canary|\\w+Checks|CheckResult|Completion|EnergyReport)(\\$.*)?)")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..cli.kube", "..cli.shell", "io.fabric8.kubernetes.client..", "java.net..")

@@ -90,10 +90,10 @@ class CommandLineTest {
         assertThat(complete("run", "job", "--", "-")).isEmpty();
     }
 
-    private static List<String> complete(String... words) {
+    private static List<String> complete(String... describe) {
         return Completion.complete(
                         CliMain.commandLine().getCommandSpec(),
-                        List.of(words),
+                        List.of(describe),
                         (label, flags) -> List.of(label + " in " + flags.get("--namespace")))
                 .stream()
                 .map(candidate -> candidate.replaceFirst("\t.*", ""))

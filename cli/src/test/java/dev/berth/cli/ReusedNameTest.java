@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.kube.Connection;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadView;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -30,13 +30,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The pod db-0 had the UID "old" and comes back with the UID "new". A small fake stands in for the API server. */
 class ReusedNameTest {
-    private static final String WORKLOADS = Cluster.workloadsPath("ns");
-    private static final String POD = Cluster.podsPath("ns") + "/db-0";
+    private static final String WORKLOADS = BerthClient.workloadsPath("ns");
+    private static final String POD = BerthClient.podsPath("ns") + "/db-0";
 
     private final Map<String, String> objects = new ConcurrentSkipListMap<>();
     private volatile Runnable afterList = () -> {};
     private HttpServer server;
-    private Cluster cluster;
+    private BerthClient cluster;
 
     @BeforeEach
     void start(@TempDir Path folder) throws IOException {
@@ -51,7 +51,7 @@ class ReusedNameTest {
                 """.formatted(server.getAddress().getPort()));
         Connection connection =
                 new Connection(Optional.of(kubeconfig), Optional.empty(), Optional.empty(), Duration.ofSeconds(20));
-        cluster = new Cluster(new Api(connection, _ -> {}), "ns");
+        cluster = new BerthClient(new ApiClient(connection, _ -> {}), "ns");
     }
 
     @AfterEach
@@ -101,7 +101,7 @@ class ReusedNameTest {
     void aMirrorIsFollowedToItsNewName() {
         mirror("db-0", "old", "Checkpointing");
         pod("old");
-        Workload asked = cluster.workload("db-0");
+        WorkloadView asked = cluster.workload("db-0");
 
         mirror("db-0-old", "old", "Failed");
         mirror("db-0", "new", "Queued");

@@ -3,8 +3,8 @@ package dev.berth.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.cli.model.Machine;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.GpuNodeView;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.text.Json;
 import dev.berth.cli.text.Line;
 import java.util.List;
@@ -21,16 +21,16 @@ public final class Samples {
     }
 
     /** Its pod has the UID "pod-NAME". {@code status} overrides fields. */
-    public static Workload workload(String name, String state, int priority, String status) {
-        return Workload.read(json("""
+    public static WorkloadView workload(String name, String state, int priority, String status) {
+        return WorkloadView.read(json("""
                 {'metadata': {'namespace': 'ns', 'name': '%s', 'uid': '%1$s', 'creationTimestamp': '2026-01-01T00:00:00Z'},
                  'spec': {'vram': '10Gi'},
                  'status': {'state': '%s', 'priority': %s, 'vram': '10Gi', 'podUid': 'pod-%1$s', 'reason': 'R', 'message': 'M.' %s}}""".formatted(name, state, priority, status.isEmpty() ? "" : "," + status)));
     }
 
     /** GPU 0 is a T4 with 10Gi granted to ns/render, which uses 4Gi. GPU 1 is an empty A100. {@code second} overrides its fields. */
-    public static Machine machine(String spec, String second) {
-        return Machine.read(json("""
+    public static GpuNodeView node(String spec, String second) {
+        return GpuNodeView.read(json("""
                 {'metadata': {'name': 'n'}, 'spec': {%s},
                  'status': {
                    'conditions': [{'type': 'Ready', 'status': 'True', 'message': 'Fine.'}],

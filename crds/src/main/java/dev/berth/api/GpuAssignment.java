@@ -7,9 +7,9 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** The grant as it is written on a pod when the gate is lifted. A lost GpuNode is rebuilt from these. */
+/** The grant as it is written on a pod when the pod is ungated. A lost GpuNode is rebuilt from these. */
 public record GpuAssignment(String grantId, String node, List<GpuShare> gpus) {
-    /** Empty unless the pod carries a whole, well-formed pin. */
+    /** Reads the assignment, if the pod carries a complete and well-formed one. */
     public static Optional<GpuAssignment> read(Map<String, String> annotations) {
         String id = PodAnnotation.GRANT_ID.in(annotations).orElse("");
         String node = PodAnnotation.ASSIGNED_NODE.in(annotations).orElse("");

@@ -14,6 +14,12 @@ import java.util.List;
 @AdditionalPrinterColumn(name = "Ready", jsonPath = ".status.conditions[?(@.type==\"Ready\")].status")
 @AdditionalPrinterColumn(name = "Sharing", jsonPath = ".status.conditions[?(@.type==\"Sharing\")].status")
 @AdditionalPrinterColumn(name = "Model", jsonPath = ".status.gpus[0].model")
+@AdditionalPrinterColumn(name = "GPUs", jsonPath = ".status.summary.gpus", type = AdditionalPrinterColumn.Type.INTEGER)
+@AdditionalPrinterColumn(name = "Free", jsonPath = ".status.summary.free")
+@AdditionalPrinterColumn(
+        name = "Faults",
+        jsonPath = ".status.summary.faults",
+        type = AdditionalPrinterColumn.Type.INTEGER)
 @AdditionalPrinterColumn(name = "Policy", jsonPath = ".spec.policyName")
 @AdditionalPrinterColumn(
         name = "Age",

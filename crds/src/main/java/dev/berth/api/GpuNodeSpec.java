@@ -79,7 +79,7 @@ public record GpuNodeSpec(
     public List<String> cordonedNames() {
         return Stream.concat(
                         cordonedGpus.stream()
-                                .map(card -> String.valueOf(card.getValue()).strip()),
+                                .map(gpu -> String.valueOf(gpu.getValue()).strip()),
                         drainedGpus.stream())
                 .toList();
     }

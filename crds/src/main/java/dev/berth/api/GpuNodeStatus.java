@@ -6,11 +6,13 @@ import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.kubernetes.api.model.Condition;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
 @JsonIgnoreProperties(ignoreUnknown = true)
+@RecordBuilder
 public record GpuNodeStatus(
         @JsonPropertyDescription("The boot of the node that this status belongs to.") @Nullable
         String bootId,
@@ -42,15 +44,17 @@ public record GpuNodeStatus(
         List<EnergyAccount> energy,
 
         @JsonPropertyDescription("How the latest pods ended, oldest first.")
-        List<PodExit> exits) {
+        List<PodExit> exits,
+
+        @JsonPropertyDescription("The figures that kubectl get shows.") @Nullable
+        GpuNodeSummary summary) {
 
     public static final String READY = "Ready";
     public static final String SHARING = "Sharing";
     public static final String ENTRIES_VALID = "EntriesValid";
     public static final String POWER_CONTROL = "PowerControl";
     public static final String CPU_SCHEDULER = "CpuScheduler";
-    public static final GpuNodeStatus NONE = new GpuNodeStatus(
-            null, null, List.of(), List.of(), List.of(), 0, List.of(), List.of(), List.of(), List.of());
+    public static final GpuNodeStatus NONE = GpuNodeStatusBuilder.builder().build();
 
     public GpuNodeStatus {
         exits = requireNonNullElse(exits, List.of());
@@ -63,30 +67,10 @@ public record GpuNodeStatus(
     }
 
     public GpuNodeStatus withGrants(List<GrantAnswer> answers) {
-        return new GpuNodeStatus(
-                bootId,
-                driverVersion,
-                gpus,
-                answers,
-                conditions,
-                observedGeneration,
-                ignoredProcesses,
-                pods,
-                energy,
-                exits);
+        return GpuNodeStatusBuilder.builder(this).grants(answers).build();
     }
 
     public GpuNodeStatus withExits(List<PodExit> latest) {
-        return new GpuNodeStatus(
-                bootId,
-                driverVersion,
-                gpus,
-                grants,
-                conditions,
-                observedGeneration,
-                ignoredProcesses,
-                pods,
-                energy,
-                latest);
+        return GpuNodeStatusBuilder.builder(this).exits(latest).build();
     }
 }

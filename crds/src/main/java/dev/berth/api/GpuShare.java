@@ -5,7 +5,7 @@ import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Min;
 import io.fabric8.generator.annotation.Required;
 
-/** So much of one GPU. */
+/** An amount of one GPU's memory. */
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record GpuShare(
         @Required @JsonPropertyDescription("The GPU.") String uuid,

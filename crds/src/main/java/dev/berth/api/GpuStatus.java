@@ -6,12 +6,15 @@ import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
 @JsonIgnoreProperties(ignoreUnknown = true)
+@RecordBuilder
 public record GpuStatus(
         @JsonPropertyDescription("NVML's index, which may change at a reboot.")
         int index,
@@ -73,26 +76,18 @@ public record GpuStatus(
         phaseSeconds = requireNonNullElse(phaseSeconds, Map.of());
     }
 
+    /** Returns the code with which {@code reason} begins, without the details that may follow it in brackets. */
+    public Optional<String> reasonCode() {
+        return Optional.ofNullable(reason).map(text -> text.split("\\(", 2)[0]);
+    }
+
     public GpuStatus withUsage(@Nullable MlPhase phase, double joules, Map<String, Double> seconds, GpuEnergy more) {
-        return new GpuStatus(
-                index,
-                uuid,
-                model,
-                totalMiB,
-                usableMiB,
-                grantedMiB,
-                usedMiB,
-                otherMiB,
-                otherProcesses,
-                available,
-                reason,
-                fault,
-                exclusiveProcess,
-                podProcesses,
-                phase,
-                joules,
-                seconds,
-                more);
+        return GpuStatusBuilder.builder(this)
+                .mlPhase(phase)
+                .energyJoules(joules)
+                .phaseSeconds(seconds)
+                .energy(more)
+                .build();
     }
 
     @JsonInclude(JsonInclude.Include.NON_NULL)

@@ -7,22 +7,25 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.kubernetes.api.model.Condition;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
 @JsonIgnoreProperties(ignoreUnknown = true)
+@RecordBuilder
 public record GpuWorkloadStatus(
         @JsonPropertyDescription(
-                "Where it stands. Rejected means that no GPU in the cluster could hold it even empty; it is Queued again when such a GPU appears.")
+                "The workload's state. Rejected means that no GPU in the cluster could hold it even empty; it is Queued again when such a GPU appears.")
         @Nullable
         WorkloadState state,
 
-        @JsonPropertyDescription("Why, in one word.") @Nullable
+        @JsonPropertyDescription("The reason for the state, in one word.") @Nullable
         String reason,
 
-        @JsonPropertyDescription("Why, in a sentence: what it waits for, or who displaced it.") @Nullable
+        @JsonPropertyDescription("The reason in a sentence, such as what the workload waits for or who preempted it.")
+        @Nullable
         String message,
 
         @JsonPropertyDescription("The priority in force.") @Nullable
@@ -67,13 +70,13 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("Memory that the pod's processes hold, over all its GPUs.") @Nullable
         Long vramUsedMiB,
 
-        @JsonPropertyDescription("How often it has stepped aside for a higher priority.")
+        @JsonPropertyDescription("How often it has been preempted.")
         int preemptions,
 
         @JsonPropertyDescription("Who preempted it last, in a sentence. It stays after the work runs again.") @Nullable
         String lastPreemption,
 
-        @JsonPropertyDescription("The latest request to step aside, kept until the work runs again.") @Nullable
+        @JsonPropertyDescription("The latest eviction. It is kept until the work runs again.") @Nullable
         Displaced displaced,
 
         @JsonPropertyDescription("The latest checkpoint that the annotation berth.dev/checkpoint-request asked for.")
@@ -103,9 +106,8 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("The part of the totals that is the latest pod's.") @Nullable
         Metered metered) {
 
-    public static final GpuWorkloadStatus NONE = new GpuWorkloadStatus(
-            null, null, null, null, null, null, null, null, null, null, 0, null, null, List.of(), null, 0, null, null,
-            null, List.of(), null, null, null, Map.of(), null, null);
+    public static final GpuWorkloadStatus NONE =
+            GpuWorkloadStatusBuilder.builder().build();
 
     public GpuWorkloadStatus {
         gpus = requireNonNullElse(gpus, List.of());
@@ -119,33 +121,13 @@ public record GpuWorkloadStatus(
             Map<String, Double> seconds,
             @Nullable AdaptiveResult result,
             @Nullable Metered latest) {
-        return new GpuWorkloadStatus(
-                state,
-                reason,
-                message,
-                priority,
-                queuePosition,
-                queuedAt,
-                nearestGpu,
-                vram,
-                podName,
-                podUid,
-                attempt,
-                specHash,
-                node,
-                gpus,
-                vramUsedMiB,
-                preemptions,
-                lastPreemption,
-                displaced,
-                checkpoint,
-                conditions,
-                observedGeneration,
-                phase,
-                joules,
-                seconds,
-                result,
-                latest);
+        return GpuWorkloadStatusBuilder.builder(this)
+                .mlPhase(phase)
+                .energyJoules(joules)
+                .phaseSeconds(seconds)
+                .adaptive(result)
+                .metered(latest)
+                .build();
     }
 
     /** A pod's figures as last added to the totals, so that only their growth is added next. */
@@ -167,14 +149,14 @@ public record GpuWorkloadStatus(
         }
     }
 
-    /** What outlives the displaced pod. */
+    /** The record of an eviction, which outlives the evicted pod. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Displaced(
-            @Required @JsonPropertyDescription("The pod that was asked.")
+            @Required @JsonPropertyDescription("The pod that was evicted.")
             String podUid,
 
-            @Required @JsonPropertyDescription("Why it was asked.")
+            @Required @JsonPropertyDescription("Why it was evicted.")
             DisruptionCause cause,
 
             @Required @JsonPropertyDescription("The same, in a sentence.")

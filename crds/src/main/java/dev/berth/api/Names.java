@@ -19,7 +19,7 @@ public final class Names {
     /** The file in {@code BERTH_DIR} that the agent creates to end the wait of Berth's preStop hook. */
     public static final String MAY_STOP_FILE = ".may-stop";
 
-    /** On a Namespace. */
+    /** This annotation belongs on a Namespace. */
     public static final String MAX_PRIORITY = "berth.dev/max-priority";
 
     public static final String VRAM_QUOTA = "berth.dev/vram-quota";

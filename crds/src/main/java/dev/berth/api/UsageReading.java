@@ -20,11 +20,15 @@ public record UsageReading(
         meters = requireNonNullElse(meters, List.of());
     }
 
-    /** A pod, by its UID, or a GPU, by its UUID. A GPU's key has no namespace, and its figures are what is no pod's. */
+    /**
+     * The reading of a pod, by its UID, or of a GPU, by its UUID. A GPU's figures are the part that belongs to no pod.
+     */
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Meter(String id, UsageKey key, Holding holding, Counters counters) {}
 
-    /** What is held from this reading to the next. A GPU holds one GPU, of which its pods then take their part. */
+    /**
+     * What is held from this reading to the next. A GPU holds one whole GPU, from which its pods' parts are subtracted.
+     */
     @JsonInclude(JsonInclude.Include.NON_DEFAULT)
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Holding(double gpus, long grantedMiB, long usedMiB, boolean hasProcess) {

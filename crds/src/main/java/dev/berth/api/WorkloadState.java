@@ -2,7 +2,7 @@ package dev.berth.api;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 
-/** Where a GpuWorkload stands. */
+/** The state of a GpuWorkload. */
 public enum WorkloadState {
     Queued,
     Admitted,

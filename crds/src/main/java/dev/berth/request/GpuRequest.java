@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A pod's request, checked. What it leaves empty takes a default from the pod itself.
+ * A pod's request, after it has been checked. An empty value takes its default from the pod itself.
  *
  * @param containers the containers that see the GPU; if it is empty, the webhook chooses one
  */

@@ -47,7 +47,7 @@ public final class RequestParser {
     private GpuRequest request() {
         Optional<Vram> vram = read(RequestKey.VRAM, Vram::parse);
         GpuRequest request = new GpuRequest(
-                vram.orElseGet(Vram.WholeCard::new),
+                vram.orElseGet(Vram.WholeGpu::new),
                 read(RequestKey.GPUS, text -> integer(text, 1, MAX_GPUS, 2)).orElse(1),
                 read(RequestKey.PRIORITY, RequestParser::priority),
                 read(RequestKey.SHARING, text -> either(text, "Exclusive", "Shared"))

@@ -90,4 +90,9 @@ public final class Sizes {
         }
         return amount.toPlainString() + (amount.doubleValue() < 200 ? "Gi" : "Mi");
     }
+
+    /** Spells a size in Gi for people, with one decimal unless it is whole. Only zero is shown as zero. */
+    public static String formatInGi(long mib) {
+        return mib % 1024 == 0 ? mib / 1024 + "Gi" : String.format(Locale.ROOT, "%.1fGi", Math.max(0.1, mib / 1024.0));
+    }
 }

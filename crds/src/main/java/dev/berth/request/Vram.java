@@ -7,7 +7,7 @@ public sealed interface Vram {
     /** The MiB that this request means on a GPU with so much usable memory. */
     long on(long usableMiB);
 
-    /** How it reads in a table or a message. */
+    /** Spells the amount for a table or a message. */
     String text();
 
     static Vram parse(String text) {
@@ -57,7 +57,7 @@ public sealed interface Vram {
     }
 
     /** Whatever the GPU has left beside processes that are not Berth's, such as a display server. */
-    record WholeCard() implements Vram {
+    record WholeGpu() implements Vram {
         @Override
         public long on(long usableMiB) {
             return Math.max(1, usableMiB);

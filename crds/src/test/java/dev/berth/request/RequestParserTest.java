@@ -97,7 +97,7 @@ class RequestParserTest {
         assertThat(parse(RequestKey.VRAM, "1Gi").exclusive()).isFalse();
         assertThat(parse(RequestKey.GPUS, "2"))
                 .isEqualTo(new GpuRequest(
-                        new Vram.WholeCard(),
+                        new Vram.WholeGpu(),
                         2,
                         Optional.empty(),
                         true,

@@ -7,10 +7,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.Names;
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Refusal;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.RequestRefusedException;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Json;
@@ -27,7 +27,7 @@ import picocli.CommandLine.Parameters;
 @Command(name = "adopt", description = "Say what adoption changes for a namespace's workloads, and turn it on.")
 public final class AdoptCommand extends Subcommand {
     /** {@code adopts} says whether the Namespace has the label when the command ends. */
-    record Report(String namespace, boolean adopts, List<Preview> workloads) {}
+    record Report(String namespace, boolean adopts, List<AdoptionPreview> workloads) {}
 
     @Parameters(paramLabel = "NAMESPACE", description = "The namespace whose GPU pods Berth is to take over.")
     private String namespace = "";
@@ -40,8 +40,8 @@ public final class AdoptCommand extends Subcommand {
 
     @Override
     protected int run() {
-        Api api = cluster().api();
-        String path = "/api/v1/namespaces/" + Api.checked("namespace", namespace);
+        ApiClient api = cluster().api();
+        String path = "/api/v1/namespaces/" + ApiClient.checked("namespace", namespace);
         boolean adopted = api.find(path)
                 .orElseThrow(() -> new CliException("there is no namespace " + Text.quote(namespace)))
                 .at("/metadata/labels")
@@ -49,10 +49,10 @@ public final class AdoptCommand extends Subcommand {
                 .asText()
                 .equals("true");
         ListedCluster listed = listCluster(path);
-        List<Preview> previews = NextPod.of(kind -> api.list(kind.path(namespace))).stream()
-                .map(next -> Preview.of(next, listed))
+        List<AdoptionPreview> previews = NextPod.of(kind -> api.list(kind.path(namespace))).stream()
+                .map(next -> AdoptionPreview.of(next, listed))
                 .toList();
-        boolean refused = count(previews, Preview.Result.Refused) > 0;
+        boolean refused = count(previews, AdoptionPreview.Result.Refused) > 0;
         boolean labels = !adopted && !dryRun && !refused;
         if (labels) {
             ObjectNode patch = Json.object();
@@ -60,24 +60,25 @@ public final class AdoptCommand extends Subcommand {
             var _ = api.merge(path, patch);
         }
         output.show(
-                screen(),
+                terminal(),
                 new Report(namespace, adopted || labels, previews),
                 Stream.concat(
-                                previews.stream().flatMap(Preview::lines),
+                                previews.stream().flatMap(AdoptionPreview::lines),
                                 Stream.of(Line.of(totals(previews)), Line.of(conclusion(adopted, refused))))
                         .toList());
         return refused ? 1 : 0;
     }
 
     private ListedCluster listCluster(String namespacePath) {
-        Api api = cluster().api();
-        Optional<List<JsonNode>> nodes = Api.ifAllowed(() -> api.list("/api/v1/nodes"));
-        Optional<List<Machine>> gpuNodes = Api.ifAllowed(this::gpuNodesIfInstalled);
+        ApiClient api = cluster().api();
+        Optional<List<JsonNode>> nodes = ApiClient.ifAllowed(() -> api.list("/api/v1/nodes"));
+        Optional<List<GpuNodeView>> gpuNodes = ApiClient.ifAllowed(this::gpuNodesIfInstalled);
         if (nodes.isEmpty() || gpuNodes.isEmpty()) {
-            screen().remark("Warning: You may not list the nodes, so every request is assumed to find one.");
+            terminal().remark("Warning: You may not list the nodes, so every request is assumed to find one.");
         } else if (gpuNodes.get().stream()
                 .noneMatch(node -> Conditions.holds(node.status().conditions(), GpuNodeStatus.SHARING))) {
-            screen().remark(
+            terminal()
+                    .remark(
                             "Warning: Berth shares no node yet, so adopted pods will wait; kubectl berth doctor says why.");
         }
         return new ListedCluster(
@@ -88,10 +89,10 @@ public final class AdoptCommand extends Subcommand {
     }
 
     /** A dry run is of use before Berth is installed. */
-    private List<Machine> gpuNodesIfInstalled() {
+    private List<GpuNodeView> gpuNodesIfInstalled() {
         try {
-            return cluster().machines();
-        } catch (Refusal e) {
+            return cluster().gpuNodes();
+        } catch (RequestRefusedException e) {
             if (dryRun && e.code() == HTTP_NOT_FOUND) {
                 return List.of();
             }
@@ -104,7 +105,7 @@ public final class AdoptCommand extends Subcommand {
             return "The namespace " + namespace + " already adopts its new pods.";
         }
         if (refused) {
-            return "Nothing was changed. Mend the refused workloads, or adopt anyway with: kubectl label namespace "
+            return "Nothing was changed. Fix the refused workloads, or adopt anyway with: kubectl label namespace "
                     + namespace + " " + Names.ADOPT_LABEL + "=true --overwrite";
         }
         return dryRun
@@ -112,15 +113,15 @@ public final class AdoptCommand extends Subcommand {
                 : "The namespace " + namespace + " now adopts its new pods. Running pods move when you restart them.";
     }
 
-    private static String totals(List<Preview> previews) {
+    private static String totals(List<AdoptionPreview> previews) {
         return "%s to adopt, %s unchanged, %s refused."
                 .formatted(
-                        count(previews, Preview.Result.Adopted),
-                        count(previews, Preview.Result.Unchanged),
-                        count(previews, Preview.Result.Refused));
+                        count(previews, AdoptionPreview.Result.Adopted),
+                        count(previews, AdoptionPreview.Result.Unchanged),
+                        count(previews, AdoptionPreview.Result.Refused));
     }
 
-    private static long count(List<Preview> previews, Preview.Result result) {
+    private static long count(List<AdoptionPreview> previews, AdoptionPreview.Result result) {
         return previews.stream().filter(preview -> preview.result() == result).count();
     }
 }

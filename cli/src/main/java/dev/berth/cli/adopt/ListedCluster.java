@@ -7,7 +7,7 @@ import dev.berth.adoption.Containers;
 import dev.berth.adoption.GpuLimitRange;
 import dev.berth.adoption.GpuQuotaKeys;
 import dev.berth.api.GpuStatus;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.text.Json;
 import io.fabric8.kubernetes.api.model.LimitRange;
 import io.fabric8.kubernetes.api.model.ResourceQuota;
@@ -25,7 +25,7 @@ import java.util.stream.Stream;
  * @param nodes empty if the user may not list them
  */
 record ListedCluster(
-        List<JsonNode> ranges, List<JsonNode> quotas, Optional<List<JsonNode>> nodes, List<Machine> gpuNodes)
+        List<JsonNode> ranges, List<JsonNode> quotas, Optional<List<JsonNode>> nodes, List<GpuNodeView> gpuNodes)
         implements ClusterView {
 
     /** The API server gives each container the LimitRanges' defaults before it calls any webhook. */

@@ -1,7 +1,7 @@
 package dev.berth.cli.complete;
 
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.kube.Connection;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.text.Line;
@@ -12,15 +12,18 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** The names that completion offers. A cluster that is slow or says no gives none, since an error would spoil the prompt. */
+/**
+ * Looks up the names that completion offers. It offers none if the cluster is slow or refuses, because an error would
+ * spoil the prompt.
+ */
 public final class ClusterNames implements Completion.Source {
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
+    private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
     @Override
     public List<String> names(String label, Map<String, String> flags) {
         Function<String, Optional<String>> flag = name -> Optional.ofNullable(flags.get(name));
         Connection connection = new Connection(
-                flag.apply("--kubeconfig").map(Path::of), flag.apply("--context"), flag.apply("--as"), PATIENCE);
+                flag.apply("--kubeconfig").map(Path::of), flag.apply("--context"), flag.apply("--as"), TIMEOUT);
         try {
             return switch (label) {
                 case "CONTEXT" ->
@@ -28,11 +31,11 @@ public final class ClusterNames implements Completion.Source {
                             .map(name -> Line.of(name).toString())
                             .toList();
                 case "NAMESPACE" -> listed(connection, _ -> "/api/v1/namespaces");
-                case "NODE" -> listed(connection, _ -> Cluster.BERTH + "/gpunodes");
+                case "NODE" -> listed(connection, _ -> BerthClient.BERTH + "/gpunodes");
                 case "WORKLOAD" ->
                     listed(
                             connection,
-                            api -> Cluster.workloadsPath(Api.checked(
+                            api -> BerthClient.workloadsPath(ApiClient.checked(
                                     "namespace", flag.apply("--namespace").orElseGet(api::contextNamespace))));
                 default -> List.of();
             };
@@ -41,8 +44,8 @@ public final class ClusterNames implements Completion.Source {
         }
     }
 
-    private static List<String> listed(Connection connection, Function<Api, String> path) {
-        try (Api api = new Api(connection, _ -> {})) {
+    private static List<String> listed(Connection connection, Function<ApiClient, String> path) {
+        try (ApiClient api = new ApiClient(connection, _ -> {})) {
             return api.list(path.apply(api)).stream()
                     .map(object -> object.at("/metadata/name").asText())
                     .toList();

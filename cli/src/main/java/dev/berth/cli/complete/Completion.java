@@ -31,14 +31,14 @@ public final class Completion {
     }
 
     /** The last word is the one being typed, and may be empty. */
-    public static List<String> complete(CommandSpec root, List<String> words, Source source) {
-        List<String> before = words.subList(0, Math.max(0, words.size() - 1));
+    public static List<String> complete(CommandSpec root, List<String> describe, Source source) {
+        List<String> before = describe.subList(0, Math.max(0, describe.size() - 1));
         if (before.contains("--")) {
             return List.of();
         }
         Completion completion = new Completion(root, source);
         before.forEach(completion::take);
-        return completion.candidates(words.isEmpty() ? "" : words.getLast());
+        return completion.candidates(describe.isEmpty() ? "" : describe.getLast());
     }
 
     private void take(String word) {
@@ -70,12 +70,12 @@ public final class Completion {
         }
         return lacksValue
                 .map(this::values)
-                .orElseGet(() -> words(typed))
+                .orElseGet(() -> describe(typed))
                 .filter(candidate -> candidate.startsWith(typed))
                 .toList();
     }
 
-    private Stream<String> words(String typed) {
+    private Stream<String> describe(String typed) {
         if (typed.startsWith("-")) {
             return command.options().stream().map(option -> described(option.longestName(), option.description()));
         }

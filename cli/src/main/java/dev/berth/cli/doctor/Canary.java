@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.PodAnnotation;
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.model.Pods;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.text.Json;
 import dev.berth.request.Durations;
 import dev.berth.request.RequestKey;
@@ -20,7 +20,7 @@ record Canary(String image, JsonNode agentPod) {
     static final String LABEL = "app.kubernetes.io/name=berth-canary";
     private static final String INJECTION =
             "Make the chart's gpu.injection and gpu.runtimeClass match the node's container runtime";
-    private static final Set<String> HOPELESS = Set.of(
+    private static final Set<String> FATAL_WAIT_REASONS = Set.of(
             "ErrImagePull",
             "ImagePullBackOff",
             "InvalidImageName",
@@ -78,11 +78,11 @@ record Canary(String image, JsonNode agentPod) {
         return pod;
     }
 
-    /** Empty while there is reason to wait. {@code mirror} says why a gated pod waits. */
-    static Optional<Finding> verdict(String node, Optional<JsonNode> found, Optional<Workload> mirror) {
+    /** Returns the result, or nothing while there is reason to wait. {@code mirror} says why a gated pod waits. */
+    static Optional<CheckResult> result(String node, Optional<JsonNode> found, Optional<WorkloadView> mirror) {
         String check = check(node);
         if (found.isEmpty() || Pods.isAskedToLeave(found.get())) {
-            return Optional.of(Finding.skip(check, "it was preempted or deleted before it could look"));
+            return Optional.of(CheckResult.skip(check, "it was preempted or deleted before it could look"));
         }
         JsonNode status = found.get().path("status");
         JsonNode ended = status.at("/containerStatuses/0/state/terminated");
@@ -90,14 +90,14 @@ record Canary(String image, JsonNode agentPod) {
         if (ended.isObject()) {
             return Optional.of(
                     ended.path("exitCode").asInt() == 0
-                            ? Finding.ok(
+                            ? CheckResult.ok(
                                     check,
                                     "it saw exactly its GPU, "
                                             + found.get()
                                                     .at("/metadata/annotations")
                                                     .path(PodAnnotation.ASSIGNED_GPUS.key())
                                                     .asText())
-                            : Finding.fail(
+                            : CheckResult.fail(
                                     check,
                                     "exit status " + ended.path("exitCode") + ": "
                                             + ended.path("message")
@@ -107,13 +107,13 @@ record Canary(String image, JsonNode agentPod) {
                                             + ", and let NVIDIA's toolkit accept NVIDIA_VISIBLE_DEVICES from unprivileged containers."));
         }
         if (status.path("phase").asText().equals("Failed")) {
-            return Optional.of(Finding.fail(
+            return Optional.of(CheckResult.fail(
                     check,
                     "the node refused it: " + status.path("message").asText(),
                     "Read the kubelet's log on that node."));
         }
-        if (HOPELESS.contains(waiting.path("reason").asText())) {
-            return Optional.of(Finding.fail(
+        if (FATAL_WAIT_REASONS.contains(waiting.path("reason").asText())) {
+            return Optional.of(CheckResult.fail(
                     check,
                     waiting.path("reason").asText() + ": "
                             + waiting.path("message").asText(),
@@ -122,14 +122,14 @@ record Canary(String image, JsonNode agentPod) {
                             : INJECTION + "."));
         }
         return mirror.filter(each -> each.state() == WorkloadState.Rejected || NO_ROOM.contains(each.reason()))
-                .map(each -> Finding.skip(check, "it got no GPU, and preempts nobody. " + each.message()));
+                .map(each -> CheckResult.skip(check, "it got no GPU, and preempts nobody. " + each.message()));
     }
 
-    static Finding timedOut(String node, Duration timeout, Optional<Workload> mirror) {
-        return Finding.fail(
+    static CheckResult timedOut(String node, Duration timeout, Optional<WorkloadView> mirror) {
+        return CheckResult.fail(
                 check(node),
                 "it did not finish within " + Durations.format(timeout) + ". "
-                        + mirror.map(Workload::message).orElse("The operator has not seen it."),
+                        + mirror.map(WorkloadView::message).orElse("The operator has not seen it."),
                 "Read its events with kubectl get events -A --field-selector involvedObject.kind=Pod, or raise --timeout.");
     }
 

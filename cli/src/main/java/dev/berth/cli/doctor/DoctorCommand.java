@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeStatus;
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
-import dev.berth.cli.kube.Refusal;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
+import dev.berth.cli.kube.RequestRefusedException;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Colour;
@@ -28,11 +28,11 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "doctor", description = "Check the install and each node, and say how to mend what fails.")
+@Command(name = "doctor", description = "Check the install and each node, and say how to fix what fails.")
 public final class DoctorCommand extends Subcommand {
     private static final String ADMISSION = "/apis/admissionregistration.k8s.io/v1/";
 
-    record Report(boolean healthy, List<Finding> findings) {}
+    record Report(boolean healthy, List<CheckResult> findings) {}
 
     @Parameters(paramLabel = "NODE", arity = "0..*", description = "Default: every GPU node.")
     private List<String> nodes = new ArrayList<>();
@@ -52,29 +52,32 @@ public final class DoctorCommand extends Subcommand {
     @Mixin
     private Output output;
 
-    private final List<Finding> findings = new ArrayList<>();
+    private final List<CheckResult> findings = new ArrayList<>();
 
     @Override
     protected int run() {
-        Api api = cluster().api();
+        ApiClient api = cluster().api();
         if (note(InstallChecks.crds(servedResources(api)))) {
             checkAdmission(api);
             allowed(NamespaceChecks.CHECK, () -> NamespaceChecks.settings(api.list("/api/v1/namespaces")))
                     .ifPresent(found -> found.forEach(this::note));
             checkParts(api);
         }
-        boolean healthy = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.fail);
-        output.show(screen(), new Report(healthy, findings), List.of(Line.of(Finding.summary(findings), Colour.BOLD)));
+        boolean healthy = findings.stream().noneMatch(finding -> finding.level() == CheckResult.Level.fail);
+        output.show(
+                terminal(),
+                new Report(healthy, findings),
+                List.of(Line.of(CheckResult.summary(findings), Colour.BOLD)));
         return healthy ? 0 : 1;
     }
 
-    private static Set<String> servedResources(Api api) {
+    private static Set<String> servedResources(ApiClient api) {
         try {
-            return api.find(Cluster.BERTH).stream()
+            return api.find(BerthClient.BERTH).stream()
                     .flatMap(group -> group.path("resources").valueStream())
                     .map(resource -> resource.path("name").asText())
                     .collect(Collectors.toSet());
-        } catch (Refusal e) {
+        } catch (RequestRefusedException e) {
             if (e.code() == 404) {
                 return Set.of();
             }
@@ -82,7 +85,7 @@ public final class DoctorCommand extends Subcommand {
         }
     }
 
-    private void checkAdmission(Api api) {
+    private void checkAdmission(ApiClient api) {
         for (String kind : List.of("mutating", "validating")) {
             String check = kind + " webhooks";
             allowed(check, () -> api.find(ADMISSION + kind + "webhookconfigurations/berth"))
@@ -96,18 +99,19 @@ public final class DoctorCommand extends Subcommand {
                 .ifPresent(this::note);
     }
 
-    private void checkParts(Api api) {
+    private void checkParts(ApiClient api) {
         Optional<List<JsonNode>> daemonSets = allowed(
                 "agents",
-                () -> api.list(
-                        "/apis/apps/v1/daemonsets" + Api.query("labelSelector", "app.kubernetes.io/part-of=berth")));
+                () -> api.list("/apis/apps/v1/daemonsets"
+                        + ApiClient.query("labelSelector", "app.kubernetes.io/part-of=berth")));
         Optional<JsonNode> agents = daemonSets.orElse(List.of()).stream()
                 .filter(each -> each.at("/metadata/name").asText().equals("berth-agent"))
                 .findFirst();
         daemonSets.ifPresent(_ -> note(InstallChecks.agents(agents)));
-        Optional<String> home =
+        Optional<String> berthNamespace =
                 agents.map(each -> each.at("/metadata/namespace").asText());
-        home.flatMap(namespace -> allowed(
+        berthNamespace
+                .flatMap(namespace -> allowed(
                         "operator",
                         () -> InstallChecks.operator(
                                 lease(api, namespace, "berth-operator"), namespace, Instant.now())))
@@ -116,28 +120,30 @@ public final class DoctorCommand extends Subcommand {
         JsonNode agentPod = agents.map(each -> each.at("/spec/template/spec")).orElseGet(Json::object);
         Canary canary = new Canary(
                 requireNonNullElse(image, agentPod.at("/containers/0/image").asText("berth-agent")), agentPod);
-        String namespace = options().namespace().or(() -> home).orElse(cluster().namespace());
+        String namespace =
+                options().namespace().or(() -> berthNamespace).orElse(cluster().namespace());
         boolean gates = note(gate(api, canary, namespace));
-        List<String> working = checkNodes(api, home);
+        List<String> working = checkNodes(api, berthNamespace);
         if (noCanary || working.isEmpty()) {
             return;
         }
         if (gates && (agents.isPresent() || image != null)) {
-            new CanaryFlight(api, namespace, canary, timeout, screen()::remark).fly(working, this::note);
+            new CanaryRunner(api, namespace, canary, timeout, terminal()::remark).run(working, this::note);
         } else {
-            note(Finding.skip("canary", gates ? "the agent's image is not known; pass --image" : "it needs the gate"));
+            note(CheckResult.skip(
+                    "canary", gates ? "the agent's image is not known; pass --image" : "it needs the gate"));
         }
     }
 
-    private Finding gate(Api api, Canary canary, String namespace) {
+    private CheckResult gate(ApiClient api, Canary canary, String namespace) {
         try {
             return InstallChecks.gated(api.create(
-                    Cluster.podsPath(namespace) + "?dryRun=All",
+                    BerthClient.podsPath(namespace) + "?dryRun=All",
                     canary.pod("berth-canary", Optional.empty(), timeout)));
-        } catch (Refusal e) {
+        } catch (RequestRefusedException e) {
             return e.lacksRight()
-                    ? Finding.skip("gate", e.getMessage())
-                    : Finding.fail(
+                    ? CheckResult.skip("gate", e.getMessage())
+                    : CheckResult.fail(
                             "gate",
                             "a dry-run pod is refused: " + e.getMessage(),
                             "Check that the operator runs, that the API server can reach its webhook, and that the pods' RuntimeClass exists.");
@@ -145,56 +151,56 @@ public final class DoctorCommand extends Subcommand {
     }
 
     /** Returns the nodes that are fit for a canary. */
-    private List<String> checkNodes(Api api, Optional<String> home) {
-        Optional<List<Machine>> machines = allowed("nodes", () -> cluster().machines(nodes));
-        if (machines.filter(List::isEmpty).isPresent()) {
+    private List<String> checkNodes(ApiClient api, Optional<String> berthNamespace) {
+        Optional<List<GpuNodeView>> gpuNodes = allowed("nodes", () -> cluster().gpuNodes(nodes));
+        if (gpuNodes.filter(List::isEmpty).isPresent()) {
             note(
-                    Finding.fail(
+                    CheckResult.fail(
                             "nodes",
                             "there is no GpuNode",
                             "Label the GPU nodes so that the operator's node selector matches them; by default nvidia.com/gpu.present=true."));
         }
         List<String> working = new ArrayList<>();
-        for (Machine machine : machines.orElse(List.of())) {
-            boolean alive = home.flatMap(namespace -> allowed(
-                            machine.name() + " agent",
-                            () -> NodeChecks.lease(
-                                    machine, lease(api, namespace, machine.name()), namespace, Instant.now())))
+        for (GpuNodeView node : gpuNodes.orElse(List.of())) {
+            boolean alive = berthNamespace
+                    .flatMap(namespace -> allowed(
+                            node.name() + " agent",
+                            () -> NodeChecks.lease(node, lease(api, namespace, node.name()), namespace, Instant.now())))
                     .map(this::note)
                     .orElse(true);
-            NodeChecks.status(machine).forEach(this::note);
-            if (alive && Conditions.holds(machine.status().conditions(), GpuNodeStatus.SHARING)) {
-                working.add(machine.name());
+            NodeChecks.status(node).forEach(this::note);
+            if (alive && Conditions.holds(node.status().conditions(), GpuNodeStatus.SHARING)) {
+                working.add(node.name());
             } else if (!noCanary) {
-                note(Finding.skip(Canary.check(machine.name()), "the node takes no grants"));
+                note(CheckResult.skip(Canary.check(node.name()), "the node takes no grants"));
             }
         }
         return working;
     }
 
-    private static Optional<JsonNode> lease(Api api, String namespace, String name) {
+    private static Optional<JsonNode> lease(ApiClient api, String namespace, String name) {
         return api.find("/apis/coordination.k8s.io/v1/namespaces/" + namespace + "/leases/" + name);
     }
 
-    /** Empty, with a note, if the user lacks the right. */
+    /** Makes the request. If the user lacks the right, it records a skipped check and returns nothing. */
     private <T> Optional<T> allowed(String check, Supplier<T> request) {
         try {
             return Optional.of(request.get());
-        } catch (Refusal e) {
+        } catch (RequestRefusedException e) {
             if (!e.lacksRight()) {
                 throw e;
             }
-            note(Finding.skip(check, e.getMessage()));
+            note(CheckResult.skip(check, e.getMessage()));
             return Optional.empty();
         }
     }
 
-    /** Prints it at once, since a canary may take a while. True if the check passed. */
-    private boolean note(Finding finding) {
+    /** Prints the result at once, because a canary may take a while. Returns whether the check passed. */
+    private boolean note(CheckResult finding) {
         findings.add(finding);
         if (!output.json()) {
-            screen().print(finding.lines());
+            terminal().print(finding.lines());
         }
-        return finding.level() == Finding.Level.ok;
+        return finding.level() == CheckResult.Level.ok;
     }
 }

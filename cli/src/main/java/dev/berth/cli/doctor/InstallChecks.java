@@ -25,33 +25,33 @@ final class InstallChecks {
 
     private InstallChecks() {}
 
-    static Finding crds(Set<String> served) {
+    static CheckResult crds(Set<String> served) {
         List<String> missing =
                 RESOURCES.stream().filter(name -> !served.contains(name)).toList();
         return missing.isEmpty()
-                ? Finding.ok("CRDs", String.join(", ", RESOURCES) + " are served")
-                : Finding.fail(
+                ? CheckResult.ok("CRDs", String.join(", ", RESOURCES) + " are served")
+                : CheckResult.fail(
                         "CRDs",
                         String.join(", ", missing) + " not served",
                         "Install Berth's CRDs: kubectl apply -f crds/manifests");
     }
 
-    static Finding webhooks(String check, Optional<JsonNode> configuration) {
+    static CheckResult webhooks(String check, Optional<JsonNode> configuration) {
         List<JsonNode> hooks = configuration.stream()
                 .flatMap(each -> each.path("webhooks").valueStream())
                 .toList();
         if (hooks.isEmpty()) {
-            return Finding.fail(check, "the configuration \"berth\" is missing or empty", REINSTALL);
+            return CheckResult.fail(check, "the configuration \"berth\" is missing or empty", REINSTALL);
         }
         return hooks.stream().allMatch(hook -> hook.at("/clientConfig/caBundle").isTextual())
-                ? Finding.ok(check, Figures.count(hooks.size(), "webhook") + " registered")
-                : Finding.fail(
+                ? CheckResult.ok(check, Figures.count(hooks.size(), "webhook") + " registered")
+                : CheckResult.fail(
                         check,
                         "a webhook has no caBundle",
                         "The operator or cert-manager fills it in; read their logs.");
     }
 
-    static Finding policies(List<JsonNode> policies, List<JsonNode> bindings) {
+    static CheckResult policies(List<JsonNode> policies, List<JsonNode> bindings) {
         Set<String> present = policies.stream()
                 .map(policy -> policy.at("/metadata/name").asText())
                 .filter(name -> name.startsWith("berth-"))
@@ -68,25 +68,25 @@ final class InstallChecks {
                 .filter(name -> !present.contains(name) || !denying.contains(name))
                 .toList();
         return broken.isEmpty()
-                ? Finding.ok("admission policies", present.size() + " in force")
-                : Finding.fail(
+                ? CheckResult.ok("admission policies", present.size() + " in force")
+                : CheckResult.fail(
                         "admission policies", "missing, or not bound to deny: " + String.join(", ", broken), REINSTALL);
     }
 
-    static Finding gated(JsonNode pod) {
+    static CheckResult gated(JsonNode pod) {
         return pod.at("/spec/schedulingGates")
                         .valueStream()
                         .anyMatch(gate -> gate.path("name").asText().equals(Names.SCHEDULING_GATE))
-                ? Finding.ok("gate", "a dry-run pod comes back gated")
-                : Finding.fail(
+                ? CheckResult.ok("gate", "a dry-run pod comes back gated")
+                : CheckResult.fail(
                         "gate",
                         "a dry-run pod comes back without the gate " + Names.SCHEDULING_GATE,
                         "The webhook is not called. " + REINSTALL);
     }
 
-    static Finding agents(Optional<JsonNode> daemonSet) {
+    static CheckResult agents(Optional<JsonNode> daemonSet) {
         if (daemonSet.isEmpty()) {
-            return Finding.fail(
+            return CheckResult.fail(
                     "agents",
                     "there is no DaemonSet berth-agent",
                     "The operator creates it; check that the operator runs, and read its log.");
@@ -96,31 +96,31 @@ final class InstallChecks {
         int ready = daemonSet.get().at("/status/numberReady").asInt();
         String detail = ready + " of " + wanted + " ready in " + namespace;
         if (wanted == 0) {
-            return Finding.fail(
+            return CheckResult.fail(
                     "agents",
                     "no node matches the DaemonSet's selector "
                             + daemonSet.get().at("/spec/template/spec/nodeSelector"),
                     "Give the GPU nodes those labels.");
         }
         return ready >= wanted
-                ? Finding.ok("agents", detail)
-                : Finding.fail(
+                ? CheckResult.ok("agents", detail)
+                : CheckResult.fail(
                         "agents",
                         detail,
                         "kubectl -n " + namespace + " describe pods -l app.kubernetes.io/name=berth-agent");
     }
 
-    static Finding operator(Optional<JsonNode> lease, String namespace, Instant now) {
+    static CheckResult operator(Optional<JsonNode> lease, String namespace, Instant now) {
         String mend = "kubectl -n " + namespace + " logs deployment/berth-operator";
         if (lease.isEmpty()) {
-            return Finding.warn(
+            return CheckResult.warn(
                     "operator",
                     "there is no Lease berth-operator in " + namespace + ", so no replica has been elected",
                     mend);
         }
         return Leases.lapse(lease.get(), now)
-                .map(lapse -> Finding.fail("operator", "its Lease " + lapse, mend))
-                .orElseGet(() -> Finding.ok(
+                .map(lapse -> CheckResult.fail("operator", "its Lease " + lapse, mend))
+                .orElseGet(() -> CheckResult.ok(
                         "operator", lease.get().at("/spec/holderIdentity").asText() + " leads"));
     }
 }

@@ -13,20 +13,21 @@ final class NamespaceChecks {
 
     private NamespaceChecks() {}
 
-    static List<Finding> settings(List<JsonNode> namespaces) {
-        List<Finding> mistakes =
+    static List<CheckResult> settings(List<JsonNode> namespaces) {
+        List<CheckResult> mistakes =
                 namespaces.stream().flatMap(NamespaceChecks::mistakes).toList();
         return mistakes.isEmpty()
-                ? List.of(Finding.ok(CHECK, "no invalid setting in " + Figures.count(namespaces.size(), "Namespace")))
+                ? List.of(
+                        CheckResult.ok(CHECK, "no invalid setting in " + Figures.count(namespaces.size(), "Namespace")))
                 : mistakes;
     }
 
-    private static Stream<Finding> mistakes(JsonNode namespace) {
+    private static Stream<CheckResult> mistakes(JsonNode namespace) {
         String name = namespace.at("/metadata/name").asText();
         return NamespaceKey.problems(
                         Json.strings(namespace.at("/metadata/annotations")),
                         Json.strings(namespace.at("/metadata/labels")))
                 .stream()
-                .map(problem -> Finding.warn("namespace " + name, problem, "kubectl edit namespace " + name));
+                .map(problem -> CheckResult.warn("namespace " + name, problem, "kubectl edit namespace " + name));
     }
 }

@@ -2,10 +2,10 @@ package dev.berth.cli.energy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.PowerPolicySpec;
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
-import dev.berth.cli.model.Machine;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
+import dev.berth.cli.model.GpuNodeView;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Json;
 import java.util.List;
@@ -39,36 +39,38 @@ public final class EnergyCommand extends Subcommand {
     protected int run() {
         EnergyReport report = read(cluster());
         switch (format) {
-            case text -> screen().print(report.lines());
-            case json -> screen().printDocument(Json.pretty(report));
-            case csv -> screen().printDocument(report.csv());
+            case text -> terminal().print(report.lines());
+            case json -> terminal().printDocument(Json.pretty(report));
+            case csv -> terminal().printDocument(report.csv());
         }
         return 0;
     }
 
-    private EnergyReport read(Cluster cluster) {
+    private EnergyReport read(BerthClient cluster) {
         // The histories are read first, so that no GpuNode is older than its history.
         Optional<List<JsonNode>> histories = by == EnergyReport.Key.workload
                 ? Optional.empty()
-                : Api.ifAllowed(() -> cluster.api().list(Cluster.BERTH + "/gpunodehistories"));
-        Optional<List<Machine>> machines =
-                by == EnergyReport.Key.node ? Optional.of(cluster.machines()) : Api.ifAllowed(cluster::machines);
-        if (by != EnergyReport.Key.workload && machines.isPresent()) {
+                : ApiClient.ifAllowed(() -> cluster.api().list(BerthClient.BERTH + "/gpunodehistories"));
+        Optional<List<GpuNodeView>> gpuNodes =
+                by == EnergyReport.Key.node ? Optional.of(cluster.gpuNodes()) : ApiClient.ifAllowed(cluster::gpuNodes);
+        if (by != EnergyReport.Key.workload && gpuNodes.isPresent()) {
             if (histories.isEmpty()) {
-                screen().remark(
+                terminal()
+                        .remark(
                                 "You may not read GpuNodeHistories, so this counts only what the present GpuNodes hold.");
             }
             return EnergyReport.ofNodes(
                     by,
                     histories.orElse(List.of()),
-                    machines.get(),
+                    gpuNodes.get(),
                     options().namespace().filter(_ -> !everywhere));
         }
-        List<Workload> workloads = everywhere ? cluster.allWorkloads() : cluster.workloadsHere();
-        if (machines.isEmpty()) {
-            screen().remark("You may not read GpuNodes, so this counts only workloads that still exist, at the default "
-                    + PowerPolicySpec.DEFAULTS.gridKgCo2PerKwh() + " kg of CO2 per kWh.");
+        List<WorkloadView> workloads = everywhere ? cluster.allWorkloads() : cluster.workloadsHere();
+        if (gpuNodes.isEmpty()) {
+            terminal()
+                    .remark("You may not read GpuNodes, so this counts only workloads that still exist, at the default "
+                            + PowerPolicySpec.DEFAULTS.gridKgCo2PerKwh() + " kg of CO2 per kWh.");
         }
-        return EnergyReport.ofWorkloads(by, workloads, machines.orElse(List.of()));
+        return EnergyReport.ofWorkloads(by, workloads, gpuNodes.orElse(List.of()));
     }
 }

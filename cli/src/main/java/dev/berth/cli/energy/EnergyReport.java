@@ -4,10 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.EnergyAccount;
+import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.NodeEnergy;
 import dev.berth.api.PowerPolicySpec;
-import dev.berth.cli.model.Machine;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.GpuNodeView;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.text.Csv;
 import dev.berth.cli.text.Json;
 import dev.berth.cli.text.Line;
@@ -53,12 +54,13 @@ record EnergyReport(Key by, List<Row> rows, Row total) {
     }
 
     /** From the nodes' accounts and their GpuNodeHistories, which outlive the workloads and the nodes. */
-    static EnergyReport ofNodes(Key by, List<JsonNode> histories, List<Machine> machines, Optional<String> namespace) {
+    static EnergyReport ofNodes(
+            Key by, List<JsonNode> histories, List<GpuNodeView> gpuNodes, Optional<String> namespace) {
         Map<String, List<EnergyAccount>> byNode = EnergyTotals.byNode(
                 histories.stream().map(EnergyReport::history).toList(),
-                machines.stream()
-                        .map(machine -> new EnergyTotals.Present(
-                                machine.name(), machine.uid(), machine.status().energy()))
+                gpuNodes.stream()
+                        .map(node -> new EnergyTotals.Present(
+                                node.name(), node.uid(), node.status().energy()))
                         .toList());
         Map<String, Amount> amounts = new TreeMap<>();
         for (Map.Entry<String, List<EnergyAccount>> node : byNode.entrySet()) {
@@ -73,19 +75,19 @@ record EnergyReport(Key by, List<Row> rows, Row total) {
     }
 
     /** A workload's status has no CO2, so it is priced as its latest node's policy says, or by default if that is not known. */
-    static EnergyReport ofWorkloads(Key by, List<Workload> workloads, List<Machine> machines) {
-        Map<String, PowerPolicySpec> policies = machines.stream()
-                .collect(Collectors.toMap(
-                        Machine::name, machine -> machine.spec().policyOrDefaults()));
+    static EnergyReport ofWorkloads(Key by, List<WorkloadView> workloads, List<GpuNodeView> gpuNodes) {
+        Map<String, PowerPolicySpec> policies = gpuNodes.stream()
+                .collect(Collectors.toMap(GpuNodeView::name, node -> node.spec().policyOrDefaults()));
         Map<String, Amount> amounts = new TreeMap<>();
-        for (Workload workload : workloads) {
-            Workload.Usage usage = workload.usage();
+        for (WorkloadView workload : workloads) {
+            GpuWorkloadStatus usage = workload.status();
+            double joules = requireNonNullElse(usage.energyJoules(), 0.0);
             double kgPerKwh = policies.getOrDefault(
                             usage.metered() == null ? "" : usage.metered().node(), PowerPolicySpec.DEFAULTS)
                     .gridKgCo2PerKwh();
             amounts.merge(
                     by == Key.workload ? workload.qualifiedName() : workload.namespace(),
-                    new Amount(usage.energyJoules(), usage.energyJoules() / JOULES_PER_KWH * kgPerKwh),
+                    new Amount(joules, joules / JOULES_PER_KWH * kgPerKwh),
                     Amount::plus);
         }
         return of(by, amounts);
@@ -120,7 +122,7 @@ record EnergyReport(Key by, List<Row> rows, Row total) {
         return table.lines();
     }
 
-    /** With no total, so that a column can be summed. */
+    /** Returns the rows as CSV. It leaves the total out, so that a column can be summed. */
     String csv() {
         return Csv.row(List.of(by.name(), "kwh", "co2_kg"))
                 + rows.stream()

@@ -1,6 +1,6 @@
 package dev.berth.cli.gpu;
 
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import java.util.List;
@@ -12,37 +12,37 @@ public abstract class CordonCommand extends Subcommand {
     @Command(name = "cordon", description = "Give no new grants on these GPUs. Their pods keep running.")
     public static final class Cordon extends CordonCommand {
         @Override
-        Map<String, List<?>> change(Machine machine, CardChoice cards) {
-            return Cordons.cordon(machine.spec(), cards.cards(machine));
+        Map<String, List<?>> change(GpuNodeView node, GpuArguments gpus) {
+            return Cordons.cordon(node.spec(), gpus.gpus(node));
         }
     }
 
     @Command(name = "uncordon", description = "Put cordoned or drained GPUs back into service.")
     public static final class Uncordon extends CordonCommand {
         @Override
-        Map<String, List<?>> change(Machine machine, CardChoice cards) {
-            return Cordons.uncordon(machine, cards.names());
+        Map<String, List<?>> change(GpuNodeView node, GpuArguments gpus) {
+            return Cordons.uncordon(node, gpus.names());
         }
     }
 
     @Mixin
-    private CardChoice choice;
+    private GpuArguments choice;
 
     @Mixin
     private Output output;
 
-    abstract Map<String, List<?>> change(Machine machine, CardChoice cards);
+    abstract Map<String, List<?>> change(GpuNodeView node, GpuArguments gpus);
 
     @Override
     protected int run() {
         SpecEditor editor = new SpecEditor(cluster(), choice.node());
-        Machine after = editor.answerTo(editor.write(machine -> change(machine, choice)))
-                .orElseThrow(() -> editor.silence("the change is stored but not yet in force"));
-        List<CardReport> reports = after.status().gpus().stream()
-                .filter(card -> choice.all() || choice.names().stream().anyMatch(name -> Cordons.names(name, card)))
-                .map(card -> CardReport.of(after, card))
+        GpuNodeView after = editor.answerTo(editor.write(node -> change(node, choice)))
+                .orElseThrow(() -> editor.unresponsiveAgent("the change is stored but not yet in force"));
+        List<GpuReport> reports = after.status().gpus().stream()
+                .filter(gpu -> choice.all() || choice.names().stream().anyMatch(name -> Cordons.names(name, gpu)))
+                .map(gpu -> GpuReport.of(after, gpu))
                 .toList();
-        output.show(screen(), reports, reports.stream().map(CardReport::line).toList());
+        output.show(terminal(), reports, reports.stream().map(GpuReport::line).toList());
         return 0;
     }
 }

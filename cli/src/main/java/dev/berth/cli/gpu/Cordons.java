@@ -2,7 +2,7 @@ package dev.berth.cli.gpu;
 
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuStatus;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -16,17 +16,17 @@ final class Cordons {
 
     private Cordons() {}
 
-    static Map<String, List<?>> cordon(GpuNodeSpec spec, List<GpuStatus> cards) {
-        return Map.of(CORDONED, with(cordoned(spec), cards));
+    static Map<String, List<?>> cordon(GpuNodeSpec spec, List<GpuStatus> gpus) {
+        return Map.of(CORDONED, with(cordoned(spec), gpus));
     }
 
-    static Map<String, List<?>> drain(GpuNodeSpec spec, List<GpuStatus> cards) {
-        return Map.of(CORDONED, with(cordoned(spec), cards), DRAINED, with(spec.drainedGpus(), cards));
+    static Map<String, List<?>> drain(GpuNodeSpec spec, List<GpuStatus> gpus) {
+        return Map.of(CORDONED, with(cordoned(spec), gpus), DRAINED, with(spec.drainedGpus(), gpus));
     }
 
     /** An entry can be taken off by its own spelling too, for a GPU that has left the node. */
-    static Map<String, List<?>> uncordon(Machine machine, List<String> names) {
-        List<Object> entries = Stream.concat(cordoned(machine.spec()).stream(), machine.spec().drainedGpus().stream())
+    static Map<String, List<?>> uncordon(GpuNodeView node, List<String> names) {
+        List<Object> entries = Stream.concat(cordoned(node.spec()).stream(), node.spec().drainedGpus().stream())
                 .toList();
         Set<Object> lifted = new HashSet<>();
         for (String name : names) {
@@ -35,36 +35,36 @@ final class Cordons {
                     .toList();
             lifted.addAll(spelled);
             if (!name.equals("all")
-                    && (spelled.isEmpty() || machine.status().gpus().stream().anyMatch(card -> names(name, card)))) {
-                GpuStatus card = machine.card(name);
-                entries.stream().filter(entry -> names(entry, card)).forEach(lifted::add);
+                    && (spelled.isEmpty() || node.status().gpus().stream().anyMatch(gpu -> names(name, gpu)))) {
+                GpuStatus gpu = node.gpu(name);
+                entries.stream().filter(entry -> names(entry, gpu)).forEach(lifted::add);
             }
         }
         return Map.of(
                 CORDONED,
-                cordoned(machine.spec()).stream()
+                cordoned(node.spec()).stream()
                         .filter(entry -> !lifted.contains(entry))
                         .toList(),
                 DRAINED,
-                machine.spec().drainedGpus().stream()
+                node.spec().drainedGpus().stream()
                         .filter(entry -> !lifted.contains(entry))
                         .toList());
     }
 
-    static boolean names(Object entry, GpuStatus card) {
+    static boolean names(Object entry, GpuStatus gpu) {
         String text = entry.toString().strip();
-        return text.equalsIgnoreCase(card.uuid()) || text.equals(String.valueOf(card.index()));
+        return text.equalsIgnoreCase(gpu.uuid()) || text.equals(String.valueOf(gpu.index()));
     }
 
     private static List<Object> cordoned(GpuNodeSpec spec) {
         return spec.cordonedGpus().stream().map(entry -> entry.getValue()).toList();
     }
 
-    private static List<Object> with(List<?> entries, List<GpuStatus> cards) {
+    private static List<Object> with(List<?> entries, List<GpuStatus> gpus) {
         return Stream.<Object>concat(
                         entries.stream(),
-                        cards.stream()
-                                .filter(card -> entries.stream().noneMatch(entry -> names(entry, card)))
+                        gpus.stream()
+                                .filter(gpu -> entries.stream().noneMatch(entry -> names(entry, gpu)))
                                 .map(GpuStatus::uuid))
                 .toList();
     }

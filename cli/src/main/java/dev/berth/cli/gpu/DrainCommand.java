@@ -3,11 +3,11 @@ package dev.berth.cli.gpu;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.PodRef;
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
-import dev.berth.cli.kube.Refusal;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
+import dev.berth.cli.kube.RequestRefusedException;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.model.Pods;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Polling;
@@ -26,7 +26,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "drain", description = "Cordon these GPUs, and have their pods checkpoint and queue again.")
+@Command(name = "drain", description = "Cordon these GPUs, checkpoint their pods, and queue them again.")
 public final class DrainCommand extends Subcommand {
     private static final Duration BETWEEN_BUDGET_CHECKS = Duration.ofSeconds(5);
 
@@ -39,7 +39,7 @@ public final class DrainCommand extends Subcommand {
     record Result(List<String> moved, List<String> left, List<String> pending) {}
 
     @Mixin
-    private CardChoice choice;
+    private GpuArguments choice;
 
     @Option(
             names = "--timeout",
@@ -53,20 +53,19 @@ public final class DrainCommand extends Subcommand {
     private final Set<PodRef> moved = new LinkedHashSet<>();
     private final Set<PodRef> left = new LinkedHashSet<>();
     private final Set<PodRef> pending = new LinkedHashSet<>();
-    private final Set<PodRef> toldOfBudget = new HashSet<>();
+    private final Set<PodRef> reportedBlocked = new HashSet<>();
     private Instant nextBudgetCheck = Instant.MIN;
 
     @Override
     protected int run() {
         SpecEditor editor = new SpecEditor(cluster(), choice.node());
-        Machine cordoned = editor.answerTo(
-                        editor.write(machine -> Cordons.drain(machine.spec(), choice.cards(machine))))
-                .orElseThrow(() -> editor.silence("the drain is stored but cannot be followed"));
-        List<GpuStatus> cards = choice.cards(cordoned);
-        cards.forEach(card -> say(cordoned.label(card) + " is cordoned."));
-        boolean done = Polling.until(timeout, () -> follow(cards), Boolean::booleanValue);
+        GpuNodeView cordoned = editor.answerTo(editor.write(node -> Cordons.drain(node.spec(), choice.gpus(node))))
+                .orElseThrow(() -> editor.unresponsiveAgent("the drain is stored but cannot be followed"));
+        List<GpuStatus> gpus = choice.gpus(cordoned);
+        gpus.forEach(gpu -> say(cordoned.label(gpu) + " is cordoned."));
+        boolean done = Polling.until(timeout, () -> follow(gpus), Boolean::booleanValue);
         output.show(
-                screen(),
+                terminal(),
                 new Result(names(moved), names(left), names(pending)),
                 done && left.isEmpty()
                         ? List.of(Line.of("Drained. To undo it: kubectl berth gpu uncordon " + choice.node() + " "
@@ -83,12 +82,12 @@ public final class DrainCommand extends Subcommand {
         return 0;
     }
 
-    /** Reports what has changed. True once no pod is left that can be moved. */
-    private boolean follow(List<GpuStatus> cards) {
-        Machine machine = cluster().machine(choice.node());
-        List<PodRef> present = cards.stream()
-                .flatMap(card -> machine.tenants(card).stream())
-                .map(Machine.Tenant::pod)
+    /** Reports what has changed, and returns true once no pod is left that can be moved. */
+    private boolean follow(List<GpuStatus> gpus) {
+        GpuNodeView node = cluster().node(choice.node());
+        List<PodRef> present = gpus.stream()
+                .flatMap(gpu -> node.grantsOn(gpu).stream())
+                .map(GpuNodeView.GpuGrant::pod)
                 .distinct()
                 .toList();
         left.retainAll(present);
@@ -112,28 +111,31 @@ public final class DrainCommand extends Subcommand {
         }
         if (Instant.now().isAfter(nextBudgetCheck)) {
             nextBudgetCheck = Instant.now().plus(BETWEEN_BUDGET_CHECKS);
-            pending.stream().filter(pod -> !toldOfBudget.contains(pod)).toList().forEach(this::tellIfGuarded);
+            pending.stream()
+                    .filter(pod -> !reportedBlocked.contains(pod))
+                    .toList()
+                    .forEach(this::reportIfBlocked);
         }
         return pending.isEmpty();
     }
 
-    /** One that is going already counts, and so does one that the user may not read. */
+    /** A pod that is already leaving counts as movable, and so does one that the user may not read. */
     private boolean isMovable(PodRef pod) {
-        return Api.ifAllowed(() -> cluster().api().find(path(pod)))
+        return ApiClient.ifAllowed(() -> cluster().api().find(path(pod)))
                 .flatMap(Function.identity())
                 .map(found -> !Pods.isLiving(found) || Pods.isAskedToLeave(found) || Pods.wouldBeCreatedAgain(found))
                 .orElse(true);
     }
 
-    /** The operator does the evicting. This dry run only finds out what holds it back. */
-    private void tellIfGuarded(PodRef pod) {
+    /** The operator evicts the pod. This dry run only finds out what holds the eviction back. */
+    private void reportIfBlocked(PodRef pod) {
         ObjectNode eviction = Json.object().put("apiVersion", "policy/v1").put("kind", "Eviction");
         eviction.putObject("metadata").put("name", pod.name());
         try {
             cluster().api().create(path(pod) + "/eviction?dryRun=All", eviction);
-        } catch (Refusal e) {
+        } catch (RequestRefusedException e) {
             if (e.code() != 404 && !e.lacksRight() && !e.awaitsCheckpoint()) {
-                toldOfBudget.add(pod);
+                reportedBlocked.add(pod);
                 say(pod.qualifiedName() + " has to wait: " + e.getMessage());
             }
         }
@@ -141,12 +143,12 @@ public final class DrainCommand extends Subcommand {
 
     private void say(String line) {
         if (!output.json()) {
-            screen().print(line);
+            terminal().print(line);
         }
     }
 
     private static String path(PodRef pod) {
-        return Cluster.podsPath(pod.namespace()) + "/" + pod.name();
+        return BerthClient.podsPath(pod.namespace()) + "/" + pod.name();
     }
 
     private static List<String> names(Set<PodRef> pods) {

@@ -6,7 +6,7 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "gpu",
-        description = "Take GPUs out of service, or have them ignore a process.",
+        description = "Take GPUs out of service, or ignore an unmanaged process.",
         subcommands = {
             CordonCommand.Cordon.class,
             CordonCommand.Uncordon.class,

@@ -2,7 +2,7 @@ package dev.berth.cli.gpu;
 
 import dev.berth.api.GpuStatus;
 import dev.berth.api.IgnoredProcess;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Figures;
@@ -35,8 +35,8 @@ public final class IgnoredCommand extends Subcommand {
 
     @Override
     protected int run() {
-        List<Entry> entries = cluster().machines(nodes).stream()
-                .flatMap(machine -> machine.spec().ignoredProcesses().stream().map(each -> entry(machine, each)))
+        List<Entry> entries = cluster().gpuNodes(nodes).stream()
+                .flatMap(node -> node.spec().ignoredProcesses().stream().map(each -> entry(node, each)))
                 .toList();
         Table table = new Table("NODE", "GPU", "PID", "COMMAND", "USED", "STATE");
         entries.forEach(each -> table.row(
@@ -46,19 +46,20 @@ public final class IgnoredCommand extends Subcommand {
                 Line.orDash(each.name()),
                 Line.orDash(each.usedMiB() == null ? null : Figures.memory(each.usedMiB())),
                 Line.orDash(each.state())));
-        output.show(screen(), entries, entries.isEmpty() ? List.of(Line.of("No process is ignored.")) : table.lines());
+        output.show(
+                terminal(), entries, entries.isEmpty() ? List.of(Line.of("No process is ignored.")) : table.lines());
         return 0;
     }
 
-    private static Entry entry(Machine machine, IgnoredProcess entry) {
-        Optional<IgnoredProcess.State> state = ProcessChoice.state(machine, entry);
-        Optional<GpuStatus.OtherProcess> process = machine.status().gpus().stream()
-                .filter(card -> card.index() == entry.gpu() && state.equals(Optional.of(IgnoredProcess.State.Applied)))
-                .flatMap(card -> card.otherProcesses().stream())
+    private static Entry entry(GpuNodeView node, IgnoredProcess entry) {
+        Optional<IgnoredProcess.State> state = ProcessArguments.state(node, entry);
+        Optional<GpuStatus.OtherProcess> process = node.status().gpus().stream()
+                .filter(gpu -> gpu.index() == entry.gpu() && state.equals(Optional.of(IgnoredProcess.State.Applied)))
+                .flatMap(gpu -> gpu.otherProcesses().stream())
                 .filter(each -> each.pid() == entry.pid())
                 .findFirst();
         return new Entry(
-                machine.name(),
+                node.name(),
                 entry.gpu(),
                 entry.pid(),
                 process.map(GpuStatus.OtherProcess::name).orElse(null),

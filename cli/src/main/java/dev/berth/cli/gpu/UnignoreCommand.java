@@ -2,7 +2,7 @@ package dev.berth.cli.gpu;
 
 import dev.berth.api.IgnoredProcess;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import java.util.List;
@@ -12,7 +12,7 @@ import picocli.CommandLine.Mixin;
 @Command(name = "unignore", description = "Let an ignored process block its GPU again.")
 public final class UnignoreCommand extends Subcommand {
     @Mixin
-    private ProcessChoice choice;
+    private ProcessArguments choice;
 
     @Mixin
     private Output output;
@@ -20,19 +20,19 @@ public final class UnignoreCommand extends Subcommand {
     @Override
     protected int run() {
         SpecEditor editor = new SpecEditor(cluster(), choice.node());
-        Machine before = cluster().machine(choice.node());
+        GpuNodeView before = cluster().node(choice.node());
         IgnoredProcess entry = choice.entry(before);
         if (!before.spec().ignoredProcesses().contains(entry)) {
             throw new CliException("PID " + entry.pid() + " is not ignored on GPU " + entry.gpu() + " of "
                     + before.name() + "; kubectl berth gpu ignored lists those that are");
         }
-        Machine after = editor.answerTo(editor.write(machine -> ProcessChoice.removing(machine, entry)))
-                .orElseThrow(() -> editor.silence("the change is stored but not yet in force"));
-        List<CardReport> reports = after.status().gpus().stream()
-                .filter(card -> card.index() == entry.gpu())
-                .map(card -> CardReport.of(after, card))
+        GpuNodeView after = editor.answerTo(editor.write(node -> ProcessArguments.removing(node, entry)))
+                .orElseThrow(() -> editor.unresponsiveAgent("the change is stored but not yet in force"));
+        List<GpuReport> reports = after.status().gpus().stream()
+                .filter(gpu -> gpu.index() == entry.gpu())
+                .map(gpu -> GpuReport.of(after, gpu))
                 .toList();
-        output.show(screen(), reports, reports.stream().map(CardReport::line).toList());
+        output.show(terminal(), reports, reports.stream().map(GpuReport::line).toList());
         return 0;
     }
 }

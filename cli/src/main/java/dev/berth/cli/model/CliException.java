@@ -1,6 +1,6 @@
 package dev.berth.cli.model;
 
-/** Ends a command with one line that says what is wrong and how to mend it. */
+/** Ends a command with one line that says what is wrong and how to fix it. */
 public class CliException extends RuntimeException {
     public CliException(String message) {
         super(message);

@@ -12,20 +12,20 @@ import java.util.Optional;
  *
  * @param pod the pod that has the name now; empty if there is none, or if the user may not read it
  */
-public record WorkloadLookup(String name, Optional<JsonNode> pod, List<Workload> candidates) {
+public record WorkloadLookup(String name, Optional<JsonNode> pod, List<WorkloadView> candidates) {
     /** Prefers the present pod's workload, then one that has not finished, then the newest. */
-    public Optional<Workload> best() {
+    public Optional<WorkloadView> best() {
         return ofPresentPod()
                 .or(() -> candidates.stream()
                         .filter(each -> name.equals(each.status().podName())
                                 || (each.mirror() && each.name().equals(name)))
                         .min(Comparator.comparing(
-                                        (Workload each) -> each.state().finished())
+                                        (WorkloadView each) -> each.state().finished())
                                 .thenComparing(each -> !each.name().equals(name))
-                                .thenComparing(Workload::queuedAt, Comparator.reverseOrder())));
+                                .thenComparing(WorkloadView::queuedAt, Comparator.reverseOrder())));
     }
 
-    public Optional<Workload> ofPresentPod() {
+    public Optional<WorkloadView> ofPresentPod() {
         return pod.map(found -> found.at("/metadata/uid").asText())
                 .flatMap(uid -> candidates.stream()
                         .filter(each -> each.podUid().equals(Optional.of(uid)))

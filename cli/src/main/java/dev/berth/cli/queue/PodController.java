@@ -2,10 +2,10 @@ package dev.berth.cli.queue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.WorkloadState;
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadView;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -34,18 +34,18 @@ record PodController(String kind, String group, String name) {
                 .filter(each -> slash < 0
                         || typed.substring(0, slash).toLowerCase(Locale.ROOT).matches(each.pattern()))
                 .map(each -> new PodController(
-                        each.kind(), each.group(), Api.checked(each.kind(), typed.substring(slash + 1))))
+                        each.kind(), each.group(), ApiClient.checked(each.kind(), typed.substring(slash + 1))))
                 .toList();
     }
 
     /** The workloads of its pods, with those that wait first. It is empty if there is no such controller. */
-    Optional<List<Workload>> workloads(Cluster cluster) {
+    Optional<List<WorkloadView>> workloads(BerthClient cluster) {
         String path = "/apis/" + group + "/v1/namespaces/" + cluster.namespace() + "/" + kind + "s/" + name;
         return cluster.api().find(path).map(object -> {
             List<JsonNode> pods = cluster.api()
-                    .list(Cluster.podsPath(cluster.namespace())
-                            + Api.query("labelSelector", selector(object.at("/spec/selector"))));
-            List<Workload> workloads = waitingFirst(pods, cluster.workloadsHere());
+                    .list(BerthClient.podsPath(cluster.namespace())
+                            + ApiClient.query("labelSelector", selector(object.at("/spec/selector"))));
+            List<WorkloadView> workloads = waitingFirst(pods, cluster.workloadsHere());
             if (workloads.isEmpty()) {
                 throw new CliException(
                         pods.isEmpty()
@@ -58,15 +58,15 @@ record PodController(String kind, String group, String name) {
         });
     }
 
-    static List<Workload> waitingFirst(List<JsonNode> pods, List<Workload> workloads) {
-        Map<String, Workload> byPod = Workload.byPodUid(workloads);
+    static List<WorkloadView> waitingFirst(List<JsonNode> pods, List<WorkloadView> workloads) {
+        Map<String, WorkloadView> byPod = WorkloadView.byPodUid(workloads);
         return pods.stream()
                 .flatMap(pod ->
                         Stream.ofNullable(byPod.get(pod.at("/metadata/uid").asText())))
-                .sorted(Comparator.comparing((Workload each) -> each.state().finished())
+                .sorted(Comparator.comparing((WorkloadView each) -> each.state().finished())
                         .thenComparing(each -> each.state() == WorkloadState.Running)
                         .thenComparing(each -> each.state() == WorkloadState.Succeeded)
-                        .thenComparing(Waiting.IN_ORDER))
+                        .thenComparing(QueueEntry.IN_ORDER))
                 .toList();
     }
 

@@ -1,7 +1,7 @@
 package dev.berth.cli.queue;
 
-import dev.berth.cli.kube.Cluster;
-import dev.berth.cli.model.Visible;
+import dev.berth.cli.kube.BerthClient;
+import dev.berth.cli.model.VisibleWorkloads;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import java.time.Instant;
@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
 @Command(name = "queue", description = "List the waiting workloads, in the order that they are served.")
 public final class QueueCommand extends Subcommand {
     /** {@code placesAmong} is always "cluster". */
-    record Listing(String placesAmong, List<Waiting> waiting) {}
+    record Listing(String placesAmong, List<QueueEntry> waiting) {}
 
     @Option(
             names = {"-A", "--all-namespaces"},
@@ -26,25 +26,27 @@ public final class QueueCommand extends Subcommand {
 
     @Override
     protected int run() {
-        Cluster cluster = cluster();
-        Visible visible =
-                everywhere ? new Visible(cluster.allWorkloads(), Optional.empty()) : cluster.visibleWorkloads();
-        List<Waiting> all = Waiting.inOrder(visible.workloads());
-        List<Waiting> shown = all.stream()
+        BerthClient cluster = cluster();
+        VisibleWorkloads visible = everywhere
+                ? new VisibleWorkloads(cluster.allWorkloads(), Optional.empty())
+                : cluster.visibleWorkloads();
+        List<QueueEntry> all = QueueEntry.inOrder(visible.workloads());
+        List<QueueEntry> shown = all.stream()
                 .filter(each -> everywhere || each.namespace().equals(cluster.namespace()))
                 .toList();
-        output.show(screen(), new Listing("cluster", shown), Waiting.table(shown, Instant.now()));
+        output.show(terminal(), new Listing("cluster", shown), QueueEntry.table(shown, Instant.now()));
         if (output.json()) {
             return 0;
         }
         if (shown.isEmpty()) {
-            screen().remark(
+            terminal()
+                    .remark(
                             everywhere
                                     ? "Nothing waits."
                                     : "Nothing waits in the namespace " + cluster.namespace() + ".");
         }
         if (all.size() > shown.size()) {
-            screen().remark("Other namespaces have " + (all.size() - shown.size()) + " waiting; add -A to see them.");
+            terminal().remark("Other namespaces have " + (all.size() - shown.size()) + " waiting; add -A to see them.");
         }
         return 0;
     }

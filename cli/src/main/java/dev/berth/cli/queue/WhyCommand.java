@@ -1,12 +1,12 @@
 package dev.berth.cli.queue;
 
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.model.NoSuchWorkloadException;
-import dev.berth.cli.model.Visible;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.VisibleWorkloads;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Subcommand;
 import java.util.List;
@@ -17,7 +17,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "why", description = "Say where a workload stands, what stops it, or who preempted it.")
+@Command(name = "why", description = "Explain why a workload waits, or who preempted it.")
 public final class WhyCommand extends Subcommand {
     @Parameters(
             paramLabel = "WORKLOAD",
@@ -29,18 +29,18 @@ public final class WhyCommand extends Subcommand {
 
     @Override
     protected int run() {
-        Cluster cluster = cluster();
-        List<Workload> workloads = find(cluster);
-        Why why = explain(cluster, workloads.getFirst());
-        output.show(screen(), why, why.lines());
+        BerthClient cluster = cluster();
+        List<WorkloadView> workloads = find(cluster);
+        Explanation why = explain(cluster, workloads.getFirst());
+        output.show(terminal(), why, why.lines());
         if (workloads.size() > 1 && !output.json()) {
-            screen().remark("This is one of " + workloads.size() + " pods: " + states(workloads) + ".");
+            terminal().remark("This is one of " + workloads.size() + " pods: " + states(workloads) + ".");
         }
         return 0;
     }
 
     /** A bare name means a GpuWorkload or a pod if there is one, and otherwise a controller. */
-    private List<Workload> find(Cluster cluster) {
+    private List<WorkloadView> find(BerthClient cluster) {
         List<PodController> controllers = PodController.meantBy(name);
         if (name.contains("/") && !controllers.isEmpty()) {
             PodController named = controllers.getFirst();
@@ -52,34 +52,35 @@ public final class WhyCommand extends Subcommand {
             return List.of(cluster.workload(name));
         } catch (NoSuchWorkloadException e) {
             return controllers.stream()
-                    .flatMap(each -> Api.ifAllowed(() -> each.workloads(cluster)).flatMap(found -> found).stream())
+                    .flatMap(
+                            each -> ApiClient.ifAllowed(() -> each.workloads(cluster)).flatMap(found -> found).stream())
                     .findFirst()
                     .orElseThrow(() -> e);
         }
     }
 
-    private static Why explain(Cluster cluster, Workload workload) {
-        if (!Waiting.waits(workload)) {
-            return Why.of(workload, Optional.empty(), Optional.empty());
+    private static Explanation explain(BerthClient cluster, WorkloadView workload) {
+        if (!QueueEntry.waits(workload)) {
+            return Explanation.of(workload, Optional.empty(), Optional.empty());
         }
-        Visible visible = cluster.visibleWorkloads();
-        return Why.of(
+        VisibleWorkloads visible = cluster.visibleWorkloads();
+        return Explanation.of(
                 workload,
-                Why.Place.find(
+                Explanation.Place.find(
                         workload,
-                        Waiting.inOrder(visible.workloads()),
+                        QueueEntry.inOrder(visible.workloads()),
                         visible.onlyIn().isEmpty()),
                 Optional.ofNullable(workload.status().nearestGpu())
-                        .map(nearest -> NearGpu.of(
+                        .map(nearest -> NearestGpuReport.of(
                                 nearest,
-                                Api.ifAllowed(() -> cluster.api().find(Cluster.machinePath(nearest.node())))
-                                        .flatMap(found -> found.map(Machine::read)),
-                                Workload.byPodUid(visible.workloads()))));
+                                ApiClient.ifAllowed(() -> cluster.api().find(BerthClient.gpuNodePath(nearest.node())))
+                                        .flatMap(found -> found.map(GpuNodeView::read)),
+                                WorkloadView.byPodUid(visible.workloads()))));
     }
 
-    private static String states(List<Workload> workloads) {
+    private static String states(List<WorkloadView> workloads) {
         return workloads.stream()
-                .collect(Collectors.groupingBy(Workload::state, TreeMap::new, Collectors.counting()))
+                .collect(Collectors.groupingBy(WorkloadView::state, TreeMap::new, Collectors.counting()))
                 .entrySet()
                 .stream()
                 .map(each -> each.getValue() + " " + each.getKey())

@@ -1,7 +1,7 @@
 package dev.berth.cli.shell;
 
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.kube.Connection;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -54,10 +54,10 @@ public class ClusterOptions {
 
     /** The namespace, if the command line names one. */
     public Optional<String> namespace() {
-        return Optional.ofNullable(namespace).map(name -> Api.checked("namespace", name));
+        return Optional.ofNullable(namespace).map(name -> ApiClient.checked("namespace", name));
     }
 
-    public Cluster cluster(Api api) {
-        return new Cluster(api, namespace().orElseGet(api::contextNamespace));
+    public BerthClient cluster(ApiClient api) {
+        return new BerthClient(api, namespace().orElseGet(api::contextNamespace));
     }
 }

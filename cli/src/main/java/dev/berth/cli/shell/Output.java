@@ -22,11 +22,11 @@ public final class Output {
         return format == Format.json;
     }
 
-    public void show(Screen screen, Object value, List<Line> lines) {
+    public void show(Terminal terminal, Object value, List<Line> lines) {
         if (json()) {
-            screen.printDocument(Json.pretty(value));
+            terminal.printDocument(Json.pretty(value));
         } else {
-            screen.print(lines);
+            terminal.print(lines);
         }
     }
 }

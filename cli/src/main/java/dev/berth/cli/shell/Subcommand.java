@@ -1,7 +1,7 @@
 package dev.berth.cli.shell;
 
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -13,7 +13,7 @@ public abstract class Subcommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
-    private @Nullable Api api;
+    private @Nullable ApiClient api;
 
     /** Returns the exit status. */
     protected abstract int run();
@@ -33,16 +33,16 @@ public abstract class Subcommand implements Callable<Integer> {
         return (ClusterOptions) spec.root().userObject();
     }
 
-    protected final Cluster cluster() {
+    protected final BerthClient cluster() {
         if (api == null) {
-            api = new Api(options().connection(), warning -> screen().remark("Warning: " + warning));
+            api = new ApiClient(options().connection(), warning -> terminal().remark("Warning: " + warning));
         }
         return options().cluster(api);
     }
 
-    protected final Screen screen() {
+    protected final Terminal terminal() {
         CommandLine line = spec.commandLine();
-        return new Screen(
+        return new Terminal(
                 line.getOut(),
                 line.getErr(),
                 onTerminal(),

@@ -6,7 +6,7 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** RFC 4180, and safe to open in a spreadsheet. */
+/** Writes CSV that follows RFC 4180 and is safe to open in a spreadsheet. */
 public final class Csv {
     private Csv() {}
 

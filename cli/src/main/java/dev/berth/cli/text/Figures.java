@@ -3,14 +3,13 @@ package dev.berth.cli.text;
 import dev.berth.request.Sizes;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Locale;
 
 /** Numbers, rounded for reading. */
 public final class Figures {
     private Figures() {}
 
     public static String memory(long mib) {
-        return mib < 1024 || mib % 1024 == 0 ? Sizes.format(mib) : String.format(Locale.ROOT, "%.1fGi", mib / 1024.0);
+        return mib < 1024 ? Sizes.format(mib) : Sizes.formatInGi(mib);
     }
 
     public static String elapsed(Instant from, Instant to) {

@@ -6,7 +6,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A line, or a cell of a table. All text for people passes through here, so nobody's name or message can drive the terminal. */
+/**
+ * A line, or a cell of a table. All text for people passes through here, so that no name or message can send control
+ * codes to the terminal.
+ */
 public final class Line {
     public static final Line EMPTY = new Line(List.of());
     private static final int LONGEST_SPAN = 4000;

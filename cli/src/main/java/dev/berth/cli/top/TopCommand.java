@@ -1,14 +1,14 @@
 package dev.berth.cli.top;
 
-import dev.berth.cli.kube.Api;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.ApiClient;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Machine;
-import dev.berth.cli.model.Visible;
+import dev.berth.cli.model.GpuNodeView;
+import dev.berth.cli.model.VisibleWorkloads;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Polling;
-import dev.berth.cli.shell.Screen;
 import dev.berth.cli.shell.Subcommand;
+import dev.berth.cli.shell.Terminal;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,37 +46,37 @@ public final class TopCommand extends Subcommand {
         if (interval.compareTo(SHORTEST_INTERVAL) < 0) {
             throw new CliException("--interval is too short; write 200ms or more");
         }
-        Screen screen = screen();
-        Top top = read();
-        output.show(screen, top, TopView.lines(top));
-        while (watch && !screen.closed()) {
+        Terminal terminal = terminal();
+        TopReport top = read();
+        output.show(terminal, top, TopView.lines(top));
+        while (watch && !terminal.closed()) {
             Polling.pause(interval);
             try {
-                Top next = read();
+                TopReport next = read();
                 if (!next.equals(top)) {
-                    screen.clear();
-                    output.show(screen, next, TopView.lines(next));
+                    terminal.clear();
+                    output.show(terminal, next, TopView.lines(next));
                     top = next;
                 }
             } catch (CliException e) {
                 // A watch outlives a restart of the API server.
-                screen.remark("Not up to date: " + e.getMessage());
+                terminal.remark("Not up to date: " + e.getMessage());
             }
         }
         return 0;
     }
 
-    private Top read() {
-        Cluster cluster = cluster();
+    private TopReport read() {
+        BerthClient cluster = cluster();
         Optional<String> only = options().namespace().filter(_ -> !everywhere);
-        Optional<List<Machine>> machines =
-                everywhere ? Optional.of(cluster.machines(nodes)) : Api.ifAllowed(() -> cluster.machines(nodes));
-        return machines.isEmpty()
-                ? Top.ofNamespace(cluster.namespace(), cluster.workloadsHere(), nodes)
-                : Top.ofCluster(
-                        machines.get(),
-                        Api.ifAllowed(cluster::visibleWorkloads)
-                                .map(Visible::workloads)
+        Optional<List<GpuNodeView>> gpuNodes =
+                everywhere ? Optional.of(cluster.gpuNodes(nodes)) : ApiClient.ifAllowed(() -> cluster.gpuNodes(nodes));
+        return gpuNodes.isEmpty()
+                ? TopReport.ofNamespace(cluster.namespace(), cluster.workloadsHere(), nodes)
+                : TopReport.ofCluster(
+                        gpuNodes.get(),
+                        ApiClient.ifAllowed(cluster::visibleWorkloads)
+                                .map(VisibleWorkloads::workloads)
                                 .orElse(List.of()),
                         only);
     }

@@ -4,9 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.text.Colour;
-import dev.berth.cli.text.Figures;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.text.Table;
+import dev.berth.request.InvalidValueException;
+import dev.berth.request.Sizes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class TopView {
     private TopView() {}
 
-    static List<Line> lines(Top top) {
+    static List<Line> lines(TopReport top) {
         List<Line> lines =
                 new ArrayList<>(top.gpus().isEmpty() ? List.of() : table(top).lines());
         top.silentNodes()
@@ -38,49 +39,49 @@ final class TopView {
         return lines;
     }
 
-    private static Table table(Top top) {
+    private static Table table(TopReport top) {
         boolean cards = top.onlyNamespace() == null;
         Table table = cards
                 ? new Table("GPU / POD", "VRAM (#used =granted)", "USED", "GRANTED", "USABLE", "PHASE", "POWER")
                 : new Table("GPU / POD", "STATE", "USED", "GRANTED", "PHASE");
-        for (Top.Gpu gpu : top.gpus()) {
-            Top.Card card = gpu.card();
+        for (TopReport.Gpu gpu : top.gpus()) {
+            TopReport.Card card = gpu.card();
             if (card == null) {
                 table.row(Line.of(gpu.node() + " " + gpu.uuid(), Colour.BOLD));
             } else {
                 addCard(table, gpu.node(), card);
             }
-            for (Top.Pod pod : gpu.pods()) {
+            for (TopReport.Pod pod : gpu.pods()) {
                 Line name = Line.of("  " + pod.namespace() + "/" + pod.name());
-                Line granted = Line.of(pod.granted());
+                Line granted = Line.of(grantInGi(pod.granted()));
                 if (cards) {
                     table.row(
                             name,
-                            standing(pod),
+                            describeState(pod),
                             memory(pod.usedMiB()),
                             granted,
                             Line.EMPTY,
                             Line.orDash(pod.mlPhase()),
                             Line.EMPTY);
                 } else {
-                    table.row(name, standing(pod), memory(pod.usedMiB()), granted, Line.orDash(pod.mlPhase()));
+                    table.row(name, describeState(pod), memory(pod.usedMiB()), granted, Line.orDash(pod.mlPhase()));
                 }
             }
             Stream.ofNullable(card)
                     .flatMap(each -> each.otherProcesses().stream())
                     .forEach(process -> table.row(
                             Line.of("  pid " + process.pid() + " " + requireNonNullElse(process.name(), "")),
-                            Line.of("outside Berth", Colour.YELLOW),
+                            Line.of("unmanaged", Colour.YELLOW),
                             memory(process.usedMiB()),
                             Line.EMPTY));
         }
         return table;
     }
 
-    private static void addCard(Table table, String node, Top.Card card) {
+    private static void addCard(Table table, String node, TopReport.Card card) {
         table.row(
                 Line.of(node + "/" + card.index(), Colour.BOLD).plus(" " + card.model()),
-                Bar.of(card.usedMiB(), card.grantedMiB() + card.otherMiB(), card.usableMiB()),
+                MemoryBar.of(card.usedMiB(), card.grantedMiB() + card.otherMiB(), card.usableMiB()),
                 memory(card.usedMiB()),
                 memory(card.grantedMiB()),
                 memory(card.usableMiB()),
@@ -94,7 +95,7 @@ final class TopView {
         }
     }
 
-    private static Line standing(Top.Pod pod) {
+    private static Line describeState(TopReport.Pod pod) {
         if (pod.state() == null) {
             return Line.EMPTY;
         }
@@ -102,7 +103,16 @@ final class TopView {
                 .plus(", priority " + pod.priority());
     }
 
+    /** A user who cannot read the GpuNode sees the request, which may be a percentage or a whole GPU and not a size. */
+    private static String grantInGi(String granted) {
+        try {
+            return Sizes.formatInGi(Sizes.parseMiB(granted));
+        } catch (InvalidValueException _) {
+            return granted;
+        }
+    }
+
     private static Line memory(@Nullable Long mib) {
-        return Line.orDash(mib == null ? null : Figures.memory(mib));
+        return Line.orDash(mib == null ? null : Sizes.formatInGi(mib));
     }
 }

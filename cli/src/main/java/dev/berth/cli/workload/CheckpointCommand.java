@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.RequestedCheckpoint;
 import dev.berth.api.WorkloadState;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Polling;
 import dev.berth.cli.shell.Subcommand;
@@ -27,7 +27,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "checkpoint", description = "Have a running workload store a checkpoint, without evicting it.")
+@Command(name = "checkpoint", description = "Ask a running workload to store a checkpoint, without evicting it.")
 public final class CheckpointCommand extends Subcommand {
     private static final Duration MARGIN = Duration.ofSeconds(30);
 
@@ -47,8 +47,8 @@ public final class CheckpointCommand extends Subcommand {
 
     @Override
     protected int run() {
-        Cluster cluster = cluster();
-        Workload workload = cluster.workload(name);
+        BerthClient cluster = cluster();
+        WorkloadView workload = cluster.workload(name);
         GpuRequest request = workload.request()
                 .filter(each -> each.signal().isPresent())
                 .orElseThrow(() -> new CliException(
@@ -58,10 +58,9 @@ public final class CheckpointCommand extends Subcommand {
                                         : RequestKey.CHECKPOINT_SIGNAL.field())
                                 + ": SIGUSR1"));
         String id = underWay(workload).orElseGet(() -> ask(cluster, workload));
-        Duration patience =
-                requireNonNullElse(timeout, request.checkpointGrace().plus(MARGIN));
+        Duration limit = requireNonNullElse(timeout, request.checkpointGrace().plus(MARGIN));
         RequestedCheckpoint.Outcome outcome = Polling.until(
-                patience,
+                limit,
                 () -> outcome(workload, cluster.reread(workload), id),
                 each -> each != RequestedCheckpoint.Outcome.Waiting);
         String pod = requireNonNullElse(workload.status().podName(), workload.name());
@@ -70,10 +69,10 @@ public final class CheckpointCommand extends Subcommand {
                 workload.name(),
                 pod,
                 outcome,
-                words(outcome, pod, request.signal().orElseThrow()));
+                describe(outcome, pod, request.signal().orElseThrow()));
         boolean stored =
                 outcome == RequestedCheckpoint.Outcome.Acknowledged || outcome == RequestedCheckpoint.Outcome.Exited;
-        output.show(screen(), result, stored ? List.of(Line.of(result.message())) : List.of());
+        output.show(terminal(), result, stored ? List.of(Line.of(result.message())) : List.of());
         if (!stored) {
             throw new CliException(result.message());
         }
@@ -81,14 +80,14 @@ public final class CheckpointCommand extends Subcommand {
     }
 
     /** A second signal could reach a job that is still saving, so this run joins a request that is open. */
-    private static Optional<String> underWay(Workload workload) {
+    private static Optional<String> underWay(WorkloadView workload) {
         return Optional.ofNullable(workload.status().checkpoint())
                 .filter(open -> open.outcome() == RequestedCheckpoint.Outcome.Waiting
                         && workload.state() == WorkloadState.Checkpointing)
                 .map(RequestedCheckpoint::id);
     }
 
-    private static String ask(Cluster cluster, Workload workload) {
+    private static String ask(BerthClient cluster, WorkloadView workload) {
         String podUid = workload.status().podUid();
         if (workload.state() != WorkloadState.Running || podUid == null) {
             throw new CliException(workload.name() + " is " + workload.state()
@@ -97,13 +96,13 @@ public final class CheckpointCommand extends Subcommand {
         String id = RequestedCheckpoint.id(podUid, UUID.randomUUID().toString());
         cluster.api()
                 .merge(
-                        Cluster.path(workload),
+                        BerthClient.path(workload),
                         Json.tree(
                                 Map.of("metadata", Map.of("annotations", Map.of(RequestedCheckpoint.ANNOTATION, id)))));
         return id;
     }
 
-    static RequestedCheckpoint.Outcome outcome(Workload asked, Workload now, String id) {
+    static RequestedCheckpoint.Outcome outcome(WorkloadView asked, WorkloadView now, String id) {
         boolean gone = now.state().finished()
                 || !Objects.equals(now.status().podUid(), asked.status().podUid());
         return Optional.ofNullable(now.status().checkpoint())
@@ -112,7 +111,7 @@ public final class CheckpointCommand extends Subcommand {
                 .orElse(gone ? RequestedCheckpoint.Outcome.Interrupted : RequestedCheckpoint.Outcome.Waiting);
     }
 
-    private static String words(RequestedCheckpoint.Outcome outcome, String pod, CheckpointSignal signal) {
+    private static String describe(RequestedCheckpoint.Outcome outcome, String pod, CheckpointSignal signal) {
         return pod
                 + switch (outcome) {
                     case Acknowledged -> " has acknowledged its checkpoint.";
@@ -123,7 +122,7 @@ public final class CheckpointCommand extends Subcommand {
                     case NoProcess -> " has nothing on the GPU yet; try again once the job has started.";
                     case TimedOut ->
                         " did not acknowledge within its grace; have the job touch $BERTH_DIR/checkpoint once it has saved.";
-                    case Interrupted -> " ended, or had to step aside, before it answered; see kubectl berth why.";
+                    case Interrupted -> " ended, or was evicted, before it answered; see kubectl berth why.";
                     case Waiting ->
                         " has not answered yet. The request stands; kubectl berth doctor checks the operator and the agent.";
                 };

@@ -8,10 +8,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLGenerator;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import dev.berth.api.WorkloadState;
-import dev.berth.cli.kube.Cluster;
-import dev.berth.cli.kube.Refusal;
+import dev.berth.cli.kube.BerthClient;
+import dev.berth.cli.kube.RequestRefusedException;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.shell.Polling;
 import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Json;
@@ -29,7 +29,7 @@ import picocli.CommandLine.Option;
         description = "Create a GpuWorkload that runs one container.",
         customSynopsis = "kubectl berth run NAME --image=IMAGE [OPTIONS] [-- COMMAND...]")
 public final class RunCommand extends Subcommand {
-    private static final Duration FIRST_VERDICT = Duration.ofSeconds(3);
+    private static final Duration FIRST_STATUS_WAIT = Duration.ofSeconds(3);
 
     enum Format {
         text,
@@ -38,7 +38,7 @@ public final class RunCommand extends Subcommand {
     }
 
     @Mixin
-    private Manifest manifest;
+    private WorkloadManifest manifest;
 
     @Option(names = "--dry-run", description = "Print the GpuWorkload instead of creating it. Needs no cluster.")
     private boolean dryRun;
@@ -64,38 +64,38 @@ public final class RunCommand extends Subcommand {
             return 0;
         }
         JsonNode stored = create(object);
-        Workload created = Workload.read(stored);
+        WorkloadView created = WorkloadView.read(stored);
         if (format == Format.text) {
-            screen().print("gpuworkload.berth.dev/" + created.name() + " created");
+            terminal().print("gpuworkload.berth.dev/" + created.name() + " created");
         } else {
             print(stored);
         }
-        Workload seen = Polling.until(
-                requireNonNullElse(wait, FIRST_VERDICT),
+        WorkloadView seen = Polling.until(
+                requireNonNullElse(wait, FIRST_STATUS_WAIT),
                 () -> cluster().reread(created),
                 wait == null
-                        ? Standing::settled
+                        ? WorkloadSummary::settled
                         : workload -> started(workload)
                                 || workload.state() == WorkloadState.Failed
                                 || workload.state() == WorkloadState.Rejected);
         if (wait != null && !started(seen)) {
-            throw new CliException(Standing.of(seen).line().toString());
+            throw new CliException(WorkloadSummary.of(seen).line().toString());
         }
         if (format == Format.text) {
-            screen().print(List.of(Standing.of(seen).line()));
+            terminal().print(List.of(WorkloadSummary.of(seen).line()));
         }
         return 0;
     }
 
-    private static boolean started(Workload workload) {
+    private static boolean started(WorkloadView workload) {
         return Set.of(WorkloadState.Running, WorkloadState.Checkpointing, WorkloadState.Succeeded)
                 .contains(workload.state());
     }
 
     private JsonNode create(ObjectNode object) {
         try {
-            return cluster().api().create(Cluster.workloadsPath(cluster().namespace()), object);
-        } catch (Refusal e) {
+            return cluster().api().create(BerthClient.workloadsPath(cluster().namespace()), object);
+        } catch (RequestRefusedException e) {
             String name = object.at("/metadata/name").asText();
             throw e.code() == 409
                     ? new CliException(
@@ -106,7 +106,8 @@ public final class RunCommand extends Subcommand {
 
     private void print(JsonNode object) {
         try {
-            screen().printDocument(
+            terminal()
+                    .printDocument(
                             format == Format.json
                                     ? Json.pretty(object)
                                     : YAMLMapper.builder()

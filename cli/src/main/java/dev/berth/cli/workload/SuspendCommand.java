@@ -1,9 +1,9 @@
 package dev.berth.cli.workload;
 
 import dev.berth.api.WorkloadState;
-import dev.berth.cli.kube.Cluster;
+import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.model.CliException;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Polling;
 import dev.berth.cli.shell.Subcommand;
@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
 
 /** Sets or clears {@code spec.suspend}. */
 public abstract class SuspendCommand extends Subcommand {
-    @Command(name = "suspend", description = "Have workloads checkpoint and give up their GPUs.")
+    @Command(name = "suspend", description = "Checkpoint workloads, and release their GPUs.")
     public static final class Suspend extends SuspendCommand {
         public Suspend() {
             super(true);
@@ -55,17 +55,18 @@ public abstract class SuspendCommand extends Subcommand {
 
     @Override
     protected int run() {
-        Cluster cluster = cluster();
+        BerthClient cluster = cluster();
         // Every name is checked before any workload is changed.
-        List<Workload> workloads = names.stream().map(cluster::workload).toList();
+        List<WorkloadView> workloads = names.stream().map(cluster::workload).toList();
         workloads.forEach(SuspendCommand::check);
         workloads.forEach(workload ->
-                cluster.api().merge(Cluster.path(workload), Json.tree(Map.of("spec", Map.of("suspend", suspend)))));
-        List<Workload> after = workloads.stream()
+                cluster.api().merge(BerthClient.path(workload), Json.tree(Map.of("spec", Map.of("suspend", suspend)))));
+        List<WorkloadView> after = workloads.stream()
                 .map(workload -> Polling.until(timeout, () -> cluster.reread(workload), this::followed))
                 .toList();
-        List<Standing> standings = after.stream().map(Standing::of).toList();
-        output.show(screen(), standings, after.stream().map(this::line).toList());
+        List<WorkloadSummary> summaries =
+                after.stream().map(WorkloadSummary::of).toList();
+        output.show(terminal(), summaries, after.stream().map(this::line).toList());
         if (!timeout.isZero() && !after.stream().allMatch(this::followed)) {
             throw new CliException("not done within " + Durations.format(timeout)
                     + "; the request stands, and kubectl berth why follows it");
@@ -73,7 +74,7 @@ public abstract class SuspendCommand extends Subcommand {
         return 0;
     }
 
-    private static void check(Workload workload) {
+    private static void check(WorkloadView workload) {
         if (workload.mirror()) {
             throw new CliException(workload.name()
                     + " only mirrors a pod; suspend or scale the pod's own controller, such as its Job or Deployment");
@@ -84,17 +85,17 @@ public abstract class SuspendCommand extends Subcommand {
         }
     }
 
-    private boolean followed(Workload workload) {
+    private boolean followed(WorkloadView workload) {
         return workload.state().finished()
-                || (Standing.settled(workload) && suspend == (workload.state() == WorkloadState.Suspended));
+                || (WorkloadSummary.settled(workload) && suspend == (workload.state() == WorkloadState.Suspended));
     }
 
-    private Line line(Workload workload) {
+    private Line line(WorkloadView workload) {
         if (!followed(workload)) {
             return Line.of(workload.name() + " is being " + (suspend ? "suspended." : "resumed."));
         }
         return workload.state() == WorkloadState.Suspended
                 ? Line.of(workload.name() + " is Suspended.")
-                : Standing.of(workload).line();
+                : WorkloadSummary.of(workload).line();
     }
 }

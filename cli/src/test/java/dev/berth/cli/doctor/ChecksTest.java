@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.Samples;
-import dev.berth.cli.doctor.Finding.Level;
+import dev.berth.cli.doctor.CheckResult.Level;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -28,7 +28,7 @@ class ChecksTest {
                         InstallChecks.agents(
                                 Optional.of(json("{'status': {'desiredNumberScheduled': 2, 'numberReady': 1}}"))),
                         InstallChecks.operator(lease(59), "ns", NOW),
-                        NodeChecks.lease(Samples.machine("", ""), Optional.empty(), "ns", NOW)))
+                        NodeChecks.lease(Samples.node("", ""), Optional.empty(), "ns", NOW)))
                 .allMatch(finding -> finding.level() == Level.fail && finding.mend() != null);
         assertThat(InstallChecks.operator(lease(61), "ns", NOW).level()).isEqualTo(Level.ok);
     }
@@ -52,7 +52,7 @@ class ChecksTest {
                   'annotations': {'berth.dev/vram-qouta': '80Gi', 'berth.dev/max-priority': 'high'}}}""");
 
         assertThat(NamespaceChecks.settings(List.of(good)))
-                .extracting(Finding::level)
+                .extracting(CheckResult::level)
                 .containsExactly(Level.ok);
         assertThat(NamespaceChecks.settings(List.of(good, bad)))
                 .hasSize(3)
@@ -62,16 +62,16 @@ class ChecksTest {
 
     @Test
     void aCordonWarnsAndAFaultFails() {
-        assertThat(card("cordoned")).isEqualTo(Finding.warn("n GPU 1", "cordoned", "kubectl berth gpu uncordon n 1"));
-        assertThat(card("fatal_xid(79)").level()).isEqualTo(Level.fail);
+        assertThat(gpu("cordoned"))
+                .isEqualTo(CheckResult.warn("n GPU 1", "cordoned", "kubectl berth gpu uncordon n 1"));
+        assertThat(gpu("fatal_xid(79)").level()).isEqualTo(Level.fail);
     }
 
     @Test
     void aGpuThatNeedsAResetGetsTheCommand() {
-        var machine =
-                Samples.machine("", "'available': false, 'reason': 'reset_required', 'fault': {'action': 'Reset'}");
+        var node = Samples.node("", "'available': false, 'reason': 'reset_required', 'fault': {'action': 'Reset'}");
 
-        assertThat(NodeChecks.status(machine).getLast().toString()).contains("nvidia-smi --gpu-reset -i ");
+        assertThat(NodeChecks.status(node).getLast().toString()).contains("nvidia-smi --gpu-reset -i ");
     }
 
     @Test
@@ -84,15 +84,15 @@ class ChecksTest {
     }
 
     private static Optional<Level> canary(String state, String reason) {
-        return Canary.verdict(
+        return Canary.result(
                         "n",
                         Optional.of(json("{'status': {'containerStatuses': [{'state': " + state + "}]}}")),
                         Optional.of(Samples.workload("c", "Queued", 0, "'reason': '" + reason + "'")))
-                .map(Finding::level);
+                .map(CheckResult::level);
     }
 
-    private static Finding card(String reason) {
-        return NodeChecks.status(Samples.machine("", "'available': false, 'reason': '" + reason + "'"))
+    private static CheckResult gpu(String reason) {
+        return NodeChecks.status(Samples.node("", "'available': false, 'reason': '" + reason + "'"))
                 .getLast();
     }
 

@@ -4,14 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.Samples;
-import dev.berth.cli.model.Machine;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.GpuNodeView;
+import dev.berth.cli.model.WorkloadView;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 class EnergyReportTest {
-    private static final List<Machine> MACHINES = List.of(machine("a"), machine("b"));
+    private static final List<GpuNodeView> MACHINES = List.of(node("a"), node("b"));
 
     @Test
     void namespacesAndTheRestAddUpToTheTotal() {
@@ -54,7 +54,7 @@ class EnergyReportTest {
 
     @Test
     void aWorkloadIsPricedByItsLatestNode() {
-        List<Workload> workloads =
+        List<WorkloadView> workloads =
                 List.of(Samples.workload("w", "Queued", 0, "'energyJoules': 1080000, 'metered': {'node': 'a'}"));
         assertThat(EnergyReport.ofWorkloads(EnergyReport.Key.workload, workloads, MACHINES)
                         .csv())
@@ -72,8 +72,8 @@ class EnergyReportTest {
         return "{'namespace': 'ns', 'energyJoules': %s}".formatted(kWh * 3.6e6);
     }
 
-    private static Machine machine(String name) {
-        return Machine.read(Samples.json("""
+    private static GpuNodeView node(String name) {
+        return GpuNodeView.read(Samples.json("""
                 {'metadata': {'name': '%s'}, 'spec': {'policy': {'gridKgCo2PerKwh': 0.1}},
                  'status': {'energy': [{'namespace': 'ns', 'energyJoules': 1080000, 'co2Kg': 0.126}, {'energyJoules': 360000, 'co2Kg': 0.042}]}}""".formatted(name)));
     }

@@ -5,23 +5,23 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.Samples;
-import dev.berth.cli.model.Machine;
+import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.text.Json;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class CordonsTest {
-    private final Machine machine = Samples.machine("'cordonedGpus': [0, 'GPU-gone'], 'drainedGpus': ['GPU-a']", "");
+    private final GpuNodeView node = Samples.node("'cordonedGpus': [0, 'GPU-gone'], 'drainedGpus': ['GPU-a']", "");
 
     @Test
-    void aCardGoesInOnceAndByItsUuid() {
-        assertThat(Json.tree(Cordons.drain(machine.spec(), machine.status().gpus())))
+    void aGpuGoesInOnceAndByItsUuid() {
+        assertThat(Json.tree(Cordons.drain(node.spec(), node.status().gpus())))
                 .isEqualTo(
                         Samples.json("{'cordonedGpus': [0, 'GPU-gone', 'GPU-b'], 'drainedGpus': ['GPU-a', 'GPU-b']}"));
     }
 
     @Test
-    void uncordonLiftsEverySpellingOfTheCardAndNothingElse() {
+    void uncordonLiftsEverySpellingOfTheGpuAndNothingElse() {
         assertThat(uncordon("0"))
                 .isEqualTo(uncordon("gpu-a"))
                 .isEqualTo(Samples.json("{'cordonedGpus': ['GPU-gone'], 'drainedGpus': []}"));
@@ -31,6 +31,6 @@ class CordonsTest {
     }
 
     private JsonNode uncordon(String name) {
-        return Json.tree(Cordons.uncordon(machine, List.of(name)));
+        return Json.tree(Cordons.uncordon(node, List.of(name)));
     }
 }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.Samples;
-import dev.berth.cli.model.Workload;
+import dev.berth.cli.model.WorkloadView;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 class QueueTest {
     @Test
     void theOrderAndTheAgesAreThoseThatTheOperatorPublished() {
-        List<Waiting> queue = Waiting.inOrder(List.of(
+        List<QueueEntry> queue = QueueEntry.inOrder(List.of(
                 Samples.workload("huge", "Rejected", 99, ""),
                 Samples.workload("new", "Queued", 7, ""),
                 Samples.workload("a", "Queued", 5, "'queuePosition': 2"),
@@ -31,18 +31,19 @@ class QueueTest {
 
     @Test
     void whyGivesThePlaceThePreemptorAndTheNearestGpu() {
-        Workload victim = Samples.workload("victim", "Queued", 1, """
+        WorkloadView victim = Samples.workload("victim", "Queued", 1, """
                 'preemptions': 1, 'message': 'By x. No room.', 'displaced': {'cause': 'Preempted', 'detail': 'By x.'},
                 'queuePosition': 2, 'nearestGpu': {'node': 'n', 'index': 0, 'model': 'T4', 'neededMiB': 10240, 'freeMiB': 6144}""");
-        List<Waiting> queue =
-                Waiting.inOrder(List.of(victim, Samples.workload("urgent", "Queued", 5, "'queuePosition': 1")));
-        NearGpu nearest = NearGpu.of(
+        List<QueueEntry> queue =
+                QueueEntry.inOrder(List.of(victim, Samples.workload("urgent", "Queued", 5, "'queuePosition': 1")));
+        NearestGpuReport nearest = NearestGpuReport.of(
                 requireNonNull(victim.status().nearestGpu()),
-                Optional.of(Samples.machine("", "")),
-                Workload.byPodUid(List.of(Samples.workload("render", "Running", 1, ""))));
+                Optional.of(Samples.node("", "")),
+                WorkloadView.byPodUid(List.of(Samples.workload("render", "Running", 1, ""))));
 
-        assertThat(Samples.plain(Why.of(victim, Why.Place.find(victim, queue, true), Optional.of(nearest))
-                        .lines()))
+        assertThat(Samples.plain(
+                        Explanation.of(victim, Explanation.Place.find(victim, queue, true), Optional.of(nearest))
+                                .lines()))
                 .isEqualTo("""
                 Workload:      ns/victim (10Gi, priority 1)
                 State:         Queued (R)
@@ -57,46 +58,47 @@ class QueueTest {
 
     @Test
     void theStatusStillNamesThePreemptorOnceItRunsAgain() {
-        Workload running = Samples.workload("w", "Running", 1, "'preemptions': 2, 'lastPreemption': 'By x.'");
+        WorkloadView running = Samples.workload("w", "Running", 1, "'preemptions': 2, 'lastPreemption': 'By x.'");
 
-        assertThat(Why.of(running, Optional.empty(), Optional.empty()).displacedBy())
+        assertThat(Explanation.of(running, Optional.empty(), Optional.empty()).displacedBy())
                 .isEqualTo("By x.");
     }
 
     @Test
     void aUserOfOneNamespaceGetsItsPlacesInTheWholeCluster() {
-        Workload second = Samples.workload("second", "Queued", 1, "'queuePosition': 40");
-        List<Waiting> queue = Waiting.inOrder(List.of(
+        WorkloadView second = Samples.workload("second", "Queued", 1, "'queuePosition': 40");
+        List<QueueEntry> queue = QueueEntry.inOrder(List.of(
                 second,
                 Samples.workload("first", "Queued", 5, "'queuePosition': 7"),
                 Samples.workload("new", "Queued", 3, "")));
 
-        assertThat(queue).extracting(Waiting::place).containsExactly(7, 40, null);
-        assertThat(Why.Place.find(second, queue, false))
-                .contains(new Why.Place(40, null, "cluster", List.of("ns/first")));
+        assertThat(queue).extracting(QueueEntry::place).containsExactly(7, 40, null);
+        assertThat(Explanation.Place.find(second, queue, false))
+                .contains(new Explanation.Place(40, null, "cluster", List.of("ns/first")));
     }
 
     @Test
     void aStateFromANewerReleaseIsShownAsUnknownAndTakesNoPlace() {
-        Workload newer = Samples.workload("newer", "Hibernating", 9, "'displaced': {'cause': 'Novel', 'detail': 'D.'}");
+        WorkloadView newer =
+                Samples.workload("newer", "Hibernating", 9, "'displaced': {'cause': 'Novel', 'detail': 'D.'}");
 
-        assertThat(Waiting.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "'queuePosition': 1"))))
+        assertThat(QueueEntry.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "'queuePosition': 1"))))
                 .extracting(each -> each.place() + " " + each.name())
                 .containsExactly("1 a");
-        assertThat(Samples.plain(
-                        Why.of(newer, Optional.empty(), Optional.empty()).lines()))
+        assertThat(Samples.plain(Explanation.of(newer, Optional.empty(), Optional.empty())
+                        .lines()))
                 .contains("Unknown (R)", "M.", "D.");
     }
 
     @Test
     void aWorkloadThatCouldNotBeUngatedKeepsItsPlaceAndShowsItsReason() {
-        Workload stuck = Samples.workload(
+        WorkloadView stuck = Samples.workload(
                 "stuck", "Queued", 1, "'reason': 'UngateFailed', 'message': 'Patch refused.', 'queuePosition': 1");
-        List<Waiting> queue = Waiting.inOrder(List.of(stuck));
+        List<QueueEntry> queue = QueueEntry.inOrder(List.of(stuck));
 
-        assertThat(Samples.plain(Waiting.table(queue, Instant.parse("2026-01-01T00:01:00Z"))))
+        assertThat(Samples.plain(QueueEntry.table(queue, Instant.parse("2026-01-01T00:01:00Z"))))
                 .containsPattern("1 +ns +stuck .* UngateFailed");
-        assertThat(Samples.plain(Why.of(stuck, Why.Place.find(stuck, queue, true), Optional.empty())
+        assertThat(Samples.plain(Explanation.of(stuck, Explanation.Place.find(stuck, queue, true), Optional.empty())
                         .lines()))
                 .contains("Queued (UngateFailed)", "Patch refused.", "place 1 of 1");
     }
@@ -116,7 +118,7 @@ class QueueTest {
 
     @Test
     void ofAControllersPodsTheFirstInTheQueueComesFirstAndTheFinishedLast() {
-        List<Workload> workloads = List.of(
+        List<WorkloadView> workloads = List.of(
                 Samples.workload("done", "Succeeded", 1, ""),
                 Samples.workload("failed", "Failed", 1, ""),
                 Samples.workload("busy", "Running", 1, ""),
@@ -128,7 +130,7 @@ class QueueTest {
                 .toList();
 
         assertThat(PodController.waitingFirst(pods, workloads))
-                .extracting(Workload::name)
+                .extracting(WorkloadView::name)
                 .containsExactly("next", "later", "busy", "failed", "done");
     }
 }

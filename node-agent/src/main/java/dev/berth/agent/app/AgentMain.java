@@ -11,7 +11,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "berth-agent",
         description = "Berth's node agent.",
-        subcommands = {RunCommand.class, InspectCommand.class},
+        subcommands = {RunAgentCommand.class, InspectCommand.class},
         footer = "%nTo find the phases and the energy in a log of nvidia-smi, run: berth-agent replay --help",
         mixinStandardHelpOptions = true,
         versionProvider = AgentMain.Version.class,

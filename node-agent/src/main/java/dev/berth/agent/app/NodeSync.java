@@ -24,7 +24,7 @@ import dev.berth.agent.host.HostProcesses;
 import dev.berth.agent.host.PodFiles;
 import dev.berth.agent.kube.NodeClient;
 import dev.berth.agent.kube.StoredGpuNode;
-import dev.berth.agent.kube.status.GpuNodeStatusBuilder;
+import dev.berth.agent.kube.status.NodeStatusFactory;
 import dev.berth.agent.kube.status.StatusChange;
 import dev.berth.agent.kube.status.StatusWriter;
 import dev.berth.agent.power.PowerController;
@@ -232,8 +232,7 @@ public final class NodeSync {
         GrantLedger decided = GrantAdmission.decide(ledger, grants, snapshot, policy);
         Instant wallNow = clock.instant();
         exitLog.update(decided::hasAnswerForPod, wallNow);
-        GpuNodeStatus base = GpuNodeStatusBuilder.of(
-                        decided, snapshot, policy, node.generation(), node.status(), wallNow)
+        GpuNodeStatus base = NodeStatusFactory.of(decided, snapshot, policy, node.generation(), node.status(), wallNow)
                 .withExits(exitLog.exits());
         GpuNodeStatus status = power.flatMap(PowerController::report)
                 .map(report -> report.addTo(base, node.status(), wallNow))

@@ -5,6 +5,7 @@ import dev.berth.agent.power.energy.NodeUsage;
 import dev.berth.agent.power.tuning.TuningError;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuNodeStatusBuilder;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PowerPolicySpec;
@@ -60,18 +61,13 @@ public final class PowerReport {
     }
 
     public GpuNodeStatus addTo(GpuNodeStatus status, GpuNodeStatus stored, Instant now) {
-        return new GpuNodeStatus(
-                status.bootId(),
-                status.driverVersion(),
-                status.gpus().stream().map(this::addTo).toList(),
-                status.grants(),
-                Stream.concat(status.conditions().stream(), conditions(stored.conditions(), now))
-                        .toList(),
-                status.observedGeneration(),
-                status.ignoredProcesses(),
-                usage.pods(),
-                usage.accounts(),
-                status.exits());
+        return GpuNodeStatusBuilder.builder(status)
+                .gpus(status.gpus().stream().map(this::addTo).toList())
+                .conditions(Stream.concat(status.conditions().stream(), conditions(stored.conditions(), now))
+                        .toList())
+                .pods(usage.pods())
+                .energy(usage.accounts())
+                .build();
     }
 
     private GpuStatus addTo(GpuStatus gpu) {

@@ -43,7 +43,7 @@ class AdmissionTest {
     }
 
     @Test
-    void aRefusalNamesTheStrangerInTheWayAndComesWithItsFigures() {
+    void aRefusalNamesTheUnmanagedProcessInTheWayAndComesWithItsFigures() {
         rig.cluster.subtractStrangers();
         rig.pass();
         rig.runUnmanaged(77, 12_288);
@@ -90,7 +90,7 @@ class AdmissionTest {
     }
 
     @Test
-    void aPodOnAGpuThatItWasNotGivenIsAStrangerThere() {
+    void aPodOnAGpuThatItWasNotGivenIsAnUnmanagedProcessThere() {
         rig.run(rig.admit(grant("stray", 1000)), 10, 1000);
         rig.driver.hold(B, 10, 5);
         rig.pass();

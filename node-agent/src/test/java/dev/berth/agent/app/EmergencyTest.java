@@ -247,7 +247,7 @@ class EmergencyTest {
 
     @ParameterizedTest
     @CsvSource({"Evict, true", "Warn, false"})
-    void onlyTheOffenderIsNamedAndCheckpointed(String policy, boolean evicted) throws IOException {
+    void onlyTheOverrunIsNamedAndCheckpointed(String policy, boolean evicted) throws IOException {
         rig.cluster.patchSpec("{policy: {watchdog: {overrun: %s}}}".formatted(policy));
         ShellJob neighbour = start(AgentRig.grant("neighbour", 6000), 6000, CheckpointSignal.SIGUSR1)
                 .trap("USR1");

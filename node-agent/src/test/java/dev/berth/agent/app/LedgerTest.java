@@ -139,7 +139,17 @@ class LedgerTest {
                 null,
                 null);
         rig.cluster.store(new GpuNodeStatus(
-                "boot-1", null, List.of(), List.of(stored), List.of(), 1, List.of(), List.of(), List.of(), List.of()));
+                "boot-1",
+                null,
+                List.of(),
+                List.of(stored),
+                List.of(),
+                1,
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of(),
+                null));
         rig.pass();
 
         assertThat(rig.accepted()).containsExactly("theirs");

@@ -4,6 +4,8 @@ import static dev.berth.agent.app.AgentRig.A;
 import static dev.berth.agent.app.AgentRig.grant;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.gpu.UnavailableReason;
+import dev.berth.api.GpuNodeSummary;
 import dev.berth.api.Grant;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -84,5 +86,14 @@ class ReportingTest {
 
         assertThat(waitsMillis).containsExactly(100L, 200L, 400L);
         assertThat(rig.cluster.writes).isOne();
+    }
+
+    @Test
+    void theSummaryCountsTheGpusAndFaultsAndOnlyTheMemoryThatCanBeGranted() {
+        rig.admit(grant("summed", 1000, AgentRig.B));
+        rig.driver.failing.put(AgentRig.A, UnavailableReason.GPU_LOST);
+        rig.pass();
+
+        assertThat(rig.cluster.status().summary()).isEqualTo(new GpuNodeSummary(2, "23.0Gi", 1));
     }
 }

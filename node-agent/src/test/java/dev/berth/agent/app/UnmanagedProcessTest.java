@@ -30,7 +30,7 @@ class UnmanagedProcessTest {
     }
 
     @Test
-    void strangersBlockTheirGpuUntilTheyEnd() {
+    void unmanagedProcessesBlockTheirGpuUntilTheyEnd() {
         rig.runUnmanaged(9, 1);
         rig.cluster.propose(grant("small", 1, A), grant("elsewhere", 1, B));
         rig.pass();
@@ -46,7 +46,7 @@ class UnmanagedProcessTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"{policy: {unmanagedProcesses: Subtract}}", IGNORE_77})
-    void aStrangerThatDoesNotBlockStillHoldsItsMemory(String patch) {
+    void anUnmanagedProcessThatDoesNotBlockStillHoldsItsMemory(String patch) {
         rig.cluster.patchSpec(patch);
         rig.cluster.propose(grant("large", 16_384), grant("rest", 12_288));
         rig.pass();

@@ -215,7 +215,7 @@ class WatchdogTest {
     }
 
     @Test
-    void aGrowingOffenderIsNamedAtOnceAndItsNeighbourOnlyIfNoEvictionComes() {
+    void aGrowingOverrunIsNamedAtOnceAndItsNeighbourOnlyIfNoEvictionComes() {
         evaluate(1, shared("offender", 2000, 2000), shared("neighbour", 3000, 3000));
         evaluate(1, shared("offender", 2000, 2500), shared("neighbour", 3000, 3000));
         Map<String, Finding.Alert> calls = evaluate(1, shared("offender", 2000, 3000), shared("neighbour", 3000, 3000))

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.kube.Clients;
 import dev.berth.kube.Logging;
-import dev.berth.operator.node.AgentOptions;
+import dev.berth.operator.node.AgentPodOptions;
 import dev.berth.operator.placement.Placement;
 import dev.berth.request.Durations;
 import dev.berth.request.InvalidValueException;
@@ -43,7 +43,8 @@ public final class OperatorMain implements Callable<Integer> {
         System.exit(new CommandLine(new OperatorMain())
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .registerConverter(Duration.class, OperatorMain::duration)
-                .registerConverter(AgentOptions.class, json -> new ObjectMapper().readValue(json, AgentOptions.class))
+                .registerConverter(
+                        AgentPodOptions.class, json -> new ObjectMapper().readValue(json, AgentPodOptions.class))
                 .registerConverter(Placement.class, Placement::named)
                 .setOverwrittenOptionsAllowed(true)
                 .setExecutionExceptionHandler((e, command, _) -> {

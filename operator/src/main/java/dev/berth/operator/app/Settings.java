@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.operator.binding.Injection;
 import dev.berth.operator.binding.SchedulerConfig;
-import dev.berth.operator.node.AgentOptions;
+import dev.berth.operator.node.AgentPodOptions;
 import dev.berth.operator.placement.Placement;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.scheduler.Strategy;
@@ -74,7 +74,7 @@ final class Settings {
             paramLabel = "JSON",
             showDefaultValue = picocli.CommandLine.Help.Visibility.NEVER,
             description = "Changes to the agents' pods, as the chart writes them.")
-    AgentOptions agentOptions = AgentOptions.NONE;
+    AgentPodOptions agentOptions = AgentPodOptions.NONE;
 
     @Option(
             names = "--agent-image",

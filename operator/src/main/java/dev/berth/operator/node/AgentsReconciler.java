@@ -19,10 +19,10 @@ import java.util.Objects;
 @ControllerConfiguration(name = "agents", generationAwareEventProcessing = false)
 public final class AgentsReconciler implements Reconciler<ServiceAccount> {
     private final AgentDaemonSet daemonSet;
-    private final AgentOptions options;
+    private final AgentPodOptions options;
     private final EventPublisher events;
 
-    public AgentsReconciler(AgentDaemonSet daemonSet, AgentOptions options, EventPublisher events) {
+    public AgentsReconciler(AgentDaemonSet daemonSet, AgentPodOptions options, EventPublisher events) {
         this.options = options;
         this.daemonSet = daemonSet;
         this.events = events;
@@ -44,7 +44,7 @@ public final class AgentsReconciler implements Reconciler<ServiceAccount> {
     public UpdateControl<ServiceAccount> reconcile(ServiceAccount account, Context<ServiceAccount> context) {
         if (account.getMetadata().getName().equals(AgentDaemonSet.NAME)) {
             DaemonSet desired = daemonSet.desired(account);
-            options.applyTo(desired.getSpec().getTemplate().getSpec());
+            options.applyTo(desired.getSpec().getTemplate());
             DaemonSet applied = context.getClient()
                     .resource(desired)
                     .fieldManager("berth")

@@ -18,7 +18,7 @@ public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels m
     }
 
     long sizeOn(long usableMiB, long restMiB) {
-        if (vram instanceof Vram.WholeCard) {
+        if (vram instanceof Vram.WholeGpu) {
             return Math.max(1, restMiB);
         }
         return exclusive ? Math.max(restMiB, vram.on(usableMiB)) : vram.on(usableMiB);
@@ -26,8 +26,7 @@ public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels m
 
     public String text() {
         String count = gpus == 1 ? "a GPU" : gpus + " GPUs of one node";
-        String amount =
-                vram instanceof Vram.WholeCard ? "all of " : vram.text() + (gpus == 1 ? " on " : " on each of ");
+        String amount = vram instanceof Vram.WholeGpu ? "all of " : vram.text() + (gpus == 1 ? " on " : " on each of ");
         return amount
                 + count
                 + (models.names().isEmpty() ? "" : " (" + String.join(" or ", models.names()) + ")")

@@ -7,6 +7,7 @@ import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.GpuWorkloadStatusBuilder;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.NearestGpu;
 import dev.berth.api.RequestedCheckpoint;
@@ -215,33 +216,29 @@ final class StatusBuilder {
         conditions.add(condition("Finished", state.finished()));
         extra.ifPresent(conditions::add);
         boolean waits = state == WorkloadState.Queued || state == WorkloadState.Rejected;
-        return new GpuWorkloadStatus(
-                state,
-                reason,
-                message,
-                priority,
-                state == WorkloadState.Queued ? queuePosition : null,
-                waits ? queuedAt : null,
-                waits ? nearestGpu : null,
-                vram,
-                podName,
-                podUid,
-                attempt,
-                specHash,
-                node,
-                gpus,
-                usedMiB,
-                preemptions,
-                lastPreemption,
-                displaced,
-                checkpoint.orElse(null),
-                conditions,
-                generation,
-                previous.mlPhase(),
-                previous.energyJoules(),
-                previous.phaseSeconds(),
-                previous.adaptive(),
-                previous.metered());
+        return GpuWorkloadStatusBuilder.builder(previous)
+                .state(state)
+                .reason(reason)
+                .message(message)
+                .priority(priority)
+                .queuePosition(state == WorkloadState.Queued ? queuePosition : null)
+                .queuedAt(waits ? queuedAt : null)
+                .nearestGpu(waits ? nearestGpu : null)
+                .vram(vram)
+                .podName(podName)
+                .podUid(podUid)
+                .attempt(attempt)
+                .specHash(specHash)
+                .node(node)
+                .gpus(gpus)
+                .vramUsedMiB(usedMiB)
+                .preemptions(preemptions)
+                .lastPreemption(lastPreemption)
+                .displaced(displaced)
+                .checkpoint(checkpoint.orElse(null))
+                .conditions(conditions)
+                .observedGeneration(generation)
+                .build();
     }
 
     private Condition condition(String type, boolean holds) {

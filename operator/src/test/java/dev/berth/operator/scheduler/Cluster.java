@@ -67,7 +67,7 @@ final class Cluster {
             this.name = name;
             this.priority = priority;
             this.requirement = new GpuRequirement(
-                    vram.equals("whole") ? new Vram.WholeCard() : Vram.parse(vram),
+                    vram.equals("whole") ? new Vram.WholeGpu() : Vram.parse(vram),
                     1,
                     vram.equals("whole"),
                     GpuModels.ANY);

@@ -60,7 +60,7 @@ class SchedulerTest {
     }
 
     @Test
-    void packsTheTightestCardAndKeepsAnEmptyOneWhole() {
+    void packsTheTightestGpuAndKeepsAnEmptyOneWhole() {
         cluster.node("a", 16, 16).run("there", "10Gi", 0, "a/1");
         cluster.add("small", "4Gi", 0);
         cluster.add("whole", "whole", 0);
@@ -73,7 +73,7 @@ class SchedulerTest {
 
     @ParameterizedTest
     @CsvSource({"BEST_FIT,a/0", "SPREAD,a/2", "FRAGMENTATION_AWARE,a/1"})
-    void eachPlacementChoosesItsOwnCard(Placement placement, String gpu) {
+    void eachPlacementChoosesItsOwnGpu(Placement placement, String gpu) {
         cluster.node("a", 16, 16, 16).node("b", 16, 16).placement = placement;
         IntStream.range(0, 4).forEach(i -> cluster.run("usual-" + i, "8Gi", 0, "b/" + i % 2));
         cluster.run("leaves-room-for-a-usual-one", "8Gi", 0, "a/0");
@@ -86,7 +86,7 @@ class SchedulerTest {
     }
 
     @Test
-    void takesSeveralCardsFromOneNodeAndAPercentageOfEach() {
+    void takesSeveralGpusFromOneNodeAndAPercentageOfEach() {
         cluster.node("a", 80).node("b", 16, 40).add("job", "50%", 0).gpus(2);
 
         assertThat(cluster.plan().get("job"))
@@ -94,7 +94,7 @@ class SchedulerTest {
     }
 
     @Test
-    void aWholeCardIsWhatADisplayServerLeaves() {
+    void aWholeGpuIsWhatADisplayServerLeaves() {
         cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 200, "", false, Optional.empty())));
         cluster.add("job", "whole", 0);
 
@@ -113,7 +113,7 @@ class SchedulerTest {
     }
 
     @Test
-    void rejectsWhatNoCardCouldHoldUntilOneAppears() {
+    void rejectsWhatNoGpuCouldHoldUntilOneAppears() {
         cluster.node("a", 16, 16);
         cluster.add("large", "20Gi", 0);
         cluster.add("many", "1Gi", 0).gpus(3);
@@ -152,7 +152,7 @@ class SchedulerTest {
     }
 
     @Test
-    void aReservedCardStillTakesWhatCannotDelayItsWaiter() {
+    void aReservedGpuStillTakesWhatCannotDelayItsWaiter() {
         cluster.node("a", 16).run("service", "10Gi", 5, "a/0");
         cluster.add("overdue", "13Gi", 5);
         cluster.now = cluster.now.plus(Cluster.BACKFILL_WINDOW);
@@ -207,7 +207,7 @@ class SchedulerTest {
     }
 
     @Test
-    void preemptsOnAnotherCardForItsCpus() {
+    void preemptsOnAnotherGpuForItsCpus() {
         cluster.node("a", 16, 16).run("hog", "16Gi", 1, "a/0").milliCpu = 7000;
         cluster.add("new", "4Gi", 5).milliCpu = 2000;
 

@@ -131,7 +131,8 @@ final class MeteredNode {
                                 account.getValue(),
                                 account.getValue() * KG_PER_JOULE))
                         .toList(),
-                List.of());
+                List.of(),
+                null);
         return new GpuNodeRecord(name, name + "/" + incarnation, 1, spec(), status);
     }
 

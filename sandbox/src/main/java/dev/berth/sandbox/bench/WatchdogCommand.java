@@ -1,8 +1,8 @@
 package dev.berth.sandbox.bench;
 
 import dev.berth.sandbox.SandboxException;
-import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.Json;
 import java.io.IOException;
@@ -49,7 +49,7 @@ public final class WatchdogCommand implements Callable<Integer> {
                     delays.maxMs(),
                     new Simctl(Install.current())
                             .smi(sandbox.dir().nodes()).stream()
-                                    .mapToLong(Card::failedAllocations)
+                                    .mapToLong(SimulatedGpu::failedAllocations)
                                     .sum());
         }
         System.out.println(

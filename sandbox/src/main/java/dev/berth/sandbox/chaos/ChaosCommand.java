@@ -2,7 +2,7 @@ package dev.berth.sandbox.chaos;
 
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.bench.Scratch;
-import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Disk;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -81,7 +81,7 @@ public final class ChaosCommand implements Callable<Integer> {
                 evidence.tasks().stream().filter(judge::excused).count(),
                 evidence.runs().size(),
                 evidence.runs().stream().flatMap(run -> run.all("checkpoint")).count(),
-                evidence.after().stream().mapToLong(Card::clockChanges).sum());
+                evidence.after().stream().mapToLong(SimulatedGpu::clockChanges).sum());
         System.out.println(diary.counts().entrySet().stream()
                 .map(count -> count.getKey() + " " + count.getValue())
                 .collect(Collectors.joining(", ", "Faults: ", "")));

@@ -1,6 +1,6 @@
 package dev.berth.sandbox.chaos;
 
-import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import java.util.List;
 
 /**
@@ -16,7 +16,7 @@ record Evidence(
         List<Run> runs,
         ClusterHistory history,
         long kubeletPid,
-        List<Card> before,
-        List<Card> after,
+        List<SimulatedGpu> before,
+        List<SimulatedGpu> after,
         List<String> grants,
         List<String> gates) {}

@@ -1,7 +1,7 @@
 package dev.berth.sandbox.chaos;
 
 import dev.berth.api.GpuWorkload;
-import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import java.time.Duration;
@@ -89,7 +89,7 @@ final class Judge {
     private boolean fits(Task task) {
         return evidence.before().stream()
                 .filter(card -> task.vramMiB().orElse(0) <= usableMiB(card))
-                .collect(Collectors.groupingBy(Card::node, Collectors.counting()))
+                .collect(Collectors.groupingBy(SimulatedGpu::node, Collectors.counting()))
                 .values()
                 .stream()
                 .anyMatch(cards -> cards >= task.gpus());
@@ -106,7 +106,7 @@ final class Judge {
     }
 
     /** The sum rises only when a run starts. The worst moment stands for all. */
-    private Stream<String> overbooked(Card card) {
+    private Stream<String> overbooked(SimulatedGpu card) {
         List<Run> here = granted().filter(run -> run.grantMiB(card.uuid()) > 0).toList();
         return here.stream()
                 .map(newcomer -> here.stream()
@@ -125,7 +125,7 @@ final class Judge {
                 .stream();
     }
 
-    private static long grantedMiB(List<Run> together, Card card) {
+    private static long grantedMiB(List<Run> together, SimulatedGpu card) {
         return together.stream().mapToLong(run -> run.grantMiB(card.uuid())).sum();
     }
 
@@ -150,7 +150,7 @@ final class Judge {
                 .sum();
     }
 
-    private Card cardOf(Run.Line line) {
+    private SimulatedGpu cardOf(Run.Line line) {
         return card(evidence.before(), line.fields().getFirst());
     }
 
@@ -206,14 +206,14 @@ final class Judge {
                 .flatMap(found -> found);
     }
 
-    private Stream<String> notAsFound(Card card) {
+    private Stream<String> notAsFound(SimulatedGpu card) {
         String found = settings(card(evidence.before(), card.uuid()));
         return Stream.of(settings(card))
                 .filter(left -> !left.equals(found))
                 .map(left -> "%s has %s, and had %s".formatted(name(card), left, found));
     }
 
-    private static String settings(Card card) {
+    private static String settings(SimulatedGpu card) {
         return "a ceiling of %s MHz, a limit of %s W and %s MiB in use"
                 .formatted(card.clockCeilingMHz(), card.powerLimitW(), card.usedMiB());
     }
@@ -230,18 +230,18 @@ final class Judge {
         return evidence.runs().stream().filter(run -> !tasks.containsKey(run.name()));
     }
 
-    private static Card card(List<Card> cards, String uuid) {
+    private static SimulatedGpu card(List<SimulatedGpu> cards, String uuid) {
         return cards.stream()
                 .filter(card -> card.uuid().equals(uuid))
                 .findFirst()
                 .orElseThrow();
     }
 
-    private static long usableMiB(Card card) {
+    private static long usableMiB(SimulatedGpu card) {
         return card.totalMiB() - card.reservedMiB();
     }
 
-    private static String name(Card card) {
+    private static String name(SimulatedGpu card) {
         return "GPU " + card.index() + " of " + card.node();
     }
 

@@ -3,8 +3,8 @@ package dev.berth.sandbox.chaos;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import dev.berth.sandbox.SandboxException;
-import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.process.Daemon;
@@ -37,7 +37,7 @@ final class Storm {
     private final Random random;
     private final Duration length;
     private final List<Task> tasks;
-    private final List<Card> before;
+    private final List<SimulatedGpu> before;
 
     Storm(Api api, Papers papers, Diary diary, long seed, Duration length) {
         this.api = api;
@@ -148,14 +148,14 @@ final class Storm {
         return looks.getFirst();
     }
 
-    private Evidence evidence(List<Card> after, List<String> grants, List<String> gates) {
+    private Evidence evidence(List<SimulatedGpu> after, List<String> grants, List<String> gates) {
         long kubelet = new Daemon(api.dir(), "kubelet").process().orElseThrow().pid();
         // The history comes first, so that the records already hold every step that led to a completion in it.
         ClusterHistory history = recorder.history();
         return new Evidence(tasks, papers.runs(), history, kubelet, before, after, grants, gates);
     }
 
-    private List<Card> cards() {
+    private List<SimulatedGpu> cards() {
         return new Simctl(Install.current()).smi(api.dir().nodes());
     }
 

@@ -1,9 +1,9 @@
 package dev.berth.sandbox.cli;
 
 import dev.berth.sandbox.SandboxException;
-import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.hardware.KernelFiles;
 import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
@@ -35,7 +35,7 @@ public final class ExecCommand implements Runnable {
         SandboxDir dir = where.running();
         Install install = Install.current();
         NodeDir host = dir.node(dir.shape().select(node).getFirst());
-        List<Card> cards = new Simctl(install).smi(List.of(host));
+        List<SimulatedGpu> cards = new Simctl(install).smi(List.of(host));
         if (gpu < 0 || gpu >= cards.size()) {
             throw new SandboxException(
                     "%s has no GPU %s; it has %s, counted from 0".formatted(node, gpu, cards.size()));

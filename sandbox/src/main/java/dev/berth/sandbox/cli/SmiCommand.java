@@ -1,7 +1,7 @@
 package dev.berth.sandbox.cli;
 
-import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import java.util.List;
@@ -35,7 +35,7 @@ public final class SmiCommand implements Runnable {
             return;
         }
         System.out.printf(ROW, "NODE", "GPU", "MODEL", "TOTAL MiB", "USED MiB", "PEAK MiB", "FAILED", "UTIL", "WATTS");
-        for (Card card : simctl.smi(nodes)) {
+        for (SimulatedGpu card : simctl.smi(nodes)) {
             System.out.printf(
                     ROW,
                     card.node(),

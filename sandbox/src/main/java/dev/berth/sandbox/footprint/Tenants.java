@@ -2,8 +2,8 @@ package dev.berth.sandbox.footprint;
 
 import dev.berth.api.GpuWorkload;
 import dev.berth.sandbox.SandboxException;
-import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.SandboxDir;
 import dev.berth.sandbox.process.Patience;
@@ -66,7 +66,11 @@ final class Tenants {
         awaitAllOnCards();
         await(
                 "a GPU to be lowered",
-                cards -> cards.stream().map(Card::clockCeilingMHz).distinct().count() > 1);
+                cards -> cards.stream()
+                                .map(SimulatedGpu::clockCeilingMHz)
+                                .distinct()
+                                .count()
+                        > 1);
     }
 
     void awaitAllOnCards() {
@@ -95,14 +99,14 @@ final class Tenants {
         client.resources(GpuWorkload.class).withName(oldestFirst.remove()).delete();
     }
 
-    private void await(String what, Predicate<List<Card>> reached) {
+    private void await(String what, Predicate<List<SimulatedGpu>> reached) {
         Simctl simctl = new Simctl(Install.current());
         if (!Patience.within(PATIENCE, () -> reached.test(simctl.smi(dir.nodes())))) {
             throw new SandboxException("waited %s s for %s".formatted(PATIENCE.toSeconds(), what));
         }
     }
 
-    private static int processes(List<Card> cards) {
+    private static int processes(List<SimulatedGpu> cards) {
         return cards.stream().mapToInt(card -> card.processes().size()).sum();
     }
 }

@@ -20,7 +20,7 @@ public final class InMemoryGpus implements GpuDriver {
     private final DriverReading idle;
 
     /** The GPUs give the figures; what runs on them at this moment doesn't matter. */
-    public InMemoryGpus(Simctl simctl, NodeDir node, List<Card> cards) {
+    public InMemoryGpus(Simctl simctl, NodeDir node, List<SimulatedGpu> cards) {
         this.simctl = simctl;
         this.node = node;
         this.idle = reading(cards, _ -> List.of());
@@ -29,7 +29,9 @@ public final class InMemoryGpus implements GpuDriver {
     /** A process shows in the node's {@code /proc} before it takes memory, so a node with none needs no look. */
     @Override
     public DriverReading read() {
-        return new KernelFiles(node).pids().isEmpty() ? idle : reading(simctl.smi(List.of(node)), Card::processes);
+        return new KernelFiles(node).pids().isEmpty()
+                ? idle
+                : reading(simctl.smi(List.of(node)), SimulatedGpu::processes);
     }
 
     @Override
@@ -40,18 +42,19 @@ public final class InMemoryGpus implements GpuDriver {
                 : List.of();
     }
 
-    private static DriverReading reading(List<Card> cards, Function<Card, List<Card.Holder>> holders) {
+    private static DriverReading reading(
+            List<SimulatedGpu> cards, Function<SimulatedGpu, List<SimulatedGpu.Holder>> holders) {
         return new DriverReading(
                 "in-memory",
                 cards.stream().map(card -> measured(card, holders.apply(card))).toList());
     }
 
-    private static GpuReading measured(Card card, List<Card.Holder> holders) {
+    private static GpuReading measured(SimulatedGpu card, List<SimulatedGpu.Holder> holders) {
         List<ProcessInfo> processes = holders.stream()
                 .map(holder ->
                         new ProcessInfo(holder.pid(), ProcessInfo.Kind.Compute, OptionalLong.of(holder.usedMiB())))
                 .toList();
-        long usedMiB = holders.stream().mapToLong(Card.Holder::usedMiB).sum();
+        long usedMiB = holders.stream().mapToLong(SimulatedGpu.Holder::usedMiB).sum();
         return new GpuReading.Measured(
                 card.index(), card.uuid(), card.model(), card.totalMiB(), card.reservedMiB(), usedMiB, processes);
     }

@@ -39,14 +39,14 @@ public record KernelFiles(NodeDir node) {
     }
 
     /** Two sockets, with the first half of the GPUs on the first. */
-    public void layTopology(List<Card> cards) {
+    public void layTopology(List<SimulatedGpu> cards) {
         put("devices/system/cpu/online", "0-" + (CPUS - 1));
         put("devices/system/node/online", "0-" + (NUMA_NODES - 1));
         int cpusEach = CPUS / NUMA_NODES;
         for (int numa = 0; numa < NUMA_NODES; numa++) {
             put("devices/system/node/node" + numa + "/cpulist", numa * cpusEach + "-" + ((numa + 1) * cpusEach - 1));
         }
-        for (Card card : cards) {
+        for (SimulatedGpu card : cards) {
             put(
                     "bus/pci/devices/" + card.busId() + "/numa_node",
                     String.valueOf(card.index() * NUMA_NODES / cards.size()));

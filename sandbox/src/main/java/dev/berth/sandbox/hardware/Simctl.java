@@ -25,8 +25,8 @@ public record Simctl(Install install) {
                 Stream.of("smi"), nodes.stream().map(node -> node.hardware().toString())));
     }
 
-    public List<Card> smi(List<NodeDir> nodes) {
-        return List.of(Json.parse(smiJson(nodes), Card[].class));
+    public List<SimulatedGpu> smi(List<NodeDir> nodes) {
+        return List.of(Json.parse(smiJson(nodes), SimulatedGpu[].class));
     }
 
     public void fault(NodeDir node, List<String> arguments) {

@@ -36,7 +36,7 @@ final class Trace {
         }
 
         Task onWholeCards() {
-            return new Task(new GpuRequirement(new Vram.WholeCard(), demand.gpus(), true, demand.models()), requests);
+            return new Task(new GpuRequirement(new Vram.WholeGpu(), demand.gpus(), true, demand.models()), requests);
         }
 
         Footprint footprint() {
@@ -115,7 +115,7 @@ final class Trace {
                 ? GpuModels.ANY
                 : new GpuModels(List.of(row.text("gpu_spec").split("\\|")));
         GpuRequirement demand = milli == 1000
-                ? new GpuRequirement(new Vram.WholeCard(), gpus, true, models)
+                ? new GpuRequirement(new Vram.WholeGpu(), gpus, true, models)
                 : new GpuRequirement(new Vram.Percent(milli * 1000), milli == 0 ? 0 : gpus, false, models);
         return new Task(demand, resources(row));
     }

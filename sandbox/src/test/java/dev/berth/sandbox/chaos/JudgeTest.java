@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.sandbox.chaos.ClusterHistory.SucceededPod;
 import dev.berth.sandbox.chaos.Task.Kind;
 import dev.berth.sandbox.chaos.Task.Manner;
-import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,10 +31,10 @@ class JudgeTest {
     private final Map<String, SucceededPod> succeededPods = new HashMap<>();
     private final Map<String, Long> removedNs = new HashMap<>();
     private final List<Outage> outages = new ArrayList<>();
-    private Card after = card(1590, 70, 0);
+    private SimulatedGpu after = card(1590, 70, 0);
 
     @Test
-    void grantsMayFillACardAndFollowEachOther() {
+    void grantsMayFillAGpuAndFollowEachOther() {
         workload("a", "10 1 start 0 a 600 GPU-0; 20 1 step 2");
         workload("b", "15 2 start 0 b 400 GPU-0; 40 2 step 2");
         workload("c", "21 3 start 0 c 600 GPU-0; 40 3 step 2");
@@ -44,7 +44,7 @@ class JudgeTest {
     }
 
     @Test
-    void grantsPastTheCardAreOverbookingThoughNoAllocationFails() {
+    void grantsPastTheGpuAreOverbookingThoughNoAllocationFails() {
         workload("a", "10 1 start 0 a 600 GPU-0; 20 1 step 2");
         workload("b", "15 2 start 0 b 401 GPU-1,GPU-0; 40 2 step 2");
 
@@ -54,7 +54,7 @@ class JudgeTest {
     }
 
     @Test
-    void anAllocationMayFailForAStrangerButNotForAnotherGrant() {
+    void anAllocationMayFailForAnUnmanagedProcessButNotForAnotherGrant() {
         record("stranger", "1 9 start 0 - - GPU-0; 50 9 exit 0");
         workload("a", "10 1 start 0 a 600 GPU-0; 11 1 no-memory GPU-0 600 9=500 5=400");
         assertThat(found()).isEmpty();
@@ -250,7 +250,7 @@ class JudgeTest {
     }
 
     @Test
-    void aStrangerGetsNoSignalAtAll() {
+    void anUnmanagedProcessGetsNoSignalAtAll() {
         record("x", "1 8 start 0 - - GPU-0; 2 8 signal 10 5; 3 8 exit 0");
         record("y", "1 9 start 0 - - GPU-0; 2 9 step 1");
 
@@ -268,7 +268,7 @@ class JudgeTest {
 
     @ParameterizedTest
     @CsvSource({"1350, 70, 0", "1590, 63, 0", "1590, 70, 1"})
-    void aCardIsLeftAsItWasFound(int clockMHz, int limitW, int usedMiB) {
+    void aGpuIsLeftAsItWasFound(int clockMHz, int limitW, int usedMiB) {
         after = card(clockMHz, limitW, usedMiB);
 
         assertThat(found()).singleElement().asString().startsWith("LeftOver: GPU 0 of node-0");
@@ -329,8 +329,8 @@ class JudgeTest {
                         .toList();
     }
 
-    private static Card card(int clockMHz, int limitW, int usedMiB) {
-        return new Card(
+    private static SimulatedGpu card(int clockMHz, int limitW, int usedMiB) {
+        return new SimulatedGpu(
                 "node-0", 0, "GPU-0", "t4", "", 1100, 100, usedMiB, 0, 0, clockMHz, limitW, false, 0, 0, 0, 0, 0,
                 List.of());
     }

@@ -232,7 +232,7 @@ class CliIT {
     }
 
     @Test
-    void anAdministratorIgnoresAStrangerAndCordonsACard() {
+    void anAdministratorIgnoresAnUnmanagedProcessAndCordonsAGpu() {
         try (Team team = Commons.team(1)) {
             Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "1Gi");
             String pid = String.valueOf(stranger.pid());

@@ -84,7 +84,7 @@ class GuardsIT {
     }
 
     @Test
-    void aSteadyOffenderIsEvictedDespiteItsBudgetAndRunsAgainOnlyWhenItsSpecChanges() {
+    void aSteadyOverrunIsEvictedDespiteItsBudgetAndRunsAgainOnlyWhenItsSpecChanges() {
         try (Team team = Commons.team(1)) {
             team.create(
                     "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {minAvailable: 1, selector: {}}}");
@@ -138,7 +138,7 @@ class GuardsIT {
     }
 
     @Test
-    void aStrangerBlocksUntilItIsIgnoredAndACordonUntilItIsLifted() {
+    void anUnmanagedProcessBlocksUntilItIsIgnoredAndACordonUntilItIsLifted() {
         try (Team team = Commons.team(1)) {
             Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "1Gi");
             try {
@@ -172,7 +172,7 @@ class GuardsIT {
 
     @ParameterizedTest
     @CsvSource({"ecc 1, ecc_errors", "lost, gpu_lost"})
-    void workOnADeadCardIsQueuedAgainWithoutACheckpoint(String fault, String reason) {
+    void workOnADeadGpuIsQueuedAgainWithoutACheckpoint(String fault, String reason) {
         try (Team team = Commons.team(1)) {
             String first = team.start(Work.of("work", "4Gi", 1).checkpointing());
             try {

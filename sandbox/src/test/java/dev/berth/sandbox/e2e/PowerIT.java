@@ -10,7 +10,7 @@ import dev.berth.api.MlPhase;
 import dev.berth.api.PowerPolicy;
 import dev.berth.api.PowerPolicyStatus;
 import dev.berth.api.WorkloadState;
-import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.process.Daemon;
 import java.time.Duration;
 import java.util.List;
@@ -43,7 +43,7 @@ class PowerIT {
     }
 
     @Test
-    void theCardIsLoweredWhileItWaitsAndAlwaysGivenBack() {
+    void theGpuIsLoweredWhileItWaitsAndAlwaysGivenBack() {
         try (Team team = Commons.team(1)) {
             List<Object> found = settings(team);
             List<Object> lowered = List.of(525, 60.0, true);
@@ -153,11 +153,11 @@ class PowerIT {
     }
 
     private static List<Object> settings(Team team) {
-        Card card = card(team);
+        SimulatedGpu card = card(team);
         return List.of(card.clockCeilingMHz(), card.powerLimitW(), card.persistent());
     }
 
-    private static Card card(Team team) {
+    private static SimulatedGpu card(Team team) {
         return team.sandbox().smi().stream()
                 .filter(card -> card.node().equals(team.node()))
                 .findFirst()

@@ -3,7 +3,7 @@ package dev.berth.sandbox.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.agent.host.PodCgroups;
-import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.process.Daemon;
 import dev.berth.sandbox.process.Outcome;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -283,7 +283,7 @@ class RunningItIT {
 
     /** The GPU's clock ceiling and power limit, and a pod's CPU weight. */
     private static List<Object> nodeSettings(Path weight) throws IOException {
-        Card gpu = sandbox.smi().getFirst();
+        SimulatedGpu gpu = sandbox.smi().getFirst();
         return List.of(
                 gpu.clockCeilingMHz(),
                 gpu.powerLimitW(),

@@ -4,8 +4,8 @@ import dev.berth.sandbox.cli.FaultCommand;
 import dev.berth.sandbox.cli.KillCommand;
 import dev.berth.sandbox.cli.StartCommand;
 import dev.berth.sandbox.cluster.Kubeconfig;
-import dev.berth.sandbox.hardware.Card;
 import dev.berth.sandbox.hardware.Simctl;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.SandboxDir;
@@ -81,7 +81,7 @@ public final class Sandbox implements AutoCloseable {
     }
 
     /** Every GPU, by node and index. */
-    public List<Card> smi() {
+    public List<SimulatedGpu> smi() {
         return new Simctl(install).smi(dir.nodes());
     }
 

@@ -3,7 +3,7 @@ package dev.berth.sandbox.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.berth.sandbox.hardware.Card;
+import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.Json;
 import dev.berth.sandbox.process.ProcessStat;
@@ -107,7 +107,7 @@ class SandboxIT {
     }
 
     @Test
-    void aChildOnACardIsTracedToItsPodAndEndsWithAShortenedGrace() {
+    void aChildOnAGpuIsTracedToItsPodAndEndsWithAShortenedGrace() {
         sandbox.apply("""
                 apiVersion: v1
                 kind: Pod
@@ -143,16 +143,16 @@ class SandboxIT {
     }
 
     @Test
-    void anAllocationPastAStrangersFailsAndIsCounted() {
+    void anAllocationPastAnUnmanagedProcesssFailsAndIsCounted() {
         Process stranger = sandbox.exec("node-0", 1, "berth-sim", "--vram", "10Gi");
         await().atMost(PATIENCE).until(() -> !card(1).processes().isEmpty());
         create("greedy", "Never", gpuJob("node-0", "runtime.nvidia.com/gpu=" + card(1).uuid()));
         awaitPhase("greedy", "Failed");
 
         assertThat(sandbox.logs("default", "greedy")).contains("out of memory");
-        Card card = Json.parse(sandbox.run("smi", "-o", "json").orThrow(), Card[].class)[1];
+        SimulatedGpu card = Json.parse(sandbox.run("smi", "-o", "json").orThrow(), SimulatedGpu[].class)[1];
         assertThat(card.failedAllocations()).isOne();
-        assertThat(card.processes()).containsExactly(new Card.Holder(stranger.pid(), 10240));
+        assertThat(card.processes()).containsExactly(new SimulatedGpu.Holder(stranger.pid(), 10240));
     }
 
     @Test
@@ -230,7 +230,7 @@ class SandboxIT {
                         now -> phase.equals(now.getStatus().getPhase()));
     }
 
-    private static Card card(int position) {
+    private static SimulatedGpu card(int position) {
         return sandbox.smi().get(position);
     }
 }

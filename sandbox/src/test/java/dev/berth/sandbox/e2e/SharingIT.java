@@ -58,7 +58,7 @@ class SharingIT {
     }
 
     @Test
-    void aPolicyMakesACardOddAndFullAndTheHighestPrecedenceWins() {
+    void aPolicyMakesAGpuOddAndFullAndTheHighestPrecedenceWins() {
         try (Team team = Commons.team(1)) {
             String policy =
                     "{apiVersion: berth.dev/v1, kind: PowerPolicy, metadata: {name: %s}, spec: {nodeSelector: {matchLabels: {team: "
@@ -245,7 +245,7 @@ class SharingIT {
     }
 
     @Test
-    void aWaiterNamesTheStrangerInItsWay() {
+    void aWaiterNamesTheUnmanagedProcessInItsWay() {
         try (Team team = Commons.team(1)) {
             Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "8Gi");
             try {

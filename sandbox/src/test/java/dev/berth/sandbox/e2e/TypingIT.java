@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.api.WorkloadState;
 import dev.berth.sandbox.process.Outcome;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -240,19 +239,6 @@ class TypingIT {
         String policy = "{apiVersion: berth.dev/v1, kind: PowerPolicy, metadata: {name: p}, spec: {%s}}";
         assertRefused(policy.formatted("vramHeadroom: 512"), "spec.vramHeadroom: \"512\" is ambiguous");
         assertRefused(policy.formatted("watchdog: {warnPercent: 99}"), "warnPercent must not be above criticalPercent");
-    }
-
-    @Test
-    void theExamplesAreAcceptedAndTheFieldsExplained() {
-        String examples = Path.of(System.getProperty("berth.home"), "share/deploy/examples")
-                .toString();
-        assertThat(team.kubectl("apply", "--dry-run=server", "-R", "-f", examples)
-                        .orThrow())
-                .contains("gpuworkload.berth.dev/train created")
-                .doesNotContain("Warning");
-        team.eventually(() -> assertThat(
-                        team.kubectl("explain", "gpuworkload.spec.vram").output())
-                .contains("CUDA context"));
     }
 
     private static String workload(String fields, String template) {

@@ -86,18 +86,18 @@ class BerthSimTest {
     }
 
     @Test
-    void aCardHoldsItsTotalLessWhatTheDriverReserves() {
+    void aGpuHoldsItsTotalLessWhatTheDriverReserves() {
         assertThat(run("all", "--vram", "14972Mi", "--steps", "0").exitCode()).isZero();
         assertThat(run("1", "--vram", "14973Mi").output()).contains("out of memory on GPU 1");
 
         assertThat(List.of(card(0), card(1)))
                 .allMatch(card -> card.peakUsedMiB() == 14972)
-                .extracting(Card::failedAllocations)
+                .extracting(SimulatedGpu::failedAllocations)
                 .containsExactly(0L, 1L);
     }
 
     @Test
-    void aLeakingCardKeepsADeadJobsMemoryUntilItIsCleared() {
+    void aLeakingGpuKeepsADeadJobsMemoryUntilItIsCleared() {
         simctl("fault", "gpus", "--gpu", "0", "leak");
         run("all", "--vram", "2Gi", "--steps", "0").orThrow();
         assertThat(List.of(card(0).usedMiB(), card(1).usedMiB())).containsExactly(2048L, 0L);
@@ -135,8 +135,8 @@ class BerthSimTest {
         return Outcome.of(program("berth-sim", devices, flags), "");
     }
 
-    private Card card(int index) {
-        return Json.parse(simctl("smi", "gpus"), Card[].class)[index];
+    private SimulatedGpu card(int index) {
+        return Json.parse(simctl("smi", "gpus"), SimulatedGpu[].class)[index];
     }
 
     private String simctl(String... arguments) {

@@ -20,7 +20,7 @@ class InflationTest {
     @CsvSource(
             delimiter = ';',
             value = {"1000,1,1,1000,;1.0", "1000,1,1,400,;0.8", "5000,1,1,500,;0.25", "1000,1,2,1000,T4|P100;0.5"})
-    void allocatesWhatCardsCpusAndModelsAllow(String pod, double share) throws IOException {
+    void allocatesWhatGpusCpusAndModelsAllow(String pod, double share) throws IOException {
         Path nodes = Files.writeString(
                 folder.resolve("nodes"),
                 "\uFEFFcpu_milli;memory_mib;gpu;model\r\n8000;64;2;T4\r\n8000;64;2;A10\r\n;;;\r\n");

@@ -1,7 +1,5 @@
 package dev.berth.agent.app.metrics;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.berth.agent.cpu.SchedulerCounts;
 import dev.berth.agent.event.AgentEvent;
 import dev.berth.agent.gpu.XidEvent;
@@ -76,8 +74,7 @@ public final class MetricsScrape {
         gauge("berth.gpu.memory.used.bytes", tags, gpu.usedMiB() * MIB);
         gauge("berth.gpu.memory.foreign.bytes", tags, gpu.otherMiB() * MIB);
         // The label leaves out the PIDs and counts in the reason, because each value would make a new series.
-        String reason =
-                gpu.available() ? "" : requireNonNullElse(gpu.reason(), "").replaceFirst("\\(.*", "");
+        String reason = gpu.available() ? "" : gpu.reasonCode().orElse("");
         gauge("berth.gpu.unavailable", tags.and("reason", reason), gpu.available() ? 0 : 1);
         RecoveryAction action =
                 Optional.ofNullable(gpu.fault()).map(GpuFault::action).orElse(RecoveryAction.None);

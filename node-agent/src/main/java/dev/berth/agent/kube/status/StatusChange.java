@@ -1,7 +1,9 @@
 package dev.berth.agent.kube.status;
 
 import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuNodeStatusBuilder;
 import dev.berth.api.GpuStatus;
+import dev.berth.api.GpuStatusBuilder;
 import dev.berth.api.GrantAnswer;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,46 +31,32 @@ public enum StatusChange {
         return planningFigures(stored).equals(planningFigures(wanted)) ? DRIFT : PLANNING;
     }
 
-    /**
-     * Returns the status without its measurements. A field that is added later therefore counts as a decision by
-     * default.
-     */
+    /** Returns the status without its measurements. A field that is added later therefore counts as a decision by default. */
     private static GpuNodeStatus decisions(GpuNodeStatus status) {
-        return new GpuNodeStatus(
-                status.bootId(),
-                status.driverVersion(),
-                status.gpus().stream()
-                        .map(gpu -> new GpuStatus(
-                                gpu.index(),
-                                gpu.uuid(),
-                                gpu.model(),
-                                gpu.totalMiB(),
-                                gpu.usableMiB(),
-                                gpu.grantedMiB(),
-                                0,
-                                0,
-                                List.of(),
-                                gpu.available(),
-                                gpu.reason(),
-                                gpu.fault(),
-                                gpu.exclusiveProcess(),
-                                List.of(),
-                                null,
-                                null,
-                                Map.of(),
-                                null))
-                        .toList(),
-                status.grants().stream()
+        return GpuNodeStatusBuilder.builder(status)
+                .gpus(status.gpus().stream().map(StatusChange::decisions).toList())
+                .grants(status.grants().stream()
                         .map(answer -> answer.withGpus(answer.gpus().stream()
                                 .map(use -> new GrantAnswer.Use(use.uuid(), use.vramMiB(), 0))
                                 .toList()))
-                        .toList(),
-                status.conditions(),
-                status.observedGeneration(),
-                status.ignoredProcesses(),
-                List.of(),
-                List.of(),
-                status.exits());
+                        .toList())
+                .pods(List.of())
+                .energy(List.of())
+                .summary(null)
+                .build();
+    }
+
+    private static GpuStatus decisions(GpuStatus gpu) {
+        return GpuStatusBuilder.builder(gpu)
+                .usedMiB(0)
+                .otherMiB(0)
+                .otherProcesses(List.of())
+                .podProcesses(List.of())
+                .mlPhase(null)
+                .energyJoules(null)
+                .phaseSeconds(Map.of())
+                .energy(null)
+                .build();
     }
 
     private static List<Object> planningFigures(GpuNodeStatus status) {

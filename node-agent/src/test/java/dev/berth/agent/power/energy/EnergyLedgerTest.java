@@ -63,7 +63,7 @@ class EnergyLedgerTest {
     }
 
     @Test
-    void aStrangersPartIsTheRest() {
+    void anUnmanagedProcesssPartIsTheRest() {
         meter(0, OptionalLong.empty(), 100, THREE, Map.of());
         meter(1, OptionalLong.empty(), 100, THREE, Map.of(1L, 20, 9L, 60));
         assertThat(gpu().energy().restJoules()).isEqualTo(75);

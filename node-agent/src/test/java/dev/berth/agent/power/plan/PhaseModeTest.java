@@ -78,7 +78,7 @@ class PhaseModeTest {
     }
 
     @Test
-    void theGpuIsAsFoundWhenItEmptiesOrAStrangerComesOrThePolicyGoes() {
+    void theGpuIsAsFoundWhenItEmptiesOrAnUnmanagedProcessComesOrThePolicyGoes() {
         List<Consumer<Bench>> endings = List.of(
                 each -> each.loads.clear(),
                 each -> each.unmanagedProcesses = true,

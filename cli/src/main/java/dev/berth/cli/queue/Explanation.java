@@ -1,0 +1,123 @@
+package dev.berth.cli.queue;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.WorkloadState;
+import dev.berth.cli.model.WorkloadView;
+import dev.berth.cli.text.Colour;
+import dev.berth.cli.text.Line;
+import dev.berth.cli.text.Table;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The answer to {@code why}.
+ *
+ * @param displacedBy why it was last evicted, while that is remembered
+ * @param nearestCards the GPU that the status names as the nearest, if it names one
+ */
+record Explanation(
+        String namespace,
+        String name,
+        WorkloadState state,
+        String reason,
+        String message,
+        int priority,
+        @Nullable String vram,
+        @Nullable Place queue,
+        int preemptions,
+        @Nullable String displacedBy,
+        List<NearestGpuReport> nearestCards) {
+    private static final int AHEAD_LISTED = 5;
+
+    /**
+     * A place in the queue.
+     *
+     * @param of absent for a user who cannot see the whole queue
+     * @param among always "cluster"
+     * @param ahead the first few of those ahead that the user can see
+     */
+    record Place(int place, @Nullable Integer of, String among, List<String> ahead) {
+        static Optional<Place> find(WorkloadView workload, List<QueueEntry> queue, boolean wholeCluster) {
+            List<QueueEntry> placed =
+                    queue.stream().filter(each -> each.place() != null).toList();
+            List<String> names = placed.stream()
+                    .map(each -> each.namespace() + "/" + each.name())
+                    .toList();
+            return Optional.of(names.indexOf(workload.qualifiedName()))
+                    .filter(index -> index >= 0)
+                    .map(index -> new Place(
+                            requireNonNull(placed.get(index).place()),
+                            wholeCluster
+                                    ? Math.max(
+                                            names.size(),
+                                            requireNonNull(placed.getLast().place()))
+                                    : null,
+                            "cluster",
+                            names.subList(0, Math.min(index, AHEAD_LISTED))));
+        }
+
+        String describe() {
+            int unlisted = place - 1 - ahead.size();
+            return "place " + place + (of == null ? "" : " of " + of) + " in the " + among
+                    + (ahead.isEmpty() ? "" : ", behind " + String.join(", ", ahead))
+                    + (unlisted > 0 && !ahead.isEmpty() ? " and " + unlisted + " more" : "");
+        }
+    }
+
+    static Explanation of(WorkloadView workload, Optional<Place> place, Optional<NearestGpuReport> nearest) {
+        Optional<String> displaced = Optional.ofNullable(workload.status().displaced())
+                .filter(_ -> workload.state() != WorkloadState.Running)
+                .map(GpuWorkloadStatus.Displaced::detail)
+                .or(() -> Optional.ofNullable(workload.status().lastPreemption()));
+
+        return new Explanation(
+                workload.namespace(),
+                workload.name(),
+                workload.state(),
+                workload.reason(),
+                workload.message(),
+                workload.priority(),
+                workload.status().vram(),
+                place.orElse(null),
+                workload.status().preemptions(),
+                displaced.orElse(null),
+                nearest.stream().toList());
+    }
+
+    List<Line> lines() {
+        Table facts = new Table()
+                .row(
+                        Line.of("Workload:"),
+                        Line.of(namespace + "/" + name + " (" + (vram == null ? "" : vram + ", ") + "priority "
+                                + priority + ")"))
+                .row(
+                        Line.of("State:"),
+                        Line.of(state.name(), colour()).plus(reason.equals(state.name()) ? "" : " (" + reason + ")"))
+                .row(Line.of("Why:"), Line.of(message));
+        if (queue != null) {
+            facts.row(Line.of("Queue:"), Line.of(queue.describe()));
+        }
+        if (preemptions > 0) {
+            facts.row(Line.of("Preemptions:"), Line.of(preemptions + " so far."));
+        }
+        // A queued workload's message already tells of its last eviction.
+        if (displacedBy != null && state != WorkloadState.Queued) {
+            facts.row(Line.of("Last eviction:"), Line.of(displacedBy));
+        }
+        List<Line> lines = new ArrayList<>(facts.lines());
+        nearestCards.forEach(gpu -> lines.addAll(gpu.lines()));
+        return lines;
+    }
+
+    private Colour colour() {
+        return switch (state) {
+            case Running, Succeeded -> Colour.GREEN;
+            case Failed, Rejected -> Colour.RED;
+            default -> Colour.YELLOW;
+        };
+    }
+}

@@ -1,0 +1,73 @@
+package dev.berth.agent.app;
+
+import dev.berth.agent.gpu.nvml.NvmlDriver;
+import dev.berth.agent.gpu.nvml.NvmlPower;
+import dev.berth.agent.gpu.nvml.NvmlTimeouts;
+import dev.berth.api.GpuNode;
+import dev.berth.kube.Clients;
+import dev.berth.kube.StatusServer;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "run",
+        description =
+                "Admits grants on this node's GPUs, delivers checkpoint signals, controls power, and reports in its GpuNode.")
+final class RunAgentCommand implements Callable<Integer> {
+
+    @Spec
+    private CommandSpec command;
+
+    @Mixin
+    private AgentOptions options;
+
+    @picocli.CommandLine.Option(
+            names = "--dump-config",
+            description = "Print the settings and the node's policy, and exit.")
+    private boolean dumpConfig;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        if (dumpConfig) {
+            System.out.print(ConfigDump.of(options));
+            return 0;
+        }
+        String node = options.node;
+        if (node == null || node.isBlank()) {
+            throw new ParameterException(
+                    command.commandLine(), "Name the node with --node, or in the variable NODE_NAME.");
+        }
+        AgentSettings settings =
+                new AgentSettings(node, options.namespace, options.procRoot, options.sysRoot, options.kubeletRoot);
+        try (KubernetesClient client = Clients.connect("berth-agent", List.of(GpuNode.class));
+                NvmlDriver driver = new NvmlDriver(NvmlDriver.libraryName(), NvmlTimeouts.AGENT);
+                Agent agent = Agent.start(client, settings, driver, new NvmlPower(driver), options.stateDir);
+                StatusServer _ = options.metricsPort == null
+                        ? null
+                        : new StatusServer(
+                                new InetSocketAddress(options.metricsAddress, options.metricsPort),
+                                agent::metrics,
+                                () -> true,
+                                agent::isHealthy)) {
+            LoggerFactory.getLogger(RunAgentCommand.class)
+                    .info("Serving {}, with the API server at {}", node, client.getMasterUrl());
+            // All other state is in the API server, so restoring the settings is all that SIGTERM calls for.
+            Runtime.getRuntime().addShutdownHook(new Thread(agent::restoreSettings, "restore"));
+
+            // This returns only if the loop has died.
+            agent.join();
+        } catch (IOException e) {
+            command.commandLine().getErr().println("berth-agent: " + e.getMessage());
+        }
+        return 1;
+    }
+}
