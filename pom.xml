@@ -194,7 +194,13 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <argLine>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC</argLine>
+            <!-- The optimising compiler would cost these short runs more than it saves. -->
+            <argLine>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC -Xms512m -XX:TieredStopAtLevel=1</argLine>
+            <systemPropertyVariables>
+              <logback.configurationFile>${maven.multiModuleProjectDirectory}/config/logback-test.xml</logback.configurationFile>
+              <!-- ArchUnit would otherwise load every library class that the code names. -->
+              <archunit.resolveMissingDependenciesFromClassPath>false</archunit.resolveMissingDependenciesFromClassPath>
+            </systemPropertyVariables>
           </configuration>
         </plugin>
         <plugin>
@@ -204,6 +210,7 @@
             <argLine>--enable-native-access=ALL-UNNAMED -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
             <systemPropertyVariables>
               <berth.home>${maven.multiModuleProjectDirectory}/dist/berth</berth.home>
+              <logback.configurationFile>${maven.multiModuleProjectDirectory}/config/logback-test.xml</logback.configurationFile>
               <!-- The tests mostly wait, so those marked as concurrent run side by side whatever the cores. -->
               <junit.jupiter.execution.parallel.enabled>true</junit.jupiter.execution.parallel.enabled>
               <junit.jupiter.execution.parallel.config.strategy>fixed</junit.jupiter.execution.parallel.config.strategy>

@@ -667,7 +667,7 @@ spec:
         !oldObject.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
         || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
         || variables.exempt
-      message: Only Berth lifts the gate berth.dev/gpu, when it grants the GPU. "kubectl get gpuworkloads -o wide" says why the pod waits.
+      message: Only Berth removes the scheduling gate berth.dev/gpu, when it grants the GPU. "kubectl get gpuworkloads -o wide" says why the pod waits.
 ---
 # Source: berth/templates/policies.yaml
 # A Binding's annotations are copied to the pod.

@@ -1,4 +1,4 @@
-# An urgent service that fits on a T4 only if the render steps aside.
+# An urgent service that fits on a T4 only if the render is preempted.
 apiVersion: berth.dev/v1
 kind: GpuWorkload
 metadata: {name: chat-2}

@@ -1,4 +1,4 @@
-# An image render that checkpoints to a volume when it is asked to step aside.
+# An image render that checkpoints to a volume when it is preempted.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: render}

@@ -80,7 +80,7 @@ spec:
                   properties:
                     epoch:
                       description: The pod's berth.dev/grant-epoch when this was proposed.
-                        It can lift the gate in that epoch only.
+                        It can ungate the pod only in that epoch.
                       type: integer
                     exclusive:
                       description: No other pod may be on these GPUs.
@@ -126,8 +126,8 @@ spec:
                       - uid
                       type: object
                     restored:
-                      description: Rebuilt from a pod whose gate is already lifted,
-                        so the agent books it without asking whether it fits.
+                      description: The grant was rebuilt from a pod that is already
+                        ungated, so the agent books it without asking whether it fits.
                       type: boolean
                   required:
                   - gpus
@@ -136,8 +136,8 @@ spec:
                   type: object
                 type: array
               ignoredProcesses:
-                description: Processes outside Berth that shall not block their GPU.
-                  An entry lapses with its process. Written by an administrator.
+                description: Unmanaged processes that do not block their GPU. An entry
+                  lapses with its process. Written by an administrator.
                 items:
                   properties:
                     gpu:

@@ -98,9 +98,9 @@ spec:
                 minimum: 1.0
                 type: integer
               preemptible:
-                description: 'true or false: whether it may be asked to step aside
-                  for a higher priority. Default: true, but false for a pod that nothing
-                  would create again.'
+                description: 'true or false: whether it may be preempted for a higher
+                  priority. Default: true, but false for a pod that nothing would
+                  create again.'
                 x-kubernetes-preserve-unknown-fields: true
               priority:
                 description: 'Higher goes first, and may preempt lower. Default: the

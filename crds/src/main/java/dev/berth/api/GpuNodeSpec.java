@@ -30,7 +30,7 @@ public record GpuNodeSpec(
         boolean devicePlugin,
 
         @JsonPropertyDescription(
-                "Processes outside Berth that shall not block their GPU. An entry lapses with its process. Written by an administrator.")
+                "Unmanaged processes that do not block their GPU. An entry lapses with its process. Written by an administrator.")
         List<IgnoredProcess> ignoredProcesses,
 
         @JsonPropertyDescription("GPUs that take no new grants, by index or UUID. Written by an administrator.")

@@ -31,6 +31,8 @@ import java.util.Optional;
 @AdditionalPrinterColumn(name = "GPUs", jsonPath = ".status.gpus", priority = 1)
 @AdditionalPrinterColumn(name = "Reason", jsonPath = ".status.reason", priority = 1)
 public final class GpuWorkload extends CustomResource<GpuWorkloadSpec, GpuWorkloadStatus> implements Namespaced {
+    public static final String KIND = "GpuWorkload";
+
     @Override
     protected GpuWorkloadSpec initSpec() {
         return GpuWorkloadSpec.of(Map.of());

@@ -61,7 +61,7 @@ public record GpuWorkloadSpec(
         JsonNode gpuModels,
 
         @JsonPropertyDescription(
-                "true or false: whether it may be asked to step aside for a higher priority. Default: true, but false for a pod that nothing would create again.")
+                "true or false: whether it may be preempted for a higher priority. Default: true, but false for a pod that nothing would create again.")
         @Nullable
         JsonNode preemptible,
 

@@ -23,11 +23,11 @@ public record Grant(
         boolean exclusive,
 
         @JsonPropertyDescription(
-                "The pod's berth.dev/grant-epoch when this was proposed. It can lift the gate in that epoch only.")
+                "The pod's berth.dev/grant-epoch when this was proposed. It can ungate the pod only in that epoch.")
         long epoch,
 
         @JsonPropertyDescription(
-                "Rebuilt from a pod whose gate is already lifted, so the agent books it without asking whether it fits.")
+                "The grant was rebuilt from a pod that is already ungated, so the agent books it without asking whether it fits.")
         boolean restored) {
 
     public Grant {

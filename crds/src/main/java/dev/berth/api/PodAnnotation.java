@@ -9,7 +9,7 @@ public enum PodAnnotation {
     ASSIGNED_GPUS("assigned-gpus", "UUIDs of the granted GPUs, comma-separated."),
     ASSIGNED_NODE("assigned-node", "The node that the pod is pinned to."),
     ASSIGNED_MIB("assigned-mib", "MiB granted on each GPU, in the order of assigned-gpus."),
-    GRANT_ID("grant-id", "The grant that lifted the gate."),
+    GRANT_ID("grant-id", "The grant under which the pod was ungated."),
     GRANT_EPOCH("grant-epoch", "Raised to withdraw the grants proposed so far; absent means 0."),
     VISIBLE_DEVICES("visible-devices", "The source of NVIDIA_VISIBLE_DEVICES."),
     VRAM_MIB("granted-mib", "The source of BERTH_VRAM_MIB: the smallest of the pod's per-card grants."),

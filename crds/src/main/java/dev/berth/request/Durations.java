@@ -46,12 +46,4 @@ public final class Durations {
             default -> 1;
         };
     }
-
-    public static Duration min(Duration one, Duration other) {
-        return one.compareTo(other) <= 0 ? one : other;
-    }
-
-    public static Duration max(Duration one, Duration other) {
-        return one.compareTo(other) >= 0 ? one : other;
-    }
 }

@@ -1,7 +1,7 @@
 package dev.berth.replay;
 
+import dev.berth.request.Comparables;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 
 /** Counts the GPUs of a log that does not name them. nvidia-smi prints one line for each at once, and then sleeps. */
@@ -18,8 +18,7 @@ final class GpuCountDetector {
             for (int first = 0; first < rounds * gpus; first += gpus) {
                 Duration longestInside = Duration.ZERO;
                 for (int i = first + 1; i < first + gpus; i++) {
-                    longestInside =
-                            Collections.max(List.of(longestInside, times.get(i).minus(times.get(i - 1))));
+                    longestInside = Comparables.max(longestInside, times.get(i).minus(times.get(i - 1)));
                 }
                 Duration sleep = times.get(first + gpus).minus(times.get(first + gpus - 1));
                 agreeing += sleep.compareTo(longestInside.multipliedBy(3)) > 0 ? 1 : 0;

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 
 /** Energy by one key, the largest first. */
 record EnergyReport(Key by, List<Row> rows, Row total) {
-    /** The row of empty GPUs and of processes outside Berth. No namespace can have this name. */
+    /** The row of empty GPUs and of unmanaged processes. No namespace can have this name. */
     private static final String REST = "(no pod)";
 
     private static final double JOULES_PER_KWH = 3_600_000;

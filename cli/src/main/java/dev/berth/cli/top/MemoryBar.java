@@ -9,7 +9,7 @@ final class MemoryBar {
 
     private MemoryBar() {}
 
-    /** {@code takenMiB} is all that a newcomer cannot have. */
+    /** {@code takenMiB} is all that a new pod cannot have. */
     static Line of(long usedMiB, long takenMiB, long usableMiB) {
         int used = cells(usedMiB, usableMiB);
         int taken = Math.max(used, cells(takenMiB, usableMiB));

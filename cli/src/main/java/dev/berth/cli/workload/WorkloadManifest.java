@@ -1,6 +1,7 @@
 package dev.berth.cli.workload;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadSpec;
 import dev.berth.api.Names;
 import dev.berth.cli.kube.ApiClient;
@@ -97,7 +98,7 @@ final class WorkloadManifest {
     ObjectNode build() {
         ObjectNode workload = Json.object()
                 .put("apiVersion", Names.GROUP + "/" + Names.VERSION)
-                .put("kind", "GpuWorkload");
+                .put("kind", GpuWorkload.KIND);
         workload.putObject("metadata").put("name", ApiClient.checked("workload", name));
         ObjectNode spec = workload.putObject("spec").setAll((ObjectNode) Json.tree(GpuWorkloadSpec.of(request())));
         spec.remove("suspend");

@@ -17,7 +17,7 @@ import dev.berth.agent.kube.WatchingNodeClient;
 import dev.berth.agent.power.PowerController;
 import dev.berth.agent.telemetry.TelemetryReader;
 import dev.berth.kube.EventPublisher;
-import dev.berth.request.Durations;
+import dev.berth.request.Comparables;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -178,7 +178,7 @@ public final class Agent implements AutoCloseable {
             Optional<String> nodeUid = view.get().node().map(StoredGpuNode::uid);
             nodeUid.ifPresent(sink::setNodeUid);
             Duration untilPoll = monitor.run(() -> sync.poll(view.get(), changed, uptime()));
-            return Durations.min(untilPoll, lease.renewIfDue(nodeUid, uptime()));
+            return Comparables.min(untilPoll, lease.renewIfDue(nodeUid, uptime()));
         } catch (RuntimeException e) {
             LOG.error("A poll failed, and will be tried again", e);
             return RETRY;

@@ -7,7 +7,7 @@ import dev.berth.agent.power.plan.PowerPlan;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicySpec;
-import dev.berth.request.Durations;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -104,18 +104,18 @@ final class PollSchedule {
             telemetryInterval = Duration.ZERO;
             steadySamples = 0;
         }
-        interval = pollInterval(result, Durations.min(values.pollInterval(), values.watchdogInterval()), now);
+        interval = pollInterval(result, Comparables.min(values.pollInterval(), values.watchdogInterval()), now);
         // A quick sample would open a GPU whose reset check is due, and leave it open until the next sync.
         quickSamplesAllowed = snapshot.isFullyMeasured()
                 && result.releasing().isEmpty()
                 && !result.alarmed()
                 && result.urgency() != Urgency.AWAITED;
         Duration gap = switch (result.urgency()) {
-            case NORMAL -> Durations.max(LONGEST_GAP, interval);
+            case NORMAL -> Comparables.max(LONGEST_GAP, interval);
             case MEMORY_RISING -> RISING_GAP;
             case AWAITED -> interval;
         };
-        syncDue = now.plus(Durations.min(gap, result.writeDelay().orElse(gap)));
+        syncDue = now.plus(Comparables.min(gap, result.writeDelay().orElse(gap)));
     }
 
     boolean isTelemetryDue(Duration now) {
@@ -138,15 +138,15 @@ final class PollSchedule {
 
     /** Returns how long to wait for the next poll, if nothing changes in the cluster. */
     Duration delay(Duration now) {
-        Duration delay = Durations.min(interval, syncDue.minus(now));
-        return Durations.max(
-                Duration.ZERO, Durations.min(delay, untilTelemetry(now).orElse(delay)));
+        Duration delay = Comparables.min(interval, syncDue.minus(now));
+        return Comparables.max(
+                Duration.ZERO, Comparables.min(delay, untilTelemetry(now).orElse(delay)));
     }
 
     /** Telemetry is read rarely while nothing acts on the phases, every pod computes or idles, and no GPU changes. */
     private Optional<Duration> untilTelemetry(Duration now) {
         Duration gap =
-                steadySamples >= SETTLING_SAMPLES ? Durations.max(LONGEST_GAP, telemetryInterval) : telemetryInterval;
+                steadySamples >= SETTLING_SAMPLES ? Comparables.max(LONGEST_GAP, telemetryInterval) : telemetryInterval;
         return telemetryReadAt.map(time -> time.plus(gap).minus(now));
     }
 
@@ -159,7 +159,7 @@ final class PollSchedule {
             case AWAITED -> AWAITED_INTERVAL;
         };
         return releasingSince.values().stream()
-                .map(since -> Durations.max(AWAITED_INTERVAL, now.minus(since).dividedBy(RELEASE_DIVISOR)))
-                .reduce(Durations.min(usual, urgent), Durations::min);
+                .map(since -> Comparables.max(AWAITED_INTERVAL, now.minus(since).dividedBy(RELEASE_DIVISOR)))
+                .reduce(Comparables.min(usual, urgent), Comparables::min);
     }
 }

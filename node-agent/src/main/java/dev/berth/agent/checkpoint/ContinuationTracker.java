@@ -3,10 +3,9 @@ package dev.berth.agent.checkpoint;
 import dev.berth.agent.host.FileStamp;
 import dev.berth.agent.host.ProcessId;
 import dev.berth.api.CheckpointReport.Result;
+import dev.berth.request.Comparables;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -64,7 +63,7 @@ final class ContinuationTracker {
                 && host.progress()
                         .filter(stamp -> !progress.equals(Optional.of(stamp)))
                         .isPresent()) {
-            continuedAt = Collections.min(List.of(continuedAt, now.plus(AFTER_PROGRESS)));
+            continuedAt = Comparables.min(continuedAt, now.plus(AFTER_PROGRESS));
         }
     }
 

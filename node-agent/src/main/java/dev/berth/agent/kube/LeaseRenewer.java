@@ -9,15 +9,15 @@ import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.dsl.NonDeletingOperation;
-import io.fabric8.kubernetes.client.dsl.Resource;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.net.HttpURLConnection;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -35,9 +35,6 @@ public final class LeaseRenewer {
     private final String node;
     private final InstantSource clock;
     private final AtomicBoolean inFlight = new AtomicBoolean();
-    /** The version that the last renewal stored. It is used only by the thread that has set {@code inFlight}. */
-    private @Nullable String resourceVersion;
-
     private Duration due = Duration.ZERO;
     private Optional<String> lastOwner = Optional.empty();
 
@@ -58,9 +55,7 @@ public final class LeaseRenewer {
         boolean wanted = now.compareTo(due) >= 0 || !gpuNodeUid.equals(lastOwner);
         if (wanted && inFlight.compareAndSet(false, true)) {
             due = now.plus(INTERVAL);
-            if (!gpuNodeUid.equals(lastOwner)) {
-                resourceVersion = null;
-            }
+
             lastOwner = gpuNodeUid;
             Thread.ofVirtual().name("lease-" + node).start(() -> renew(gpuNodeUid));
         }
@@ -91,17 +86,26 @@ public final class LeaseRenewer {
                 .endSpec()
                 .build();
         try {
-            Resource<Lease> request = client.resource(lease);
-            String known = resourceVersion;
-            resourceVersion = null;
-            Lease stored = known == null
-                    ? request.createOr(NonDeletingOperation::update)
-                    : request.lockResourceVersion(known).update();
-            resourceVersion = stored.getMetadata().getResourceVersion();
+            store(lease);
         } catch (KubernetesClientException e) {
             LOG.warn("Cannot renew the Lease of {}, and will try again: {}", node, RequestFailures.line(e));
         } finally {
             inFlight.set(false);
+        }
+    }
+
+    /** A patch takes one request, where the client library's update takes two. */
+    private void store(Lease lease) {
+        try {
+            client.resource(lease)
+                    .patch(
+                            PatchContext.of(PatchType.JSON_MERGE),
+                            client.getKubernetesSerialization().asJson(lease));
+        } catch (KubernetesClientException e) {
+            if (e.getCode() != HttpURLConnection.HTTP_NOT_FOUND) {
+                throw e;
+            }
+            client.resource(lease).create();
         }
     }
 }

@@ -7,11 +7,10 @@ import dev.berth.agent.host.PodCgroups;
 import dev.berth.agent.telemetry.phase.CounterRate;
 import dev.berth.agent.telemetry.phase.PodActivity;
 import dev.berth.api.MlPhase;
+import dev.berth.request.Comparables;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalLong;
@@ -64,8 +63,7 @@ final class PodActivityReader {
         double count = Double.parseDouble(file.text());
         if (progress.filter(known -> known.count() == count).isEmpty()) {
             Duration written = now.minus(Duration.between(file.modified(), wallNow));
-            Duration at =
-                    Collections.min(List.of(now, Collections.max(List.of(written, requireNonNullElse(lastAt, now)))));
+            Duration at = Comparables.min(now, Comparables.max(written, requireNonNullElse(lastAt, now)));
             progress = Optional.of(new PodActivity.Progress(count, at));
         }
     }

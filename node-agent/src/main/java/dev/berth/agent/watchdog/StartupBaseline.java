@@ -1,9 +1,9 @@
 package dev.berth.agent.watchdog;
 
 import dev.berth.agent.host.FileStamp;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
@@ -96,7 +96,7 @@ final class StartupBaseline {
         if (restarted || (now.compareTo(startEnds) < 0 && !pids.containsAll(activity.pids()))) {
             startEnds = now.plus(LONGEST_START);
         } else if (activity.progress().isPresent() && !activity.progress().equals(progress)) {
-            startEnds = Collections.min(List.of(startEnds, now.plus(START_AFTER_PROGRESS)));
+            startEnds = Comparables.min(startEnds, now.plus(START_AFTER_PROGRESS));
         }
         pids = activity.pids();
         progress = activity.progress();

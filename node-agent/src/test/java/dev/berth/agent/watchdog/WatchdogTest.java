@@ -242,7 +242,7 @@ class WatchdogTest {
     }
 
     @Test
-    void aGpuThatFallsSilentStaysInItsEpisode() {
+    void aGpuThatStopsAnsweringStaysInItsEpisode() {
         start(1000);
         evaluate(1, whole(9700));
 

@@ -26,22 +26,22 @@ import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.node.OtherAllocators;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.queue.Backoffs;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.operator.scheduler.Nominee;
 import dev.berth.operator.scheduler.Scheduler;
 import dev.berth.operator.workload.ExitTracker;
 import dev.berth.operator.workload.MirrorController;
 import dev.berth.operator.workload.OverrunBackoff;
 import dev.berth.operator.workload.OverrunController;
-import dev.berth.operator.workload.Predecessors;
+import dev.berth.operator.workload.PredecessorTracker;
 import dev.berth.operator.workload.QueueUpdater;
-import dev.berth.operator.workload.Replacements;
+import dev.berth.operator.workload.ReplacementTracker;
 import dev.berth.operator.workload.WorkloadController;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -74,7 +74,7 @@ public final class Controllers implements AutoCloseable {
     private final GpuNodeWriter gpuNodes;
     private final Binder binder;
     private final ExitTracker exits;
-    private final Replacements replacements;
+    private final ReplacementTracker replacements;
     private final OverrunController overruns;
     private final QueueUpdater queue;
     private final EvictionController evictions;
@@ -103,7 +103,7 @@ public final class Controllers implements AutoCloseable {
                 new GpuNodeWriter(cache, grants, allocators, context.api(), context.events(), config.gpuNodes(), clock);
         binder = new Binder(cache, grants, backoffs, context.pods(), context.events(), config.injection(), clock);
         exits = new ExitTracker(cache, grants, clock);
-        replacements = new Replacements(cache, context.pods(), clock);
+        replacements = new ReplacementTracker(cache, context.pods(), clock);
         OverrunBackoff overrunBackoff = new OverrunBackoff();
         overruns = new OverrunController(context, replacements, overrunBackoff);
         queue = new QueueUpdater(
@@ -111,7 +111,7 @@ public final class Controllers implements AutoCloseable {
                 grants,
                 scheduler,
                 replacements,
-                new Predecessors(cache, grants, agents, exits, clock),
+                new PredecessorTracker(cache, grants, agents, exits, clock),
                 backoffs,
                 overrunBackoff);
         evictions = new EvictionController(context, grants, agents, backoffs, exits, requests);
@@ -167,7 +167,7 @@ public final class Controllers implements AutoCloseable {
                 .reduce(scheduler.hasWork(now) ? now : resyncAt, BinaryOperator.minBy(Comparator.naturalOrder()));
     }
 
-    public Optional<Wait> whyWaiting(String podUid) {
+    public Optional<WaitStatus> whyWaiting(String podUid) {
         return queue.whyWaiting(podUid);
     }
 
@@ -250,8 +250,7 @@ public final class Controllers implements AutoCloseable {
                                     workload -> workloads.markPod(workload.pod().uid())));
         }
         if (explainAt.isEmpty() && scheduler.reasons().hasWork()) {
-            explainAt =
-                    Optional.of(Collections.max(List.of(now.plus(EXPLAIN_AFTER), explainedAt.plus(EXPLAIN_INTERVAL))));
+            explainAt = Optional.of(Comparables.max(now.plus(EXPLAIN_AFTER), explainedAt.plus(EXPLAIN_INTERVAL)));
         }
     }
 

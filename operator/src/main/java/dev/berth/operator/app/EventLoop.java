@@ -1,10 +1,10 @@
 package dev.berth.operator.app;
 
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
@@ -74,8 +74,7 @@ final class EventLoop implements Executor {
         List<Runnable> batch = new ArrayList<>();
         try {
             while (true) {
-                Duration sleep =
-                        Collections.min(List.of(longestSleep, Duration.between(clock.instant(), turn(batch, starter))));
+                Duration sleep = Comparables.min(longestSleep, Duration.between(clock.instant(), turn(batch, starter)));
                 batch.clear();
                 Optional.ofNullable(tasks.poll(sleep.toNanos(), TimeUnit.NANOSECONDS))
                         .ifPresent(batch::add);

@@ -5,7 +5,7 @@ import dev.berth.kube.Reflector;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.ObjectCache;
 import dev.berth.operator.cache.SliceRecord;
-import dev.berth.operator.cache.Storage;
+import dev.berth.operator.cache.StorageCache;
 import io.fabric8.kubernetes.api.model.GroupVersionForDiscovery;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
@@ -43,7 +43,7 @@ final class Informers {
 
     /** Completes when the cache is full. The watches keep trying while the API server is away. */
     CompletableFuture<Void> start(ClusterCache cache, String namespace) {
-        Storage storage = cache.storage();
+        StorageCache storage = cache.storage();
         return CompletableFuture.allOf(
                         watch(cache.pods()),
                         watch(cache.nodes()),

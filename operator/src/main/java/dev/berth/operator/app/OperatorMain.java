@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.kube.Clients;
 import dev.berth.kube.Logging;
 import dev.berth.operator.node.AgentPodOptions;
-import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.request.Durations;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.Text;
@@ -31,7 +31,7 @@ import picocli.CommandLine.Mixin;
                 "Shares the cluster's GPUs by VRAM and priority. It connects as its service account, or by KUBECONFIG.")
 public final class OperatorMain implements Callable<Integer> {
     @Mixin
-    private final Settings settings = new Settings();
+    private final OperatorOptions settings = new OperatorOptions();
 
     @CommandLine.Spec
     private CommandLine.Model.CommandSpec spec;
@@ -45,7 +45,7 @@ public final class OperatorMain implements Callable<Integer> {
                 .registerConverter(Duration.class, OperatorMain::duration)
                 .registerConverter(
                         AgentPodOptions.class, json -> new ObjectMapper().readValue(json, AgentPodOptions.class))
-                .registerConverter(Placement.class, Placement::named)
+                .registerConverter(PlacementPolicy.class, PlacementPolicy::named)
                 .setOverwrittenOptionsAllowed(true)
                 .setExecutionExceptionHandler((e, command, _) -> {
                     Throwable cause = e instanceof java.util.concurrent.CompletionException
@@ -64,7 +64,7 @@ public final class OperatorMain implements Callable<Integer> {
         });
 
         try (KubernetesClient client = Clients.connect("berth-operator")) {
-            new Wiring(client, settings, InstantSource.system()).run();
+            new OperatorApplication(client, settings, InstantSource.system()).run();
         }
         return 0;
     }

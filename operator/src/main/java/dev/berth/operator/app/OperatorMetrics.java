@@ -7,8 +7,9 @@ import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
+import dev.berth.request.Comparables;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MultiGauge;
@@ -20,7 +21,6 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
@@ -108,7 +108,7 @@ final class OperatorMetrics {
                                 pod,
                                 controllers
                                         .whyWaiting(pod.uid())
-                                        .orElse(Wait.PENDING)
+                                        .orElse(WaitStatus.PENDING)
                                         .reason()))
                         .toList())
                 .orElse(List.of());
@@ -157,9 +157,7 @@ final class OperatorMetrics {
     /** A first pod's age is finer than its creation time, and a replacement's is older. */
     private Duration waited(GpuPod pod) {
         return Duration.between(
-                        Collections.max(
-                                List.of(pod.lineage().createdAt(), pod.lineage().queuedAt())),
-                        clock.instant())
+                        Comparables.max(pod.lineage().createdAt(), pod.lineage().queuedAt()), clock.instant())
                 .abs();
     }
 }

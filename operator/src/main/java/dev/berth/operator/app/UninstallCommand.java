@@ -14,13 +14,14 @@ import dev.berth.kube.EventPublisher;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodReader;
-import dev.berth.operator.usage.Attribution;
+import dev.berth.operator.usage.UsageAttribution;
 import dev.berth.operator.usage.UsageRecorder;
 import dev.berth.operator.usage.store.ApiUsageStore;
 import dev.berth.operator.workload.jobs.JobAccounting;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
@@ -40,8 +41,9 @@ import picocli.CommandLine.Option;
                 "After Berth's manifests are deleted: records the last usage, removes GpuNodes, mirrors and the leader's Lease, and tells each waiting pod why it will not start. Running pods are left alone.")
 public final class UninstallCommand implements Runnable {
     private static final String REASON = "BerthUninstalled";
-    private static final String WORD =
-            "Berth was uninstalled while this waited for a GPU, so nothing will lift the gate " + Names.SCHEDULING_GATE
+    private static final String MESSAGE =
+            "Berth was uninstalled while this waited for a GPU, so nothing will remove the scheduling gate "
+                    + Names.SCHEDULING_GATE
                     + ". Install Berth again, or delete this and ask for the GPU in another way.";
 
     @Option(names = "--namespace", description = "Where the operator ran. Default: ${DEFAULT-VALUE}.")
@@ -64,23 +66,26 @@ public final class UninstallCommand implements Runnable {
                     .toList()) {
                 PodReader.read(pod)
                         .asGpuPod()
-                        .ifPresent(own -> unlessGone(() -> {
-                            if (own.gated()) {
-                                tell(client, pod, now);
-                            } else if (own.live() && own.requests().jobFinalizerRemoved()) {
-                                giveBackToJob(client, pod, own);
+                        .ifPresent(gpuPod -> unlessGone(() -> {
+                            if (gpuPod.gated()) {
+                                explainToPod(client, pod, now);
+                            } else if (gpuPod.live() && gpuPod.requests().jobFinalizerRemoved()) {
+                                giveBackToJob(client, pod, gpuPod);
                             }
                         }));
             }
             for (GpuWorkload workload :
                     client.resources(GpuWorkload.class).inAnyNamespace().list().getItems()) {
-                unlessGone(() -> leave(client, workload));
+                unlessGone(() -> cleanUp(client, workload));
             }
             List<GpuNode> gpuNodes = client.resources(GpuNode.class).list().getItems();
             recordUsage(client, gpuNodes);
             // The agents' Leases belong to these, and go with them.
             gpuNodes.forEach(node -> client.resource(node).delete());
-            client.leases().inNamespace(namespace).withName(Leadership.LEASE).delete();
+            client.leases()
+                    .inNamespace(namespace)
+                    .withName(LeaderElection.LEASE)
+                    .delete();
         }
     }
 
@@ -88,7 +93,7 @@ public final class UninstallCommand implements Runnable {
     private static void recordUsage(KubernetesClient client, List<GpuNode> gpuNodes) {
         Instant now = Instant.now();
         UsageRecorder recorder =
-                UsageRecorder.load(new ApiUsageStore(client), new Attribution(_ -> Optional.empty()), now);
+                UsageRecorder.load(new ApiUsageStore(client), new UsageAttribution(_ -> Optional.empty()), now);
         for (GpuNode node : gpuNodes) {
             recorder.onChange(GpuNodeRecord.of(node), now);
             // A later install must not charge anybody for the time without Berth.
@@ -97,9 +102,9 @@ public final class UninstallCommand implements Runnable {
         recorder.flush(now);
     }
 
-    private static void giveBackToJob(KubernetesClient client, Pod pod, GpuPod own) {
+    private static void giveBackToJob(KubernetesClient client, Pod pod, GpuPod gpuPod) {
         ObjectNode patch = JsonNodeFactory.instance.objectNode();
-        JobAccounting.reveal(own, patch);
+        JobAccounting.reveal(gpuPod, patch);
         client.resource(pod)
                 .patch(
                         PatchContext.of(PatchType.JSON_MERGE),
@@ -107,7 +112,7 @@ public final class UninstallCommand implements Runnable {
     }
 
     /** The event is where people look, and the condition outlasts it. */
-    private static void tell(KubernetesClient client, Pod pod, String now) {
+    private static void explainToPod(KubernetesClient client, Pod pod, String now) {
         Map<String, String> condition = Map.of(
                 "type",
                 "berth.dev/Uninstalled",
@@ -116,7 +121,7 @@ public final class UninstallCommand implements Runnable {
                 "reason",
                 REASON,
                 "message",
-                WORD,
+                MESSAGE,
                 "lastTransitionTime",
                 now);
         patchStatus(client, pod, PatchType.STRATEGIC_MERGE, Map.of("conditions", List.of(condition)));
@@ -128,7 +133,7 @@ public final class UninstallCommand implements Runnable {
                         .withInvolvedObject(EventPublisher.about(pod))
                         .withType("Warning")
                         .withReason(REASON)
-                        .withMessage(WORD)
+                        .withMessage(MESSAGE)
                         .withFirstTimestamp(now)
                         .withLastTimestamp(now)
                         .withNewSource("berth-operator", null)
@@ -136,13 +141,13 @@ public final class UninstallCommand implements Runnable {
                 .create();
     }
 
-    private static void leave(KubernetesClient client, GpuWorkload workload) {
+    private static void cleanUp(KubernetesClient client, GpuWorkload workload) {
         WorkloadState state =
                 requireNonNullElse(workload.getStatus(), GpuWorkloadStatus.NONE).state();
         if (workload.mirroredPodUid().isPresent()) {
             client.resource(workload).delete();
         } else if (state == null || state == WorkloadState.Queued || state == WorkloadState.Rejected) {
-            patchStatus(client, workload, PatchType.JSON_MERGE, Map.of("reason", REASON, "message", WORD));
+            patchStatus(client, workload, PatchType.JSON_MERGE, Map.of("reason", REASON, "message", MESSAGE));
         }
     }
 
@@ -160,9 +165,15 @@ public final class UninstallCommand implements Runnable {
         try {
             write.run();
         } catch (KubernetesClientException e) {
-            if (e.getCode() != 404 && !String.valueOf(e.getMessage()).contains("is being terminated")) {
+            if (e.getCode() != 404 && !isNamespaceTerminating(e)) {
                 throw e;
             }
         }
+    }
+
+    private static boolean isNamespaceTerminating(KubernetesClientException failure) {
+        return Optional.ofNullable(failure.getStatus()).map(Status::getDetails).stream()
+                .flatMap(details -> details.getCauses().stream())
+                .anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason()));
     }
 }

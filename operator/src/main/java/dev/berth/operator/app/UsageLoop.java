@@ -2,7 +2,7 @@ package dev.berth.operator.app;
 
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
-import dev.berth.operator.usage.Attribution;
+import dev.berth.operator.usage.UsageAttribution;
 import dev.berth.operator.usage.UsageRecorder;
 import dev.berth.operator.usage.UsageStore;
 import java.time.Duration;
@@ -76,7 +76,7 @@ final class UsageLoop implements AutoCloseable {
     }
 
     private void recordWhileLeading() {
-        UsageRecorder recorder = UsageRecorder.load(store, new Attribution(cache::gpuPod), clock.instant());
+        UsageRecorder recorder = UsageRecorder.load(store, new UsageAttribution(cache::gpuPod), clock.instant());
         Queue<Change> changes = new ConcurrentLinkedQueue<>();
         Runnable unsubscribe = CompletableFuture.supplyAsync(() -> subscribe(changes), cacheThread)
                 .join();

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuStatus;
+import dev.berth.api.GpuWorkload;
 import dev.berth.api.Grant;
 import dev.berth.api.Names;
 import dev.berth.api.PodAnnotation;
@@ -20,6 +21,7 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.request.Sizes;
 import java.io.UncheckedIOException;
@@ -30,7 +32,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
-/** Lifts the gates of pods whose grants are accepted, and raises the epochs of those whose grants are withdrawn. */
+/** Ungates the pods whose grants are accepted, and raises the epochs of those whose grants are withdrawn. */
 public final class Binder {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int WRITES_PER_NAMESPACE = 12;
@@ -39,7 +41,7 @@ public final class Binder {
     private final GrantTracker grants;
     private final PodWriter pods;
     private final EventSink events;
-    private final Injection injection;
+    private final GpuInjection injection;
     private final InstantSource clock;
     private final WorkQueue ungates;
     /** A queue of its own, so that a withdrawal does not wait behind the patch that hangs. */
@@ -54,7 +56,7 @@ public final class Binder {
             Backoffs backoffs,
             PodWriter pods,
             EventSink events,
-            Injection injection,
+            GpuInjection injection,
             InstantSource clock) {
         this.cache = cache;
         this.grants = grants;
@@ -85,7 +87,7 @@ public final class Binder {
         }
     }
 
-    /** Names the GPUs, narrows the pod to the node and lifts the gate, all in one patch. */
+    /** Names the GPUs, narrows the pod to the node and removes the gate, all in one patch. */
     private CompletableFuture<?> ungate(ObjectKey key) {
         GpuPod pod = cache.gpuPod(key.id())
                 .filter(each -> each.gated() && each.live())
@@ -115,7 +117,7 @@ public final class Binder {
 
     /** A GpuWorkload's pod starts only once the status names it. Otherwise it could finish and vanish unnoticed. */
     private boolean isRecorded(GpuPod pod) {
-        return !pod.lineage().isOwnedBy("GpuWorkload")
+        return !pod.lineage().isOwnedBy(GpuWorkload.KIND)
                 || cache.creatorOf(pod).flatMap(WorkloadRecord::podUid).equals(Optional.of(pod.uid()));
     }
 
@@ -136,7 +138,7 @@ public final class Binder {
         return patch;
     }
 
-    /** Starts a new epoch, in which no grant that was proposed so far can lift the gate. */
+    /** Starts a new epoch, in which no grant that was proposed so far can ungate the pod. */
     private CompletableFuture<?> withdraw(ObjectKey key) {
         for (TrackedGrant tracked : grants.ofPod(key.id())) {
             GpuPod pod = cache.gpuPod(key.id())

@@ -12,7 +12,7 @@ public sealed interface GrantState {
     /** The agent has not answered yet. At the time-out the grant is withdrawn. */
     record Proposed(Instant until) implements GrantState {}
 
-    /** The agent has accepted, and the pod's gate is being lifted. At the time-out the grant is withdrawn. */
+    /** The agent has accepted, and the pod is being ungated. At the time-out the grant is withdrawn. */
     record Accepted(Instant until) implements GrantState {}
 
     /**
@@ -21,7 +21,7 @@ public sealed interface GrantState {
      */
     record Withdrawing(Instant until, String why) implements GrantState {}
 
-    /** The gate is lifted, and the pod waits to be bound. At the time-out it counts as unbindable. */
+    /** The pod is ungated, and waits to be bound. At the time-out it counts as unbindable. */
     record Ungated(Instant until, boolean refusedByScheduler) implements GrantState {}
 
     /** The pod was not bound in time. It is replaced if it can be, and otherwise reports the reason. */

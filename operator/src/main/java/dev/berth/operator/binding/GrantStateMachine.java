@@ -4,10 +4,9 @@ import dev.berth.api.DisruptionCause;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +24,7 @@ final class GrantStateMachine {
      * What is known of a grant.
      *
      * @param pod empty if the pod has gone
-     * @param ungating how lifting the gate has fared so far
+     * @param ungating how the attempts to ungate the pod have gone so far
      */
     record Facts(
             Grant grant,
@@ -77,10 +76,10 @@ final class GrantStateMachine {
             return new GrantState.Accepted(now.plus(STEP_TIMEOUT));
         }
         GrantState accepted = new GrantState.Accepted(
-                Collections.max(List.of(last.until(), facts.ungating.since().plus(STEP_TIMEOUT))));
+                Comparables.max(last.until(), facts.ungating.since().plus(STEP_TIMEOUT)));
         return isOver(accepted, now)
                 ? withdrawing(
-                        "the pod's gate could not be lifted: "
+                        "the pod could not be ungated: "
                                 + facts.ungating.error().orElse("the API server did not answer in time"),
                         now)
                 : accepted;

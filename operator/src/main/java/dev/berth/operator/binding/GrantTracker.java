@@ -12,12 +12,12 @@ import dev.berth.api.PodRef;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.Index;
+import dev.berth.operator.cache.KeyIndex;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.queue.Backoffs;
-import dev.berth.operator.queue.Timers;
+import dev.berth.operator.queue.TimerQueue;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
@@ -49,9 +49,9 @@ public final class GrantTracker {
     private final GrantStateMachine machine;
     private final UngateAttempts attempts = new UngateAttempts();
     private final Map<String, NodeGrants> nodes = new HashMap<>();
-    private final Index nodesByPod = new Index();
-    private final Index podsByOwner = new Index();
-    private final Timers<String> timers = new Timers<>();
+    private final KeyIndex nodesByPod = new KeyIndex();
+    private final KeyIndex podsByOwner = new KeyIndex();
+    private final TimerQueue<String> timers = new TimerQueue<>();
     private final SortedSet<String> dirty = new TreeSet<>();
 
     public GrantTracker(
@@ -219,7 +219,7 @@ public final class GrantTracker {
         return tracked;
     }
 
-    /** A pod whose gate is lifted holds its grant, whatever the spec and the agent have forgotten. */
+    /** A pod that is ungated holds its grant, whatever the spec and the agent have forgotten. */
     private static void restore(
             GpuPod pod, Map<String, Grant> known, Map<String, GrantAnswer> answers, boolean gpuNodeLost) {
         GpuAssignment pin = pod.pin().orElseThrow();
@@ -233,7 +233,7 @@ public final class GrantTracker {
         }
     }
 
-    /** A grant that only the agent still lists. Its epoch is below any pod's, so it can never lift a gate. */
+    /** A grant that only the agent still lists. Its epoch is below any pod's, so it can never ungate a pod. */
     private static Grant released(GrantAnswer answer) {
         return new Grant(
                 answer.id(),

@@ -1,13 +1,13 @@
 package dev.berth.operator.binding;
 
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.operator.placement.filter.Selector;
-import dev.berth.operator.scheduler.Strategy;
+import dev.berth.operator.scheduler.SchedulingStrategy;
+import dev.berth.request.Comparables;
 import dev.berth.request.GpuRequest;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 
 /**
@@ -21,22 +21,22 @@ public record SchedulerConfig(
         Selector gpuNodes,
         Duration maxCheckpointGrace,
         Duration maxTerminationGrace,
-        Strategy strategy,
+        SchedulingStrategy strategy,
         Duration releaseTimeout,
         Duration bindTimeout,
-        Injection injection) {
+        GpuInjection injection) {
     public Duration checkpointGrace(GpuPod pod) {
         return checkpointGrace(pod.request());
     }
 
     public Duration checkpointGrace(GpuRequest request) {
         return request.signal().isPresent()
-                ? Collections.min(List.of(request.checkpointGrace(), maxCheckpointGrace))
+                ? Comparables.min(request.checkpointGrace(), maxCheckpointGrace)
                 : Duration.ZERO;
     }
 
     public Duration terminationGrace(GpuPod pod) {
-        return Collections.min(List.of(pod.terminationGrace(), maxTerminationGrace));
+        return Comparables.min(pod.terminationGrace(), maxTerminationGrace);
     }
 
     /** From when a deleted pod has no more time left than a victim would get. */

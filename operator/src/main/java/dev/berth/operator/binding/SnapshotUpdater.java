@@ -138,7 +138,7 @@ public final class SnapshotUpdater {
         }
         return other.boundTo()
                 .or(other::nominatedTo)
-                .map(node -> new AssignedPod(pod.ref().uid(), node, pod.footprint(), !pod.live()));
+                .map(node -> new AssignedPod(pod.ref().uid(), node, pod.info(), !pod.live()));
     }
 
     private Optional<String> unavailable(NodeRecord node, GpuNodeStatus status) {
@@ -198,8 +198,7 @@ public final class SnapshotUpdater {
                         .sorted()
                         .toList(),
                 pod.filter(SnapshotUpdater::isService).isPresent() ? Instant.MIN : tracked.since(),
-                pod.map(each ->
-                        new Allocation.Occupant(GpuRequirement.of(each.request()), each.footprint(), !each.live())));
+                pod.map(each -> new Allocation.Occupant(GpuRequirement.of(each.request()), each.info(), !each.live())));
     }
 
     private static boolean isService(GpuPod pod) {
@@ -227,8 +226,8 @@ public final class SnapshotUpdater {
                 .collect(Collectors.joining(", "));
         String others = gpu.otherMiB() == 0
                 ? ""
-                : Sizes.format(gpu.otherMiB()) + " is held outside Berth"
-                        + (processes.isEmpty() ? "" : ", by " + processes);
+                : Sizes.format(gpu.otherMiB()) + " is held by unmanaged processes"
+                        + (processes.isEmpty() ? "" : ": " + processes);
         return new Gpu(
                 gpu.index(),
                 gpu.uuid(),

@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.SequencedMap;
 
 /**
- * Remembers the attempts to lift gates. A grant's time-out runs from its first attempt, and until then from the last
+ * Remembers the attempts to ungate pods. A grant's time-out runs from its first attempt, and until then from the last
  * success in its namespace, so that a long line of patches that is still moving times nothing out.
  */
 final class UngateAttempts {

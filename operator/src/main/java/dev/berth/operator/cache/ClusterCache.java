@@ -24,23 +24,24 @@ import java.util.function.Function;
 /** All that the operator watches. The lookups by index may be used only on the thread that changes the cache. */
 public final class ClusterCache {
     private final ObjectCache<Pod, PodRecord> pods = new ObjectCache<>(Pod.class, PodReader::read);
-    private final ObjectCache<Node, NodeRecord> nodes = new ObjectCache<>(Node.class, Readers::node);
-    private final ObjectCache<GpuNode, GpuNodeRecord> gpuNodes = new ObjectCache<>(GpuNode.class, Readers::gpuNode);
+    private final ObjectCache<Node, NodeRecord> nodes = new ObjectCache<>(Node.class, RecordReaders::node);
+    private final ObjectCache<GpuNode, GpuNodeRecord> gpuNodes =
+            new ObjectCache<>(GpuNode.class, RecordReaders::gpuNode);
     private final ObjectCache<GpuNodeHistory, HistoryRecord> histories =
             new ObjectCache<>(GpuNodeHistory.class, HistoryRecord::read);
     private final ObjectCache<GpuWorkload, WorkloadRecord> workloads =
-            new ObjectCache<>(GpuWorkload.class, Readers::workload);
+            new ObjectCache<>(GpuWorkload.class, RecordReaders::workload);
     private final ObjectCache<PowerPolicy, PolicyRecord> policies =
-            new ObjectCache<>(PowerPolicy.class, Readers::policy);
+            new ObjectCache<>(PowerPolicy.class, RecordReaders::policy);
     private final ObjectCache<Namespace, NamespaceRecord> namespaces =
-            new ObjectCache<>(Namespace.class, Readers::namespace);
+            new ObjectCache<>(Namespace.class, RecordReaders::namespace);
     private final ObjectCache<PodDisruptionBudget, BudgetRecord> budgets =
-            new ObjectCache<>(PodDisruptionBudget.class, Readers::budget);
-    private final ObjectCache<Job, JobRecord> jobs = new ObjectCache<>(Job.class, Readers::job);
-    private final ObjectCache<Lease, LeaseRecord> leases = new ObjectCache<>(Lease.class, Readers::lease);
+            new ObjectCache<>(PodDisruptionBudget.class, RecordReaders::budget);
+    private final ObjectCache<Job, JobRecord> jobs = new ObjectCache<>(Job.class, RecordReaders::job);
+    private final ObjectCache<Lease, LeaseRecord> leases = new ObjectCache<>(Lease.class, RecordReaders::lease);
     private final ObjectCache<ResourceSlice, SliceRecord> slices =
-            new ObjectCache<>(ResourceSlice.class, Readers::slice);
-    private final Storage storage = new Storage();
+            new ObjectCache<>(ResourceSlice.class, RecordReaders::slice);
+    private final StorageCache storage = new StorageCache();
     private final NamespaceLimits limits = new NamespaceLimits();
     private final List<ObjectCache<?, ?>> all = List.of(
             pods,
@@ -62,12 +63,12 @@ public final class ClusterCache {
             storage.drivers(),
             storage.capacities(),
             storage.attachLimits());
-    private final Index podsByNode = new Index();
-    private final Index gatedByOwner = new Index();
-    private final Index evictingByNamespace = new Index();
-    private final Index podsByPredecessor = new Index();
-    private final Index workloadsByPod = new Index();
-    private final Index budgetsByNamespace = new Index();
+    private final KeyIndex podsByNode = new KeyIndex();
+    private final KeyIndex gatedByOwner = new KeyIndex();
+    private final KeyIndex evictingByNamespace = new KeyIndex();
+    private final KeyIndex podsByPredecessor = new KeyIndex();
+    private final KeyIndex workloadsByPod = new KeyIndex();
+    private final KeyIndex budgetsByNamespace = new KeyIndex();
 
     public ClusterCache() {
         pods.listen((before, after) -> {
@@ -166,7 +167,7 @@ public final class ClusterCache {
         return slices;
     }
 
-    public Storage storage() {
+    public StorageCache storage() {
         return storage;
     }
 
@@ -203,7 +204,7 @@ public final class ClusterCache {
     public Optional<WorkloadRecord> creatorOf(GpuPod pod) {
         return pod.lineage()
                 .owner()
-                .filter(owner -> owner.kind().equals("GpuWorkload"))
+                .filter(owner -> owner.kind().equals(GpuWorkload.KIND))
                 .flatMap(owner -> workloads.withUid(owner.uid()))
                 .filter(workload -> workload.namespace().equals(pod.ref().namespace()))
                 .or(() -> workloadsOf(pod.uid()).stream().findFirst())
@@ -213,7 +214,7 @@ public final class ClusterCache {
     public List<BudgetRecord> budgetsOver(PodRecord pod) {
         return budgetsByNamespace.get(pod.ref().namespace()).stream()
                 .flatMap(key -> budgets.named(key).stream())
-                .filter(budget -> budget.pods().matches(pod.footprint().labels()))
+                .filter(budget -> budget.pods().matches(pod.info().labels()))
                 .toList();
     }
 
@@ -283,7 +284,7 @@ public final class ClusterCache {
     }
 
     private static <R> void index(
-            Index index,
+            KeyIndex index,
             Optional<R> before,
             Optional<R> after,
             Function<R, String> id,

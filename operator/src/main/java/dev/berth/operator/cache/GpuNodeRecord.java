@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 /** A GpuNode. */
 public record GpuNodeRecord(String name, String uid, long generation, GpuNodeSpec spec, GpuNodeStatus status) {
     public static GpuNodeRecord of(GpuNode node) {
-        return Readers.gpuNode(node);
+        return RecordReaders.gpuNode(node);
     }
 
     /** The agent's answer to a grant, if it was given in the node's present boot. */

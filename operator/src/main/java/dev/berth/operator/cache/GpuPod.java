@@ -7,7 +7,7 @@ import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodRequests;
 import dev.berth.operator.placement.filter.Constraints;
-import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.operator.placement.filter.PodInfo;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.RequestKey;
 import java.time.Duration;
@@ -30,7 +30,7 @@ public record GpuPod(
         Optional<String> boundTo,
         Phase phase,
         Optional<Instant> deleteBy,
-        Footprint footprint,
+        PodInfo info,
         GpuRequest request,
         Map<RequestKey, String> typed,
         ContainerGpus containerGpus,

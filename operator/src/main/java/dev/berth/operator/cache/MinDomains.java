@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  * domain, which is too few, and refuse pods that keep the constraint.
  */
 public final class MinDomains {
-    /** Such as {@code topology.kubernetes.io/zone=3}. Unlike Berth's marks, it stays on a pod that is restored. */
+    /** Such as {@code topology.kubernetes.io/zone=3}. Unlike Berth's other annotations, it stays on a pod that is restored. */
     public static final String ANNOTATION = "scheduling.berth.dev/min-domains";
 
     private MinDomains() {}

@@ -101,7 +101,7 @@ public final class ObjectCache<T extends HasMetadata, R> {
         Row<R> row = rows.remove(key);
         if (row != null) {
             byUid.remove(row.uid);
-            tell(Optional.of(row.value), Optional.empty());
+            notifyListeners(Optional.of(row.value), Optional.empty());
         }
     }
 
@@ -127,11 +127,11 @@ public final class ObjectCache<T extends HasMetadata, R> {
         rows.put(key, new Row<>(next.uid, next.version, value, next.assumed));
         byUid.put(next.uid, value);
         if (!before.equals(Optional.of(value))) {
-            tell(before, Optional.of(value));
+            notifyListeners(before, Optional.of(value));
         }
     }
 
-    private void tell(Optional<R> before, Optional<R> after) {
+    private void notifyListeners(Optional<R> before, Optional<R> after) {
         listeners.forEach(listener -> listener.accept(before, after));
     }
 

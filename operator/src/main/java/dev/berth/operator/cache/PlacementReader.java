@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import dev.berth.operator.placement.filter.Constraints;
-import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeRule;
+import dev.berth.operator.placement.filter.PodInfo;
 import dev.berth.operator.placement.filter.PodTerm;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.placement.filter.Toleration;
-import dev.berth.operator.placement.filter.Weighted;
+import dev.berth.operator.placement.filter.WeightedTerm;
 import io.fabric8.kubernetes.api.model.Affinity;
 import io.fabric8.kubernetes.api.model.NodeAffinity;
 import io.fabric8.kubernetes.api.model.NodeSelector;
@@ -48,10 +48,10 @@ final class PlacementReader {
         affinity = Optional.ofNullable(spec.getAffinity());
     }
 
-    Footprint footprint() {
-        List<Weighted<PodTerm>> influences = new ArrayList<>(preferredPods());
-        requiredPods().forEach(term -> influences.add(new Weighted<>(REQUIRED_AFFINITY_WEIGHT, term)));
-        return new Footprint(
+    PodInfo info() {
+        List<WeightedTerm<PodTerm>> influences = new ArrayList<>(preferredPods());
+        requiredPods().forEach(term -> influences.add(new WeightedTerm<>(REQUIRED_AFFINITY_WEIGHT, term)));
+        return new PodInfo(
                 meta.getNamespace().intern(),
                 Map.copyOf(meta.getLabels()),
                 PodResources.of(spec, status),
@@ -60,10 +60,10 @@ final class PlacementReader {
                         .map(PodAntiAffinity::getRequiredDuringSchedulingIgnoredDuringExecution)),
                 List.copyOf(influences),
                 claims(),
-                new Footprint.Importance(
+                new PodInfo.Importance(
                         requireNonNullElse(spec.getPriority(), 0),
                         status.getStartTime() == null
-                                ? Footprint.Importance.NOT_STARTED
+                                ? PodInfo.Importance.NOT_STARTED
                                 : Instant.parse(status.getStartTime()).getEpochSecond()));
     }
 
@@ -92,10 +92,10 @@ final class PlacementReader {
                 .map(NodeAffinity::getRequiredDuringSchedulingIgnoredDuringExecution);
     }
 
-    private List<Weighted<NodeRule>> preferredNodes() {
+    private List<WeightedTerm<NodeRule>> preferredNodes() {
         return affinity.map(Affinity::getNodeAffinity).stream()
                 .flatMap(nodes -> nodes.getPreferredDuringSchedulingIgnoredDuringExecution().stream())
-                .map(each -> new Weighted<>(each.getWeight(), Selectors.nodes("", List.of(each.getPreference()))))
+                .map(each -> new WeightedTerm<>(each.getWeight(), Selectors.nodes("", List.of(each.getPreference()))))
                 .toList();
     }
 
@@ -104,16 +104,16 @@ final class PlacementReader {
                 .map(PodAffinity::getRequiredDuringSchedulingIgnoredDuringExecution));
     }
 
-    private List<Weighted<PodTerm>> preferredPods() {
-        List<Weighted<PodTerm>> terms = new ArrayList<>();
+    private List<WeightedTerm<PodTerm>> preferredPods() {
+        List<WeightedTerm<PodTerm>> terms = new ArrayList<>();
         affinity.map(Affinity::getPodAffinity)
                 .map(PodAffinity::getPreferredDuringSchedulingIgnoredDuringExecution)
                 .orElse(List.of())
-                .forEach(each -> terms.add(new Weighted<>(each.getWeight(), term(each.getPodAffinityTerm()))));
+                .forEach(each -> terms.add(new WeightedTerm<>(each.getWeight(), term(each.getPodAffinityTerm()))));
         affinity.map(Affinity::getPodAntiAffinity)
                 .map(PodAntiAffinity::getPreferredDuringSchedulingIgnoredDuringExecution)
                 .orElse(List.of())
-                .forEach(each -> terms.add(new Weighted<>(-each.getWeight(), term(each.getPodAffinityTerm()))));
+                .forEach(each -> terms.add(new WeightedTerm<>(-each.getWeight(), term(each.getPodAffinityTerm()))));
         return List.copyOf(terms);
     }
 
@@ -152,14 +152,14 @@ final class PlacementReader {
                 term.getTopologyKey());
     }
 
-    private List<Footprint.HostPort> hostPorts() {
+    private List<PodInfo.HostPort> hostPorts() {
         return Stream.concat(
                         spec.getContainers().stream(),
                         spec.getInitContainers().stream().filter(PodResources::isSidecar))
                 .flatMap(container -> container.getPorts().stream())
                 .filter(port -> port.getHostPort() != null && port.getHostPort() > 0)
-                .map(port -> new Footprint.HostPort(
-                        requireNonNullElse(port.getHostIP(), Footprint.HostPort.ANY_IP),
+                .map(port -> new PodInfo.HostPort(
+                        requireNonNullElse(port.getHostIP(), PodInfo.HostPort.ANY_IP),
                         requireNonNullElse(port.getProtocol(), "TCP"),
                         port.getHostPort()))
                 .toList();

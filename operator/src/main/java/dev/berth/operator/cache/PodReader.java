@@ -73,7 +73,7 @@ public final class PodReader {
                 Optional.ofNullable(status.getNominatedNodeName()),
                 phase,
                 Optional.ofNullable(meta.getDeletionTimestamp()).map(Instant::parse),
-                new PlacementReader(pod).footprint());
+                new PlacementReader(pod).info());
         return RequestKey.requested(meta.getAnnotations()) ? gpuPod(pod, plain, references, status) : plain;
     }
 
@@ -120,7 +120,7 @@ public final class PodReader {
                 plain.boundTo(),
                 plain.phase(),
                 plain.deleteBy(),
-                plain.footprint(),
+                plain.info(),
                 request,
                 typed,
                 PodAnnotation.CONTAINER_GPUS

@@ -1,7 +1,7 @@
 package dev.berth.operator.cache;
 
 import dev.berth.api.PodRef;
-import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.operator.placement.filter.PodInfo;
 import java.time.Instant;
 import java.util.Optional;
 
@@ -25,7 +25,7 @@ public sealed interface PodRecord permits PodRecord.Other, GpuPod {
             Optional<String> nominatedTo,
             Phase phase,
             Optional<Instant> deleteBy,
-            Footprint footprint)
+            PodInfo info)
             implements PodRecord {}
 
     PodRef ref();
@@ -38,7 +38,7 @@ public sealed interface PodRecord permits PodRecord.Other, GpuPod {
     /** When its termination grace ends, if it is being deleted. */
     Optional<Instant> deleteBy();
 
-    Footprint footprint();
+    PodInfo info();
 
     default boolean ended() {
         return phase() == Phase.Succeeded || phase() == Phase.Failed;

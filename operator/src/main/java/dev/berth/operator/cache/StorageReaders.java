@@ -39,10 +39,10 @@ final class StorageReaders {
 
     private StorageReaders() {}
 
-    static Storage.Claim claim(PersistentVolumeClaim claim) {
+    static StorageCache.Claim claim(PersistentVolumeClaim claim) {
         ObjectMeta meta = claim.getMetadata();
         PersistentVolumeClaimSpec spec = claim.getSpec();
-        return new Storage.Claim(
+        return new StorageCache.Claim(
                 meta.getNamespace() + "/" + meta.getName(),
                 meta.getUid(),
                 Optional.ofNullable(spec.getVolumeName()),
@@ -60,7 +60,7 @@ final class StorageReaders {
                 meta.getDeletionTimestamp() != null);
     }
 
-    static Storage.Volume volume(PersistentVolume volume) {
+    static StorageCache.Volume volume(PersistentVolume volume) {
         ObjectMeta meta = volume.getMetadata();
         PersistentVolumeSpec spec = volume.getSpec();
         Optional<NodeRule> affinity = Optional.ofNullable(spec.getNodeAffinity())
@@ -77,7 +77,7 @@ final class StorageReaders {
                 && meta.getDeletionTimestamp() == null
                 && volume.getStatus() != null
                 && "Available".equals(volume.getStatus().getPhase());
-        return new Storage.Volume(
+        return new StorageCache.Volume(
                 meta.getName(),
                 classOf(meta, spec.getStorageClassName()),
                 claim.map(each -> each.getNamespace() + "/" + each.getName()),
@@ -97,7 +97,7 @@ final class StorageReaders {
                         : Optional.empty());
     }
 
-    static Storage.Provisioner storageClass(StorageClass storageClass) {
+    static StorageCache.Provisioner storageClass(StorageClass storageClass) {
         List<NodeRule.Term> terms = storageClass.getAllowedTopologies().stream()
                 .map(term -> new NodeRule.Term(
                         new Selector(term.getMatchLabelExpressions().stream()
@@ -105,7 +105,7 @@ final class StorageReaders {
                                 .toList()),
                         Selector.ALL))
                 .toList();
-        return new Storage.Provisioner(
+        return new StorageCache.Provisioner(
                 storageClass.getMetadata().getName(),
                 "WaitForFirstConsumer".equals(storageClass.getVolumeBindingMode()),
                 Optional.ofNullable(storageClass.getProvisioner())
@@ -113,12 +113,12 @@ final class StorageReaders {
                 terms.isEmpty() ? NodeRule.ANY : new NodeRule(OUT_OF_REACH, terms));
     }
 
-    static Storage.Driver driver(CSIDriver driver) {
-        return new Storage.Driver(Boolean.TRUE.equals(driver.getSpec().getStorageCapacity()));
+    static StorageCache.Driver driver(CSIDriver driver) {
+        return new StorageCache.Driver(Boolean.TRUE.equals(driver.getSpec().getStorageCapacity()));
     }
 
-    static Storage.ClassCapacity capacity(CSIStorageCapacity capacity) {
-        return new Storage.ClassCapacity(
+    static StorageCache.ClassCapacity capacity(CSIStorageCapacity capacity) {
+        return new StorageCache.ClassCapacity(
                 capacity.getStorageClassName(),
                 new StoragePool.Capacity(
                         bytes(
@@ -128,8 +128,8 @@ final class StorageReaders {
                         NodeRule.of(OUT_OF_REACH, Selectors.labels(capacity.getNodeTopology()))));
     }
 
-    static Storage.AttachLimits attachLimits(CSINode node) {
-        return new Storage.AttachLimits(
+    static StorageCache.AttachLimits attachLimits(CSINode node) {
+        return new StorageCache.AttachLimits(
                 node.getMetadata().getName(),
                 requireNonNullElse(node.getSpec().getDrivers(), List.<CSINodeDriver>of()).stream()
                         .filter(driver -> driver.getAllocatable() != null

@@ -46,7 +46,7 @@ public final class ApiException extends RuntimeException {
         return String.valueOf(getMessage());
     }
 
-    /** The object has changed, has gone or exists already. The watch will bring the news. */
+    /** The object has changed, has gone or exists already. The watch will show the change. */
     public boolean isOutdated() {
         return code == 404 || code == 409;
     }

@@ -74,7 +74,7 @@ public final class PodWriter {
         return api.send(ApiRequest.delete(path(pod), deleteOptions(pod, grace)), JsonNode.class);
     }
 
-    /** Deletes the pod only if it has not changed, so that a pod whose gate was lifted meanwhile keeps running. */
+    /** Deletes the pod only if it has not changed, so that a pod that was ungated meanwhile keeps running. */
     public CompletableFuture<?> deleteUnchanged(GpuPod pod) {
         ObjectNode options = deleteOptions(pod.ref(), Duration.ZERO);
         options.withObject("/preconditions").put("resourceVersion", pod.resourceVersion());

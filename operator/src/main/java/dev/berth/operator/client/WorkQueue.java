@@ -3,11 +3,11 @@ package dev.berth.operator.client;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.operator.queue.Timers;
+import dev.berth.operator.queue.TimerQueue;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -31,10 +31,10 @@ import org.slf4j.LoggerFactory;
 public final class WorkQueue {
     private static final Logger LOG = LoggerFactory.getLogger(WorkQueue.class);
     private static final Duration FIRST_RETRY = Duration.ofMillis(100);
-    private static final Duration PATIENCE = Duration.ofSeconds(15);
+    private static final Duration LASTING_AFTER = Duration.ofSeconds(15);
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(10);
 
-    /** News of the object ends the delay after a conflict, but not the pause after an error. */
+    /** A change of the object ends the delay after a conflict, but not the pause after an error. */
     private record Failure(Instant since, Duration delay, Instant pausedUntil) {}
 
     private final String name;
@@ -46,7 +46,7 @@ public final class WorkQueue {
     private final Set<ObjectKey> active = new HashSet<>();
     private final Set<ObjectKey> addedWhileActive = new HashSet<>();
     private final Map<ObjectKey, Failure> failures = new HashMap<>();
-    private final Timers<ObjectKey> timers = new Timers<>();
+    private final TimerQueue<ObjectKey> timers = new TimerQueue<>();
 
     /** The reconciler must not block. It returns the writes that it has started, or {@link #done}. */
     public WorkQueue(
@@ -82,7 +82,8 @@ public final class WorkQueue {
      */
     public Optional<String> lastingError(ObjectKey key, @Nullable Throwable error) {
         Failure earlier = failures.get(key);
-        boolean persistent = earlier != null && !earlier.since.plus(PATIENCE).isAfter(clock.instant());
+        boolean persistent =
+                earlier != null && !earlier.since.plus(LASTING_AFTER).isAfter(clock.instant());
         return Optional.ofNullable(error)
                 .map(ApiException::of)
                 .filter(each -> each.isRefusal() || (persistent && !each.isOutdated()))
@@ -143,8 +144,7 @@ public final class WorkQueue {
     private void retryLater(ObjectKey key, Instant started, Throwable error) {
         Instant now = clock.instant();
         Failure last = failures.get(key);
-        Duration delay =
-                last == null ? FIRST_RETRY : Collections.min(List.of(last.delay.multipliedBy(2), LONGEST_RETRY));
+        Duration delay = last == null ? FIRST_RETRY : Comparables.min(last.delay.multipliedBy(2), LONGEST_RETRY);
         if (error instanceof ApiException refusal && refusal.isOutdated()) {
             failures.put(key, new Failure(now.plus(delay), delay, now));
         } else {

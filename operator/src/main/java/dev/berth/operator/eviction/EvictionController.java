@@ -61,7 +61,7 @@ public final class EvictionController {
     private final EventSink events;
     private final InstantSource clock;
     private final EvictionStateMachine machine;
-    private final Preemptions preemptions;
+    private final PreemptionController preemptions;
     private final WorkQueue queue;
     private final Map<String, Attempts> attemptsByPod = new HashMap<>();
 
@@ -82,7 +82,7 @@ public final class EvictionController {
         this.events = context.events();
         this.clock = context.clock();
         this.machine = new EvictionStateMachine(context.config(), context.ids());
-        this.preemptions = new Preemptions(cache, pods, backoffs, events, clock, this::mark);
+        this.preemptions = new PreemptionController(cache, pods, backoffs, events, clock, this::mark);
         this.queue = new WorkQueue("eviction", 8, clock, this::reconcile);
     }
 
@@ -90,7 +90,7 @@ public final class EvictionController {
         return List.of(preemptions.queue(), queue);
     }
 
-    public Preemptions preemptions() {
+    public PreemptionController preemptions() {
         return preemptions;
     }
 

@@ -8,11 +8,10 @@ import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.workload.ExitVerdict;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
 import java.util.EnumSet;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -193,7 +192,7 @@ final class EvictionStateMachine {
     private static Duration cut(Duration grace, Alarm alarm) {
         return alarm.secondsToFull() == null
                 ? grace
-                : Collections.min(
-                        List.of(grace, Duration.ofSeconds(alarm.secondsToFull()).dividedBy(3)));
+                : Comparables.min(
+                        grace, Duration.ofSeconds(alarm.secondsToFull()).dividedBy(3));
     }
 }

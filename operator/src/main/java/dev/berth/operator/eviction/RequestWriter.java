@@ -25,7 +25,7 @@ public final class RequestWriter {
     private final JobAccounting jobs;
     private final EventSink events;
     /** The pods whose eviction requests are on their way, by UID. */
-    private final Map<String, GpuPod> drawing = new HashMap<>();
+    private final Map<String, GpuPod> inFlight = new HashMap<>();
 
     public RequestWriter(ClusterCache cache, PodWriter pods, EventSink events) {
         this.cache = cache;
@@ -56,13 +56,13 @@ public final class RequestWriter {
 
     /** Writes the request only if a dry run shows that the pod could be evicted. */
     CompletableFuture<?> announceIfEvictable(GpuPod pod, EvictionRequest request) {
-        drawing.put(pod.uid(), pod);
+        inFlight.put(pod.uid(), pod);
         return pods.checkEvictable(pod.ref())
                 .thenCompose(_ -> announce(pod, PodRequests.of(request)))
-                .whenComplete((_, _) -> drawing.remove(pod.uid()));
+                .whenComplete((_, _) -> inFlight.remove(pod.uid()));
     }
 
-    /** Leaves word for the leader that somebody wants the pod evicted, if a dry run shows that it could be. */
+    /** Records for the leader that somebody wants the pod evicted, if a dry run shows that it could be. */
     CompletableFuture<?> noteEvictionCall(GpuPod pod, Instant now) {
         ObjectNode patch = PodWriter.patchFor(pod);
         patch.withObject("/metadata/annotations").put(PodAnnotation.EVICTION_CALLED_AT.key(), now.toString());
@@ -74,7 +74,7 @@ public final class RequestWriter {
      * exit on its signal, so those pods are counted here.
      */
     Optional<BudgetRecord> exhaustedBudget(GpuPod pod) {
-        Map<String, GpuPod> leaving = new HashMap<>(drawing);
+        Map<String, GpuPod> leaving = new HashMap<>(inFlight);
         cache.withEvictionRequest(pod.ref().namespace()).forEach(other -> leaving.put(other.uid(), other));
         leaving.values()
                 .removeIf(other -> other.uid().equals(pod.uid())

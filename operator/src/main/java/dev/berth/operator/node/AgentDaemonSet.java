@@ -1,6 +1,5 @@
 package dev.berth.operator.node;
 
-import dev.berth.operator.binding.Injection;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -22,7 +21,8 @@ import java.util.Map;
  *
  * @param kubeletRoot the kubelet's folder on the nodes
  */
-public record AgentDaemonSet(String image, Map<String, String> nodeSelector, String kubeletRoot, Injection injection) {
+public record AgentDaemonSet(
+        String image, Map<String, String> nodeSelector, String kubeletRoot, GpuInjection injection) {
     /** The name of the DaemonSet and of its service account. */
     static final String NAME = "berth-agent";
 
@@ -32,7 +32,7 @@ public record AgentDaemonSet(String image, Map<String, String> nodeSelector, Str
     /** Owned by its service account, so that it goes when Berth is uninstalled. */
     DaemonSet desired(ServiceAccount account) {
         String namespace = account.getMetadata().getNamespace();
-        boolean nri = injection.mode() == Injection.Mode.NRI;
+        boolean nri = injection.mode() == GpuInjection.Mode.NRI;
         return new DaemonSetBuilder()
                 .withNewMetadata()
                 .withName(NAME)
@@ -53,7 +53,8 @@ public record AgentDaemonSet(String image, Map<String, String> nodeSelector, Str
                 .withNewTemplate()
                 .withNewMetadata()
                 .withLabels(LABELS)
-                .withAnnotations(nri ? Map.of(Injection.NRI_PREFIX + "agent", injection.cdiKind() + "=all") : Map.of())
+                .withAnnotations(
+                        nri ? Map.of(GpuInjection.NRI_PREFIX + "agent", injection.cdiKind() + "=all") : Map.of())
                 .endMetadata()
                 .withSpec(pod(namespace))
                 .endTemplate()

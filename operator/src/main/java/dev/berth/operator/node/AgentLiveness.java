@@ -1,7 +1,7 @@
 package dev.berth.operator.node;
 
 import dev.berth.operator.cache.GpuNodeRecord;
-import dev.berth.operator.queue.Timers;
+import dev.berth.operator.queue.TimerQueue;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -23,7 +23,7 @@ public final class AgentLiveness {
     private final Map<String, Instant> leaseEnds = new HashMap<>();
     private final Map<String, Instant> answerDue = new HashMap<>();
     private final Set<String> unresponsive = new HashSet<>();
-    private final Timers<String> timers = new Timers<>();
+    private final TimerQueue<String> timers = new TimerQueue<>();
 
     public AgentLiveness(InstantSource clock) {
         this.clock = clock;

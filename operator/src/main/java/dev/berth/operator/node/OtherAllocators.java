@@ -5,11 +5,11 @@ import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
-import dev.berth.operator.cache.Index;
+import dev.berth.operator.cache.KeyIndex;
 import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.cache.SliceRecord;
-import dev.berth.operator.queue.Timers;
+import dev.berth.operator.queue.TimerQueue;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -25,12 +25,12 @@ public final class OtherAllocators {
     private static final Duration RESTART_GRACE = Duration.ofSeconds(30);
 
     private final ClusterCache cache;
-    private final Index podsByNode = new Index();
-    private final Index slicesByNode = new Index();
+    private final KeyIndex podsByNode = new KeyIndex();
+    private final KeyIndex slicesByNode = new KeyIndex();
     /** For each node that is not shared, the time at which it will be if no allocator shows itself before then. */
     private final Map<String, Instant> unsharedUntil = new HashMap<>();
 
-    private final Timers<String> timers = new Timers<>();
+    private final TimerQueue<String> timers = new TimerQueue<>();
 
     public OtherAllocators(ClusterCache cache) {
         this.cache = cache;
@@ -102,7 +102,7 @@ public final class OtherAllocators {
      */
     private boolean wasGivenGpus(PodRecord pod, NodeRecord node) {
         Set<String> listed = node.gpuCapacity().keySet();
-        return listed.stream().anyMatch(resource -> pod.footprint().requests().amount(resource) > 0)
+        return listed.stream().anyMatch(resource -> pod.info().requests().amount(resource) > 0)
                 && (pod.phase() == PodRecord.Phase.Running
                         || existOn(node.facts().name()));
     }
@@ -118,7 +118,7 @@ public final class OtherAllocators {
     private static Optional<String> holdsGpusOn(PodRecord pod) {
         return pod.boundTo()
                 .filter(_ -> !pod.ended()
-                        && pod.footprint().requests().amounts().keySet().stream()
+                        && pod.info().requests().amounts().keySet().stream()
                                 .anyMatch(DevicePluginResources::handsOutGpus));
     }
 }

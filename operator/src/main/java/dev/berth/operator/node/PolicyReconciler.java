@@ -10,7 +10,7 @@ import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.HistoryRecord;
 import dev.berth.operator.cache.PolicyRecord;
-import dev.berth.operator.cache.Readers;
+import dev.berth.operator.cache.RecordReaders;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.usage.PolicyEnergy;
 import dev.berth.usage.EnergyTotals;
@@ -46,7 +46,7 @@ public final class PolicyReconciler implements Reconciler<PowerPolicy> {
         this.clock = clock;
         Function<GpuNodeRecord, List<Object>> counted = node -> List.of(
                 Optional.ofNullable(node.spec().policyName()),
-                isWell(node),
+                isHealthy(node),
                 node.status().energy().size());
         cache.gpuNodes().listen((before, after) -> {
             if (!before.map(counted).equals(after.map(counted))) {
@@ -64,7 +64,7 @@ public final class PolicyReconciler implements Reconciler<PowerPolicy> {
 
     @Override
     public UpdateControl<PowerPolicy> reconcile(PowerPolicy policy, Context<PowerPolicy> context) {
-        PolicyRecord record = Readers.policy(policy);
+        PolicyRecord record = RecordReaders.policy(policy);
         record.problem()
                 .ifPresent(
                         problem -> events.publish(EventPublisher.about(policy), OperatorEvent.PolicyInvalid, problem));
@@ -75,7 +75,7 @@ public final class PolicyReconciler implements Reconciler<PowerPolicy> {
                 policy.getStatus() == null ? List.of() : policy.getStatus().conditions();
         PowerPolicyStatus bare = new PowerPolicyStatus(
                 governed.size(),
-                (int) governed.stream().filter(node -> !isWell(node)).count(),
+                (int) governed.stream().filter(node -> !isHealthy(node)).count(),
                 List.of(ready(record, previous)),
                 policy.getMetadata().getGeneration(),
                 0,
@@ -118,7 +118,7 @@ public final class PolicyReconciler implements Reconciler<PowerPolicy> {
                 previous, "Ready", true, "Applied", "The policy applies to the nodes that it governs.", now);
     }
 
-    private static boolean isWell(GpuNodeRecord node) {
+    private static boolean isHealthy(GpuNodeRecord node) {
         return Conditions.holds(node.status().conditions(), GpuNodeStatus.READY)
                 && Stream.of(GpuNodeStatus.POWER_CONTROL, GpuNodeStatus.CPU_SCHEDULER)
                         .flatMap(type -> Conditions.find(node.status().conditions(), type).stream())

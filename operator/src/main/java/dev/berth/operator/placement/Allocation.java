@@ -2,7 +2,7 @@ package dev.berth.operator.placement;
 
 import dev.berth.api.GpuShare;
 import dev.berth.api.PodRef;
-import dev.berth.operator.placement.filter.Footprint;
+import dev.berth.operator.placement.filter.PodInfo;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +32,7 @@ public record Allocation(
         List<String> budgets,
         Instant since,
         Optional<Occupant> occupant) {
-    public record Occupant(GpuRequirement requirement, Footprint footprint, boolean terminating) {}
+    public record Occupant(GpuRequirement requirement, PodInfo info, boolean terminating) {}
 
     public enum State {
         /** It is not preemptible, or it should have left long ago and is still there. */
@@ -65,7 +65,7 @@ public record Allocation(
                 List.of(),
                 now,
                 Optional.of(
-                        new Occupant(workload.requirement(), workload.needs().footprint(), false)));
+                        new Occupant(workload.requirement(), workload.needs().info(), false)));
     }
 
     public long on(Gpu gpu) {

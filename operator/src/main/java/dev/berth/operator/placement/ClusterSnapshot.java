@@ -2,7 +2,7 @@ package dev.berth.operator.placement;
 
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFacts;
-import dev.berth.operator.placement.filter.Occupancy;
+import dev.berth.operator.placement.filter.NodeOccupancy;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -23,7 +23,8 @@ public final class ClusterSnapshot {
     private final Map<String, NodeInfo> byName = new HashMap<>();
     private final List<NodeInfo> nodes = new ArrayList<>();
     private final Map<String, NamespaceQuota> namespaces = new HashMap<>();
-    private final Occupancy occupancy = new Occupancy(name -> namespace(name).labels());
+    private final NodeOccupancy occupancy =
+            new NodeOccupancy(name -> namespace(name).labels());
     private final SnapshotChanges changes = new SnapshotChanges();
     private final Set<String> nominated = new HashSet<>();
     private final Set<String> leaving = new HashSet<>();
@@ -142,7 +143,7 @@ public final class ClusterSnapshot {
         return Optional.ofNullable(byName.get(name));
     }
 
-    public Occupancy occupancy() {
+    public NodeOccupancy occupancy() {
         return occupancy;
     }
 
@@ -206,11 +207,11 @@ public final class ClusterSnapshot {
         return node.capacity;
     }
 
-    ScoreCache.View scores(RequestShape shape, Placement placement) {
+    ScoreCache.View scores(RequestShape shape, PlacementPolicy placement) {
         return scores.of(
                 shape,
                 inventory().match(shape.requirement()).models(),
-                new Packer(placement, histogram.score(), inventory().scale()));
+                new GpuPacker(placement, histogram.score(), inventory().scale()));
     }
 
     void add(NodeInfo node, Allocation allocation) {
@@ -242,8 +243,7 @@ public final class ClusterSnapshot {
             setMember(nominated, allocation.id(), sign > 0);
         }
         allocation.occupant().ifPresent(occupant -> {
-            AssignedPod pod =
-                    new AssignedPod(allocation.id(), node.name(), occupant.footprint(), occupant.terminating());
+            AssignedPod pod = new AssignedPod(allocation.id(), node.name(), occupant.info(), occupant.terminating());
             if (sign > 0) {
                 occupancy.add(pod);
             } else {
@@ -251,9 +251,7 @@ public final class ClusterSnapshot {
             }
             if (allocation.state() != Allocation.State.NOMINATED) {
                 histogram.add(
-                        RequestShape.of(
-                                occupant.requirement(), occupant.footprint().requests()),
-                        sign);
+                        RequestShape.of(occupant.requirement(), occupant.info().requests()), sign);
             }
         });
     }

@@ -2,7 +2,7 @@ package dev.berth.operator.placement;
 
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFilter;
-import dev.berth.operator.placement.filter.Occupancy;
+import dev.berth.operator.placement.filter.NodeOccupancy;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -14,15 +14,15 @@ import java.util.stream.Collectors;
  * Foresees the preemption of pods that are not Berth's, for their CPU, memory or anything else but GPUs. kube-scheduler
  * carries it out by PriorityClass once the workload's pod is pinned.
  */
-record CpuPreemption(PendingWorkload workload, Occupancy occupancy, NodeFilter filter) {
+record CpuPreemption(PendingWorkload workload, NodeOccupancy occupancy, NodeFilter filter) {
     /** The lowest top priority, then the fewest pods. */
     static final Comparator<List<AssignedPod>> CHEAPEST = Comparator.<List<AssignedPod>>comparingInt(victims ->
                     victims.stream().mapToInt(AssignedPod::priority).max().orElse(Integer.MIN_VALUE))
             .thenComparingInt(List::size);
 
     /** A quick test that rules out most workloads. */
-    static boolean isPossible(PendingWorkload workload, Occupancy occupancy) {
-        return workload.mayPreempt() && occupancy.hasPodBelow(workload.needs().footprint());
+    static boolean isPossible(PendingWorkload workload, NodeOccupancy occupancy) {
+        return workload.mayPreempt() && occupancy.hasPodBelow(workload.needs().info());
     }
 
     /**

@@ -45,7 +45,7 @@ final class FragmentationScore {
                 .sum();
     }
 
-    /** In GPUs. */
+    /** Returns the fragmentation of this capacity, as a number of GPUs. */
     double in(FreeCapacity capacity) {
         int[] fitting = new int[families.size()];
         long[] places = new long[families.size()];

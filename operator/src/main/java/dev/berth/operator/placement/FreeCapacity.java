@@ -23,7 +23,7 @@ record FreeCapacity(List<Slot> slots, long milliCpu, long milliBytes) {
             return requirement.sizeOn(usableMiB, restMiB);
         }
 
-        /** Whatever the model. */
+        /** Whether the memory is enough, whatever the GPU's model. */
         boolean fits(GpuRequirement requirement) {
             return sizeOf(requirement) <= freeMiB && (empty || !requirement.exclusive());
         }
@@ -51,7 +51,7 @@ record FreeCapacity(List<Slot> slots, long milliCpu, long milliBytes) {
         return lacking == 0;
     }
 
-    /** What is left once the ask has these slots. */
+    /** What is left once the request has these slots. */
     FreeCapacity after(RequestShape shape, List<Slot> taken) {
         List<Slot> left = new ArrayList<>(slots);
         for (Slot slot : taken) {
@@ -66,7 +66,7 @@ record FreeCapacity(List<Slot> slots, long milliCpu, long milliBytes) {
         return new FreeCapacity(left, milliCpu - shape.milliCpu(), milliBytes - shape.milliBytes());
     }
 
-    /** Free GPU, in GPUs. */
+    /** The free memory, as a number of GPUs. */
     double gpus() {
         double gpus = 0;
         for (Slot slot : slots) {

@@ -5,7 +5,7 @@ import java.util.Optional;
 /**
  * A GPU.
  *
- * @param otherMiB memory held outside every grant
+ * @param otherMiB memory that unmanaged processes hold
  * @param others who holds that, in words
  * @param exclusiveProcess its compute mode allows only one CUDA context, so it is given whole to one pod
  * @param unavailable why it takes no new grants

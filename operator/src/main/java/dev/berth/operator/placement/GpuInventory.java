@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 /** The cluster's GPUs as if they were all empty and in service. */
 public final class GpuInventory {
     private static final int MATCHES_KEPT = 4096;
-    /** The GPUs that could hold a demand. */
+    /** The GPUs that could hold a requirement. */
     record Match(GpuRequirement requirement, Set<String> models) implements Predicate<Gpu> {
         @Override
         public boolean test(Gpu gpu) {
@@ -26,13 +26,13 @@ public final class GpuInventory {
     private final List<NodeState> nodes;
 
     private final Set<String> models;
-    private final Packer.Scale scale;
+    private final GpuPacker.Scale scale;
     private final boolean complete;
     private final Map<GpuRequirement, Match> matches = new HashMap<>();
     private final Map<GpuRequirement, OptionalLong> smallest = new HashMap<>();
 
     GpuInventory(List<NodeState> all) {
-        this.scale = Packer.Scale.of(all);
+        this.scale = GpuPacker.Scale.of(all);
         this.complete = all.stream().noneMatch(NodeState::reportExpected);
         Set<List<List<Object>>> seen = new HashSet<>();
         this.nodes = all.stream()
@@ -52,7 +52,7 @@ public final class GpuInventory {
         return complete;
     }
 
-    Packer.Scale scale() {
+    GpuPacker.Scale scale() {
         return scale;
     }
 
@@ -68,7 +68,7 @@ public final class GpuInventory {
                         models.stream().filter(requirement.models()::accept).collect(Collectors.toSet())));
     }
 
-    /** The least that a grant for this demand could add up to; empty if no node could hold it. */
+    /** The least that a grant for this requirement could add up to; empty if no node could hold it. */
     public OptionalLong smallestGrantMiB(GpuRequirement requirement) {
         Match match = match(requirement);
         return smallest.computeIfAbsent(

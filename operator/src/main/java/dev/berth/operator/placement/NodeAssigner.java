@@ -24,7 +24,7 @@ public final class NodeAssigner {
     private final CpuPreemption cpuPreemption;
     private final ScoreCache.View scores;
 
-    public NodeAssigner(PendingWorkload workload, ClusterSnapshot snapshot, Placement placement) {
+    public NodeAssigner(PendingWorkload workload, ClusterSnapshot snapshot, PlacementPolicy placement) {
         this.workload = workload;
         this.snapshot = snapshot;
         this.match = snapshot.inventory().match(workload.requirement());
@@ -199,7 +199,7 @@ public final class NodeAssigner {
         GpuRequirement requirement = workload.requirement();
         List<FreeCapacity.Slot> slots =
                 fitting.stream().map(gpu -> gpu.slot(absent).orElseThrow()).toList();
-        Packer.Choice choice =
+        GpuPacker.Choice choice =
                 scores.choose(FreeCapacity.of(node, snapshot.occupancy().free(node.facts(), absent), absent), slots);
         List<FreeCapacity.Slot> wanted = new ArrayList<>(choice.slots());
         List<GpuInfo> chosen = new ArrayList<>();

@@ -29,7 +29,7 @@ public record PendingWorkload(
     }
 
     public RequestShape shape() {
-        return RequestShape.of(requirement, needs.footprint().requests());
+        return RequestShape.of(requirement, needs.info().requests());
     }
 
     public PendingWorkload withoutPod() {

@@ -132,11 +132,7 @@ public final class Reservation {
         if (spare == null || spare.nodeVersion != node.version()) {
             spare = measure();
         }
-        return workload.needs()
-                        .footprint()
-                        .requests()
-                        .shortageIn(spare.resources)
-                        .isEmpty()
+        return workload.needs().info().requests().shortageIn(spare.resources).isEmpty()
                 && workload.requirement().sizeOn(gpu) <= spare.mib.getOrDefault(gpu.uuid(), Long.MAX_VALUE)
                 && spare.pods.getOrDefault(gpu.uuid(), 1L) > 0;
     }
@@ -166,7 +162,7 @@ public final class Reservation {
         }
         Resources resources = snapshot.occupancy()
                 .free(node.facts(), yields.or(earlier))
-                .minus(owner.needs().footprint().requests());
+                .minus(owner.needs().info().requests());
         return new Spare(mib, pods, resources, node.version());
     }
 

@@ -18,12 +18,12 @@ final class ScoreCache {
     /** Costs are kept for so many kinds of request at a time. */
     private static final int KINDS_KEPT = 1024;
 
-    private static final Packer.Cost NO_FIT = new Packer.Cost(Long.MAX_VALUE, 0, 0);
+    private static final GpuPacker.Cost NO_FIT = new GpuPacker.Cost(Long.MAX_VALUE, 0, 0);
 
     /** The costs for one free capacity, shared by all the nodes that have it. */
     static final class Entry {
         private final FreeCapacity capacity;
-        private Packer.@Nullable Cost[] costs = {};
+        private GpuPacker.@Nullable Cost[] costs = {};
         private double stranded;
         private int era = -1;
 
@@ -41,9 +41,9 @@ final class ScoreCache {
         private final RequestShape shape;
         private final Set<String> models;
         private final int kind;
-        private final Packer packer;
+        private final GpuPacker packer;
 
-        private View(RequestShape shape, Set<String> models, int kind, Packer packer) {
+        private View(RequestShape shape, Set<String> models, int kind, GpuPacker packer) {
             this.models = models;
             this.shape = shape;
             this.kind = kind;
@@ -55,20 +55,20 @@ final class ScoreCache {
             return leastCost(known).compareTo(best == null ? NO_FIT : best.cost()) < 0;
         }
 
-        Packer.Choice choose(FreeCapacity capacity, List<FreeCapacity.Slot> fitting) {
+        GpuPacker.Choice choose(FreeCapacity capacity, List<FreeCapacity.Slot> fitting) {
             return packer.choose(shape, capacity, packer.stranded(capacity), fitting);
         }
 
-        private Packer.Cost leastCost(Entry known) {
+        private GpuPacker.Cost leastCost(Entry known) {
             if (known.era != era) {
                 known.era = era;
-                known.costs = new Packer.Cost[0];
+                known.costs = new GpuPacker.Cost[0];
                 known.stranded = packer.stranded(known.capacity);
             }
             if (kind >= known.costs.length) {
                 known.costs = Arrays.copyOf(known.costs, kinds.size());
             }
-            Packer.Cost cost = known.costs[kind];
+            GpuPacker.Cost cost = known.costs[kind];
             if (cost == null) {
                 cost = workOut(known);
                 known.costs[kind] = cost;
@@ -76,7 +76,7 @@ final class ScoreCache {
             return cost;
         }
 
-        private Packer.Cost workOut(Entry known) {
+        private GpuPacker.Cost workOut(Entry known) {
             FreeCapacity capacity = known.capacity;
             if (shape.milliCpu() > Math.max(0, capacity.milliCpu())
                     || shape.milliBytes() > Math.max(0, capacity.milliBytes())) {
@@ -92,7 +92,7 @@ final class ScoreCache {
 
     private final Map<RequestShape, Integer> kinds = new HashMap<>();
     private final Map<FreeCapacity, Entry> entries = new HashMap<>();
-    private @Nullable Packer lastPacker;
+    private @Nullable GpuPacker lastPacker;
     private int era;
 
     /** Nodes with equal free capacity share an entry. Each node keeps its own, so the index can be dropped at any time. */
@@ -104,7 +104,7 @@ final class ScoreCache {
     }
 
     /** {@code models} are those of the cluster's that the request accepts. */
-    View of(RequestShape shape, Set<String> models, Packer packer) {
+    View of(RequestShape shape, Set<String> models, GpuPacker packer) {
         if (!packer.equals(lastPacker) || (kinds.size() == KINDS_KEPT && !kinds.containsKey(shape))) {
             lastPacker = packer;
             kinds.clear();

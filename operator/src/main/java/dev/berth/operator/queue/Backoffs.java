@@ -3,10 +3,10 @@ package dev.berth.operator.queue;
 import static java.util.Objects.requireNonNull;
 
 import dev.berth.api.PodRef;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -54,7 +54,7 @@ public final class Backoffs {
 
     private final InstantSource clock;
     private final Map<String, Entry> entries = new HashMap<>();
-    private final Timers<String> timers = new Timers<>();
+    private final TimerQueue<String> timers = new TimerQueue<>();
 
     public Backoffs(InstantSource clock) {
         this.clock = clock;
@@ -66,7 +66,7 @@ public final class Backoffs {
 
     /**
      * Takes the outcome of a dry run on a held pod, and ends the hold if the pod can be patched again. A dry run that
-     * has always passed proves nothing, because a rule may refuse only the patch that lifts the gate.
+     * has always passed proves nothing, because a rule may refuse only the patch that ungates the pod.
      */
     public void probed(PodRef pod, boolean patchable) {
         Entry entry = entries.get(pod.uid());
@@ -152,8 +152,7 @@ public final class Backoffs {
     private void start(String uid, Kind kind, String why) {
         if (inForce(uid, kind).isEmpty()) {
             Delay last = entryOf(uid).delays.get(kind);
-            Duration length =
-                    last == null ? kind.first : Collections.min(List.of(last.length.multipliedBy(2), kind.longest));
+            Duration length = last == null ? kind.first : Comparables.min(last.length.multipliedBy(2), kind.longest);
             entryOf(uid).delays.put(kind, new Delay(why, length, clock.instant().plus(length)));
         }
     }

@@ -69,7 +69,7 @@ public final class QueuePositions {
             return Optional.empty();
         }
         if (waiter.shown == 0) {
-            // Most newcomers are near the end, so counting from there is quick.
+            // Most new pods are near the end, so counting from there is quick.
             waiter.shown = stored.orElseGet(
                     () -> inOrder.size() - inOrder.tailMap(waiter.order, false).size());
             moved |= stored.isPresent();

@@ -3,7 +3,7 @@ package dev.berth.operator.queue;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.NodeFilter;
-import dev.berth.operator.placement.filter.Occupancy;
+import dev.berth.operator.placement.filter.NodeOccupancy;
 import dev.berth.operator.placement.filter.PodTerm;
 import java.util.Collection;
 import java.util.HashMap;
@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 public final class SchedulingQueue {
     private record Entry(PendingWorkload workload, WorkloadGroup group) {}
 
-    private final Occupancy occupancy;
+    private final NodeOccupancy occupancy;
     private final Map<String, Entry> entries = new HashMap<>();
     private final Map<WorkloadGroup.Key, WorkloadGroup> groups = new HashMap<>();
     private final NavigableMap<QueueOrder, WorkloadGroup> byHead = new TreeMap<>();
     private final NavigableMap<QueueOrder, String> keysInOrder = new TreeMap<>();
     private Set<PodTerm> groupedUnder = Set.of();
 
-    public SchedulingQueue(Occupancy occupancy) {
+    public SchedulingQueue(NodeOccupancy occupancy) {
         this.occupancy = occupancy;
     }
 
@@ -92,7 +92,7 @@ public final class SchedulingQueue {
         return next == null ? null : next.getValue();
     }
 
-    /** In the order of their heads. */
+    /** Returns the groups in the order of their first members. */
     public Collection<WorkloadGroup> groups() {
         return byHead.values();
     }

@@ -17,7 +17,7 @@ public enum WaitReason {
     WaitingForAgent,
     WaitingForVolume,
     OtherGate,
-    /** The API server did not accept the patch that lifts the pod's gate. */
+    /** The API server did not accept the patch that ungates the pod. */
     UngateFailed,
     /** The pods that it replaces kept overrunning their grants. */
     OverrunBackOff,

@@ -12,9 +12,9 @@ import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.request.NamespaceKey;
 import dev.berth.request.Sizes;
 import java.util.ArrayList;
@@ -32,11 +32,11 @@ final class FitError {
 
     private final NodeAssigner assigner;
     private final ClusterSnapshot snapshot;
-    private final Placement placement;
+    private final PlacementPolicy placement;
     private final GpuRequirement requirement;
     private final String namespace;
 
-    FitError(PendingWorkload workload, ClusterSnapshot snapshot, Placement placement) {
+    FitError(PendingWorkload workload, ClusterSnapshot snapshot, PlacementPolicy placement) {
         this.assigner = new NodeAssigner(workload, snapshot, placement);
         this.snapshot = snapshot;
         this.placement = placement;
@@ -45,11 +45,11 @@ final class FitError {
     }
 
     /** A message that names no pod and no amount, so that it does not change whenever a pod ends. */
-    Wait withoutFigures() {
+    WaitStatus withoutFigures() {
         return wait(WaitReason.InsufficientVram, "no GPU has room, and others are ahead in the queue");
     }
 
-    Wait why() {
+    WaitStatus why() {
         Optional<Assignment> butForBudgets = new Preemptor(assigner, _ -> true).cheapest(snapshot.nodes());
         if (butForBudgets.isPresent()) {
             return wait(
@@ -61,7 +61,7 @@ final class FitError {
     }
 
     /** Present if there is room behind pods of a lower priority, against which the workload's priority does not count. */
-    private Optional<Wait> whyNotAllowedToPreempt() {
+    private Optional<WaitStatus> whyNotAllowedToPreempt() {
         PendingWorkload workload = assigner.workload();
         NodeAssigner unrestricted =
                 new NodeAssigner(workload.withRank(workload.rank().unrestricted()), snapshot, placement);
@@ -84,7 +84,7 @@ final class FitError {
                 });
     }
 
-    private Wait whyNoRoom() {
+    private WaitStatus whyNoRoom() {
         List<NodeInfo> nodes = snapshot.nodes().stream()
                 .filter(node -> obstacle(node).isEmpty())
                 .toList();
@@ -198,7 +198,7 @@ final class FitError {
         return gpu.others().isEmpty() ? "" : " (" + gpu.others() + ")";
     }
 
-    private Wait wait(WaitReason reason, String because) {
-        return new Wait(reason, "Needs " + requirement.text() + "; " + because + ".");
+    private WaitStatus wait(WaitReason reason, String because) {
+        return new WaitStatus(reason, "Needs " + requirement.text() + "; " + because + ".");
     }
 }

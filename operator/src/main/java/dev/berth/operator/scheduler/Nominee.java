@@ -5,8 +5,8 @@ import dev.berth.api.Nomination;
 import dev.berth.api.PodNaming;
 import dev.berth.api.PodRef;
 import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import java.util.List;
 
 /**
@@ -21,13 +21,13 @@ public record Nominee(PendingWorkload workload, String node, List<GpuShare> gpus
                 workload.key(), gpus, victims.stream().map(Victim::grantId).toList());
     }
 
-    Wait reason() {
+    WaitStatus reason() {
         return victims.isEmpty()
-                ? new Wait(
+                ? new WaitStatus(
                         WaitReason.WaitingForRelease,
                         "Memory on " + node
                                 + " is kept for it, and is free once the pods that are ending have left the GPU.")
-                : new Wait(
+                : new WaitStatus(
                         WaitReason.Preempting,
                         "Waits for "
                                 + PodNaming.namesFor(

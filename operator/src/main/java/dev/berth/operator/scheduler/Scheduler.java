@@ -13,7 +13,7 @@ import dev.berth.operator.placement.SnapshotChanges;
 import dev.berth.operator.placement.Transaction;
 import dev.berth.operator.placement.filter.NodeFilter;
 import dev.berth.operator.queue.SchedulingQueue;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.operator.queue.WorkloadGroup;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -33,24 +33,24 @@ public final class Scheduler {
     /** A new grant. The snapshot already counts it. */
     public record Placed(String grantId, PendingWorkload workload, String node, List<GpuShare> gpus) {}
 
-    private final Strategy strategy;
+    private final SchedulingStrategy strategy;
     private final Supplier<String> ids;
     private final ClusterSnapshot snapshot = new ClusterSnapshot();
     private final SchedulingQueue queue = new SchedulingQueue(snapshot.occupancy());
-    private final Nominations nominations = new Nominations(snapshot);
-    private final Reservations reservations;
-    private final WaitReasons reasons;
+    private final NominationTracker nominations = new NominationTracker(snapshot);
+    private final ReservationTracker reservations;
+    private final WaitExplainer reasons;
     private final List<Placed> placed = new ArrayList<>();
     private boolean queueChanged;
     /** A nomination has changed after the turn of a workload that respected it, so the changes need a second cycle. */
     private boolean nominationFreed;
 
     /** {@code ids} supplies grant IDs that were never used before. */
-    public Scheduler(Strategy strategy, Supplier<String> ids) {
+    public Scheduler(SchedulingStrategy strategy, Supplier<String> ids) {
         this.strategy = strategy;
         this.ids = ids;
-        this.reservations = new Reservations(snapshot, strategy);
-        this.reasons = new WaitReasons(snapshot, queue, nominations, reservations, strategy.placement());
+        this.reservations = new ReservationTracker(snapshot, strategy);
+        this.reasons = new WaitExplainer(snapshot, queue, nominations, reservations, strategy.placement());
     }
 
     public ClusterSnapshot snapshot() {
@@ -106,16 +106,16 @@ public final class Scheduler {
                 .or(() -> queue.get(key));
     }
 
-    /** By workload key. */
+    /** Returns the nominees by their workload's key. */
     public Map<String, Nominee> nominees() {
         return nominations.all();
     }
 
-    public WaitReasons reasons() {
+    public WaitExplainer reasons() {
         return reasons;
     }
 
-    public Optional<Wait> whyWaiting(String key) {
+    public Optional<WaitStatus> whyWaiting(String key) {
         return Optional.ofNullable(nominations.all().get(key))
                 .map(Nominee::reason)
                 .or(() -> reasons.of(key));

@@ -26,7 +26,7 @@ final class MeterReader {
     private MeterReader() {}
 
     /** {@code known} are the meters of the reading before. A pod keeps its key, because it may be gone by now. */
-    static Map<String, Meter> read(GpuNodeRecord node, Map<String, Meter> known, Attribution attribution) {
+    static Map<String, Meter> read(GpuNodeRecord node, Map<String, Meter> known, UsageAttribution attribution) {
         Map<String, Meter> meters = new TreeMap<>();
         Map<String, GpuStatus> gpus = new HashMap<>();
         for (GpuStatus gpu : node.status().gpus()) {
@@ -81,7 +81,8 @@ final class MeterReader {
         return gpus.isEmpty() ? "" : UsageKey.safe(gpus.getFirst().model());
     }
 
-    private static UsageKey keyOf(PodRef pod, List<GpuStatus> gpus, Map<String, Meter> known, Attribution attribution) {
+    private static UsageKey keyOf(
+            PodRef pod, List<GpuStatus> gpus, Map<String, Meter> known, UsageAttribution attribution) {
         Meter before = known.get(pod.uid());
         return before == null ? attribution.keyOf(pod, modelOf(gpus)) : before.key();
     }

@@ -4,23 +4,23 @@ import dev.berth.api.GpuCordons;
 import dev.berth.api.GpuNodeHistorySpec;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.usage.UsageStore.Stored;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 
 /** One node's meter, the version of its history that is stored, and when to store the next. */
 final class NodeHistory {
     private final String name;
     private final UsageStore store;
-    private final Attribution attribution;
+    private final UsageAttribution attribution;
     private Optional<Stored<GpuNodeHistorySpec>> stored;
     private NodeMeter meter;
     private Optional<GpuNodeRecord> latest = Optional.empty();
     private Instant saveAt = Instant.MAX;
 
-    NodeHistory(String name, Optional<Stored<GpuNodeHistorySpec>> stored, UsageStore store, Attribution attribution) {
+    NodeHistory(
+            String name, Optional<Stored<GpuNodeHistorySpec>> stored, UsageStore store, UsageAttribution attribution) {
         this.name = name;
         this.store = store;
         this.attribution = attribution;
@@ -59,7 +59,7 @@ final class NodeHistory {
     }
 
     void saveBy(Instant time) {
-        saveAt = Collections.min(List.of(saveAt, time));
+        saveAt = Comparables.min(saveAt, time);
     }
 
     /** After a failure it waits until {@code retryAt}, and then stores all that was counted meanwhile. */

@@ -9,6 +9,7 @@ import dev.berth.api.UsageReading.Counters;
 import dev.berth.api.UsageReading.Holding;
 import dev.berth.api.UsageReading.Meter;
 import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.request.Comparables;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.UsageTable;
 import java.time.Duration;
@@ -16,7 +17,6 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,7 +34,7 @@ final class NodeMeter {
 
     private static final int BATCH_LENGTH = 64 * 1024;
 
-    private final Attribution attribution;
+    private final UsageAttribution attribution;
     private final Map<LocalDate, UsageTable> unsaved = new TreeMap<>();
     private GpuNodeHistorySpec saved;
     private GpuCordons cordons;
@@ -43,7 +43,7 @@ final class NodeMeter {
     private @Nullable Instant readAt;
     private boolean watched;
 
-    NodeMeter(GpuNodeHistorySpec stored, Attribution attribution) {
+    NodeMeter(GpuNodeHistorySpec stored, UsageAttribution attribution) {
         this.attribution = attribution;
         saved = stored;
         cordons = stored.cordons();
@@ -164,7 +164,7 @@ final class NodeMeter {
                 || meters.values().stream().allMatch(meter -> meter.holding().gpus() == 0)) {
             return now;
         }
-        return Collections.max(List.of(readAt, now.minus(LONGEST_INTERVAL)));
+        return Comparables.max(readAt, now.minus(LONGEST_INTERVAL));
     }
 
     /** Gives each day its part of an interval that crosses midnight. */
@@ -176,8 +176,8 @@ final class NodeMeter {
         Instant start = from;
         do {
             LocalDate day = LocalDate.ofInstant(start, ZoneOffset.UTC);
-            Instant end = Collections.min(
-                    List.of(to, day.plusDays(1).atStartOfDay(ZoneOffset.UTC).toInstant()));
+            Instant end = Comparables.min(
+                    to, day.plusDays(1).atStartOfDay(ZoneOffset.UTC).toInstant());
             double part = whole == 0 ? 1 : Duration.between(start, end).toNanos() / whole;
             UsageTable table = unsaved.computeIfAbsent(day, _ -> new UsageTable());
             used.rows().forEach((key, amounts) -> table.add(key, amounts.times(part)));

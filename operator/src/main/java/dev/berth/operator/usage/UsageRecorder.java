@@ -42,7 +42,7 @@ public final class UsageRecorder {
     private static final Duration RETRY = Duration.ofSeconds(5);
 
     private final UsageStore store;
-    private final Attribution attribution;
+    private final UsageAttribution attribution;
     private final DailyRecords days;
     private final Map<String, NodeHistory> nodes = new HashMap<>();
     private Duration interval = SHORTEST_INTERVAL;
@@ -50,7 +50,7 @@ public final class UsageRecorder {
     private boolean inRound;
     private LocalDate expiredOn = LocalDate.MIN;
 
-    private UsageRecorder(UsageStore store, Attribution attribution, Instant now) {
+    private UsageRecorder(UsageStore store, UsageAttribution attribution, Instant now) {
         this.store = store;
         this.attribution = attribution;
         days = new DailyRecords(store);
@@ -58,7 +58,7 @@ public final class UsageRecorder {
     }
 
     /** Goes on from what is stored. It must then be told of every GpuNode before the first step. */
-    public static UsageRecorder load(UsageStore store, Attribution attribution, Instant now) {
+    public static UsageRecorder load(UsageStore store, UsageAttribution attribution, Instant now) {
         UsageRecorder recorder = new UsageRecorder(store, attribution, now);
         List<Stored<GpuNodeHistorySpec>> histories = store.histories();
         for (Stored<GpuNodeHistorySpec> history : histories) {

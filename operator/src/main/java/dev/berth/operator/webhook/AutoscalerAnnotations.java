@@ -3,6 +3,7 @@ package dev.berth.operator.webhook;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
@@ -47,6 +48,6 @@ final class AutoscalerAnnotations {
         return pod.at("/metadata/ownerReferences")
                 .valueStream()
                 .anyMatch(owner -> owner.path("controller").asBoolean()
-                        && owner.path("kind").asText().equals("GpuWorkload"));
+                        && owner.path("kind").asText().equals(GpuWorkload.KIND));
     }
 }

@@ -27,12 +27,12 @@ public final class EvictionAdmission {
     }
 
     /** Clients of the eviction API know 429 from disruption budgets, and try again. */
-    Review.Answer eviction(Review review) {
+    WebhookRequest.Answer eviction(WebhookRequest review) {
         JsonNode options = review.object().path("deleteOptions");
         if (review.dryRun()
                 || !options.path("dryRun").isEmpty()
                 || options.path("gracePeriodSeconds").asLong(1) == 0) {
-            return Review.Allow.AS_IS;
+            return WebhookRequest.Allow.AS_IS;
         }
         String name = review.object().at("/metadata/name").asText();
         Optional<String> uid =
@@ -40,14 +40,14 @@ public final class EvictionAdmission {
         return CompletableFuture.completedFuture(name)
                 .thenComposeAsync(pod -> interceptor.review(review.namespace(), pod, uid), loop)
                 .join()
-                .<Review.Answer>map(why -> new Review.Deny(why, TOO_MANY_REQUESTS))
-                .orElse(Review.Allow.AS_IS);
+                .<WebhookRequest.Answer>map(why -> new WebhookRequest.Deny(why, TOO_MANY_REQUESTS))
+                .orElse(WebhookRequest.Allow.AS_IS);
     }
 
     /** Holds back the deletion of a pod that lacks Berth's preStop hook, until it has checkpointed. It never refuses. */
-    Review.Answer deletion(Review review) {
+    WebhookRequest.Answer deletion(WebhookRequest review) {
         if (review.dryRun()) {
-            return Review.Allow.AS_IS;
+            return WebhookRequest.Allow.AS_IS;
         }
 
         String uid = review.object().at("/metadata/uid").asText();
@@ -59,7 +59,7 @@ public final class EvictionAdmission {
         while (interceptor.isSaving(uid, LONGEST_HOLD)) {
             LockSupport.parkNanos(POLL.toNanos());
         }
-        return Review.Allow.AS_IS;
+        return WebhookRequest.Allow.AS_IS;
     }
 
     private boolean requestCheckpoint(String podUid) {

@@ -11,13 +11,13 @@ final class NamespaceAdmission {
     private NamespaceAdmission() {}
 
     /** Only what this write changes is checked, so a mistake that is already stored blocks no other edit. */
-    static Review.Answer namespace(Review review) {
+    static WebhookRequest.Answer namespace(WebhookRequest review) {
         List<String> problems =
                 NamespaceKey.problems(changed(review, "/metadata/annotations"), changed(review, "/metadata/labels"));
-        return problems.isEmpty() ? Review.Allow.AS_IS : new Review.Deny(String.join("; ", problems));
+        return problems.isEmpty() ? WebhookRequest.Allow.AS_IS : new WebhookRequest.Deny(String.join("; ", problems));
     }
 
-    private static Map<String, String> changed(Review review, String path) {
+    private static Map<String, String> changed(WebhookRequest review, String path) {
         JsonNode before = review.oldObject().at(path);
         return review.object()
                 .at(path)

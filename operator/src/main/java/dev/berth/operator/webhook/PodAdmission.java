@@ -41,7 +41,7 @@ public final class PodAdmission {
         this.clock = clock;
     }
 
-    public Review.Answer pod(Review review) {
+    public WebhookRequest.Answer pod(WebhookRequest review) {
         ObjectNode pod = review.object();
         try {
             List<String> warnings = admit(review, pod, false);
@@ -50,13 +50,13 @@ public final class PodAdmission {
                 pod.withObject("/metadata/annotations")
                         .put(PodAnnotation.QUEUED_AT.key(), clock.instant().toString());
             }
-            return new Review.Allow(changesOf(pod), warnings);
+            return new WebhookRequest.Allow(changesOf(pod), warnings);
         } catch (InvalidValueException e) {
-            return new Review.Deny(String.valueOf(e.getMessage()));
+            return new WebhookRequest.Deny(String.valueOf(e.getMessage()));
         }
     }
 
-    Review.Answer ephemeralContainers(Review review) {
+    WebhookRequest.Answer ephemeralContainers(WebhookRequest review) {
         JsonNode containers = review.object().at("/spec/ephemeralContainers");
         // The earlier ones cannot be changed. One that asks for devices is left for the admission policy to refuse.
         containers
@@ -65,17 +65,17 @@ public final class PodAdmission {
                 .filter(container -> !PodMutation.namesDevices(container))
                 .forEach(container -> PodMutation.hideGpus((ObjectNode) container));
         return containers.isEmpty()
-                ? Review.Allow.AS_IS
-                : new Review.Allow(Map.of("/spec/ephemeralContainers", containers), List.of());
+                ? WebhookRequest.Allow.AS_IS
+                : new WebhookRequest.Allow(Map.of("/spec/ephemeralContainers", containers), List.of());
     }
 
-    Review.Answer template(Review review) {
+    WebhookRequest.Answer template(WebhookRequest review) {
         String path = review.object().path("kind").asText().equals("CronJob")
                 ? "/spec/jobTemplate/spec/template"
                 : "/spec/template";
         String field = path.substring(1).replace('/', '.');
         if (!(review.object().at(path) instanceof ObjectNode template)) {
-            return Review.Allow.AS_IS;
+            return WebhookRequest.Allow.AS_IS;
         }
         JsonNode authored = template.at("/metadata/annotations").deepCopy();
         try {
@@ -87,20 +87,20 @@ public final class PodAdmission {
                     .forEach(annotation -> warnings.add("The annotation " + Text.quote(annotation.getKey())
                             + " has no effect outside the pod template; move it to " + field
                             + ".metadata.annotations."));
-            return new Review.Allow(Map.of(), warnings);
+            return new WebhookRequest.Allow(Map.of(), warnings);
         } catch (InvalidValueException e) {
-            return new Review.Deny(field + ": " + e.getMessage());
+            return new WebhookRequest.Deny(field + ": " + e.getMessage());
         }
     }
 
     /** Only rewrites the request. The API server then calls {@link #pod}, as for any pod of Berth's. */
-    Review.Answer adoption(Review review) {
+    WebhookRequest.Answer adoption(WebhookRequest review) {
         ObjectNode pod = review.object();
         try {
             List<String> warnings = Adoption.apply(new CachedClusterView(cache, review.namespace()), pod, true);
-            return new Review.Allow(namesBerth(pod) ? changesOf(pod) : Map.of(), warnings);
+            return new WebhookRequest.Allow(namesBerth(pod) ? changesOf(pod) : Map.of(), warnings);
         } catch (InvalidValueException e) {
-            return new Review.Deny(String.valueOf(e.getMessage()));
+            return new WebhookRequest.Deny(String.valueOf(e.getMessage()));
         }
     }
 
@@ -109,7 +109,7 @@ public final class PodAdmission {
      *
      * @throws InvalidValueException if the pod is refused
      */
-    private List<String> admit(Review review, ObjectNode pod, boolean adopt) {
+    private List<String> admit(WebhookRequest review, ObjectNode pod, boolean adopt) {
         List<String> warnings =
                 new ArrayList<>(RestoredPod.reset(pod, review.user().equals(operatorUser)));
         warnings.addAll(Adoption.apply(new CachedClusterView(cache, review.namespace()), pod, adopt));

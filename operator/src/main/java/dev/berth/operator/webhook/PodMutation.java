@@ -8,8 +8,8 @@ import dev.berth.adoption.ContainerGpus;
 import dev.berth.adoption.Containers;
 import dev.berth.api.Names;
 import dev.berth.api.PodAnnotation;
-import dev.berth.operator.binding.Injection;
 import dev.berth.operator.cache.PreStopHook;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.request.RequestKey;
 import dev.berth.request.Text;
 import java.time.Duration;
@@ -32,7 +32,7 @@ final class PodMutation {
 
     private PodMutation() {}
 
-    static void apply(ObjectNode pod, int gpus, List<String> gpuContainers, Injection injection) {
+    static void apply(ObjectNode pod, int gpus, List<String> gpuContainers, GpuInjection injection) {
         // Naming them keeps the choice the same if a later webhook puts a sidecar in front.
         pod.withObject("/metadata/annotations")
                 .putIfAbsent(RequestKey.CONTAINERS.annotation(), TextNode.valueOf(String.join(",", gpuContainers)));
@@ -51,7 +51,9 @@ final class PodMutation {
             if (gpuContainers.contains(name)) {
                 giveGpu(
                         container,
-                        parts.isEmpty() ? PodAnnotation::key : mark -> ContainerGpus.keyOf(mark, parts.indexOf(name)));
+                        parts.isEmpty()
+                                ? PodAnnotation::key
+                                : annotationKey -> ContainerGpus.keyOf(annotationKey, parts.indexOf(name)));
             } else {
                 hideGpus(container);
             }
@@ -115,7 +117,7 @@ final class PodMutation {
 
     /** CUDA images see every GPU unless they are told otherwise. */
     static void hideGpus(ObjectNode container) {
-        setEnv(container, List.of(variable(Names.VISIBLE_DEVICES).put("value", Injection.NO_GPU)));
+        setEnv(container, List.of(variable(Names.VISIBLE_DEVICES).put("value", GpuInjection.NO_GPU)));
     }
 
     static boolean namesDevices(JsonNode container) {

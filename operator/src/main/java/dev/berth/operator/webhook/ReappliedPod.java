@@ -34,7 +34,7 @@ final class ReappliedPod {
         this.stored = (ObjectNode) storedPod.path("spec");
     }
 
-    static Review.Answer review(Review review) {
+    static WebhookRequest.Answer review(WebhookRequest review) {
         ReappliedPod pod = new ReappliedPod(review.object(), review.oldObject());
         ObjectNode submitted = pod.spec.deepCopy();
         pod.keepNode();
@@ -44,15 +44,18 @@ final class ReappliedPod {
                 .forEach(container -> Containers.of(pod.stored)
                         .filter(each -> each.path("name").equals(container.path("name")))
                         .forEach(before -> pod.keepContainer((ObjectNode) container, before)));
-        return pod.spec.equals(submitted) ? Review.Allow.AS_IS : new Review.Allow(Map.of("/spec", pod.spec), List.of());
+        return pod.spec.equals(submitted)
+                ? WebhookRequest.Allow.AS_IS
+                : new WebhookRequest.Allow(Map.of("/spec", pod.spec), List.of());
     }
 
     private void keepNode() {
-        JsonNode marks = storedPod.at("/metadata/annotations");
+        JsonNode annotations = storedPod.at("/metadata/annotations");
         ObjectNode unpinned = stored.deepCopy();
-        NodePin.remove(unpinned, marks.path(PodAnnotation.ASSIGNED_NODE.key()).asText());
+        NodePin.remove(
+                unpinned, annotations.path(PodAnnotation.ASSIGNED_NODE.key()).asText());
         keepPins(unpinned);
-        if (marks.has(PodAnnotation.ADOPTED.key())) {
+        if (annotations.has(PodAnnotation.ADOPTED.key())) {
             spec.set("schedulerName", stored.get("schedulerName"));
             // Adoption has turned the author's nodeName into a pin of its own.
             if (NodePin.remove(unpinned, spec.path("nodeName").asText())) {

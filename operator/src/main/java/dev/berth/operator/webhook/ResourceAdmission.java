@@ -9,7 +9,7 @@ import dev.berth.api.PodAnnotation;
 import dev.berth.api.PowerPolicy;
 import dev.berth.operator.cache.PodNames;
 import dev.berth.operator.cache.PodTemplate;
-import dev.berth.operator.cache.Readers;
+import dev.berth.operator.cache.RecordReaders;
 import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.request.RequestKey;
@@ -46,14 +46,14 @@ public final class ResourceAdmission {
     }
 
     /** Stamps a new GpuWorkload with the time, more finely than its creationTimestamp will. */
-    Review.Answer arrival(Review review) {
+    WebhookRequest.Answer arrival(WebhookRequest review) {
         ObjectNode annotations = review.object()
                 .withObject("/metadata/annotations")
                 .put(PodAnnotation.QUEUED_AT.key(), clock.instant().toString());
-        return new Review.Allow(Map.of("/metadata/annotations", annotations), List.of());
+        return new WebhookRequest.Allow(Map.of("/metadata/annotations", annotations), List.of());
     }
 
-    Review.Answer workload(Review review) {
+    WebhookRequest.Answer workload(WebhookRequest review) {
         GpuWorkload workload = json.convertValue(review.object(), GpuWorkload.class);
         PodTemplate template = PodTemplate.of(workload.getSpec());
         // Suspending must stay possible even if the rules have tightened since the workload was accepted.
@@ -62,7 +62,7 @@ public final class ResourceAdmission {
                                 .getSpec())
                         .hash()
                         .equals(template.hash())) {
-            return Review.Allow.AS_IS;
+            return WebhookRequest.Allow.AS_IS;
         }
         Long priority = workload.getSpec().priority();
         return template.problem()
@@ -70,8 +70,8 @@ public final class ResourceAdmission {
                         ? Optional.empty()
                         : caps.problem(review.namespace(), priority.intValue())
                                 .map(problem -> RequestKey.PRIORITY.field() + ": " + problem))
-                .<Review.Answer>map(Review.Deny::new)
-                .orElseGet(() -> rehearse(
+                .<WebhookRequest.Answer>map(WebhookRequest.Deny::new)
+                .orElseGet(() -> dryRun(
                         review.namespace(),
                         template.pod(
                                 review.namespace(),
@@ -82,19 +82,19 @@ public final class ResourceAdmission {
                                         0))));
     }
 
-    Review.Answer policy(Review review) {
-        return Readers.policy(json.convertValue(review.object(), PowerPolicy.class))
+    WebhookRequest.Answer policy(WebhookRequest review) {
+        return RecordReaders.policy(json.convertValue(review.object(), PowerPolicy.class))
                 .problem()
-                .<Review.Answer>map(Review.Deny::new)
-                .orElse(Review.Allow.AS_IS);
+                .<WebhookRequest.Answer>map(WebhookRequest.Deny::new)
+                .orElse(WebhookRequest.Allow.AS_IS);
     }
 
-    /** A dry run finds what the template's schema cannot. What may yet be mended, such as a full quota, only warns. */
-    private Review.Answer rehearse(String namespace, ObjectNode pod) {
+    /** A dry run finds what the template's schema cannot. A problem that may pass, such as a full quota, is only a warning. */
+    private WebhookRequest.Answer dryRun(String namespace, ObjectNode pod) {
         Semaphore turns = dryRuns.get(Math.floorMod(namespace.hashCode(), dryRuns.size()));
         try {
             if (!turns.tryAcquire(5, TimeUnit.SECONDS)) {
-                return new Review.Allow(
+                return new WebhookRequest.Allow(
                         Map.of(),
                         List.of("The template was not checked, because pod creation in this namespace is slow."));
             }
@@ -103,7 +103,7 @@ public final class ResourceAdmission {
                     .join();
             boolean chosenByAuthor = pod.at("/metadata/annotations").has(RequestKey.CONTAINERS.annotation())
                     || ContainerGpus.of(created).isPresent();
-            return new Review.Allow(
+            return new WebhookRequest.Allow(
                     Map.of(),
                     ApplicationContainer.of(created)
                             .filter(_ -> !chosenByAuthor)
@@ -112,7 +112,7 @@ public final class ResourceAdmission {
                             .toList());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            return Review.Allow.AS_IS;
+            return WebhookRequest.Allow.AS_IS;
         } catch (CompletionException failure) {
             ApiException e = ApiException.of(failure);
             String why = WEBHOOK_PREFIX.matcher(e.reason()).replaceFirst("");
@@ -120,8 +120,8 @@ public final class ResourceAdmission {
                 why = why.replace(key.annotation(), key.field());
             }
             return e.code() == 400 || e.code() == 422
-                    ? new Review.Deny("spec.template: " + why)
-                    : new Review.Allow(Map.of(), List.of("The pod could not be created at present: " + why));
+                    ? new WebhookRequest.Deny("spec.template: " + why)
+                    : new WebhookRequest.Allow(Map.of(), List.of("The pod could not be created at present: " + why));
         }
     }
 }

@@ -3,7 +3,7 @@ package dev.berth.operator.webhook;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.NodePin;
 import dev.berth.api.PodAnnotation;
-import dev.berth.operator.binding.Injection;
+import dev.berth.operator.node.GpuInjection;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +20,7 @@ final class RestoredPod {
     /**
      * Changes the pod, and returns a warning if there was anything to take off.
      *
-     * @param fromOperator the operator creates the pod for a GpuWorkload, and marks it with that workload's spec
+     * @param fromOperator the operator creates the pod for a GpuWorkload, and annotates it with that workload's spec
      */
     static List<String> reset(ObjectNode pod, boolean fromOperator) {
         ObjectNode annotations = pod.withObject("/metadata/annotations");
@@ -28,7 +28,7 @@ final class RestoredPod {
         List<String> dropped = annotations
                 .propertyStream()
                 .map(Map.Entry::getKey)
-                .filter(key -> isDropped(key) || (!node.isEmpty() && key.startsWith(Injection.NRI_PREFIX)))
+                .filter(key -> isDropped(key) || (!node.isEmpty() && key.startsWith(GpuInjection.NRI_PREFIX)))
                 .filter(key -> !(fromOperator && key.equals(PodAnnotation.SPEC_HASH.key())))
                 .toList();
         annotations.remove(dropped);
@@ -45,9 +45,10 @@ final class RestoredPod {
                         + String.join(", ", dropped) + ".");
     }
 
-    /** A mark may have a suffix, for one container's part of the grant. */
+    /** An annotation may have a suffix, for one container's part of the grant. */
     private static boolean isDropped(String key) {
         return Arrays.stream(PodAnnotation.values())
-                .anyMatch(mark -> !KEPT.contains(mark) && (key.equals(mark.key()) || key.startsWith(mark.key() + ".")));
+                .anyMatch(annotationKey -> !KEPT.contains(annotationKey)
+                        && (key.equals(annotationKey.key()) || key.startsWith(annotationKey.key() + ".")));
     }
 }

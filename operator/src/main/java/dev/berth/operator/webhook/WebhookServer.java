@@ -70,7 +70,7 @@ public final class WebhookServer implements AutoCloseable {
         server.stop(1);
     }
 
-    private void route(String path, Function<Review, Review.Answer> admission) {
+    private void route(String path, Function<WebhookRequest, WebhookRequest.Answer> admission) {
         // Routes do not share turns, because a GpuWorkload's review waits for the review of its pod.
         Semaphore turns = new Semaphore(LARGE_BYTES_AT_ONCE, true);
         server.createContext(path, exchange -> {
@@ -84,7 +84,8 @@ public final class WebhookServer implements AutoCloseable {
         });
     }
 
-    private static void serveInTurn(HttpExchange exchange, Semaphore turns, Function<Review, Review.Answer> admission)
+    private static void serveInTurn(
+            HttpExchange exchange, Semaphore turns, Function<WebhookRequest, WebhookRequest.Answer> admission)
             throws IOException, InterruptedException {
         String header = exchange.getRequestHeaders().getFirst("Content-Length");
         long length = header == null ? LARGEST_BODY : Long.parseLong(header);
@@ -104,7 +105,8 @@ public final class WebhookServer implements AutoCloseable {
         }
     }
 
-    private static void serve(HttpExchange exchange, Function<Review, Review.Answer> admission) throws IOException {
+    private static void serve(HttpExchange exchange, Function<WebhookRequest, WebhookRequest.Answer> admission)
+            throws IOException {
         JsonNode request;
         try {
             request = JSON.readTree(exchange.getRequestBody().readNBytes(LARGEST_BODY))
@@ -117,7 +119,7 @@ public final class WebhookServer implements AutoCloseable {
             exchange.sendResponseHeaders(400, -1);
             return;
         }
-        Review review = new Review(
+        WebhookRequest review = new WebhookRequest(
                 request.path("namespace").asText(),
                 request.at("/userInfo/username").asText(),
                 object,
@@ -132,15 +134,15 @@ public final class WebhookServer implements AutoCloseable {
         exchange.getResponseBody().write(body);
     }
 
-    private static void fill(ObjectNode response, Review.Answer answer) throws JsonProcessingException {
+    private static void fill(ObjectNode response, WebhookRequest.Answer answer) throws JsonProcessingException {
         switch (answer) {
-            case Review.Deny deny ->
+            case WebhookRequest.Deny deny ->
                 response.put("allowed", false)
                         .putObject("status")
                         .put("code", deny.code())
                         .put("reason", deny.code() == 400 ? "BadRequest" : "TooManyRequests")
                         .put("message", Text.line(deny.message(), 4000));
-            case Review.Allow allow -> {
+            case WebhookRequest.Allow allow -> {
                 response.put("allowed", true);
                 allow.warnings()
                         .forEach(warning ->

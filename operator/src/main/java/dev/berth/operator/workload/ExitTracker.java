@@ -8,7 +8,7 @@ import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.WorkloadRecord;
-import dev.berth.operator.queue.Timers;
+import dev.berth.operator.queue.TimerQueue;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 /** Remembers how each pod was seen to end, also after the pod has gone, and gathers the evidence for its verdict. */
 public final class ExitTracker {
     /** Longer than an agent's watches take to come back after the API server was away. */
-    private static final Duration AGENT_PATIENCE = Duration.ofMinutes(2);
+    private static final Duration AGENT_TIMEOUT = Duration.ofMinutes(2);
 
     private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
     private static final Duration KEPT = Duration.ofMinutes(1);
@@ -34,7 +34,7 @@ public final class ExitTracker {
     private final InstantSource clock;
     private final Map<String, Ending> endings = new HashMap<>();
     private final Map<String, PodExit> exits = new HashMap<>();
-    private final Timers<String> expiries = new Timers<>();
+    private final TimerQueue<String> expiries = new TimerQueue<>();
 
     public ExitTracker(ClusterCache cache, GrantTracker grants, InstantSource clock) {
         this.cache = cache;
@@ -66,14 +66,14 @@ public final class ExitTracker {
 
     /** Takes in the agent's records. Returns the UIDs of the pods that have a new one. */
     public List<String> onGpuNode(GpuNodeRecord node) {
-        List<String> news = new ArrayList<>();
+        List<String> reported = new ArrayList<>();
         for (PodExit exit : node.status().exits()) {
             if (isOfInterest(exit.podUid()) && exits.put(exit.podUid(), exit) == null) {
-                news.add(exit.podUid());
+                reported.add(exit.podUid());
                 expiries.set(exit.podUid(), clock.instant().plus(KEPT));
             }
         }
-        return news;
+        return reported;
     }
 
     /** Whether the cache has the pod, or the pod is known to have gone. */
@@ -105,16 +105,16 @@ public final class ExitTracker {
         Optional<TrackedGrant> grant = grants.ofPod(podUid).stream()
                 .filter(each -> isInService(each.node()))
                 .findFirst();
-        Instant patienceEnds = ending.at.plus(AGENT_PATIENCE);
+        Instant waitEnds = ending.at.plus(AGENT_TIMEOUT);
         boolean mayHaveRun = ending.pod.map(pod -> pod.pin().isPresent()).orElse(true);
         return ExitRules.judge(new ExitRules.Evidence(
                 ending.first,
                 ending.pod,
                 grant.flatMap(TrackedGrant::answer),
                 Optional.ofNullable(exits.get(podUid)),
-                grant.map(_ -> patienceEnds)
+                grant.map(_ -> waitEnds)
                         .or(() -> Optional.of(clock.instant().plus(LOOK_AGAIN)).filter(_ -> hasUnreportedNode(podUid)))
-                        .filter(_ -> mayHaveRun && clock.instant().isBefore(patienceEnds))));
+                        .filter(_ -> mayHaveRun && clock.instant().isBefore(waitEnds))));
     }
 
     /** Whether the pod's GpuNode was lost. Its agent remembers the exits, and stores them in the new one. */

@@ -6,7 +6,7 @@ import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodNames;
 import dev.berth.operator.cache.PodTemplate;
 import dev.berth.operator.cache.WorkloadRecord;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitStatus;
 import java.time.Instant;
 import java.util.Optional;
 
@@ -36,7 +36,7 @@ final class ManagedLifecycle {
     /** The status after the API server has refused to create the pod. */
     static GpuWorkloadStatus refused(WorkloadRecord workload, String why, Instant now) {
         StatusBuilder status = new StatusBuilder(workload.status(), now);
-        status.sayQueued(POD_REFUSED, "The pod could not be created, and is tried again: " + why);
+        status.setQueued(POD_REFUSED, "The pod could not be created, and is tried again: " + why);
         return status.build(workload.generation(), Optional.empty());
     }
 
@@ -47,9 +47,9 @@ final class ManagedLifecycle {
                     || workload.template().hash().equals(workload.status().specHash())) {
                 return Then.NOTHING;
             }
-            status.losesPod();
+            status.clearPod();
         } else if (observed.isPresent()) {
-            status.follows(observed.get(), workload.checkpointRequest());
+            status.updateFrom(observed.get(), workload.checkpointRequest());
             ExitVerdict verdict = observed.get().verdict();
             if (!(verdict instanceof ExitVerdict.Interrupted || verdict instanceof ExitVerdict.Unseen)) {
                 observed.get().describe(status);
@@ -64,7 +64,7 @@ final class ManagedLifecycle {
                 return Then.NOTHING;
             }
             status.countPreemption();
-            status.losesPod();
+            status.clearPod();
         }
         return withoutPod(workload, status);
     }
@@ -79,22 +79,23 @@ final class ManagedLifecycle {
     private static Then withoutPod(WorkloadRecord workload, StatusBuilder status) {
         PodTemplate template = workload.template();
         if (template.request().isEmpty()) {
-            status.losesPod();
-            status.failsOn(template.hash());
-            status.say(WorkloadState.Failed, "InvalidSpec", template.problem().orElseThrow());
+            status.clearPod();
+            status.setSpecHash(template.hash());
+            status.setState(
+                    WorkloadState.Failed, "InvalidSpec", template.problem().orElseThrow());
             return Then.NOTHING;
         }
-        status.asks(template.request().get(), template.hash());
+        status.setRequest(template.request().get(), template.hash());
         if (workload.suspended()) {
-            status.losesPod();
-            status.say(WorkloadState.Suspended, "Suspended", "Set spec.suspend to false to queue it again.");
+            status.clearPod();
+            status.setState(WorkloadState.Suspended, "Suspended", "Set spec.suspend to false to queue it again.");
             return Then.NOTHING;
         }
         if (status.podName().isEmpty()) {
-            status.startsAttempt(attempt -> PodNames.of(workload.name(), workload.uid(), attempt));
-            status.sayQueued(
+            status.startAttempt(attempt -> PodNames.of(workload.name(), workload.uid(), attempt));
+            status.setQueued(
                     status.preemptions() > workload.status().preemptions() ? "Preempted" : "Pending",
-                    Wait.PENDING.message());
+                    WaitStatus.PENDING.message());
         }
         return Then.CREATE_POD;
     }

@@ -1,5 +1,6 @@
 package dev.berth.operator.workload;
 
+import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodRef;
 import dev.berth.operator.binding.AdmissionActivity;
 import dev.berth.operator.binding.OperatorContext;
@@ -59,9 +60,9 @@ public final class MirrorController {
         Instant now = clock.instant();
         Instant since = lackingSince.computeIfAbsent(pod.uid(), _ -> now);
         // The mirror stores why a pod is evicted, so such a pod gets one at once.
-        boolean unhurried =
+        boolean mayWait =
                 pod.requests().isEmpty() && (since.plus(SETTLE).isAfter(now) || admissions.shouldYield(since, now));
-        if (unhurried
+        if (mayWait
                 || createdAt
                         .getOrDefault(pod.uid(), Instant.EPOCH)
                         .plus(AWAIT_WATCH)
@@ -85,7 +86,7 @@ public final class MirrorController {
 
     private boolean lacksMirror(GpuPod pod) {
         return (pod.deleteBy().isEmpty() || pod.requests().eviction().isPresent())
-                && !pod.lineage().isOwnedBy("GpuWorkload")
+                && !pod.lineage().isOwnedBy(GpuWorkload.KIND)
                 && cache.workloadsOf(pod.uid()).isEmpty();
     }
 

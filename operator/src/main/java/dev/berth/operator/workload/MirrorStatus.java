@@ -20,10 +20,10 @@ final class MirrorStatus {
     static GpuWorkloadStatus next(WorkloadRecord mirror, ObservedPod observed, Instant now) {
         StatusBuilder status = new StatusBuilder(mirror.status(), now);
         if (!status.state().finished()) {
-            status.follows(observed, mirror.checkpointRequest());
+            status.updateFrom(observed, mirror.checkpointRequest());
             describe(observed, status);
         }
-        status.followsVacancy(observed);
+        status.updateVacancy(observed);
         return status.build(
                 mirror.generation(),
                 observed.exists()
@@ -44,7 +44,7 @@ final class MirrorStatus {
         if (eviction.isPresent()) {
             DisruptionCause cause = eviction.get().cause();
             status.countPreemption();
-            status.say(
+            status.setState(
                     WorkloadState.Failed,
                     cause.name(),
                     eviction.get().detail()
@@ -55,7 +55,7 @@ final class MirrorStatus {
                 || (observed.exists() && observed.pod().filter(GpuPod::ended).isEmpty())) {
             observed.describe(status);
         } else if (observed.verdict() instanceof ExitVerdict.Interrupted interrupted) {
-            status.say(
+            status.setState(
                     WorkloadState.Failed,
                     observed.pod()
                                     .filter(pod ->
@@ -65,7 +65,7 @@ final class MirrorStatus {
                             : POD_DELETED,
                     interrupted.detail());
         } else {
-            status.say(WorkloadState.Failed, POD_DELETED, "The pod was deleted, and nobody saw how it ended.");
+            status.setState(WorkloadState.Failed, POD_DELETED, "The pod was deleted, and nobody saw how it ended.");
         }
     }
 

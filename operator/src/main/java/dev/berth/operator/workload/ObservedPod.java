@@ -9,8 +9,8 @@ import dev.berth.api.PodRequests;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import java.util.Optional;
 
 /**
@@ -27,7 +27,7 @@ record ObservedPod(
         boolean exists,
         ExitVerdict verdict,
         int priority,
-        Optional<Wait> waiting,
+        Optional<WaitStatus> waiting,
         Optional<Integer> queuePosition,
         Optional<GrantAnswer> answer,
         Optional<GpuWorkloadStatus.Vacancy> vacancy) {
@@ -35,9 +35,9 @@ record ObservedPod(
     void describe(StatusBuilder status) {
         if (verdict instanceof ExitVerdict.Finished finished) {
             if (finished.succeeded()) {
-                status.say(WorkloadState.Succeeded, "Completed", "The pod has finished.");
+                status.setState(WorkloadState.Succeeded, "Completed", "The pod has finished.");
             } else {
-                status.say(
+                status.setState(
                         WorkloadState.Failed,
                         "PodFailed",
                         pod.flatMap(each -> each.health().trouble()).orElse("The pod has failed."));
@@ -54,28 +54,28 @@ record ObservedPod(
         if (active.gated()) {
             waiting.ifPresent(wait -> queued(status, wait));
         } else if (active.phase() == PodRecord.Phase.Running && isCheckpointing(active.requests())) {
-            status.say(
+            status.setState(
                     WorkloadState.Checkpointing,
                     active.requests().cause().orElseThrow().name(),
                     active.requests().detail().orElseThrow());
         } else if (active.phase() == PodRecord.Phase.Running) {
-            status.say(
+            status.setState(
                     WorkloadState.Running,
                     active.live() ? "Running" : "Terminating",
                     health.trouble().orElse("The pod " + name + " runs on " + node + "."));
         } else if (active.boundTo().isEmpty() && health.unschedulable().isPresent()) {
-            status.say(
+            status.setState(
                     WorkloadState.Admitted,
                     "Unschedulable",
                     "It holds a grant on " + node + " and can run nowhere else, but the scheduler says: "
                             + health.unschedulable().get());
         } else if (active.boundTo().isEmpty()) {
-            status.say(
+            status.setState(
                     WorkloadState.Admitted,
                     "Starting",
                     "The pod " + name + " has its grant on " + node + ", and waits for its scheduler to bind it.");
         } else {
-            status.say(
+            status.setState(
                     WorkloadState.Admitted,
                     "Starting",
                     health.trouble().orElse("The pod " + name + " is starting on " + node + "."));
@@ -97,11 +97,11 @@ record ObservedPod(
                         .isPresent();
     }
 
-    private static void queued(StatusBuilder status, Wait wait) {
+    private static void queued(StatusBuilder status, WaitStatus wait) {
         if (wait.reason() == WaitReason.NoCardFits) {
-            status.say(WorkloadState.Rejected, wait.reason().name(), wait.message());
+            status.setState(WorkloadState.Rejected, wait.reason().name(), wait.message());
         } else {
-            status.sayQueued(wait.reason().name(), wait.message());
+            status.setQueued(wait.reason().name(), wait.message());
         }
     }
 }

@@ -1,14 +1,13 @@
 package dev.berth.operator.workload;
 
 import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
+import dev.berth.request.Comparables;
 import dev.berth.request.GpuRequest;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Collections;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -22,13 +21,13 @@ public final class OverrunBackoff {
     private static final Duration FORGET_AFTER = Duration.ofMinutes(10);
 
     /** Why a pod waits, and until when. */
-    record Delay(Wait reason, Instant until) {}
+    record Delay(WaitStatus reason, Instant until) {}
 
     /** What tells a StatefulSet's or DaemonSet's new template from its old one. A change may be the cure. */
     private record Template(GpuRequest request, Optional<String> revision) {
         static Template of(GpuPod pod) {
             return new Template(
-                    pod.request(), Optional.ofNullable(pod.footprint().labels().get("controller-revision-hash")));
+                    pod.request(), Optional.ofNullable(pod.info().labels().get("controller-revision-hash")));
         }
     }
 
@@ -43,7 +42,7 @@ public final class OverrunBackoff {
         Optional<Streak> last = streakOf(workload, pod);
         Duration delay = last.map(streak -> streak.delay.isZero()
                         ? FIRST_DELAY
-                        : Collections.min(List.of(streak.delay.multipliedBy(2), LONGEST_DELAY)))
+                        : Comparables.min(streak.delay.multipliedBy(2), LONGEST_DELAY))
                 .orElse(Duration.ZERO);
         int overruns = last.map(Streak::overruns).orElse(0) + 1;
         streaks.put(workload.key(), new Streak(Template.of(pod), overruns, delay, now.plus(delay), detail));
@@ -53,7 +52,7 @@ public final class OverrunBackoff {
         return streakOf(workload, pod)
                 .filter(streak -> now.isBefore(streak.until))
                 .map(streak -> new Delay(
-                        new Wait(
+                        new WaitStatus(
                                 WaitReason.OverrunBackOff,
                                 "Waits for %d s, because the %d pods before it overran their grants. The last one: %s"
                                         .formatted(streak.delay.toSeconds(), streak.overruns, streak.detail)),

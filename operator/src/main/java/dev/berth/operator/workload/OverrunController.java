@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.GpuWorkload;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.client.ApiRequest;
@@ -20,10 +21,10 @@ import java.util.concurrent.CompletableFuture;
  */
 public final class OverrunController {
     private final OperatorContext context;
-    private final Replacements replacements;
+    private final ReplacementTracker replacements;
     private final OverrunBackoff backoff;
 
-    public OverrunController(OperatorContext context, Replacements replacements, OverrunBackoff backoff) {
+    public OverrunController(OperatorContext context, ReplacementTracker replacements, OverrunBackoff backoff) {
         this.context = context;
         this.replacements = replacements;
         this.backoff = backoff;
@@ -39,7 +40,7 @@ public final class OverrunController {
                 .filter(request -> request.cause() == DisruptionCause.VramOverrun)
                 .orElse(null);
         GpuPod.Owner owner = pod.lineage().owner().orElse(null);
-        if (overrun == null || owner == null || pod.lineage().isOwnedBy("GpuWorkload")) {
+        if (overrun == null || owner == null || pod.lineage().isOwnedBy(GpuWorkload.KIND)) {
             return;
         }
         backoff.count(

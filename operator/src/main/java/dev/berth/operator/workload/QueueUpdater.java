@@ -1,20 +1,21 @@
 package dev.berth.operator.workload;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.Index;
+import dev.berth.operator.cache.KeyIndex;
 import dev.berth.operator.cache.NamespaceRecord;
 import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.queue.Backoffs;
-import dev.berth.operator.queue.Timers;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.TimerQueue;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.operator.scheduler.Nominee;
 import dev.berth.operator.scheduler.Scheduler;
 import dev.berth.operator.workload.jobs.JobAccounting;
@@ -40,28 +41,28 @@ public final class QueueUpdater {
     private final ClusterCache cache;
     private final GrantTracker grants;
     private final Scheduler scheduler;
-    private final Replacements replacements;
-    private final Predecessors predecessors;
+    private final ReplacementTracker replacements;
+    private final PredecessorTracker predecessors;
     private final Backoffs backoffs;
     private final OverrunBackoff overruns;
     private final ResourceQuotas quotas;
     /** The key under which each pod is in the queue. */
     private final Map<String, String> keys = new HashMap<>();
     /** The reasons that do not come from the scheduler, by pod UID. */
-    private final Map<String, Wait> held = new HashMap<>();
+    private final Map<String, WaitStatus> held = new HashMap<>();
 
-    private final Index podsByClaim = new Index();
+    private final KeyIndex podsByClaim = new KeyIndex();
     private final Map<String, List<String>> claimsByPod = new HashMap<>();
     private final SequencedSet<String> dirty = new LinkedHashSet<>();
-    private final Timers<String> rechecks = new Timers<>();
-    private final Timers<String> podless = new Timers<>();
+    private final TimerQueue<String> rechecks = new TimerQueue<>();
+    private final TimerQueue<String> podless = new TimerQueue<>();
 
     public QueueUpdater(
             ClusterCache cache,
             GrantTracker grants,
             Scheduler scheduler,
-            Replacements replacements,
-            Predecessors predecessors,
+            ReplacementTracker replacements,
+            PredecessorTracker predecessors,
             Backoffs backoffs,
             OverrunBackoff overruns) {
         this.cache = cache;
@@ -95,7 +96,7 @@ public final class QueueUpdater {
         dirty.addAll(podsByClaim.get(key));
     }
 
-    public Optional<Wait> whyWaiting(String podUid) {
+    public Optional<WaitStatus> whyWaiting(String podUid) {
         return Optional.ofNullable(held.get(podUid))
                 .or(() -> Optional.ofNullable(keys.get(podUid)).flatMap(scheduler::whyWaiting));
     }
@@ -114,7 +115,7 @@ public final class QueueUpdater {
         List<String> changed = new ArrayList<>();
         while (!dirty.isEmpty()) {
             String uid = dirty.removeFirst();
-            Wait before = held.remove(uid);
+            WaitStatus before = held.remove(uid);
             Optional<GpuPod> pod = cache.gpuPod(uid).filter(each -> each.gated() && each.live());
             indexClaims(uid, pod);
             pod.ifPresentOrElse(each -> update(each, now), () -> leave(uid, now));
@@ -139,11 +140,11 @@ public final class QueueUpdater {
         }
         Optional<OverrunBackoff.Delay> delay = overruns.delayFor(workload, pod, now);
         delay.ifPresent(each -> rechecks.set(pod.uid(), each.until()));
-        Optional<Wait> obstacle = delay.map(OverrunBackoff.Delay::reason).or(() -> obstacle(pod));
-        Optional<Predecessors.Hold> hold =
+        Optional<WaitStatus> obstacle = delay.map(OverrunBackoff.Delay::reason).or(() -> obstacle(pod));
+        Optional<PredecessorTracker.Hold> hold =
                 obstacle.isPresent() ? Optional.empty() : predecessors.updateHold(pod, workload);
-        hold.flatMap(Predecessors.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
-        obstacle.or(() -> hold.map(Predecessors.Hold::reason)).ifPresent(reason -> held.put(pod.uid(), reason));
+        hold.flatMap(PredecessorTracker.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
+        obstacle.or(() -> hold.map(PredecessorTracker.Hold::reason)).ifPresent(reason -> held.put(pod.uid(), reason));
         if (obstacle.isPresent() || hold.filter(each -> !each.soon()).isPresent()) {
             takeKey(pod.uid()).ifPresent(scheduler::remove);
             return;
@@ -157,7 +158,7 @@ public final class QueueUpdater {
                 new QueueOrder(cache.priorityOf(pod), workload.queuedAt(), key),
                 cache.rankOf(pod),
                 GpuRequirement.of(pod.request()),
-                cache.storage().needs(pod.footprint(), pod.scheduling().constraints()),
+                cache.storage().needs(pod.info(), pod.scheduling().constraints()),
                 hold.isEmpty() && pod.scheduling().mayPreempt() && backoffs.mayPreempt(pod.ref()),
                 cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(),
                 hold.isEmpty(),
@@ -167,9 +168,9 @@ public final class QueueUpdater {
     /** The Job may answer this end with a further pod, which waits for nothing, so the predecessor must leave first. */
     private void endWithoutRunning(GpuPod pod, Workload workload, Consumer<ObjectNode> ending) {
         takeKey(pod.uid()).ifPresent(scheduler::remove);
-        Optional<Predecessors.Hold> hold = predecessors.updateHold(pod, workload);
-        hold.flatMap(Predecessors.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
-        held.put(pod.uid(), hold.map(Predecessors.Hold::reason).orElse(Wait.PENDING));
+        Optional<PredecessorTracker.Hold> hold = predecessors.updateHold(pod, workload);
+        hold.flatMap(PredecessorTracker.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
+        held.put(pod.uid(), hold.map(PredecessorTracker.Hold::reason).orElse(WaitStatus.PENDING));
         if (hold.isEmpty()) {
             replacements.end(pod, ending);
         }
@@ -212,33 +213,33 @@ public final class QueueUpdater {
                 .isPresent();
     }
 
-    private Optional<Wait> obstacle(GpuPod pod) {
+    private Optional<WaitStatus> obstacle(GpuPod pod) {
         return backoffs.whyHeld(pod.ref())
-                .map(why -> new Wait(WaitReason.UngateFailed, "It is tried again later, because " + why + "."))
+                .map(why -> new WaitStatus(WaitReason.UngateFailed, "It is tried again later, because " + why + "."))
                 .or(() -> grants.inForceFor(pod.uid())
-                        .map(grant -> new Wait(
+                        .map(grant -> new WaitStatus(
                                 WaitReason.WaitingForAgent,
                                 "Waits for the agent on " + grant.node() + " to confirm its grant.")))
                 .or(() -> pod.scheduling().gates().stream()
                         .filter(gate -> !gate.equals(Names.SCHEDULING_GATE))
                         .findFirst()
-                        .map(gate -> new Wait(
+                        .map(gate -> new WaitStatus(
                                 WaitReason.OtherGate,
-                                "Nothing is booked until the scheduling gate " + gate + " is lifted.")))
+                                "Nothing is booked until the scheduling gate " + gate + " is removed.")))
                 .or(() -> cache.namespaces()
                         .named(pod.ref().namespace())
                         .flatMap(NamespaceRecord::quotaProblem)
-                        .map(problem -> new Wait(WaitReason.QuotaExceeded, problem)))
+                        .map(problem -> new WaitStatus(WaitReason.QuotaExceeded, problem)))
                 .or(() -> quotas.whyWaiting(pod.uid()))
                 .or(() -> cache.storage()
-                        .obstacle(pod.footprint())
-                        .map(problem -> new Wait(WaitReason.WaitingForVolume, problem + ".")))
-                .or(() -> Optional.of(Wait.PENDING).filter(_ -> isAboutToEnd(pod)));
+                        .obstacle(pod.info())
+                        .map(problem -> new WaitStatus(WaitReason.WaitingForVolume, problem + ".")))
+                .or(() -> Optional.of(WaitStatus.PENDING).filter(_ -> isAboutToEnd(pod)));
     }
 
     /** Berth is about to delete the pod, or the garbage collector is. */
     private boolean isAboutToEnd(GpuPod pod) {
-        return pod.lineage().isOwnedBy("GpuWorkload")
+        return pod.lineage().isOwnedBy(GpuWorkload.KIND)
                 && cache.creatorOf(pod)
                         .filter(workload -> wantsPod(workload) && workload.names(pod))
                         .isEmpty();
@@ -251,14 +252,12 @@ public final class QueueUpdater {
     private void indexClaims(String podUid, Optional<GpuPod> pod) {
         Optional.ofNullable(claimsByPod.remove(podUid))
                 .ifPresent(claims -> claims.forEach(claim -> podsByClaim.remove(claim, podUid)));
-        pod.map(GpuPod::footprint)
-                .filter(footprint -> !footprint.claims().isEmpty())
-                .ifPresent(footprint -> {
-                    List<String> claims = footprint.claims().stream()
-                            .map(name -> footprint.namespace() + "/" + name)
-                            .toList();
-                    claims.forEach(claim -> podsByClaim.add(claim, podUid));
-                    claimsByPod.put(podUid, claims);
-                });
+        pod.map(GpuPod::info).filter(info -> !info.claims().isEmpty()).ifPresent(info -> {
+            List<String> claims = info.claims().stream()
+                    .map(name -> info.namespace() + "/" + name)
+                    .toList();
+            claims.forEach(claim -> podsByClaim.add(claim, podUid));
+            claimsByPod.put(podUid, claims);
+        });
     }
 }

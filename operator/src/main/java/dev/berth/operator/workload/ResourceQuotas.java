@@ -5,11 +5,11 @@ import dev.berth.api.GpuStatus;
 import dev.berth.api.Names;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.Index;
+import dev.berth.operator.cache.KeyIndex;
 import dev.berth.operator.cache.NamespaceLimits.Quota;
-import dev.berth.operator.queue.Timers;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.TimerQueue;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.request.GpuResource;
 import dev.berth.request.Vram;
 import java.time.Instant;
@@ -40,11 +40,11 @@ final class ResourceQuotas {
     /** The pods of the namespaces that have such a quota, as last seen. */
     private final Map<String, GpuPod> pods = new HashMap<>();
 
-    private final Index podsByNamespace = new Index();
+    private final KeyIndex podsByNamespace = new KeyIndex();
     private final Set<String> admitted = new HashSet<>();
-    private final Map<String, Wait> waiting = new HashMap<>();
+    private final Map<String, WaitStatus> waiting = new HashMap<>();
     private final Set<String> dirty = new LinkedHashSet<>();
-    private final Timers<String> graceEnds = new Timers<>();
+    private final TimerQueue<String> graceEnds = new TimerQueue<>();
 
     ResourceQuotas(ClusterCache cache, Predicate<String> hasGrant) {
         this.cache = cache;
@@ -63,7 +63,7 @@ final class ResourceQuotas {
         }
     }
 
-    Optional<Wait> whyWaiting(String podUid) {
+    Optional<WaitStatus> whyWaiting(String podUid) {
         return Optional.ofNullable(waiting.get(podUid));
     }
 
@@ -133,7 +133,7 @@ final class ResourceQuotas {
         candidates.sort(
                 Comparator.comparing((GpuPod pod) -> pod.lineage().queuedAt()).thenComparing(GpuPod::uid));
         for (GpuPod pod : candidates) {
-            Wait wait = usage.exceededBy(pod).orElse(null);
+            WaitStatus wait = usage.exceededBy(pod).orElse(null);
             if (wait == null) {
                 admitted.add(pod.uid());
                 usage.add(pod);
@@ -166,7 +166,7 @@ final class ResourceQuotas {
     /** What a namespace's pods use of each of its quotas, in thousandths. */
     private static final class Usage {
         private final List<Quota> quotas;
-        private final List<Wait> waits;
+        private final List<WaitStatus> waits;
         private final boolean adopts;
         private final long largestGpuMiB;
         private final long[] used;
@@ -177,7 +177,7 @@ final class ResourceQuotas {
             this.largestGpuMiB = largestGpuMiB;
             this.used = new long[quotas.size()];
             this.waits = quotas.stream()
-                    .map(quota -> new Wait(
+                    .map(quota -> new WaitStatus(
                             WaitReason.QuotaExceeded,
                             "It would exceed the ResourceQuota %s, which limits %s to %s."
                                     .formatted(quota.name(), quota.key(), quota.hard())))
@@ -190,7 +190,7 @@ final class ResourceQuotas {
             }
         }
 
-        Optional<Wait> exceededBy(GpuPod pod) {
+        Optional<WaitStatus> exceededBy(GpuPod pod) {
             for (int i = 0; i < used.length; i++) {
                 long charge = charge(pod, quotas.get(i));
                 if (charge > 0 && used[i] + charge > quotas.get(i).leftMilli()) {

@@ -14,7 +14,7 @@ import dev.berth.api.RequestedCheckpoint;
 import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -86,15 +86,15 @@ final class StatusBuilder {
         return Optional.ofNullable(displaced).filter(each -> each.podUid().equals(podUid));
     }
 
-    void say(WorkloadState newState, String newReason, String newMessage) {
+    void setState(WorkloadState newState, String newReason, String newMessage) {
         state = newState;
         reason = newReason;
         message = Text.line(newMessage, 1000);
     }
 
     /** Says why it is queued, after why its last pod was evicted, if it was. */
-    void sayQueued(String newReason, String newMessage) {
-        say(
+    void setQueued(String newReason, String newMessage) {
+        setState(
                 WorkloadState.Queued,
                 newReason,
                 displaced == null
@@ -104,25 +104,25 @@ final class StatusBuilder {
                         : displaced.detail() + " " + newMessage);
     }
 
-    void asks(GpuRequest request, String hash) {
+    void setRequest(GpuRequest request, String hash) {
         priority = request.priority().orElse(requireNonNullElse(priority, 0));
         vram = amount(request);
         specHash = hash;
     }
 
-    void failsOn(String hash) {
+    void setSpecHash(String hash) {
         specHash = hash;
     }
 
     /** Takes over what the pod shows. {@code checkpointRequest} is the ID that a person last asked for. */
-    void follows(ObservedPod observed, Optional<String> checkpointRequest) {
+    void updateFrom(ObservedPod observed, Optional<String> checkpointRequest) {
         podUid = observed.uid();
         queuePosition = observed.queuePosition().orElse(null);
         queuedAt = observed.pod()
                 .filter(GpuPod::gated)
                 .map(pod -> pod.lineage().queuedAt().toString())
                 .orElse(null);
-        nearestGpu = observed.waiting().flatMap(Wait::nearestGpu).orElse(null);
+        nearestGpu = observed.waiting().flatMap(WaitStatus::nearestGpu).orElse(null);
         checkpoint = CheckpointOutcome.next(checkpoint, checkpointRequest, observed);
         observed.pod().ifPresent(pod -> {
             podName = pod.ref().name();
@@ -154,7 +154,7 @@ final class StatusBuilder {
     }
 
     /** Brings up to date whether the evicted pod's place in the queue is still open. */
-    void followsVacancy(ObservedPod observed) {
+    void updateVacancy(ObservedPod observed) {
         eviction().ifPresent(known -> noteEviction(observed, known.cause(), known.detail()));
     }
 
@@ -183,7 +183,7 @@ final class StatusBuilder {
     boolean failIfOverrun() {
         Optional<GpuWorkloadStatus.Displaced> overrun =
                 eviction().filter(each -> each.cause() == DisruptionCause.VramOverrun);
-        overrun.ifPresent(each -> say(WorkloadState.Failed, each.cause().name(), each.detail()));
+        overrun.ifPresent(each -> setState(WorkloadState.Failed, each.cause().name(), each.detail()));
         return overrun.isPresent();
     }
 
@@ -195,7 +195,7 @@ final class StatusBuilder {
         });
     }
 
-    void losesPod() {
+    void clearPod() {
         podName = null;
         podUid = null;
         node = null;
@@ -203,7 +203,7 @@ final class StatusBuilder {
         usedMiB = null;
     }
 
-    void startsAttempt(IntFunction<String> nameOfAttempt) {
+    void startAttempt(IntFunction<String> nameOfAttempt) {
         attempt++;
         podName = nameOfAttempt.apply(attempt);
     }

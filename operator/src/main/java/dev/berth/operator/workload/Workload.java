@@ -1,5 +1,6 @@
 package dev.berth.operator.workload;
 
+import dev.berth.api.GpuWorkload;
 import dev.berth.operator.cache.GpuPod;
 import java.time.Instant;
 import java.util.Optional;
@@ -15,7 +16,7 @@ public record Workload(String key, Instant queuedAt, Optional<String> predecesso
     /** The workload that the pod's own annotations name. */
     static Workload of(GpuPod pod) {
         GpuPod.Lineage lineage = pod.lineage();
-        String key = lineage.isOwnedBy("GpuWorkload")
+        String key = lineage.isOwnedBy(GpuWorkload.KIND)
                 ? lineage.owner().orElseThrow().uid()
                 : lineage.workloadId().orElse(pod.uid());
         return new Workload(key, lineage.queuedAt(), lineage.replaces());

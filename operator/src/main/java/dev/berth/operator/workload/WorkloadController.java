@@ -3,6 +3,7 @@ package dev.berth.operator.workload;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
@@ -20,7 +21,7 @@ import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.queue.QueuePositions;
 import dev.berth.operator.queue.WaitReason;
-import dev.berth.operator.usage.Metering;
+import dev.berth.operator.usage.WorkloadMeter;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -41,7 +42,7 @@ public final class WorkloadController {
     private final GrantTracker grants;
     private final ExitTracker exits;
     private final QueueUpdater waits;
-    private final Replacements replacements;
+    private final ReplacementTracker replacements;
     private final WorkloadWriter writer;
     private final WorkQueue queue;
     private final QueuePositions positions = new QueuePositions();
@@ -52,7 +53,7 @@ public final class WorkloadController {
             GrantTracker grants,
             ExitTracker exits,
             QueueUpdater waits,
-            Replacements replacements) {
+            ReplacementTracker replacements) {
         this.context = context;
         this.cache = context.cache();
         this.grants = grants;
@@ -60,7 +61,7 @@ public final class WorkloadController {
         this.waits = waits;
         this.replacements = replacements;
         this.writer = new WorkloadWriter(context);
-        this.queue = new WorkQueue("GpuWorkload", 8, context.clock(), this::reconcile);
+        this.queue = new WorkQueue(GpuWorkload.KIND, 8, context.clock(), this::reconcile);
     }
 
     public WorkQueue queue() {
@@ -254,7 +255,7 @@ public final class WorkloadController {
     }
 
     private GpuWorkloadStatus metered(WorkloadRecord workload, GpuWorkloadStatus status) {
-        return Metering.next(
+        return WorkloadMeter.next(
                 workload.status(), status, this::usage, context.clock().instant());
     }
 

@@ -41,7 +41,7 @@ final class WorkloadWriter {
     }
 
     static ObjectReference about(WorkloadRecord workload) {
-        return EventSink.about("GpuWorkload", workload.namespace(), workload.name(), workload.uid());
+        return EventSink.about(GpuWorkload.KIND, workload.namespace(), workload.name(), workload.uid());
     }
 
     /** Stores the status on this version of the workload, and leaves an event if the state or the reason is new. */
@@ -67,7 +67,7 @@ final class WorkloadWriter {
                 "apiVersion",
                 API_VERSION,
                 "kind",
-                "GpuWorkload",
+                GpuWorkload.KIND,
                 "metadata",
                 Map.of("namespace", namespace, "name", name, "resourceVersion", resourceVersion),
                 "status",
@@ -99,7 +99,7 @@ final class WorkloadWriter {
                 .put(PodAnnotation.QUEUED_AT.key(), workload.queuedAt().toString())
                 .put(PodAnnotation.SPEC_HASH.key(), workload.template().hash());
         pod.withArray("/metadata/ownerReferences")
-                .addPOJO(new GpuPod.Owner(API_VERSION, "GpuWorkload", workload.name(), workload.uid(), true, true));
+                .addPOJO(new GpuPod.Owner(API_VERSION, GpuWorkload.KIND, workload.name(), workload.uid(), true, true));
         return context.pods()
                 .create(workload.namespace(), pod, false)
                 .thenRun(() -> context.events()

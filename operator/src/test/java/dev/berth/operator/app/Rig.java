@@ -5,7 +5,6 @@ import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
 import dev.berth.api.GpuWorkload;
 import dev.berth.operator.binding.AdmissionActivity;
-import dev.berth.operator.binding.Injection;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
@@ -14,12 +13,13 @@ import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.eviction.RequestWriter;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.NodeInfo;
-import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.placement.filter.Selector;
-import dev.berth.operator.queue.Wait;
-import dev.berth.operator.scheduler.Strategy;
+import dev.berth.operator.queue.WaitStatus;
+import dev.berth.operator.scheduler.SchedulingStrategy;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
@@ -56,10 +56,10 @@ final class Rig {
                 Selector.ALL,
                 Duration.ofMinutes(5),
                 Duration.ofMinutes(1),
-                new Strategy(Placement.BEST_FIT, Duration.ofSeconds(30)),
+                new SchedulingStrategy(PlacementPolicy.BEST_FIT, Duration.ofSeconds(30)),
                 Duration.ofSeconds(15),
                 Duration.ofSeconds(20),
-                Injection.of(Injection.Mode.ENV, Optional.empty(), Optional.empty()));
+                GpuInjection.of(GpuInjection.Mode.ENV, Optional.empty(), Optional.empty()));
         OperatorContext context = new OperatorContext(
                 cache, api, (_, reason, _) -> events.add(reason), config, () -> "id-" + version++, () -> now);
         controllers = Controllers.start(
@@ -89,7 +89,7 @@ final class Rig {
         answering.remove(node);
     }
 
-    Wait whyWaiting(String pod) {
+    WaitStatus whyWaiting(String pod) {
         return controllers.whyWaiting(pod).orElseThrow();
     }
 

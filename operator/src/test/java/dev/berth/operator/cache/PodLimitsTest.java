@@ -51,7 +51,7 @@ class PodLimitsTest {
                         .replace('\'', '"'),
                 GpuWorkload.class);
 
-        PodTemplate cached = Readers.workload(workload).template();
+        PodTemplate cached = RecordReaders.workload(workload).template();
 
         assertThat(cached.json()).isEmpty();
         assertThat(cached.hash()).isEqualTo(PodTemplate.of(workload.getSpec()).hash());

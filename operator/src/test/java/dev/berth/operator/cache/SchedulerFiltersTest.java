@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.NodeFilter;
-import dev.berth.operator.placement.filter.Occupancy;
+import dev.berth.operator.placement.filter.NodeOccupancy;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
@@ -31,7 +31,7 @@ class SchedulerFiltersTest {
 
     private final Map<String, NodeFacts> nodes = new TreeMap<>();
     private final List<AssignedPod> residents = new ArrayList<>();
-    private final Storage storage = new Storage();
+    private final StorageCache storage = new StorageCache();
 
     @BeforeEach
     void addNodes() {
@@ -149,12 +149,10 @@ class SchedulerFiltersTest {
         String pod = "volumes: [{persistentVolumeClaim: {claimName: data}}]";
         Consumer<String> claim = yaml -> store(storage.claims(), "ns", "data", read(yaml, PersistentVolumeClaim.class));
         Consumer<String> volume = yaml -> store(storage.volumes(), null, "v", read(yaml, PersistentVolume.class));
-        assertThat(storage.obstacle(reader("new", pod).footprint()))
-                .contains("PersistentVolumeClaim data does not exist");
+        assertThat(storage.obstacle(reader("new", pod).info())).contains("PersistentVolumeClaim data does not exist");
 
         claim.accept("{metadata: {}, spec: {storageClassName: late}}");
-        assertThat(storage.obstacle(reader("new", pod).footprint()))
-                .contains("PersistentVolumeClaim data is not bound");
+        assertThat(storage.obstacle(reader("new", pod).info())).contains("PersistentVolumeClaim data is not bound");
         store(
                 storage.classes(),
                 null,
@@ -163,7 +161,7 @@ class SchedulerFiltersTest {
                         "{metadata: {}, provisioner: disks, volumeBindingMode: WaitForFirstConsumer, allowedTopologies: [{matchLabelExpressions: [{key: "
                                 + ZONE + ", values: ['1']}]}]}",
                         StorageClass.class));
-        assertThat(storage.obstacle(reader("new", pod).footprint())).isEmpty();
+        assertThat(storage.obstacle(reader("new", pod).info())).isEmpty();
         assertThat(allowed(pod)).isEqualTo("ab");
 
         claim.accept(
@@ -188,16 +186,16 @@ class SchedulerFiltersTest {
 
     private NodeFilter filter(String spec) {
         PlacementReader pod = reader("new", spec);
-        Occupancy occupancy = new Occupancy(_ -> Map.of());
+        NodeOccupancy occupancy = new NodeOccupancy(_ -> Map.of());
         nodes.forEach((name, facts) -> occupancy.putNode(name, Optional.of(facts)));
         residents.forEach(occupancy::add);
-        return new NodeFilter(storage.needs(pod.footprint(), pod.constraints()), occupancy);
+        return new NodeFilter(storage.needs(pod.info(), pod.constraints()), occupancy);
     }
 
     private void node(String name, int zone, String spec) {
         nodes.put(
                 name,
-                Readers.node(read(
+                RecordReaders.node(read(
                                 "{metadata: {name: %s, labels: {%s: '%d'}}, spec: %s, status: {allocatable: {cpu: 16, pods: 10}}}"
                                         .formatted(name, ZONE, zone, spec),
                                 Node.class))
@@ -205,7 +203,7 @@ class SchedulerFiltersTest {
     }
 
     private void resident(String node, String app, String spec) {
-        residents.add(new AssignedPod(app, node, reader(app, spec).footprint(), false));
+        residents.add(new AssignedPod(app, node, reader(app, spec).info(), false));
     }
 
     private static void store(ObjectCache<?, ?> cache, String namespace, String name, HasMetadata object) {

@@ -2,7 +2,6 @@ package dev.berth.operator.node;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.operator.binding.Injection;
 import io.fabric8.kubernetes.api.model.PodTemplateSpec;
 import io.fabric8.kubernetes.api.model.ServiceAccountBuilder;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
@@ -50,7 +49,7 @@ class ChartValuesTest {
                         "image",
                         Map.of(),
                         "/kubelet",
-                        Injection.of(Injection.Mode.CDI, Optional.empty(), Optional.empty()))
+                        GpuInjection.of(GpuInjection.Mode.CDI, Optional.empty(), Optional.empty()))
                 .desired(new ServiceAccountBuilder()
                         .withNewMetadata()
                         .withNamespace("berth-system")

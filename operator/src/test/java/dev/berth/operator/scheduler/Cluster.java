@@ -11,11 +11,11 @@ import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NamespaceQuota;
 import dev.berth.operator.placement.NodeState;
 import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.filter.PodInfo;
 import dev.berth.operator.placement.filter.PodNeeds;
 import dev.berth.operator.placement.filter.Resources;
 import dev.berth.request.GpuModels;
@@ -95,8 +95,8 @@ final class Cluster {
             return new PreemptionRank(namespace, priority, classPriority, preemptsOtherNamespaces, adopted);
         }
 
-        Footprint footprint() {
-            return Footprint.of(namespace, new Resources(Map.of("cpu", milliCpu)));
+        PodInfo info() {
+            return PodInfo.of(namespace, new Resources(Map.of("cpu", milliCpu)));
         }
 
         long on(Gpu gpu) {
@@ -114,7 +114,7 @@ final class Cluster {
     final Map<String, Integer> disruptionsAllowed = new HashMap<>();
     Instant now = Instant.EPOCH;
     int maxPods = 32;
-    Placement placement = Placement.FRAGMENTATION_AWARE;
+    PlacementPolicy placement = PlacementPolicy.FRAGMENTATION_AWARE;
     OptionalLong quota = OptionalLong.empty();
     private final Set<String> queued = new HashSet<>();
     Scheduler scheduler;
@@ -168,7 +168,7 @@ final class Cluster {
     Map<String, Verdict> plan() {
         if (scheduler == null) {
             scheduler = new Scheduler(
-                    new Strategy(placement, BACKFILL_WINDOW),
+                    new SchedulingStrategy(placement, BACKFILL_WINDOW),
                     () -> UUID.randomUUID().toString());
         }
         sync();
@@ -228,7 +228,7 @@ final class Cluster {
                     job.order(),
                     job.rank(),
                     job.requirement,
-                    PodNeeds.of(job.footprint()),
+                    PodNeeds.of(job.info()),
                     job.mayPreempt,
                     job.preemptible,
                     true,
@@ -264,6 +264,6 @@ final class Cluster {
                 state,
                 job.budgets,
                 job.since,
-                Optional.of(new Allocation.Occupant(job.requirement, job.footprint(), false)));
+                Optional.of(new Allocation.Occupant(job.requirement, job.info(), false)));
     }
 }

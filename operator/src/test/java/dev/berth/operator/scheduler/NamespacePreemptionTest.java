@@ -3,8 +3,8 @@ package dev.berth.operator.scheduler;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.operator.placement.Allocation;
-import dev.berth.operator.queue.Wait;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.request.NamespaceKey;
 import java.util.HashSet;
 import java.util.List;
@@ -149,7 +149,7 @@ class NamespacePreemptionTest {
                         job.place = place;
                         continue;
                     }
-                    Wait wait = mixed.scheduler.whyWaiting(job.name).orElseThrow();
+                    WaitStatus wait = mixed.scheduler.whyWaiting(job.name).orElseThrow();
                     reasons.add(wait.reason());
                     assertThat(wait.message().replace(job.namespace, "")).doesNotContain("team-");
                     if (entry.getValue() instanceof Verdict.MakeRoom room) {
@@ -193,7 +193,7 @@ class NamespacePreemptionTest {
         return job.with(each -> each.namespace = SECRET);
     }
 
-    private Wait waitOf(String name) {
+    private WaitStatus waitOf(String name) {
         return ((Verdict.Parked) cluster.plan().get(name)).why();
     }
 }

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.GpuShare;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Gpu;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -25,7 +25,7 @@ class SchedulerPropertiesTest {
     void noGpuIsOverbookedNoRequestLostAndNoPreemptionNeedlessOrUpward(@ForAll long seed) {
         Random random = new Random(seed);
         Cluster cluster = new Cluster();
-        cluster.placement = Placement.values()[random.nextInt(3)];
+        cluster.placement = PlacementPolicy.values()[random.nextInt(3)];
         cluster.maxPods = 2 + random.nextInt(5);
         for (int node = random.nextInt(3); node >= 0; node--) {
             cluster.node(
@@ -116,7 +116,7 @@ class SchedulerPropertiesTest {
                             .forEach(victim -> assertThat(victims.add(victim)).isTrue());
                     later.put(job.name, new Verdict.Place(room.node(), room.gpus()));
                 }
-                case Verdict.Parked(Wait wait) -> {
+                case Verdict.Parked(WaitStatus wait) -> {
                     assertThat(hasRoom && !anyReservation && victims.isEmpty())
                             .as("waits although there is room")
                             .isFalse();

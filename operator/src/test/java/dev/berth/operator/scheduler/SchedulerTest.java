@@ -6,9 +6,9 @@ import dev.berth.api.GpuShare;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Gpu;
 import dev.berth.operator.placement.GpuRequirement;
-import dev.berth.operator.placement.Placement;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
 import dev.berth.request.GpuModels;
 import dev.berth.request.Vram;
 import java.time.Instant;
@@ -73,7 +73,7 @@ class SchedulerTest {
 
     @ParameterizedTest
     @CsvSource({"BEST_FIT,a/0", "SPREAD,a/2", "FRAGMENTATION_AWARE,a/1"})
-    void eachPlacementChoosesItsOwnGpu(Placement placement, String gpu) {
+    void eachPlacementChoosesItsOwnGpu(PlacementPolicy placement, String gpu) {
         cluster.node("a", 16, 16, 16).node("b", 16, 16).placement = placement;
         IntStream.range(0, 4).forEach(i -> cluster.run("usual-" + i, "8Gi", 0, "b/" + i % 2));
         cluster.run("leaves-room-for-a-usual-one", "8Gi", 0, "a/0");
@@ -122,8 +122,8 @@ class SchedulerTest {
                         new GpuRequirement(job.requirement.vram(), 1, false, new GpuModels(List.of("G80"))));
 
         assertThat(waitOf("large"))
-                .isEqualTo(
-                        new Wait(WaitReason.NoCardFits, "Needs 20Gi on a GPU, but the largest GPU has 16Gi usable."));
+                .isEqualTo(new WaitStatus(
+                        WaitReason.NoCardFits, "Needs 20Gi on a GPU, but the largest GPU has 16Gi usable."));
         assertThat(waitOf("many").message()).contains("no node has more than 2");
         assertThat(waitOf("model").message()).contains("models are NVIDIA G16");
         assertThat(cluster.node("b", 80, 80, 80).step()).containsExactly("large", "many", "model");
@@ -249,7 +249,7 @@ class SchedulerTest {
     }
 
     @Test
-    void keepsFreedMemoryForTheNewcomerUntilTheVictimHasGone() {
+    void keepsFreedMemoryForThePreemptorUntilTheVictimHasGone() {
         cluster.node("a", 16).run("victim", "10Gi", 1, "a/0").state = Allocation.State.LEAVING;
         cluster.add("opportunist", "5Gi", 1);
         cluster.add("new", "12Gi", 5);
@@ -336,7 +336,7 @@ class SchedulerTest {
 
     @Test
     void aLargeClusterExplainsEveryGroupAndAgainAfterAChange() {
-        IntStream.range(0, WaitReasons.NODE_VISITS_PER_STEP / 50)
+        IntStream.range(0, WaitExplainer.NODE_VISITS_PER_STEP / 50)
                 .forEach(i -> cluster.node("n" + i, 80).run("full" + i, "80Gi", 9, "n" + i + "/0"));
         IntStream.rangeClosed(1, 60).forEach(gib -> cluster.add("w" + gib, gib + "Gi", 1));
         assertThat(cluster.plan().values())
@@ -347,7 +347,7 @@ class SchedulerTest {
         assertThat(waitOf("w1").message()).contains("ns/other");
     }
 
-    private Wait waitOf(String name) {
+    private WaitStatus waitOf(String name) {
         return ((Verdict.Parked) cluster.plan().get(name)).why();
     }
 

@@ -1,7 +1,7 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.api.GpuShare;
-import dev.berth.operator.queue.Wait;
+import dev.berth.operator.queue.WaitStatus;
 import java.util.List;
 
 /** What has become of a waiting job after a cycle. */
@@ -10,5 +10,5 @@ sealed interface Verdict {
 
     record MakeRoom(String node, List<GpuShare> gpus, List<String> victims) implements Verdict {}
 
-    record Parked(Wait why) implements Verdict {}
+    record Parked(WaitStatus why) implements Verdict {}
 }

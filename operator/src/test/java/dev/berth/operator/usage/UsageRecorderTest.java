@@ -360,7 +360,7 @@ class UsageRecorderTest {
     }
 
     private UsageRecorder load() {
-        return UsageRecorder.load(store, new Attribution(_ -> Optional.empty()), now);
+        return UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty()), now);
     }
 
     private double lifetimeJoules() {

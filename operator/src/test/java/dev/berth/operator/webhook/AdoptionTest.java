@@ -10,7 +10,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.ContainerGpus;
 import dev.berth.adoption.NodePin;
 import dev.berth.api.PodAnnotation;
-import dev.berth.operator.binding.Injection;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.request.RequestKey;
 import java.util.List;
 import java.util.Map;
@@ -112,7 +112,7 @@ class AdoptionTest {
 
     @Test
     void underNriEachContainersAnnotationNamesItsOwnGpu() {
-        Webhook nri = new Webhook(Injection.Mode.NRI);
+        Webhook nri = new Webhook(GpuInjection.Mode.NRI);
         ObjectNode pod = pod(
                 "",
                 "containers: [%s, %s]"
@@ -123,7 +123,7 @@ class AdoptionTest {
 
         assertThat(List.of("a", "b"))
                 .map(name -> pod.at("/metadata/annotations")
-                        .path(Injection.NRI_PREFIX + name)
+                        .path(GpuInjection.NRI_PREFIX + name)
                         .asText())
                 .containsExactly("nvidia.com/gpu=g0", "nvidia.com/gpu=g1");
     }

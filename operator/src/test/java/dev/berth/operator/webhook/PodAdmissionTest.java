@@ -10,7 +10,7 @@ import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Names;
 import dev.berth.api.PodAnnotation;
-import dev.berth.operator.binding.Injection;
+import dev.berth.operator.node.GpuInjection;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,7 +36,8 @@ class PodAdmissionTest {
                 "CDI|nvidia|runtime.nvidia.com/gpu=GPU-a,runtime.nvidia.com/gpu=GPU-b|",
                 "NRI|''|void|nvidia.com/gpu=GPU-a,nvidia.com/gpu=GPU-b"
             })
-    void eachModeGivesTheGpuInItsOwnWay(Injection.Mode mode, String runtimeClass, String visible, String annotation) {
+    void eachModeGivesTheGpuInItsOwnWay(
+            GpuInjection.Mode mode, String runtimeClass, String visible, String annotation) {
         ObjectNode pod = pod("");
         admit(mode, "somebody", pod);
         Map<String, String> pinned = injection(mode)
@@ -57,11 +58,11 @@ class PodAdmissionTest {
     @Test
     void aSecondCallHidesTheGpuFromASidecarPutInFrontAndChangesNothingElse() {
         ObjectNode pod = pod("");
-        admit(Injection.Mode.ENV, "somebody", pod);
+        admit(GpuInjection.Mode.ENV, "somebody", pod);
         ObjectNode once = pod.deepCopy();
         pod.withArray("/spec/containers").insertObject(0).put("name", "proxy");
 
-        assertThat(admit(Injection.Mode.ENV, "somebody", pod)).isInstanceOf(Review.Allow.class);
+        assertThat(admit(GpuInjection.Mode.ENV, "somebody", pod)).isInstanceOf(WebhookRequest.Allow.class);
 
         assertThat(pod.withArray("/spec/containers")
                         .remove(0)
@@ -75,7 +76,7 @@ class PodAdmissionTest {
     @CsvSource({"somebody,2026-01-01T00:00:00Z", "operator,2001-01-01T00:00:00Z"})
     void onlyTheOperatorCanSetAPodsAge(String user, String age) {
         ObjectNode pod = pod("berth.dev/queued-at: '2001-01-01T00:00:00Z'");
-        admit(Injection.Mode.ENV, user, pod);
+        admit(GpuInjection.Mode.ENV, user, pod);
 
         assertThat(pod.at("/metadata/annotations")
                         .path(PodAnnotation.QUEUED_AT.key())
@@ -87,8 +88,8 @@ class PodAdmissionTest {
     @CsvSource({"5,true", "6,false"})
     void theNamespaceCapsTheStatedPriority(int priority, boolean allowed) {
         assertThat(
-                        admit(Injection.Mode.ENV, "somebody", pod("berth.dev/priority: '" + priority + "'"))
-                                instanceof Review.Allow)
+                        admit(GpuInjection.Mode.ENV, "somebody", pod("berth.dev/priority: '" + priority + "'"))
+                                instanceof WebhookRequest.Allow)
                 .isEqualTo(allowed);
     }
 
@@ -96,9 +97,9 @@ class PodAdmissionTest {
     @CsvSource({"20s,50", "24h,330"})
     void theCheckpointGraceIsAddedToTheTerminationGraceOnce(String grace, int total) {
         ObjectNode pod = pod("berth.dev/checkpoint-signal: USR1, berth.dev/checkpoint-grace: " + grace);
-        admit(Injection.Mode.ENV, "somebody", pod);
+        admit(GpuInjection.Mode.ENV, "somebody", pod);
         ObjectNode once = pod.deepCopy();
-        admit(Injection.Mode.ENV, "somebody", pod);
+        admit(GpuInjection.Mode.ENV, "somebody", pod);
 
         assertThat(pod.at("/spec/terminationGracePeriodSeconds").asInt()).isEqualTo(total);
         assertThat(pod).isEqualTo(once);
@@ -116,7 +117,7 @@ class PodAdmissionTest {
                 .add("-c")
                 .add("echo \"$0\"")
                 .add("two words");
-        admit(Injection.Mode.ENV, "somebody", pod);
+        admit(GpuInjection.Mode.ENV, "somebody", pod);
         ProcessBuilder command = new ProcessBuilder(pod.at("/spec/containers/0/lifecycle/preStop/exec/command")
                 .valueStream()
                 .map(JsonNode::asText)
@@ -140,7 +141,7 @@ class PodAdmissionTest {
                 .withObject("/lifecycle")
                 .set("preStop", new KubernetesSerialization().unmarshal(own, ObjectNode.class));
 
-        assertThat(((Review.Allow) admit(Injection.Mode.ENV, "somebody", pod)).warnings())
+        assertThat(((WebhookRequest.Allow) admit(GpuInjection.Mode.ENV, "somebody", pod)).warnings())
                 .singleElement()
                 .asString()
                 .contains("preStop");
@@ -150,23 +151,26 @@ class PodAdmissionTest {
     @ParameterizedTest
     @CsvSource({"240000,true", "261000,false"})
     void annotationsMustLeaveRoomForBerthsOwn(int length, boolean allowed) {
-        assertThat(admit(Injection.Mode.ENV, "somebody", pod("notes: " + "x".repeat(length))) instanceof Review.Allow)
+        assertThat(
+                        admit(GpuInjection.Mode.ENV, "somebody", pod("notes: " + "x".repeat(length)))
+                                instanceof WebhookRequest.Allow)
                 .isEqualTo(allowed);
     }
 
     @Test
     void aPodCannotBringDevicesOfItsOwn() {
-        assertThat(admit(Injection.Mode.NRI, "somebody", pod("nvidia.cdi.k8s.io/container.main: nvidia.com/gpu=all")))
-                .isInstanceOf(Review.Deny.class);
+        assertThat(admit(
+                        GpuInjection.Mode.NRI, "somebody", pod("nvidia.cdi.k8s.io/container.main: nvidia.com/gpu=all")))
+                .isInstanceOf(WebhookRequest.Deny.class);
     }
 
-    private static Review.Answer admit(Injection.Mode mode, String user, ObjectNode pod) {
+    private static WebhookRequest.Answer admit(GpuInjection.Mode mode, String user, ObjectNode pod) {
         return new Webhook(mode)
-                .admission.pod(new Review("ns", user, pod, JsonNodeFactory.instance.missingNode(), false));
+                .admission.pod(new WebhookRequest("ns", user, pod, JsonNodeFactory.instance.missingNode(), false));
     }
 
-    private static Injection injection(Injection.Mode mode) {
-        return Injection.of(mode, Optional.empty(), Optional.empty());
+    private static GpuInjection injection(GpuInjection.Mode mode) {
+        return GpuInjection.of(mode, Optional.empty(), Optional.empty());
     }
 
     private static ObjectNode pod(String annotation) {

@@ -5,7 +5,7 @@ import static dev.berth.operator.webhook.Webhook.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.berth.operator.binding.Injection;
+import dev.berth.operator.node.GpuInjection;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -29,7 +29,7 @@ class SubmittedAgainTest {
 
     @ParameterizedTest
     @EnumSource
-    void aRestoredPodIsAsItWasWhenItWasFirstAdmitted(Injection.Mode mode) {
+    void aRestoredPodIsAsItWasWhenItWasFirstAdmitted(GpuInjection.Mode mode) {
         Webhook injecting = new Webhook(mode);
         ObjectNode pod = manifest();
         injecting.adopt(pod);
@@ -61,9 +61,10 @@ class SubmittedAgainTest {
     void aGrantIsDroppedAlsoFromAPodThatAsksForNoGpu() {
         ObjectNode pod = pod("berth.dev/grant-id: g, berth.dev/assigned-gpus: g0", "containers: [{name: main}]");
 
-        Review.Answer answer = webhook.admission.pod(new Review("ns", "somebody", pod, pod.missingNode(), false));
+        WebhookRequest.Answer answer =
+                webhook.admission.pod(new WebhookRequest("ns", "somebody", pod, pod.missingNode(), false));
 
-        assertThat(((Review.Allow) answer).changes().get("/metadata/annotations"))
+        assertThat(((WebhookRequest.Allow) answer).changes().get("/metadata/annotations"))
                 .isEmpty();
     }
 
@@ -95,9 +96,11 @@ class SubmittedAgainTest {
         second.set("lifecycle", again.at("/containers/1/lifecycle"));
         second.withObject("/env/0").put("value", "all");
 
-        Review.Answer answer = ReappliedPod.review(new Review("ns", "somebody", applied, stored, false));
+        WebhookRequest.Answer answer =
+                ReappliedPod.review(new WebhookRequest("ns", "somebody", applied, stored, false));
 
-        assertThat(stored.path("spec").equals(((Review.Allow) answer).changes().get("/spec")))
+        assertThat(stored.path("spec")
+                        .equals(((WebhookRequest.Allow) answer).changes().get("/spec")))
                 .isEqualTo(unchanged);
     }
 
@@ -112,9 +115,11 @@ class SubmittedAgainTest {
         ObjectNode applied = stored.deepCopy();
         applied.withObject("/spec").put("nodeName", node);
 
-        Review.Answer answer = ReappliedPod.review(new Review("ns", "somebody", applied, stored, false));
+        WebhookRequest.Answer answer =
+                ReappliedPod.review(new WebhookRequest("ns", "somebody", applied, stored, false));
 
-        assertThat(stored.path("spec").equals(((Review.Allow) answer).changes().get("/spec")))
+        assertThat(stored.path("spec")
+                        .equals(((WebhookRequest.Allow) answer).changes().get("/spec")))
                 .isEqualTo(unchanged);
     }
 

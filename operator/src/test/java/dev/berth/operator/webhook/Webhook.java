@@ -11,9 +11,9 @@ import dev.berth.adoption.NodePin;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuShare;
-import dev.berth.operator.binding.Injection;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.RequestKey;
 import dev.berth.request.RequestParser;
@@ -36,14 +36,14 @@ final class Webhook {
 
     final PodAdmission admission;
     private final ClusterCache cache = new ClusterCache();
-    private final Injection injection;
+    private final GpuInjection injection;
 
     Webhook() {
-        this(Injection.Mode.ENV);
+        this(GpuInjection.Mode.ENV);
     }
 
-    Webhook(Injection.Mode mode) {
-        injection = Injection.of(mode, Optional.empty(), Optional.empty());
+    Webhook(GpuInjection.Mode mode) {
+        injection = GpuInjection.of(mode, Optional.empty(), Optional.empty());
         admission = new PodAdmission(
                 new SchedulerConfig(null, Duration.ofMinutes(5), null, null, null, null, injection),
                 cache,
@@ -84,8 +84,9 @@ final class Webhook {
     }
 
     String refusal(ObjectNode pod) {
-        Review.Answer first = admission.adoption(review(pod));
-        return ((Review.Deny) (first instanceof Review.Deny ? first : admission.pod(review(pod)))).message();
+        WebhookRequest.Answer first = admission.adoption(review(pod));
+        return ((WebhookRequest.Deny) (first instanceof WebhookRequest.Deny ? first : admission.pod(review(pod))))
+                .message();
     }
 
     /** Changes an admitted pod as its binding does. Its GPUs are called g0, g1 and so on. */
@@ -145,12 +146,12 @@ final class Webhook {
                 : pod.at("/metadata/annotations").path(path.split("'", -1)[1]).asText();
     }
 
-    private static Review review(ObjectNode pod) {
-        return new Review("ns", "somebody", pod, MissingNode.getInstance(), false);
+    private static WebhookRequest review(ObjectNode pod) {
+        return new WebhookRequest("ns", "somebody", pod, MissingNode.getInstance(), false);
     }
 
-    private static List<String> allowed(Review.Answer answer) {
-        assertThat(answer).isInstanceOf(Review.Allow.class);
-        return ((Review.Allow) answer).warnings();
+    private static List<String> allowed(WebhookRequest.Answer answer) {
+        assertThat(answer).isInstanceOf(WebhookRequest.Allow.class);
+        return ((WebhookRequest.Allow) answer).warnings();
     }
 }

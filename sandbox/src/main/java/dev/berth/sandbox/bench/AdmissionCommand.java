@@ -40,7 +40,7 @@ public final class AdmissionCommand implements Callable<Integer> {
     int churnPerSecond;
 
     @Mixin
-    Output output;
+    ResultOption output;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
@@ -49,10 +49,10 @@ public final class AdmissionCommand implements Callable<Integer> {
         if (churnPerSecond != 0) {
             SandboxException.requireRange("--churn", churnPerSecond, MOST_CHURN);
         }
-        int needed = Math.ceilDiv(WARM_UP + samples + burst, Arrivals.PODS_PER_GPU * GPUS);
+        int needed = Math.ceilDiv(WARM_UP + samples + burst, PodCreator.PODS_PER_GPU * GPUS);
         if (nodes < needed) {
             throw new SandboxException(
-                    Arrivals.PODS_PER_GPU + " pods fit on a GPU, so these need --nodes " + needed + " or more");
+                    PodCreator.PODS_PER_GPU + " pods fit on a GPU, so these need --nodes " + needed + " or more");
         }
         Run scheduler = run(false);
         Run berth = run(true);
@@ -65,10 +65,11 @@ public final class AdmissionCommand implements Callable<Integer> {
     }
 
     private Run run(boolean withBerth) throws IOException, InterruptedException {
-        try (Scratch sandbox = new Scratch(withBerth ? "--light" : "--no-berth", "--nodes=" + nodes, "--gpus=" + GPUS);
-                Bindings bindings = Bindings.watch(sandbox.dir());
-                Churn churn = Churn.start(sandbox, churnPerSecond)) {
-            Arrivals arrivals = new Arrivals(sandbox.dir(), bindings, withBerth);
+        try (TemporarySandbox sandbox = new TemporarySandbox(
+                        withBerth ? "--light" : "--no-berth", "--nodes=" + nodes, "--gpus=" + GPUS);
+                BindingWatch bindings = BindingWatch.watch(sandbox.dir());
+                BackgroundChurn churn = BackgroundChurn.start(sandbox, churnPerSecond)) {
+            PodCreator arrivals = new PodCreator(sandbox.dir(), bindings, withBerth);
             return new Run(
                     arrivals.oneByOne("single-", WARM_UP, samples),
                     arrivals.burst("burst-", burst),

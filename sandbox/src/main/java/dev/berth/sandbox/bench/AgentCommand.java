@@ -2,7 +2,7 @@ package dev.berth.sandbox.bench;
 
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.cluster.Startup;
-import dev.berth.sandbox.footprint.Footprint;
+import dev.berth.sandbox.footprint.AgentFootprint;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -25,7 +25,7 @@ public final class AgentCommand implements Callable<Integer> {
     int churnSeconds = 15;
 
     @Mixin
-    Output output;
+    ResultOption output;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
@@ -36,8 +36,9 @@ public final class AgentCommand implements Callable<Integer> {
             throw new SandboxException("--churn-seconds must be at least 1, not " + churnSeconds);
         }
         int port = Startup.freePort();
-        try (Scratch scratch = new Scratch("--gpus=8", "--audit", "--agent-arg=--metrics-port=" + port)) {
-            output.print(Footprint.measure(scratch.dir(), scratch.client(), port, minutes, churnSeconds));
+        try (TemporarySandbox scratch =
+                new TemporarySandbox("--gpus=8", "--audit", "--agent-arg=--metrics-port=" + port)) {
+            output.print(AgentFootprint.measure(scratch.dir(), scratch.client(), port, minutes, churnSeconds));
         }
         return 0;
     }

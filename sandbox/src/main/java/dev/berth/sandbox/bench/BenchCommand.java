@@ -1,7 +1,7 @@
 package dev.berth.sandbox.bench;
 
 import dev.berth.sandbox.packing.PackingCommand;
-import dev.berth.sandbox.packing.ReplayCommand;
+import dev.berth.sandbox.packing.TraceReplayCommand;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -13,10 +13,10 @@ import picocli.CommandLine.Command;
             OperatorCommand.class,
             WatchdogCommand.class,
             AgentCommand.class,
-            EnergyCommand.class,
+            EnergyBenchCommand.class,
             PhaseCommand.class,
             EdgesCommand.class,
             PackingCommand.class,
-            ReplayCommand.class
+            TraceReplayCommand.class
         })
 public final class BenchCommand {}

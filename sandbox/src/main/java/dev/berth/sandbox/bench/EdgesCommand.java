@@ -46,7 +46,7 @@ final class EdgesCommand implements Callable<Integer> {
     int offsetHours;
 
     @Mixin
-    Output output;
+    ResultOption output;
 
     @Override
     public Integer call() throws IOException {
@@ -56,11 +56,11 @@ final class EdgesCommand implements Callable<Integer> {
                 .map(line ->
                         Duration.of(Long.parseLong(line), ChronoUnit.MICROS).plusHours(offsetHours))
                 .collect(Collectors.toCollection(TreeSet::new));
-        ModelLimits card = ModelLimits.named(model)
+        ModelLimits gpu = ModelLimits.named(model)
                 .orElseThrow(() -> new SandboxException("--model " + Text.quote(model) + " is not known"));
         List<Change> changes = new ArrayList<>();
         try (InputStream bytes = Files.newInputStream(log)) {
-            new LogReplay(Optional.of(card), Optional.empty(), OptionalInt.empty())
+            new LogReplay(Optional.of(gpu), Optional.empty(), OptionalInt.empty())
                     .play(bytes, new LogReplay.Listener() {
                         @Override
                         public void note(String line) {

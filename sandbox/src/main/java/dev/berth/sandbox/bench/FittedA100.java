@@ -8,7 +8,7 @@ import java.util.OptionalInt;
 import java.util.stream.IntStream;
 
 /** The sandbox's A100, with the coefficients of the simulated driver's {@code sensors.c}. */
-final class FittedA100 implements Physics {
+final class FittedA100 implements GpuModel {
     private static final int TOP_MHZ = 1410;
     private static final int IDLE_W = 60;
     private static final int DEFAULT_W = 500;

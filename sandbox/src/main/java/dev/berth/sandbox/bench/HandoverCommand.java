@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "handover",
-        description = "Time preemptions from the victim's end to the newcomer's binding, in a sandbox of its own.")
+        description = "Time preemptions from the victim's end to the preemptor's binding, in a sandbox of its own.")
 public final class HandoverCommand implements Callable<Integer> {
     private static final int WARM_UP = 3;
     private static final int MOST_SAMPLES = 1000;
@@ -22,14 +22,14 @@ public final class HandoverCommand implements Callable<Integer> {
     int samples = 40;
 
     @Mixin
-    Output output;
+    ResultOption output;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
         SandboxException.requireRange("--samples", samples, MOST_SAMPLES);
         List<Double> millis = new ArrayList<>();
-        try (Scratch sandbox = new Scratch("--gpus=1");
-                Bindings bindings = Bindings.watch(sandbox.dir())) {
+        try (TemporarySandbox sandbox = new TemporarySandbox("--gpus=1");
+                BindingWatch bindings = BindingWatch.watch(sandbox.dir())) {
             for (int turn = 0; turn < WARM_UP + samples; turn++) {
                 millis.add(handOver(sandbox, bindings, turn));
             }
@@ -39,7 +39,8 @@ public final class HandoverCommand implements Callable<Integer> {
     }
 
     /** The victim exits as soon as it is signalled, so the signal's time is a little before its memory is freed. */
-    private static double handOver(Scratch sandbox, Bindings bindings, int turn) throws InterruptedException {
+    private static double handOver(TemporarySandbox sandbox, BindingWatch bindings, int turn)
+            throws InterruptedException {
         KubernetesClient client = sandbox.client();
         PodLog victim = new PodLog(sandbox.dir(), "victim-" + turn);
         client.resource(victim(victim.pod())).create();

@@ -3,7 +3,7 @@ package dev.berth.sandbox.bench;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.cluster.Startup;
 import dev.berth.sandbox.process.Daemon;
-import dev.berth.sandbox.process.Sample;
+import dev.berth.sandbox.process.ProcessSample;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.Callable;
@@ -49,25 +49,26 @@ public final class OperatorCommand implements Callable<Integer> {
     int restSeconds = 30;
 
     @Mixin
-    Output output;
+    ResultOption output;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
         SandboxException.requireRange("--workloads", workloads, nodes * PODS_PER_NODE - ARRIVALS);
         SandboxException.requireRange("--dry-runs", dryRuns, MOST_DRY_RUNS);
         SandboxException.requireRange("--rest", restSeconds, MOST_REST_SECONDS);
-        try (Scratch sandbox = new Scratch("--light", "--nodes=" + nodes, "--gpus=8");
-                Bindings bindings = Bindings.watch(sandbox.dir())) {
+        try (TemporarySandbox sandbox = new TemporarySandbox("--light", "--nodes=" + nodes, "--gpus=8");
+                BindingWatch bindings = BindingWatch.watch(sandbox.dir())) {
             for (int done = 0; done < workloads; done += AT_ONCE) {
                 int first = done;
                 int count = Math.min(AT_ONCE, workloads - first);
-                Arrivals.inParallel(sandbox.dir(), count, (connection, i) -> create(connection, "job-" + (first + i)));
+                PodCreator.inParallel(
+                        sandbox.dir(), count, (connection, i) -> create(connection, "job-" + (first + i)));
                 IntStream.range(first, first + count).forEach(i -> bindings.nanos("job-" + i));
                 System.err.println("[bench] " + (first + count) + " workloads are bound");
             }
             Daemon operator = new Daemon(sandbox.dir(), "operator");
             Life grown = rest(operator);
-            Arrivals arrivals = new Arrivals(sandbox.dir(), bindings, true);
+            PodCreator arrivals = new PodCreator(sandbox.dir(), bindings, true);
             Timings webhook = arrivals.dryRuns(WARM_UP_DRY_RUNS, dryRuns);
             operator.stop(Duration.ofSeconds(10));
             operator.start();
@@ -85,9 +86,9 @@ public final class OperatorCommand implements Callable<Integer> {
         long pid = operator.process()
                 .orElseThrow(() -> operator.blame("has ended"))
                 .pid();
-        Sample before = Sample.of(pid);
+        ProcessSample before = ProcessSample.of(pid);
         Thread.sleep(rest);
-        Sample after = Sample.of(pid);
+        ProcessSample after = ProcessSample.of(pid);
         return new Life(
                 Timings.tenths(after.peakRssMb()),
                 Timings.tenths(after.rssMb()),

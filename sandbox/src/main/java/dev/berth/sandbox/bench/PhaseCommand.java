@@ -10,7 +10,7 @@ import picocli.CommandLine.Option;
 
 @Command(name = "phase", description = "Run three one-hour jobs under mode Phase on a simulated A100.")
 final class PhaseCommand implements Runnable {
-    private static final Physics CARD = new FittedA100();
+    private static final GpuModel GPU = new FittedA100();
     private static final double NOISE = 0.01;
 
     record Figures(double slowdownPercent, double savingPercent, int changes) {}
@@ -25,7 +25,7 @@ final class PhaseCommand implements Runnable {
     long seed = 1;
 
     @Mixin
-    Output output;
+    ResultOption output;
 
     @Override
     public void run() {
@@ -33,30 +33,30 @@ final class PhaseCommand implements Runnable {
     }
 
     static Result measure(double slowdownPercent, long seed) {
-        PowerPolicySpec policy = Output.policy(PowerPolicySpec.Mode.Phase, slowdownPercent);
-        Job stalls = new Job(0.5, 70, 15, NOISE, seed);
+        PowerPolicySpec policy = ResultOption.policy(PowerPolicySpec.Mode.Phase, slowdownPercent);
+        JobModel stalls = new JobModel(0.5, 70, 15, NOISE, seed);
         return new Result(
-                figures(stalls, new AgentPilot(policy, CARD.range())),
-                figures(stalls, foresight(PhaseProfiles.gpu(policy, MlPhase.DataLoading, CARD.range()))),
-                figures(new Job(0.5, 1, 0, NOISE, seed), new AgentPilot(policy, CARD.range())),
-                figures(new Job(0.05, 1, 0.05, NOISE, seed), new AgentPilot(policy, CARD.range())));
+                figures(stalls, new AgentPowerDriver(policy, GPU.range())),
+                figures(stalls, foresight(PhaseProfiles.gpu(policy, MlPhase.DataLoading, GPU.range()))),
+                figures(new JobModel(0.5, 1, 0, NOISE, seed), new AgentPowerDriver(policy, GPU.range())),
+                figures(new JobModel(0.05, 1, 0.05, NOISE, seed), new AgentPowerDriver(policy, GPU.range())));
     }
 
     /** Steps down as a stall begins, and up just in time for its end. */
-    private static Trial.Pilot foresight(PowerCeilings low) {
+    private static PowerSimulation.Pilot foresight(PowerCeilings low) {
         return trial -> {
-            double wakeAt = trial.stalledUntil() - Trial.CHANGE_S;
+            double wakeAt = trial.stalledUntil() - PowerSimulation.CHANGE_S;
             trial.set(trial.now() < wakeAt ? low : PowerCeilings.AS_FOUND);
             return trial.now() < wakeAt ? wakeAt : Double.POSITIVE_INFINITY;
         };
     }
 
-    private static Figures figures(Job job, Trial.Pilot pilot) {
-        Trial.Outcome baseline = Trial.untouched(CARD, job);
-        Trial.Outcome outcome = new Trial(CARD, job).run(pilot);
+    private static Figures figures(JobModel job, PowerSimulation.Pilot pilot) {
+        PowerSimulation.Outcome baseline = PowerSimulation.untouched(GPU, job);
+        PowerSimulation.Outcome outcome = new PowerSimulation(GPU, job).run(pilot);
         return new Figures(
-                Output.percent(outcome.slowdown(baseline)),
-                Output.percent(outcome.saving(baseline)),
+                ResultOption.percent(outcome.slowdown(baseline)),
+                ResultOption.percent(outcome.saving(baseline)),
                 outcome.changes());
     }
 }

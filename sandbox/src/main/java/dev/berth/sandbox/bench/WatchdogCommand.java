@@ -4,7 +4,7 @@ import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.hardware.Simctl;
 import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Install;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -39,8 +39,8 @@ public final class WatchdogCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         SandboxException.requireRange("--samples", samples, MOST_SAMPLES);
         Result result;
-        try (Scratch sandbox = new Scratch("--gpus=16")) {
-            Timings delays = Timings.of(new Climbers(sandbox.client(), sandbox.dir()).delaysMs(samples));
+        try (TemporarySandbox sandbox = new TemporarySandbox("--gpus=16")) {
+            Timings delays = Timings.of(new GrowingJobs(sandbox.client(), sandbox.dir()).delaysMs(samples));
             result = new Result(
                     samples,
                     delays.meanMs(),
@@ -54,7 +54,7 @@ public final class WatchdogCommand implements Callable<Integer> {
         }
         System.out.println(
                 format == Format.JSON
-                        ? Json.format(result)
+                        ? JsonFiles.format(result)
                         : "%s samples: mean %s ms, p50 %s ms, p99 %s ms, max %s ms; %s failed allocations"
                                 .formatted(
                                         samples,

@@ -1,7 +1,7 @@
 package dev.berth.sandbox.chaos;
 
 import dev.berth.sandbox.SandboxException;
-import dev.berth.sandbox.bench.Scratch;
+import dev.berth.sandbox.bench.TemporarySandbox;
 import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Disk;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -53,14 +53,14 @@ public final class ChaosCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         SandboxException.requireRange("--seconds", seconds, MOST_SECONDS);
         SandboxException.requireRange("--nodes", nodes, MOST_NODES);
-        try (Scratch sandbox = new Scratch(
-                "--nodes=" + nodes, "--gpus=" + TaskMix.GPUS_PER_NODE, "--operator-arg=" + Operators.LEASE_FLAG)) {
-            Papers papers = new Papers(sandbox.dir());
-            Diary diary = new Diary(papers);
+        try (TemporarySandbox sandbox = new TemporarySandbox(
+                "--nodes=" + nodes, "--gpus=" + TaskMix.GPUS_PER_NODE, "--operator-arg=" + OperatorFaults.LEASE_FLAG)) {
+            EvidenceFolder papers = new EvidenceFolder(sandbox.dir());
+            FaultLog diary = new FaultLog(papers);
             boolean passed = false;
             try {
-                Api api = new Api(sandbox.dir(), sandbox.client());
-                passed = report(new Storm(api, papers, diary, seed, Duration.ofSeconds(seconds)).run(), diary);
+                RetryingClient api = new RetryingClient(sandbox.dir(), sandbox.client());
+                passed = report(new ChaosRun(api, papers, diary, seed, Duration.ofSeconds(seconds)).run(), diary);
                 return passed ? 0 : 1;
             } finally {
                 if (keep || !passed) {
@@ -72,8 +72,8 @@ public final class ChaosCommand implements Callable<Integer> {
         }
     }
 
-    private boolean report(Evidence evidence, Diary diary) {
-        Judge judge = new Judge(evidence);
+    private boolean report(Evidence evidence, FaultLog diary) {
+        ChaosJudge judge = new ChaosJudge(evidence);
         System.out.printf(
                 "Work: %s tasks, %s finished, %s excused; %s runs, %s checkpoints, %s clock changes%n",
                 evidence.tasks().size(),
@@ -91,7 +91,7 @@ public final class ChaosCommand implements Callable<Integer> {
         return violations.isEmpty();
     }
 
-    private static void saveObjects(KubernetesClient client, Papers papers) {
+    private static void saveObjects(KubernetesClient client, EvidenceFolder papers) {
         try {
             OBJECTS.forEach((name, path) ->
                     Disk.write(papers.folder().resolve(name + ".json"), String.valueOf(client.raw(path))));

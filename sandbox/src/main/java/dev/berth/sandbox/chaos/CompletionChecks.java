@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Compares what the cluster said of one task's end with the task's own records. */
-record CompletionChecks(Task task, List<Run> runs, ClusterHistory history) {
+record CompletionChecks(Task task, List<ProcessRecord> runs, ClusterHistory history) {
     /** The time that Berth is given to notice something and to store it. */
     private static final long TO_NOTICE_NS = Duration.ofSeconds(2).toNanos();
 
@@ -27,7 +27,7 @@ record CompletionChecks(Task task, List<Run> runs, ClusterHistory history) {
                 .filter(run -> run.lastStep() >= task.steps() && run.exitedWithZero())
                 .flatMap(finished -> runs.stream()
                         .filter(later -> later.startNs() > finished.lastNs())
-                        .min(Comparator.comparingLong(Run::startNs))
+                        .min(Comparator.comparingLong(ProcessRecord::startNs))
                         .filter(next -> completedBefore(next) || !mayRunAgain(finished))
                         .map(next -> "%s finished step %s, and %s ran again from step %s"
                                 .formatted(finished.pod(), task.steps(), next.pod(), next.firstStep()))
@@ -47,12 +47,12 @@ record CompletionChecks(Task task, List<Run> runs, ClusterHistory history) {
                 .orElse(0);
     }
 
-    private boolean completedBefore(Run run) {
+    private boolean completedBefore(ProcessRecord run) {
         return completedNs().filter(ns -> ns < run.startNs()).isPresent();
     }
 
     /** Berth must run work again when it cannot know that an exit meant success. */
-    private boolean mayRunAgain(Run finished) {
+    private boolean mayRunAgain(ProcessRecord finished) {
         ClusterHistory.SucceededPod pod = history.succeededPods().get(finished.pod());
         return pod == null
                 || pod.askedToLeave()
@@ -61,14 +61,14 @@ record CompletionChecks(Task task, List<Run> runs, ClusterHistory history) {
     }
 
     /** A request counts like a signal, because a signal that arrives as the process exits leaves no line. */
-    private boolean mayHaveExitedOnSignal(Run run, ClusterHistory.SucceededPod pod) {
-        return Stream.concat(run.signalsNs(Run.SIGUSR1), pod.checkpointRequestedNs().stream())
+    private boolean mayHaveExitedOnSignal(ProcessRecord run, ClusterHistory.SucceededPod pod) {
+        return Stream.concat(run.signalsNs(ProcessRecord.SIGUSR1), pod.checkpointRequestedNs().stream())
                 .max(Comparator.naturalOrder())
                 .filter(askedNs -> !continuedAfter(run, askedNs) || agentWasDown(pod.node(), askedNs, run.lastNs()))
                 .isPresent();
     }
 
-    private static boolean continuedAfter(Run run, long askedNs) {
+    private static boolean continuedAfter(ProcessRecord run, long askedNs) {
         return run.firstNsAfter("checkpoint", askedNs)
                 .flatMap(acknowledgedNs -> run.firstNsAfter("step", acknowledgedNs))
                 .filter(progressNs -> progressNs + TO_NOTICE_NS <= run.lastNs())
@@ -79,7 +79,7 @@ record CompletionChecks(Task task, List<Run> runs, ClusterHistory history) {
         return outagesOf(node).anyMatch(outage -> outage.startNs() <= toNs && fromNs <= outage.endNs());
     }
 
-    private boolean removedUnseen(Run run, ClusterHistory.SucceededPod pod) {
+    private boolean removedUnseen(ProcessRecord run, ClusterHistory.SucceededPod pod) {
         Long removedNs = history.removedNs().get(run.pod());
         return removedNs != null
                 && downThroughout(Outage.OPERATOR, run.lastNs(), removedNs)

@@ -13,7 +13,7 @@ import java.util.List;
  */
 record Evidence(
         List<Task> tasks,
-        List<Run> runs,
+        List<ProcessRecord> runs,
         ClusterHistory history,
         long kubeletPid,
         List<SimulatedGpu> before,

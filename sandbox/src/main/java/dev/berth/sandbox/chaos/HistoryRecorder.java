@@ -53,13 +53,13 @@ final class HistoryRecorder implements AutoCloseable {
 
     synchronized void forceDeleting(Pod pod) {
         deleting(pod);
-        forceDeleted.add(Manifest.taskOf(pod));
+        forceDeleted.add(TaskManifest.taskOf(pod));
     }
 
     synchronized void evicting(Pod pod) {
         deleting(pod);
-        if (!Api.hasEnded(pod)) {
-            evicted.add(Manifest.taskOf(pod));
+        if (!RetryingClient.hasEnded(pod)) {
+            evicted.add(TaskManifest.taskOf(pod));
         }
     }
 

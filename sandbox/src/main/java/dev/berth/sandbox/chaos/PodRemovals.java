@@ -1,7 +1,7 @@
 package dev.berth.sandbox.chaos;
 
 import dev.berth.sandbox.cluster.Startup;
-import dev.berth.sandbox.process.Patience;
+import dev.berth.sandbox.process.Polling;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.policy.v1.EvictionBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -16,7 +16,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** The faults that take pods away: forced deletions, node drains, and clean-ups of finished pods. */
-record PodRemovals(Api api, Diary diary, HistoryRecorder recorder) {
+record PodRemovals(RetryingClient api, FaultLog diary, HistoryRecorder recorder) {
     /** The pause of {@code kubectl drain} after the answer 429. */
     private static final Duration EVICTION_RETRY = Duration.ofSeconds(5);
 
@@ -24,11 +24,11 @@ record PodRemovals(Api api, Diary diary, HistoryRecorder recorder) {
     private static final Duration DRAIN_TIMEOUT = Duration.ofMinutes(2);
     private static final Duration CLEAN_UP_POLL = Duration.ofMillis(200);
 
-    List<Lane> lanes() {
+    List<FaultSequence> lanes() {
         return List.of(
-                new Lane(Duration.ofSeconds(5), List.of(this::forceDelete)),
-                new Lane(Duration.ofSeconds(15), List.of(this::drain)),
-                new Lane(Duration.ofSeconds(2), List.of(this::cleanUp)));
+                new FaultSequence(Duration.ofSeconds(5), List.of(this::forceDelete)),
+                new FaultSequence(Duration.ofSeconds(15), List.of(this::drain)),
+                new FaultSequence(Duration.ofSeconds(2), List.of(this::cleanUp)));
     }
 
     /** Mostly picks a pod that runs. There is always one to pick, because the task that is too big waits. */
@@ -41,7 +41,7 @@ record PodRemovals(Api api, Diary diary, HistoryRecorder recorder) {
                         "a pod to delete",
                         api.server(),
                         () -> live.addAll(api.pods().stream()
-                                .filter(pod -> !Api.hasEnded(pod))
+                                .filter(pod -> !RetryingClient.hasEnded(pod))
                                 .toList()));
         if (running && live.stream().anyMatch(PodRemovals::runs)) {
             live.removeIf(pod -> !runs(pod));
@@ -57,7 +57,7 @@ record PodRemovals(Api api, Diary diary, HistoryRecorder recorder) {
     /** Acts as {@code kubectl drain --force} and then {@code kubectl uncordon}. It prefers a node with running pods. */
     private void drain(Random random) throws InterruptedException {
         long pick = random.nextLong();
-        Patience.within(WAIT_FOR_WORK, () -> api.pods().stream().anyMatch(PodRemovals::runs));
+        Polling.within(WAIT_FOR_WORK, () -> api.pods().stream().anyMatch(PodRemovals::runs));
         List<String> busy = api.pods().stream()
                 .filter(PodRemovals::runs)
                 .map(pod -> pod.getSpec().getNodeName())

@@ -14,7 +14,7 @@ final class TaskMix {
 
     private static final int AT_FIRST_PER_NODE = 3;
     private static final double MS_BETWEEN_PER_NODE = 5000;
-    private static final int WHOLE_CARD_HOLDS_MIB = 12 * 1024;
+    private static final int WHOLE_GPU_HOLDS_MIB = 12 * 1024;
 
     private TaskMix() {}
 
@@ -56,7 +56,7 @@ final class TaskMix {
                 random.nextInt(10) == 0 ? GPUS_PER_NODE : 1,
                 vramMiB,
                 // Some leave part of their grant unused, which must not look free.
-                vramMiB.map(mib -> random.nextBoolean() ? mib : mib / 2).orElse(WHOLE_CARD_HOLDS_MIB),
+                vramMiB.map(mib -> random.nextBoolean() ? mib : mib / 2).orElse(WHOLE_GPU_HOLDS_MIB),
                 // Urgent work is short, and finds the GPUs full of work that is not.
                 (priority == 0 ? random.nextInt(longestMs / 2, longestMs) : random.nextInt(1000, 4000)) / Task.STEP_MS,
                 manner(random, kind),

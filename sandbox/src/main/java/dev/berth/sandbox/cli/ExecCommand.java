@@ -35,21 +35,20 @@ public final class ExecCommand implements Runnable {
         SandboxDir dir = where.running();
         Install install = Install.current();
         NodeDir host = dir.node(dir.shape().select(node).getFirst());
-        List<SimulatedGpu> cards = new Simctl(install).smi(List.of(host));
-        if (gpu < 0 || gpu >= cards.size()) {
-            throw new SandboxException(
-                    "%s has no GPU %s; it has %s, counted from 0".formatted(node, gpu, cards.size()));
+        List<SimulatedGpu> gpus = new Simctl(install).smi(List.of(host));
+        if (gpu < 0 || gpu >= gpus.size()) {
+            throw new SandboxException("%s has no GPU %s; it has %s, counted from 0".formatted(node, gpu, gpus.size()));
         }
         List<String> line = new ArrayList<>(List.of(
                 "env",
-                "NVIDIA_VISIBLE_DEVICES=" + cards.get(gpu).uuid(),
+                "NVIDIA_VISIBLE_DEVICES=" + gpus.get(gpu).uuid(),
                 "PATH=" + install.simBin() + ":" + System.getenv("PATH"),
                 "LD_LIBRARY_PATH=" + install.simLib()));
         host.driverVariables(NodeDir.LOGIN_CGROUP).forEach((name, value) -> line.add(name + "=" + value));
         line.addAll(command);
 
         long pid = ProcessHandle.current().pid();
-        ProcessTree.of(pid).save(dir.strangers().resolve(pid + ".json"));
+        ProcessTree.of(pid).save(dir.unmanageds().resolve(pid + ".json"));
         new KernelFiles(host).layProcess(pid, NodeDir.LOGIN_CGROUP);
         Execv.become(line);
     }

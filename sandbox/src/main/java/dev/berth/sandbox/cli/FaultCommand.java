@@ -4,7 +4,7 @@ import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.hardware.Simctl;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.home.SandboxSpec;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +40,7 @@ public final class FaultCommand implements Runnable {
     @Override
     public void run() {
         SandboxDir dir = where.running();
-        if (dir.shape().agents() == Shape.Agents.LIGHT) {
+        if (dir.shape().agents() == SandboxSpec.Agents.LIGHT) {
             throw new SandboxException("with --light the agents don't go through NVML, so they would see no fault");
         }
         List<String> arguments = new ArrayList<>(gpu == null ? List.of() : List.of("--gpu", gpu.toString()));

@@ -3,7 +3,7 @@ package dev.berth.sandbox.cli;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.cluster.BerthParts;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.home.SandboxSpec;
 import dev.berth.sandbox.process.Daemon;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -26,15 +26,15 @@ final class PartOptions {
         if (!PARTS.contains(part)) {
             throw new SandboxException("unknown part '%s'; the parts are %s".formatted(part, String.join(", ", PARTS)));
         }
-        Shape shape = dir.shape();
+        SandboxSpec shape = dir.shape();
         List<String> nodes = shape.select(node);
-        if (shape.agents() == Shape.Agents.NONE && (part.equals("operator") || part.equals("agent"))) {
+        if (shape.agents() == SandboxSpec.Agents.NONE && (part.equals("operator") || part.equals("agent"))) {
             throw new SandboxException("this sandbox was started with --no-berth, so it has no " + part);
         }
         if (!part.equals("agent")) {
             return List.of(new Daemon(dir, part));
         }
-        if (shape.agents() == Shape.Agents.LIGHT && nodes.size() < shape.nodes()) {
+        if (shape.agents() == SandboxSpec.Agents.LIGHT && nodes.size() < shape.nodes()) {
             throw new SandboxException("with --light the agents share one process; leave --node out");
         }
         return nodes.stream()

@@ -35,18 +35,18 @@ public final class SmiCommand implements Runnable {
             return;
         }
         System.out.printf(ROW, "NODE", "GPU", "MODEL", "TOTAL MiB", "USED MiB", "PEAK MiB", "FAILED", "UTIL", "WATTS");
-        for (SimulatedGpu card : simctl.smi(nodes)) {
+        for (SimulatedGpu gpu : simctl.smi(nodes)) {
             System.out.printf(
                     ROW,
-                    card.node(),
-                    card.index(),
-                    card.model(),
-                    card.totalMiB(),
-                    card.usedMiB(),
-                    card.peakUsedMiB(),
-                    card.failedAllocations(),
-                    card.utilizationPercent() + "%",
-                    card.powerW());
+                    gpu.node(),
+                    gpu.index(),
+                    gpu.model(),
+                    gpu.totalMiB(),
+                    gpu.usedMiB(),
+                    gpu.peakUsedMiB(),
+                    gpu.failedAllocations(),
+                    gpu.utilizationPercent() + "%",
+                    gpu.powerW());
         }
     }
 }

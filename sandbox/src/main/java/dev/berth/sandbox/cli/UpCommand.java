@@ -5,7 +5,7 @@ import dev.berth.sandbox.cluster.Lifecycle;
 import dev.berth.sandbox.cluster.UpRequest;
 import dev.berth.sandbox.hardware.Simctl;
 import dev.berth.sandbox.home.Install;
-import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.home.SandboxSpec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -58,21 +58,21 @@ public final class UpCommand implements Callable<Integer> {
         Install install = Install.current();
         SandboxException.requireRange("--nodes", nodes, MAX_NODES);
         SandboxException.requireRange("--gpus", gpus, MAX_GPUS);
-        Shape shape = new Shape(nodes, gpus, models(install), agents());
+        SandboxSpec shape = new SandboxSpec(nodes, gpus, models(install), agents());
         Lifecycle.up(new UpRequest(install, where.dir(), shape, operatorArgs, agentArgs, audit));
         System.out.println(
                 "export KUBECONFIG='" + where.dir().kubeconfig().toString().replace("'", "'\\''") + "'");
         return 0;
     }
 
-    private Shape.Agents agents() {
+    private SandboxSpec.Agents agents() {
         if (noBerth) {
-            return Shape.Agents.NONE;
+            return SandboxSpec.Agents.NONE;
         }
         if (light && !agentArgs.isEmpty()) {
             throw new SandboxException("--agent-arg does not go with --light, whose agents have no command line");
         }
-        return light ? Shape.Agents.LIGHT : Shape.Agents.ONE_PER_PROCESS;
+        return light ? SandboxSpec.Agents.LIGHT : SandboxSpec.Agents.ONE_PER_PROCESS;
     }
 
     private List<String> models(Install install) {

@@ -2,7 +2,7 @@ package dev.berth.sandbox.cluster;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import dev.berth.sandbox.home.SandboxDir;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -34,7 +34,7 @@ public record AuditLog(SandboxDir dir) {
         // The server may be in the middle of a line.
         return text.substring(0, text.lastIndexOf('\n') + 1)
                 .lines()
-                .map(line -> write(Json.parse(line, JsonNode.class)))
+                .map(line -> write(JsonFiles.parse(line, JsonNode.class)))
                 .filter(write -> !write.at().isBefore(from) && write.at().isBefore(until))
                 .toList();
     }

@@ -1,10 +1,10 @@
 package dev.berth.sandbox.cluster;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.home.SandboxSpec;
 import dev.berth.sandbox.process.Daemon;
 import io.fabric8.kubernetes.api.model.authentication.TokenRequestBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -39,8 +39,8 @@ public final class BerthParts {
     }
 
     /** The process that holds the node's agent. */
-    public static Daemon agent(SandboxDir dir, Shape shape, String node) {
-        return new Daemon(dir, shape.agents() == Shape.Agents.LIGHT ? "agents" : "agent-" + node);
+    public static Daemon agent(SandboxDir dir, SandboxSpec shape, String node) {
+        return new Daemon(dir, shape.agents() == SandboxSpec.Agents.LIGHT ? "agents" : "agent-" + node);
     }
 
     public static Path agentKubeconfig(SandboxDir dir, String node) {
@@ -58,7 +58,7 @@ public final class BerthParts {
     void startOperator() throws IOException {
         List<JsonNode> manifests = Manifests.read(request.install().deploy());
         Daemon operator = new Daemon(dir, "operator");
-        Admission admission = new Admission(client);
+        AdmissionProbe admission = new AdmissionProbe(client);
         startup.onFreePort(operator, port -> {
             kubectl.apply(Manifests.asList(Manifests.onLoopback(manifests, port)));
             Path config = kubeconfig.write(
@@ -85,7 +85,7 @@ public final class BerthParts {
         for (NodeDir node : dir.nodes()) {
             Path config =
                     kubeconfig.write(agentKubeconfig(dir, node.name()), "agent", token("berth-agent", node.name()));
-            if (request.shape().agents() == Shape.Agents.ONE_PER_PROCESS) {
+            if (request.shape().agents() == SandboxSpec.Agents.ONE_PER_PROCESS) {
                 List<String> command = new ArrayList<>(List.of(
                         request.install().program("berth-agent"),
                         "run",
@@ -110,7 +110,7 @@ public final class BerthParts {
                 startup.start(agent(dir, request.shape(), node.name()).define(command, variables, dir.root(), null));
             }
         }
-        if (request.shape().agents() == Shape.Agents.LIGHT) {
+        if (request.shape().agents() == SandboxSpec.Agents.LIGHT) {
             List<String> command = List.of(
                     request.install().program("berth-sandbox"),
                     "agents",
@@ -121,7 +121,7 @@ public final class BerthParts {
     }
 
     void waitUntilReady() {
-        Admission admission = new Admission(client);
+        AdmissionProbe admission = new AdmissionProbe(client);
         admission.addCanary();
         for (String node : request.shape().nodeNames()) {
             startup.waitFor(
@@ -139,7 +139,7 @@ public final class BerthParts {
 
     private Optional<JsonNode> gpuNode(String name) {
         return Optional.ofNullable(client.raw("/apis/berth.dev/v1/gpunodes/" + name))
-                .map(text -> Json.parse(text, JsonNode.class));
+                .map(text -> JsonFiles.parse(text, JsonNode.class));
     }
 
     private static boolean isReady(JsonNode gpuNode) {

@@ -1,7 +1,7 @@
 package dev.berth.sandbox.cluster;
 
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import dev.berth.sandbox.home.SandboxDir;
 import dev.berth.sandbox.process.Daemon;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -80,7 +80,7 @@ record ControlPlane(SandboxDir dir, Pki pki, Startup startup) {
     void startScheduler() {
         Path config = Disk.write(
                 dir.secrets().resolve("scheduler.json"),
-                Json.format(Map.of(
+                JsonFiles.format(Map.of(
                         "apiVersion",
                         "kubescheduler.config.k8s.io/v1",
                         "kind",

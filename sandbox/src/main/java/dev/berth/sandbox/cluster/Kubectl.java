@@ -2,18 +2,18 @@ package dev.berth.sandbox.cluster;
 
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Runs kubectl as the sandbox's administrator, with a discovery cache of the sandbox's own. */
 record Kubectl(SandboxDir dir) {
-    Outcome run(String input, String... arguments) {
+    CommandResult run(String input, String... arguments) {
         List<String> command =
                 new ArrayList<>(List.of("kubectl", "--kubeconfig=" + dir.kubeconfig(), "--cache-dir=" + cache()));
         command.addAll(List.of(arguments));
-        return Outcome.of(new ProcessBuilder(command), input);
+        return CommandResult.of(new ProcessBuilder(command), input);
     }
 
     /** The manifests are the project's own, and checking them would first download the server's whole schema. */

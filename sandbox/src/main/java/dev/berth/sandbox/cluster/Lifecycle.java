@@ -6,10 +6,10 @@ import dev.berth.sandbox.hardware.Simctl;
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.home.SandboxSpec;
 import dev.berth.sandbox.kubelet.NodeRegistry;
 import dev.berth.sandbox.process.Daemon;
-import dev.berth.sandbox.process.Patience;
+import dev.berth.sandbox.process.Polling;
 import dev.berth.sandbox.process.ProcessTree;
 import dev.berth.sandbox.process.StartGate;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -59,12 +59,12 @@ public final class Lifecycle {
         Daemon.all(dir).forEach(Daemon::kill);
         ProcessTree.loadAll(dir.containers()).forEach(ProcessTree::kill);
         // Nobody removes these records, so one may be old enough for its number to be somebody else's session.
-        ProcessTree.loadAll(dir.strangers()).stream()
+        ProcessTree.loadAll(dir.unmanageds()).stream()
                 .filter(ProcessTree::rootLives)
                 .forEach(ProcessTree::kill);
         Disk.delete(dir.containers());
         Disk.delete(dir.secrets());
-        Patience.within(Duration.ofSeconds(3), () -> daemons.stream().noneMatch(ProcessTree::showsInProc));
+        Polling.within(Duration.ofSeconds(3), () -> daemons.stream().noneMatch(ProcessTree::showsInProc));
     }
 
     private static void bringUp(UpRequest request, Startup startup) throws IOException {
@@ -88,7 +88,7 @@ public final class Lifecycle {
             startup.start(kubelet);
             controlPlane.startScheduler();
 
-            boolean withBerth = request.shape().agents() != Shape.Agents.NONE;
+            boolean withBerth = request.shape().agents() != SandboxSpec.Agents.NONE;
             BerthParts berth = new BerthParts(request, startup, client, kubeconfig);
             if (withBerth) {
                 // Before the controllers start: the garbage collector looks for new kinds only every 30 s.
@@ -115,7 +115,7 @@ public final class Lifecycle {
     }
 
     private static void layNodes(UpRequest request) {
-        Shape shape = request.shape();
+        SandboxSpec shape = request.shape();
         Simctl simctl = new Simctl(request.install());
         List<NodeDir> nodes = request.dir().nodes();
         for (int index = 0; index < nodes.size(); index++) {
@@ -123,7 +123,7 @@ public final class Lifecycle {
             simctl.create(node, shape.model(index), shape.gpus());
             KernelFiles files = new KernelFiles(node);
             files.boot();
-            if (shape.agents() != Shape.Agents.LIGHT) {
+            if (shape.agents() != SandboxSpec.Agents.LIGHT) {
                 files.layTopology(simctl.smi(List.of(node)));
             }
         }

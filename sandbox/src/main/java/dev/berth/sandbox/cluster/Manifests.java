@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -58,6 +58,6 @@ final class Manifests {
                 .sorted(Comparator.comparing(
                         object -> !object.path("kind").asText().equals("Namespace")))
                 .toList();
-        return Json.format(Map.of("apiVersion", "v1", "kind", "List", "items", items));
+        return JsonFiles.format(Map.of("apiVersion", "v1", "kind", "List", "items", items));
     }
 }

@@ -3,7 +3,7 @@ package dev.berth.sandbox.cluster;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.process.Daemon;
-import dev.berth.sandbox.process.Patience;
+import dev.berth.sandbox.process.Polling;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -40,7 +40,7 @@ public final class Startup {
     /** Waits for the condition; the daemon is the one to blame if it never holds. */
     public void waitFor(String what, Daemon responsible, BooleanSupplier condition) {
         AtomicReference<String> lastError = new AtomicReference<>("");
-        boolean met = Patience.within(LIMIT, () -> {
+        boolean met = Polling.within(LIMIT, () -> {
             for (Daemon daemon : watched) {
                 if (!daemon.isRunning()) {
                     throw daemon.blame(daemon.name() + " ended while starting");

@@ -2,14 +2,14 @@ package dev.berth.sandbox.cluster;
 
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.home.SandboxSpec;
 import java.util.List;
 
 /** What {@code up} was asked for. */
 public record UpRequest(
         Install install,
         SandboxDir dir,
-        Shape shape,
+        SandboxSpec shape,
         List<String> operatorArgs,
         List<String> agentArgs,
         boolean audit) {}

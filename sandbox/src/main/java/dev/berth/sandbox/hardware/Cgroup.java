@@ -2,7 +2,7 @@ package dev.berth.sandbox.hardware;
 
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.NodeDir;
-import dev.berth.sandbox.process.ProcessStat;
+import dev.berth.sandbox.process.ProcStat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,14 +38,14 @@ public final class Cgroup {
     }
 
     /** As in the kernel, a cgroup lists only its direct members but counts the time of all that are below it. */
-    public void update(List<ProcessStat> direct, List<ProcessStat> below) {
+    public void update(List<ProcStat> direct, List<ProcStat> below) {
         put("cgroup.procs", direct.stream().map(member -> member.pid() + "\n").collect(Collectors.joining()));
         // The counters never fall, though a process that ends may take its ticks with it.
         userTicks = Math.max(
-                userTicks, below.stream().mapToLong(ProcessStat::userTicks).sum());
+                userTicks, below.stream().mapToLong(ProcStat::userTicks).sum());
         systemTicks = Math.max(
-                systemTicks, below.stream().mapToLong(ProcessStat::systemTicks).sum());
-        pids = below.stream().map(ProcessStat::pid).toList();
+                systemTicks, below.stream().mapToLong(ProcStat::systemTicks).sum());
+        pids = below.stream().map(ProcStat::pid).toList();
         refreshCounters();
     }
 

@@ -20,10 +20,10 @@ public final class InMemoryGpus implements GpuDriver {
     private final DriverReading idle;
 
     /** The GPUs give the figures; what runs on them at this moment doesn't matter. */
-    public InMemoryGpus(Simctl simctl, NodeDir node, List<SimulatedGpu> cards) {
+    public InMemoryGpus(Simctl simctl, NodeDir node, List<SimulatedGpu> gpus) {
         this.simctl = simctl;
         this.node = node;
-        this.idle = reading(cards, _ -> List.of());
+        this.idle = reading(gpus, _ -> List.of());
     }
 
     /** A process shows in the node's {@code /proc} before it takes memory, so a node with none needs no look. */
@@ -43,19 +43,19 @@ public final class InMemoryGpus implements GpuDriver {
     }
 
     private static DriverReading reading(
-            List<SimulatedGpu> cards, Function<SimulatedGpu, List<SimulatedGpu.Holder>> holders) {
+            List<SimulatedGpu> gpus, Function<SimulatedGpu, List<SimulatedGpu.Holder>> holders) {
         return new DriverReading(
                 "in-memory",
-                cards.stream().map(card -> measured(card, holders.apply(card))).toList());
+                gpus.stream().map(gpu -> measured(gpu, holders.apply(gpu))).toList());
     }
 
-    private static GpuReading measured(SimulatedGpu card, List<SimulatedGpu.Holder> holders) {
+    private static GpuReading measured(SimulatedGpu gpu, List<SimulatedGpu.Holder> holders) {
         List<ProcessInfo> processes = holders.stream()
                 .map(holder ->
                         new ProcessInfo(holder.pid(), ProcessInfo.Kind.Compute, OptionalLong.of(holder.usedMiB())))
                 .toList();
         long usedMiB = holders.stream().mapToLong(SimulatedGpu.Holder::usedMiB).sum();
         return new GpuReading.Measured(
-                card.index(), card.uuid(), card.model(), card.totalMiB(), card.reservedMiB(), usedMiB, processes);
+                gpu.index(), gpu.uuid(), gpu.model(), gpu.totalMiB(), gpu.reservedMiB(), usedMiB, processes);
     }
 }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.NodeDir;
-import dev.berth.sandbox.process.ProcessStat;
+import dev.berth.sandbox.process.ProcStat;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.FileAlreadyExistsException;
@@ -39,17 +39,17 @@ public record KernelFiles(NodeDir node) {
     }
 
     /** Two sockets, with the first half of the GPUs on the first. */
-    public void layTopology(List<SimulatedGpu> cards) {
+    public void layTopology(List<SimulatedGpu> gpus) {
         put("devices/system/cpu/online", "0-" + (CPUS - 1));
         put("devices/system/node/online", "0-" + (NUMA_NODES - 1));
         int cpusEach = CPUS / NUMA_NODES;
         for (int numa = 0; numa < NUMA_NODES; numa++) {
             put("devices/system/node/node" + numa + "/cpulist", numa * cpusEach + "-" + ((numa + 1) * cpusEach - 1));
         }
-        for (SimulatedGpu card : cards) {
+        for (SimulatedGpu gpu : gpus) {
             put(
-                    "bus/pci/devices/" + card.busId() + "/numa_node",
-                    String.valueOf(card.index() * NUMA_NODES / cards.size()));
+                    "bus/pci/devices/" + gpu.busId() + "/numa_node",
+                    String.valueOf(gpu.index() * NUMA_NODES / gpus.size()));
         }
         for (int cpu = 0; cpu < CPUS; cpu++) {
             String policy = "devices/system/cpu/cpufreq/policy" + cpu + "/";
@@ -71,12 +71,12 @@ public record KernelFiles(NodeDir node) {
 
     public void pruneProcesses() {
         pids().stream()
-                .filter(pid -> ProcessStat.of(pid).isEmpty())
+                .filter(pid -> ProcStat.of(pid).isEmpty())
                 .forEach(pid -> Disk.delete(node.proc().resolve(pid.toString())));
     }
 
     public List<Long> pids() {
-        return ProcessStat.pidsIn(node.proc());
+        return ProcStat.pidsIn(node.proc());
     }
 
     private void put(String path, String value) {

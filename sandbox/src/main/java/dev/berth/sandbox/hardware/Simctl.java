@@ -3,9 +3,9 @@ package dev.berth.sandbox.hardware;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.Install;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import dev.berth.sandbox.home.NodeDir;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -26,7 +26,7 @@ public record Simctl(Install install) {
     }
 
     public List<SimulatedGpu> smi(List<NodeDir> nodes) {
-        return List.of(Json.parse(smiJson(nodes), SimulatedGpu[].class));
+        return List.of(JsonFiles.parse(smiJson(nodes), SimulatedGpu[].class));
     }
 
     public void fault(NodeDir node, List<String> arguments) {
@@ -36,7 +36,8 @@ public record Simctl(Install install) {
     private String run(Stream<String> arguments) {
         Stream<String> program =
                 Stream.of(install.simBin().resolve("berth-simctl").toString());
-        Outcome outcome = Outcome.of(Stream.concat(program, arguments).toList());
+        CommandResult outcome =
+                CommandResult.of(Stream.concat(program, arguments).toList());
         if (!outcome.succeeded()) {
             throw new SandboxException(
                     outcome.output().replace("berth-simctl: ", "").strip());

@@ -41,18 +41,18 @@ public record SandboxDir(Path root) {
     }
 
     /** Removes what an earlier sandbox left, but nothing that the user has put beside it. */
-    public void reset(Shape shape) {
+    public void reset(SandboxSpec shape) {
         CONTENTS.forEach(name -> Disk.delete(root.resolve(name)));
         Disk.privateFolder(secrets());
-        Disk.write(root.resolve("shape.json"), Json.format(shape));
+        Disk.write(root.resolve("shape.json"), JsonFiles.format(shape));
     }
 
-    public Shape shape() {
+    public SandboxSpec shape() {
         Path file = root.resolve("shape.json");
         if (!isSandbox() || !Files.exists(file)) {
             throw new SandboxException("there is no sandbox in " + root + "; start one with 'berth-sandbox up'");
         }
-        return Json.parse(Disk.read(file), Shape.class);
+        return JsonFiles.parse(Disk.read(file), SandboxSpec.class);
     }
 
     public Path kubeconfig() {
@@ -78,7 +78,7 @@ public record SandboxDir(Path root) {
     }
 
     /** A record of each process that {@code exec} has started. */
-    public Path strangers() {
+    public Path unmanageds() {
         return root.resolve("run/strangers");
     }
 

@@ -4,7 +4,7 @@ import dev.berth.sandbox.hardware.KernelFiles;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.process.ProcessStat;
+import dev.berth.sandbox.process.ProcStat;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.node.v1.RuntimeClassBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -46,13 +46,13 @@ public final class Kubelet {
                 .serverSideApply();
         Provisioner provisioner = new Provisioner(client, dir);
         provisioner.createStorageClass();
-        Changes.follow(
+        InformerChanges.follow(
                 client.persistentVolumeClaims().inAnyNamespace(),
                 Duration.ofSeconds(5),
                 provisioner::provision,
                 _ -> {});
-        Changes.follow(client.persistentVolumes(), Duration.ofSeconds(5), provisioner::reclaim, _ -> {});
-        Changes.follow(
+        InformerChanges.follow(client.persistentVolumes(), Duration.ofSeconds(5), provisioner::reclaim, _ -> {});
+        InformerChanges.follow(
                 client.pods().inAnyNamespace().withoutField("spec.nodeName", ""),
                 Duration.ZERO,
                 this::changed,
@@ -102,7 +102,7 @@ public final class Kubelet {
                 .map(PodWorker::runtime)
                 .filter(LocalRuntime::hasProcesses)
                 .toList();
-        List<ProcessStat> processes = busy.isEmpty() ? List.of() : ProcessStat.all();
+        List<ProcStat> processes = busy.isEmpty() ? List.of() : ProcStat.all();
         busy.forEach(runtime -> runtime.refreshHostFiles(processes));
         nodes.values().forEach(node -> new KernelFiles(node).pruneProcesses());
     }

@@ -9,7 +9,7 @@ import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
 import dev.berth.sandbox.process.Launch;
-import dev.berth.sandbox.process.ProcessStat;
+import dev.berth.sandbox.process.ProcStat;
 import dev.berth.sandbox.process.ProcessTree;
 import dev.berth.sandbox.process.StartGate;
 import io.fabric8.kubernetes.api.model.Container;
@@ -41,7 +41,7 @@ final class LocalRuntime implements ContainerRuntime {
     private final Runnable wake;
     private final Path podDir;
     private final Path log;
-    private final PodCgroups cgroups;
+    private final PodCgroupFolders cgroups;
     private final Volumes volumes;
 
     LocalRuntime(Install install, SandboxDir dir, NodeDir node, ApiObjects objects, Pod pod, Runnable wake) {
@@ -53,7 +53,7 @@ final class LocalRuntime implements ContainerRuntime {
         this.podDir = node.pod(pod.getMetadata().getUid());
         this.log =
                 dir.podLog(pod.getMetadata().getNamespace(), pod.getMetadata().getName());
-        this.cgroups = new PodCgroups(node, pod);
+        this.cgroups = new PodCgroupFolders(node, pod);
         this.volumes = new Volumes(dir, podDir, objects);
     }
 
@@ -66,7 +66,7 @@ final class LocalRuntime implements ContainerRuntime {
             volumes.layEmptyDirs(pod);
             if (container.getCommand().isEmpty()) {
                 boolean runsOnce =
-                        pod.getSpec().getInitContainers().contains(container) && !PodLife.isSidecar(container);
+                        pod.getSpec().getInitContainers().contains(container) && !PodLifecycle.isSidecar(container);
                 return new Placeholder(id, runsOnce);
             }
             MountPaths mounts = volumes.mount(pod, container);
@@ -132,7 +132,7 @@ final class LocalRuntime implements ContainerRuntime {
         cgroups.refreshCounters();
     }
 
-    void refreshHostFiles(List<ProcessStat> processes) {
+    void refreshHostFiles(List<ProcStat> processes) {
         cgroups.refresh(processes);
     }
 

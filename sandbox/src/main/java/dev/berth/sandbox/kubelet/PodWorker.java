@@ -1,6 +1,6 @@
 package dev.berth.sandbox.kubelet;
 
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import io.fabric8.kubernetes.api.model.DeleteOptionsBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodStatus;
@@ -32,7 +32,7 @@ final class PodWorker implements Runnable {
     private final KubernetesClient client;
     private final Semaphore news = new Semaphore(0);
     private final LocalRuntime runtime;
-    private final PodLife life;
+    private final PodLifecycle life;
     private volatile Pod pod;
     private volatile boolean gone;
     private @Nullable PodStatus reported;
@@ -42,7 +42,7 @@ final class PodWorker implements Runnable {
         this.client = client;
         this.pod = pod;
         this.runtime = runtimeThatWakes.apply(news::release);
-        this.life = new PodLife(pod, runtime, Instant.now());
+        this.life = new PodLifecycle(pod, runtime, Instant.now());
     }
 
     LocalRuntime runtime() {
@@ -119,7 +119,7 @@ final class PodWorker implements Runnable {
 
     /** A strategic patch keeps other writers' conditions, and its UID keeps it off a new pod of the same name. */
     private void report(Pod current, PodStatus status) {
-        String patch = Json.format(
+        String patch = JsonFiles.format(
                 Map.of("metadata", Map.of("uid", current.getMetadata().getUid()), "status", status));
         client.pods().resource(current).subresource("status").patch(PatchContext.of(PatchType.STRATEGIC_MERGE), patch);
     }

@@ -3,7 +3,7 @@ package dev.berth.sandbox.kubelet;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.sandbox.SandboxException;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.EnvFromSource;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -81,7 +81,7 @@ final class Variables {
     private static String lines(Map<String, String> entries) {
         return new TreeMap<>(entries)
                 .entrySet().stream()
-                        .map(entry -> entry.getKey() + "=" + Json.format(entry.getValue()))
+                        .map(entry -> entry.getKey() + "=" + JsonFiles.format(entry.getValue()))
                         .collect(Collectors.joining("\n"));
     }
 

@@ -1,10 +1,10 @@
 package dev.berth.sandbox.packing;
 
 import dev.berth.operator.placement.NodeState;
-import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.request.InvalidValueException;
 import dev.berth.sandbox.SandboxException;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -51,28 +51,28 @@ public final class PackingCommand implements Runnable {
 
     @Override
     public void run() {
-        Placement chosen;
+        PlacementPolicy chosen;
         try {
-            chosen = Placement.named(placement);
+            chosen = PlacementPolicy.named(placement);
         } catch (InvalidValueException e) {
             throw new SandboxException("--placement: " + e.getMessage(), e);
         }
         List<NodeState> hosts = Trace.hosts(nodes);
         List<Trace.Task> tasks = Trace.tasks(pods);
-        if (seeds < 1 || Trace.cardsOf(hosts) == 0 || tasks.stream().allMatch(task -> task.cards() == 0)) {
+        if (seeds < 1 || Trace.gpusOf(hosts) == 0 || tasks.stream().allMatch(task -> task.gpus() == 0)) {
             throw new SandboxException(
                     "there must be at least one seed, one node with a GPU, and one pod that asks for one");
         }
         double[] shares = IntStream.range(0, seeds)
                 .parallel()
-                .mapToDouble(seed -> Inflation.allocated(hosts, tasks, chosen, seed))
+                .mapToDouble(seed -> PackingExperiment.allocated(hosts, tasks, chosen, seed))
                 .toArray();
         Result result = new Result(
                 percent(Arrays.stream(shares).average().orElseThrow()),
                 Arrays.stream(shares).mapToObj(PackingCommand::percent).toList());
         System.out.println(
                 format == Format.JSON
-                        ? Json.format(result)
+                        ? JsonFiles.format(result)
                         : result.allocatedPercent() + "% allocated; by seed: " + result.bySeed());
     }
 

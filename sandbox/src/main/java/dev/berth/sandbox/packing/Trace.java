@@ -8,8 +8,8 @@ import dev.berth.operator.placement.NodeState;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.filter.Footprint;
 import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.filter.PodInfo;
 import dev.berth.operator.placement.filter.PodNeeds;
 import dev.berth.operator.placement.filter.Resources;
 import dev.berth.request.GpuModels;
@@ -24,23 +24,23 @@ import java.util.stream.IntStream;
 /** Reads Alibaba's 2023 GPU cluster trace, or another in its columns. */
 final class Trace {
     /** The trace gives shares of a GPU, so every GPU is given the same size. */
-    static final long CARD_MIB = 16_000;
+    static final long GPU_MIB = 16_000;
 
     private static final long LARGEST = 999_999_999;
     private static final long LATEST = 99_999_999_999L;
 
     /** A pod. One that needs no GPU asks for no GPUs. */
     record Task(GpuRequirement demand, Resources requests) {
-        double cards() {
-            return (double) demand.gpus() * demand.vram().on(CARD_MIB) / CARD_MIB;
+        double gpus() {
+            return (double) demand.gpus() * demand.vram().on(GPU_MIB) / GPU_MIB;
         }
 
-        Task onWholeCards() {
+        Task onWholeGpus() {
             return new Task(new GpuRequirement(new Vram.WholeGpu(), demand.gpus(), true, demand.models()), requests);
         }
 
-        Footprint footprint() {
-            return Footprint.of("trace", requests);
+        PodInfo info() {
+            return PodInfo.of("trace", requests);
         }
 
         PendingWorkload waiter(QueueOrder rank, boolean mayPreempt) {
@@ -50,7 +50,7 @@ final class Trace {
                     rank,
                     PreemptionRank.inNamespace("trace", rank.priority()),
                     demand,
-                    PodNeeds.of(footprint()),
+                    PodNeeds.of(info()),
                     mayPreempt,
                     true,
                     true,
@@ -64,14 +64,14 @@ final class Trace {
     record Run(Task task, boolean latencySensitive, long created, long length) {}
 
     static List<Task> tasks(Path file) {
-        return Rows.read(file, "cpu_milli", "memory_mib", "num_gpu", "gpu_milli").stream()
+        return CsvRows.read(file, "cpu_milli", "memory_mib", "num_gpu", "gpu_milli").stream()
                 .map(Trace::task)
                 .toList();
     }
 
     /** The pods that asked for a GPU and were scheduled. */
     static List<Run> runs(Path file) {
-        return Rows.read(
+        return CsvRows.read(
                         file,
                         "cpu_milli",
                         "memory_mib",
@@ -88,7 +88,7 @@ final class Trace {
                         row.text("qos").equalsIgnoreCase("LS"),
                         row.number("creation_time", LATEST),
                         Math.max(1, row.number("deletion_time", LATEST) - row.number("scheduled_time", LATEST))))
-                .filter(run -> run.task.cards() > 0)
+                .filter(run -> run.task.gpus() > 0)
                 .toList();
     }
 
@@ -98,17 +98,17 @@ final class Trace {
 
     /** The file's nodes, so many times over. */
     static List<NodeState> hosts(Path file, int copies) {
-        List<Rows.Row> rows = Rows.read(file, "cpu_milli", "memory_mib", "gpu", "model");
+        List<CsvRows.Row> rows = CsvRows.read(file, "cpu_milli", "memory_mib", "gpu", "model");
         return IntStream.range(0, rows.size() * copies)
                 .mapToObj(i -> host("node-" + i, rows.get(i % rows.size())))
                 .toList();
     }
 
-    static int cardsOf(List<NodeState> hosts) {
+    static int gpusOf(List<NodeState> hosts) {
         return hosts.stream().mapToInt(host -> host.gpus().size()).sum();
     }
 
-    private static Task task(Rows.Row row) {
+    private static Task task(CsvRows.Row row) {
         int gpus = (int) row.number("num_gpu", RequestParser.MAX_GPUS);
         long milli = row.number("gpu_milli", 1000);
         GpuModels models = row.text("gpu_spec").isEmpty()
@@ -120,20 +120,20 @@ final class Trace {
         return new Task(demand, resources(row));
     }
 
-    private static NodeState host(String name, Rows.Row row) {
-        List<Gpu> cards = IntStream.range(0, (int) row.number("gpu", RequestParser.MAX_GPUS))
-                .mapToObj(i -> new Gpu(i, name + "/" + i, row.text("model"), CARD_MIB, 0, "", false, Optional.empty()))
+    private static NodeState host(String name, CsvRows.Row row) {
+        List<Gpu> gpus = IntStream.range(0, (int) row.number("gpu", RequestParser.MAX_GPUS))
+                .mapToObj(i -> new Gpu(i, name + "/" + i, row.text("model"), GPU_MIB, 0, "", false, Optional.empty()))
                 .toList();
         return new NodeState(
                 new NodeFacts(name, Map.of(), List.of(), resources(row)),
-                cards,
+                gpus,
                 List.of(),
                 PowerPolicySpec.DEFAULTS.maxPodsPerGpu(),
                 Optional.empty(),
                 false);
     }
 
-    private static Resources resources(Rows.Row row) {
+    private static Resources resources(CsvRows.Row row) {
         return new Resources(Map.of(
                 "cpu",
                 row.number("cpu_milli", LARGEST),

@@ -2,7 +2,7 @@ package dev.berth.sandbox.process;
 
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import dev.berth.sandbox.home.SandboxDir;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -42,7 +42,8 @@ public record Daemon(SandboxDir dir, String name) {
         environment.put("LC_ALL", "C.UTF-8");
         environment.putAll(variables);
         Disk.write(
-                file("recipe"), Json.format(new Recipe(new Launch(command, environment, workingDir.toString()), port)));
+                file("recipe"),
+                JsonFiles.format(new Recipe(new Launch(command, environment, workingDir.toString()), port)));
         return this;
     }
 
@@ -87,7 +88,7 @@ public record Daemon(SandboxDir dir, String name) {
     /** Sends SIGTERM, and SIGKILL after the grace. */
     public void stop(Duration grace) {
         process().ifPresent(ProcessTree::terminate);
-        Patience.within(grace, () -> !isRunning());
+        Polling.within(grace, () -> !isRunning());
         kill();
     }
 
@@ -114,7 +115,7 @@ public record Daemon(SandboxDir dir, String name) {
     }
 
     private Recipe recipe() {
-        return Json.parse(Disk.read(file("recipe")), Recipe.class);
+        return JsonFiles.parse(Disk.read(file("recipe")), Recipe.class);
     }
 
     public Optional<ProcessTree> process() {

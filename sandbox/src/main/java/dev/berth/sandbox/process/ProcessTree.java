@@ -2,7 +2,7 @@ package dev.berth.sandbox.process;
 
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -17,12 +17,11 @@ public record ProcessTree(long pid, long startTicks, String bootId) {
 
     public static ProcessTree of(long pid) {
         // One that has ended already may have left children, and no living process has its start time of 0.
-        return new ProcessTree(
-                pid, ProcessStat.of(pid).map(ProcessStat::startTicks).orElse(0L), THIS_BOOT);
+        return new ProcessTree(pid, ProcStat.of(pid).map(ProcStat::startTicks).orElse(0L), THIS_BOOT);
     }
 
     public static ProcessTree load(Path record) {
-        return Json.parse(Disk.read(record), ProcessTree.class);
+        return JsonFiles.parse(Disk.read(record), ProcessTree.class);
     }
 
     public static List<ProcessTree> loadAll(Path folder) {
@@ -33,12 +32,12 @@ public record ProcessTree(long pid, long startTicks, String bootId) {
     }
 
     public void save(Path record) {
-        Disk.write(record, Json.format(this));
+        Disk.write(record, JsonFiles.format(this));
     }
 
     public boolean rootLives() {
         return bootId.equals(THIS_BOOT)
-                && ProcessStat.of(pid)
+                && ProcStat.of(pid)
                         .filter(now -> now.startTicks() == startTicks)
                         .isPresent();
     }
@@ -49,12 +48,12 @@ public record ProcessTree(long pid, long startTicks, String bootId) {
     }
 
     /** The kernel reuses no PID while a session has that number, so a new owner means that the session is over. */
-    public List<ProcessStat> members(List<ProcessStat> all) {
+    public List<ProcStat> members(List<ProcStat> all) {
         if (!bootId.equals(THIS_BOOT)
                 || all.stream().anyMatch(one -> one.pid() == pid && one.startTicks() != startTicks)) {
             return List.of();
         }
-        List<ProcessStat> members = new ArrayList<>();
+        List<ProcStat> members = new ArrayList<>();
         all.stream().filter(one -> one.pid() == pid || one.session() == pid).forEach(members::add);
         for (int next = 0; next < members.size(); next++) {
             long parent = members.get(next).pid();
@@ -72,14 +71,14 @@ public record ProcessTree(long pid, long startTicks, String bootId) {
 
     /** Sends SIGKILL until no member is left, since one may fork between a look and a kill. */
     public void kill() {
-        if (!Patience.within(KILL_LIMIT, this::killMembers)) {
+        if (!Polling.within(KILL_LIMIT, this::killMembers)) {
             throw new SandboxException("process " + pid + ", or one that it started, does not end");
         }
     }
 
     private boolean killMembers() {
-        List<ProcessStat> members = members(ProcessStat.all());
-        for (ProcessStat member : members) {
+        List<ProcStat> members = members(ProcStat.all());
+        for (ProcStat member : members) {
             ProcessHandle.of(member.pid())
                     .filter(_ -> of(member.pid()).startTicks() == member.startTicks())
                     .ifPresent(ProcessHandle::destroyForcibly);

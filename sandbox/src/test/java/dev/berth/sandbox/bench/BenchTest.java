@@ -35,7 +35,7 @@ class BenchTest {
                 steep,300,100,300
                 steep,100,400,100
                 """);
-        EnergyCommand.Result result = EnergyCommand.measure(CurveFile.read(file), 5, 1);
+        EnergyBenchCommand.Result result = EnergyBenchCommand.measure(PowerCurveFile.read(file), 5, 1);
 
         assertThat(result.oracleSavingPercent()).isCloseTo(100 * (1 - 104 * 200 / 30_000.0) / 2, within(0.001));
         assertThat(result.savingPercent()).isGreaterThan(0.8 * result.oracleSavingPercent());
@@ -46,6 +46,6 @@ class BenchTest {
     void aBadValueIsNamedWithItsLine() throws IOException {
         Path file =
                 Files.writeString(folder.resolve("curves.csv"), "frequency,time,energy\n1410,1,400\n1395,soon,390\n");
-        assertThatThrownBy(() -> CurveFile.read(file)).hasMessageContainingAll("line 3", "time", "soon");
+        assertThatThrownBy(() -> PowerCurveFile.read(file)).hasMessageContainingAll("line 3", "time", "soon");
     }
 }

@@ -10,12 +10,12 @@ import dev.berth.operator.cache.PodReader;
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.NodeFilter;
+import dev.berth.operator.placement.filter.NodeOccupancy;
 import dev.berth.operator.placement.filter.NodeScorer;
-import dev.berth.operator.placement.filter.Occupancy;
 import dev.berth.operator.placement.filter.PodNeeds;
 import dev.berth.request.RequestKey;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.home.Shape;
+import dev.berth.sandbox.home.SandboxSpec;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
@@ -62,7 +62,7 @@ class KubeSchedulerIT {
     @BeforeAll
     static void startApiServer() throws IOException {
         DIR.claim().close();
-        DIR.reset(new Shape(1, 1, List.of("t4"), Shape.Agents.NONE));
+        DIR.reset(new SandboxSpec(1, 1, List.of("t4"), SandboxSpec.Agents.NONE));
         Runtime.getRuntime().addShutdownHook(new Thread(() -> Lifecycle.down(DIR)));
         // No controller runs here, so nothing would create service accounts or remove finalizers.
         new ControlPlane(DIR, new Pki(DIR.secrets()), new Startup())
@@ -100,7 +100,7 @@ class KubeSchedulerIT {
         private final long seed;
         private final RandomCluster random;
         private final ClusterCache cache = new ClusterCache();
-        private final Occupancy occupancy = new Occupancy(name -> Map.of("kubernetes.io/metadata.name", name));
+        private final NodeOccupancy occupancy = new NodeOccupancy(name -> Map.of("kubernetes.io/metadata.name", name));
         private final List<HasMetadata> created = new ArrayList<>();
         private List<NodeFacts> nodes = List.of();
 
@@ -223,7 +223,7 @@ class KubeSchedulerIT {
             occupancy.add(new AssignedPod(
                     started.getMetadata().getUid(),
                     started.getSpec().getNodeName(),
-                    PodReader.read(started).footprint(),
+                    PodReader.read(started).info(),
                     terminating));
         }
 
@@ -239,7 +239,7 @@ class KubeSchedulerIT {
                             .build())
                     .asGpuPod()
                     .orElseThrow();
-            return cache.storage().needs(gated.footprint(), gated.scheduling().constraints());
+            return cache.storage().needs(gated.info(), gated.scheduling().constraints());
         }
     }
 }

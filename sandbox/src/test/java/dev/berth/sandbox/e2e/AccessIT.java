@@ -19,7 +19,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class AccessIT {
     @Test
     void anAgentsTokenWritesNoOtherNodeAndReadsNoSecret() {
-        try (Team team = Commons.team(0);
+        try (Team team = SharedSandbox.team(0);
                 KubernetesClient agent = dev.berth.sandbox.cluster.Kubeconfig.connect(
                         dev.berth.sandbox.cluster.BerthParts.agentKubeconfig(
                                 team.sandbox().dir(), "node-0"))) {
@@ -51,7 +51,7 @@ class AccessIT {
 
     @Test
     void theStandardRolesCoverGpuWorkloadsAndOnlyTheirOwnNamespacesUsage() {
-        try (Team team = Commons.team(0)) {
+        try (Team team = SharedSandbox.team(0)) {
             Stream.of("view", "edit", "admin")
                     .forEach(role -> team.kubectl(
                                     "create", "rolebinding", role, "--clusterrole=" + role, "--user=" + role)

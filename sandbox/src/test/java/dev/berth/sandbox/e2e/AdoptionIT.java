@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.api.PodAnnotation;
 import dev.berth.api.WorkloadState;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -60,7 +60,7 @@ class AdoptionIT {
 
     @Test
     void otherSchedulersManifestsRunUnchangedInALabelledNamespace() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.create(POD.formatted("before", "", team.name(), "nvidia.com/gpu: 1"));
             assertThat(team.sandbox()
                             .client()
@@ -159,12 +159,12 @@ class AdoptionIT {
     }
 
     private static Team adopting() {
-        Team team = Commons.team(1);
+        Team team = SharedSandbox.team(1);
         team.kubectl("label", "namespace", team.name(), "berth.dev/adopt=true").orThrow();
         return team;
     }
 
-    private static Outcome apply(Team team, String manifest, String... flags) {
+    private static CommandResult apply(Team team, String manifest, String... flags) {
         return team.sandbox()
                 .apply(
                         manifest,

@@ -3,7 +3,7 @@ package dev.berth.sandbox.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.sandbox.home.Install;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
@@ -12,7 +12,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 class ChaosIT {
     @Test
     void aShortRunMeetsEveryFaultAndLosesNothing() {
-        String printed = Outcome.of(List.of(
+        String printed = CommandResult.of(List.of(
                         Install.current().program("berth-sandbox"), "chaos", "--seed=1", "--seconds=8", "--nodes=2"))
                 .orThrow();
 

@@ -8,8 +8,8 @@ import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
 import dev.berth.request.RequestKey;
 import dev.berth.sandbox.home.Install;
-import dev.berth.sandbox.home.Json;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.home.JsonFiles;
+import dev.berth.sandbox.process.CommandResult;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -31,7 +31,7 @@ class CliIT {
 
     @Test
     void anEngineerRunsWorkAndLearnsWhyItWaits() throws IOException {
-        try (Team team = withEditor(Commons.team(1))) {
+        try (Team team = withEditor(SharedSandbox.team(1))) {
             team.start(Work.of("low", "10Gi", 1).checkpointing());
             assertThat(berth(
                                     team,
@@ -91,7 +91,7 @@ class CliIT {
 
     @Test
     void anEditorGetsACheckpointWithoutAnEviction() {
-        try (Team team = withEditor(Commons.team(1))) {
+        try (Team team = withEditor(SharedSandbox.team(1))) {
             team.submit(
                     Work.of("job", "2Gi", 1).as(Work.Kind.Job).checkpointing().flags("--exit-on-checkpoint"));
             team.submit(Work.of("deaf", "1Gi", 1).asking(RequestKey.CHECKPOINT_SIGNAL, "SIGUSR1"));
@@ -120,7 +120,7 @@ class CliIT {
 
     @Test
     void aBarePodThatFinishesSoonAfterACheckpointSucceedsAndIsKept(@TempDir Path folder) throws IOException {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             Path finish = folder.resolve("finish");
             String script = "berth-sim --vram 1Gi --state /ckpt/step & until test -e '%s'; do sleep 0.2; done";
             team.start(Work.of("bare", "1Gi", 1)
@@ -142,7 +142,7 @@ class CliIT {
 
     @Test
     void aNameThatAStatefulSetReusesShowsTheLivingPod() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.start(Work.of("set", "10Gi", 1).as(Work.Kind.StatefulSet));
             String first = team.status("set-0").podUid();
 
@@ -161,7 +161,7 @@ class CliIT {
 
     @Test
     void anEditorAsksAboutAJobOrADeploymentAndLearnsNothingOfOtherNamespaces() {
-        try (Team team = withEditor(Commons.team(1));
+        try (Team team = withEditor(SharedSandbox.team(1));
                 Team other = new Team(team.sandbox(), List.of(), () -> {})) {
             other.create(Work.of("merger", "10Gi", 0).manifest(team.name()));
             other.await("merger", Running);
@@ -187,7 +187,7 @@ class CliIT {
 
     @Test
     void aDrainHonoursBudgetsAndLeavesWhatWouldNotComeBack() throws IOException {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(Work.of("bare", "1Gi", 1).as(Work.Kind.Pod));
             team.submit(Work.of("guarded", "2Gi", 1).checkpointing());
             String free = team.start(Work.of("free", "2Gi", 1).checkpointing());
@@ -233,9 +233,9 @@ class CliIT {
 
     @Test
     void anAdministratorIgnoresAnUnmanagedProcessAndCordonsAGpu() {
-        try (Team team = Commons.team(1)) {
-            Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "1Gi");
-            String pid = String.valueOf(stranger.pid());
+        try (Team team = SharedSandbox.team(1)) {
+            Process unmanaged = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "1Gi");
+            String pid = String.valueOf(unmanaged.pid());
             try {
                 team.eventually(() -> assertThat(
                                 team.gpuNode().getStatus().gpus().getFirst().reason())
@@ -254,7 +254,7 @@ class CliIT {
                 assertThat(error(berth(team, "gpu", "uncordon", team.node(), "0", EDITOR)))
                         .contains("editor may not get gpunodes");
             } finally {
-                stranger.destroy();
+                unmanaged.destroy();
                 team.kubectl(
                                 "patch",
                                 "gpunode",
@@ -272,7 +272,7 @@ class CliIT {
 
     @Test
     void doctorsCanaryFailsWhereTheContainerSeesTheWrongGpus() throws IOException {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String uuid = team.gpuNode().getStatus().gpus().getFirst().uuid();
             assertThat(kubectl(team, "berth", "doctor", team.node()).orThrow())
                     .contains(
@@ -284,7 +284,7 @@ class CliIT {
             Path forced = team.sandbox().dir().node(team.node()).forcedDevices();
             Files.writeString(forced, "void");
             try {
-                Outcome doctor = kubectl(team, "berth", "doctor", team.node());
+                CommandResult doctor = kubectl(team, "berth", "doctor", team.node());
                 assertThat(doctor.exitCode()).isOne();
                 assertThat(doctor.output()).contains("expected " + uuid + ", but sees no GPU", "To mend: ", "1 failed");
             } finally {
@@ -303,7 +303,7 @@ class CliIT {
                 "{apiVersion: batch/v1, kind: Job, metadata: {name: %s}, spec: {suspend: true, template: {metadata:"
                         + " {annotations: {%s}}, spec: {restartPolicy: Never, containers: [{name: main, image: x, resources:"
                         + " {limits: {%s}}}]}}}}";
-        try (Team team = withEditor(Commons.team(0))) {
+        try (Team team = withEditor(SharedSandbox.team(0))) {
             team.create(job.formatted("hami", "", "nvidia.com/gpumem: 8000, nvidia.com/gpucores: 30"));
 
             JsonNode preview = json(berth(team, "adopt", team.name(), "--dry-run", "-o", "json"));
@@ -313,7 +313,7 @@ class CliIT {
                     .contains("Job/hami", "8000Mi");
 
             team.create(job.formatted("kai", "gpu-fraction: half", ""));
-            Outcome refused = berth(team, "adopt", team.name());
+            CommandResult refused = berth(team, "adopt", team.name());
             assertThat(refused.exitCode()).isOne();
             assertThat(refused.output()).contains("Job/kai", "gpu-fraction");
             assertThat(team.kubectl("get", "namespace", team.name(), "--show-labels")
@@ -333,8 +333,8 @@ class CliIT {
         Path config = Files.writeString(
                 folder.resolve("config"),
                 "apiVersion: v1\nkind: Config\ncontexts: [{name: prod, context: {cluster: c, user: u}}]\n");
-        assertThat(error(Outcome.of(command(config, "berth", "top"), ""))).contains("no cluster is configured");
-        assertThat(error(Outcome.of(command(config, "berth", "top", "--context=prd"), "")))
+        assertThat(error(CommandResult.of(command(config, "berth", "top"), ""))).contains("no cluster is configured");
+        assertThat(error(CommandResult.of(command(config, "berth", "top", "--context=prd"), "")))
                 .contains("did you mean prod?");
     }
 
@@ -344,26 +344,26 @@ class CliIT {
         return team;
     }
 
-    private static String error(Outcome outcome) {
+    private static String error(CommandResult outcome) {
         assertThat(outcome.exitCode()).as(outcome.output()).isOne();
         assertThat(outcome.output()).startsWith("error: ").hasLineCount(1);
         return outcome.output();
     }
 
-    private static JsonNode json(Outcome outcome) {
-        return Json.parse(outcome.orThrow(), JsonNode.class);
+    private static JsonNode json(CommandResult outcome) {
+        return JsonFiles.parse(outcome.orThrow(), JsonNode.class);
     }
 
-    private static Outcome berth(Team team, String... arguments) {
+    private static CommandResult berth(Team team, String... arguments) {
         ProcessBuilder command = command(team, "berth");
         List<String> words = new ArrayList<>(List.of(arguments));
         words.add(words.contains("--") ? words.indexOf("--") : words.size(), "--namespace=" + team.name());
         command.command().addAll(words);
-        return Outcome.of(command, "");
+        return CommandResult.of(command, "");
     }
 
-    private static Outcome kubectl(Team team, String... arguments) {
-        return Outcome.of(command(team, arguments), "");
+    private static CommandResult kubectl(Team team, String... arguments) {
+        return CommandResult.of(command(team, arguments), "");
     }
 
     private static ProcessBuilder command(Team team, String... arguments) {

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class CpuSchedulingIT {
     @Test
     void schedExtFallsBackToWeightsWhichAreRestoredAfterACrash() throws IOException {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.start(Work.of("loader", "1Gi", 1000).flags("--phases", "DataLoading:1h"));
             Path sys = team.sandbox().dir().node(team.node()).sys();
             Path weight = new PodCgroups(sys)

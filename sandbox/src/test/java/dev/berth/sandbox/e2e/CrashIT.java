@@ -56,8 +56,7 @@ class CrashIT {
             crash("operator", () -> {});
             all(Story::rendersFinishInTurn);
             all(story -> story.team().close());
-            assertThat(sandbox.smi())
-                    .allMatch(card -> card.failedAllocations() == 0 && card.peakUsedMiB() == 12 * 1024);
+            assertThat(sandbox.smi()).allMatch(gpu -> gpu.failedAllocations() == 0 && gpu.peakUsedMiB() == 12 * 1024);
         }
     }
 

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class EditingIT {
     @Test
     void anEditOfPriorityOrPreemptibleAppliesAtOnce() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(Work.of("raised", "7Gi", 1));
             String guarded = team.start(Work.of("guarded", "7Gi", 2));
             String raised = team.awaitStepping("raised");
@@ -49,7 +49,7 @@ class EditingIT {
 
     @Test
     void workWhosePodIsDeletedTheMomentItSucceedsDoesNotRunAgain() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             var pods = team.sandbox().client().pods().inNamespace(team.name());
             List<String> names =
                     IntStream.range(0, 6).mapToObj(i -> "work-" + i).toList();
@@ -74,7 +74,7 @@ class EditingIT {
 
     @Test
     void noSecondCopyRunsWhenAWorkloadIsDeletedOrLosesItsPod(@TempDir Path folder) {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             List<String> names = List.of("foreground", "orphaned", "disowned");
             // A copy that starts while another runs cannot take the lock, and says so.
             String script =
@@ -102,7 +102,7 @@ class EditingIT {
 
     @Test
     void aWorkloadThatIsSuspendedAndResumedManyTimesEndsUpRunningInOnePod() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.start(Work.of("work", "10Gi", 1).checkpointing().flags("--exit-on-checkpoint"));
 
             IntStream.range(0, 12).forEach(i -> team.edit("gw/work", "suspend: " + (i % 2 == 0)));
@@ -124,7 +124,7 @@ class EditingIT {
 
     @Test
     void aDeletedNamespaceGoesAndLeavesNoGrant() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(Work.of("bare", "1Gi", 1).as(Work.Kind.Pod));
             team.start(Work.of("running", "10Gi", 1).checkpointing());
             team.submit(Work.of("waiting", "10Gi", 1));

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.sandbox.home.Json;
+import dev.berth.sandbox.home.JsonFiles;
 import dev.berth.sandbox.home.SandboxDir;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
@@ -22,7 +22,7 @@ final class Etcd {
 
     /** Stores the objects in one transaction, each in place of any object of its name. */
     static void put(SandboxDir dir, List<? extends JsonNode> objects) throws IOException {
-        String body = Json.format(Map.of(
+        String body = JsonFiles.format(Map.of(
                 "success",
                 objects.stream()
                         .map(object -> Map.of(

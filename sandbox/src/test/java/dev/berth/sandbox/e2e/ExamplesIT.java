@@ -24,7 +24,7 @@ class ExamplesIT {
 
     @Test
     void theExamplesAreAcceptedWithoutAWarningAndTheFieldsAreExplained() throws IOException {
-        try (Team team = Commons.team(0);
+        try (Team team = SharedSandbox.team(0);
                 Stream<Path> files = Files.walk(EXAMPLES)) {
             Stream<String> manifests = files.filter(file -> !file.startsWith(EXAMPLES.resolve("integrations")))
                     .map(file -> "--filename=" + file)
@@ -65,7 +65,7 @@ class ExamplesIT {
                                 Stream.of(containers.split(" "))
                                         .map("{name: %s, image: x}"::formatted)
                                         .toList());
-        try (Team team = Commons.team(0)) {
+        try (Team team = SharedSandbox.team(0)) {
             KubernetesClient client = team.sandbox().client();
             Pod pod = client.pods()
                     .inNamespace(team.name())

@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class GuardsIT {
     @Test
     void onACriticalGpuOnlyTheProcessesOnTheGpuAreSignalledOnceEach() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String script = "trap 'echo the shell was signalled' USR1; sleep 600 & " + CriticalGpu.CREEP
                     + "berth-sim --vram 7000Mi --state $BERTH_DIR/a & berth-sim --vram 7000Mi --state $BERTH_DIR/b & "
                     + "(trap 'echo the loader was signalled' USR1; while sleep 1; do :; done) & wait";
@@ -47,7 +47,7 @@ class GuardsIT {
 
     @Test
     void aJobWithNoHandlerOnACriticalGpuIsNeverSignalled() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String pod = team.start(Work.of("plain", "100%", 1)
                     .asking(RequestKey.CHECKPOINT_SIGNAL, "SIGUSR1")
                     .running("sh", "-c", CriticalGpu.script("")));
@@ -61,7 +61,7 @@ class GuardsIT {
 
     @Test
     void workThatGoesOnAfterAnEmergencyCheckpointSucceedsInItsFirstPod() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String pod = team.start(Work.of("full", "100%", 1)
                     .checkpointing()
                     .running("sh", "-c", CriticalGpu.script("--steps 110 --state /ckpt/step")));
@@ -73,7 +73,7 @@ class GuardsIT {
 
     @Test
     void aDeploymentThatOverrunsAtEveryStartBacksOffAndIsToldTheCure() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(Work.of("greedy", "2Gi", 1)
                     .running("berth-sim", "--vram", "4Gi")
                     .as(Work.Kind.Deployment));
@@ -85,7 +85,7 @@ class GuardsIT {
 
     @Test
     void aSteadyOverrunIsEvictedDespiteItsBudgetAndRunsAgainOnlyWhenItsSpecChanges() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.create(
                     "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {minAvailable: 1, selector: {}}}");
             String pod = team.start(Work.of("greedy", "4Gi", 1)
@@ -108,7 +108,7 @@ class GuardsIT {
     @Test
     void aPodOverItsGrantIsEvictedEvenIfItsAnnotationsLeaveNoRoomForTheRequest(@TempDir Path folder)
             throws IOException {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             Path go = folder.resolve("go");
             team.submit(Work.of("greedy", "2Gi", 1)
                     .running(
@@ -139,17 +139,17 @@ class GuardsIT {
 
     @Test
     void anUnmanagedProcessBlocksUntilItIsIgnoredAndACordonUntilItIsLifted() {
-        try (Team team = Commons.team(1)) {
-            Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "1Gi");
+        try (Team team = SharedSandbox.team(1)) {
+            Process unmanaged = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "1Gi");
             try {
-                awaitReason(team, "unmanaged(pid=" + stranger.pid() + ")");
+                awaitReason(team, "unmanaged(pid=" + unmanaged.pid() + ")");
                 team.submit(Work.of("small", "1Gi", 1));
                 team.await("small", "GpuUnavailable");
 
                 patch(
                         team,
                         "{\"cordonedGpus\":[0],\"ignoredProcesses\":[{\"gpu\":0,\"pid\":%s}]}"
-                                .formatted(stranger.pid()));
+                                .formatted(unmanaged.pid()));
                 awaitReason(team, "cordoned");
                 team.kubectl("delete", "gpunode", team.node()).orThrow();
                 team.eventually(() -> assertThat(team.gpuNode())
@@ -159,11 +159,11 @@ class GuardsIT {
                 awaitReason(team, "cordoned");
 
                 patch(team, "{\"cordonedGpus\":null}");
-                awaitReason(team, "manual_ignore(gpu=0,pid=" + stranger.pid() + ")");
+                awaitReason(team, "manual_ignore(gpu=0,pid=" + unmanaged.pid() + ")");
                 team.await("small", Running);
-                assertThat(stranger.isAlive()).isTrue();
+                assertThat(unmanaged.isAlive()).isTrue();
             } finally {
-                stranger.destroy();
+                unmanaged.destroy();
                 patch(team, "{\"cordonedGpus\":null,\"ignoredProcesses\":null}");
             }
             awaitReason(team, null);
@@ -173,7 +173,7 @@ class GuardsIT {
     @ParameterizedTest
     @CsvSource({"ecc 1, ecc_errors", "lost, gpu_lost"})
     void workOnADeadGpuIsQueuedAgainWithoutACheckpoint(String fault, String reason) {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String first = team.start(Work.of("work", "4Gi", 1).checkpointing());
             try {
                 team.sandbox().fault(("--node " + team.node() + " " + fault).split(" "));
@@ -194,7 +194,7 @@ class GuardsIT {
 
     @Test
     void aHarmlessXidDisturbsNobodyAndAFatalOneThatTheAgentMissedLastsUntilTheReset() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String first = team.start(Work.of("work", "4Gi", 1).checkpointing());
             team.sandbox().fault("--node", team.node(), "xid", "63");
             team.eventually(() -> assertThat(

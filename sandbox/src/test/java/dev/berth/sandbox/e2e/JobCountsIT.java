@@ -28,7 +28,7 @@ class JobCountsIT {
 
     @Test
     void aPreemptionChangesNoCountWhateverTheJobsPolicies() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             List<Work> saving = List.of(
                     failsAfterSaving("policy").owner(FAIL_ON_ERROR),
                     failsAfterSaving("restarts").pod("restartPolicy: OnFailure").owner("backoffLimit: 1"),
@@ -62,7 +62,7 @@ class JobCountsIT {
 
     @Test
     void aSparedPodWhoseJobHasAFailurePolicyGoesBackToItsJobAndIsCounted(@TempDir Path folder) throws IOException {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             Path finish = folder.resolve("finish");
             String script =
                     "berth-sim --vram 10Gi --state /ckpt/step --checkpoint-ms 5000 & until test -e '%s'; do sleep 0.2; done";
@@ -90,7 +90,7 @@ class JobCountsIT {
 
     @Test
     void anOverrunCountsOnceAgainstEachKindOfLimit(@TempDir Path folder) {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(overrunsIf("true", "once", folder));
             team.submit(overrunsIf("mkdir /ckpt/ran", "retried", folder).owner("backoffLimit: 1"));
             team.submit(overrunsIf("test $JOB_COMPLETION_INDEX = 0", "indexed", folder)

@@ -2,7 +2,7 @@ package dev.berth.sandbox.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -12,7 +12,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class NamespaceSettingsIT {
     @Test
     void aMistakeOnANamespaceIsRefusedWhenItIsWritten() {
-        try (Team team = Commons.team(0)) {
+        try (Team team = SharedSandbox.team(0)) {
             assertRefused(
                     team.kubectl(
                             "annotate",
@@ -31,7 +31,7 @@ class NamespaceSettingsIT {
         }
     }
 
-    private static void assertRefused(Outcome outcome, String... words) {
+    private static void assertRefused(CommandResult outcome, String... words) {
         assertThat(outcome.exitCode()).isNotZero();
         assertThat(outcome.output()).contains("namespaces.berth.dev").contains(words);
     }

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class OrderlyExitIT {
     @Test
     void kubectlDrainLetsAWorkloadAndAJobCheckpoint() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(slowToSave("job").as(Work.Kind.Job).flags("--exit-on-checkpoint"));
             String train = team.start(slowToSave("train"));
             String job = team.awaitStepping("job");
@@ -41,7 +41,7 @@ class OrderlyExitIT {
 
     @Test
     void anEvictionSendsNoSignalUntilItsDisruptionBudgetAllowsIt() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String pod = team.start(slowToSave("train"));
             team.create(
                     "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {minAvailable: 1, selector: {}}}");
@@ -64,7 +64,7 @@ class OrderlyExitIT {
 
     @Test
     void aSuspendedJobCheckpointsAndItsExitIsNotCounted() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String pod = team.start(slowToSave("job").as(Work.Kind.Job).flags("--exit-on-checkpoint"));
 
             team.edit("job/job", "suspend: true");
@@ -78,7 +78,7 @@ class OrderlyExitIT {
 
     @Test
     void aRolloutAndAScaleDownEachCheckpointOnce() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String first = team.start(slowToSave("web").as(Work.Kind.Deployment));
 
             team.kubectl("rollout", "restart", "deployment/web").orThrow();
@@ -94,7 +94,7 @@ class OrderlyExitIT {
 
     @Test
     void aPodsOwnPreStopHookRunsAfterTheCheckpoint(@TempDir Path folder) {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             Path copy = folder.resolve("copy");
             String pod = team.start(slowToSave("train")
                     .container("lifecycle: {preStop: {exec: {command: [sh, -c, 'cp /ckpt/step \"%s\"']}}}"
@@ -112,7 +112,7 @@ class OrderlyExitIT {
 
     @Test
     void aPodWhoseOwnHookCannotBeChainedStillCheckpointsFirst() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String pod = team.start(slowToSave("train").container("lifecycle: {preStop: {exec: {command: ['true']}}}"));
 
             team.kubectl("delete", "pod", pod, "--timeout=90s").orThrow();

@@ -26,8 +26,8 @@ class PowerIT {
 
     @Test
     void everyPhaseIsFoundWithNoHintAndObserveCallsNoSetter() {
-        try (Team team = Commons.team(1)) {
-            long setterCalls = card(team).setterCalls();
+        try (Team team = SharedSandbox.team(1)) {
+            long setterCalls = hardware(team).setterCalls();
             team.start(Work.of("cycle", "1Gi", 0)
                     .flags("--phases", "Idle:3s,DataLoading:3s,GpuCompute:3s,NcclCollective:3s,OptimizerStep:3s"));
 
@@ -38,13 +38,13 @@ class PowerIT {
             assertThat(team.kubectl("get", "gw").orThrow())
                     .containsPattern("PHASE +AGE")
                     .containsPattern(String.join("|", phases));
-            assertThat(card(team).setterCalls()).isEqualTo(setterCalls);
+            assertThat(hardware(team).setterCalls()).isEqualTo(setterCalls);
         }
     }
 
     @Test
     void theGpuIsLoweredWhileItWaitsAndAlwaysGivenBack() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             List<Object> found = settings(team);
             List<Object> lowered = List.of(525, 60.0, true);
             team.sandbox().apply(policy(team, "Phase")).orThrow();
@@ -70,7 +70,7 @@ class PowerIT {
 
     @Test
     void anAdministratorsClockLockOutlastsPowerControl() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.sandbox().fault("--node", team.node(), "lock-clocks", "300", "900");
             try {
                 team.sandbox().apply(policy(team, "Phase")).orThrow();
@@ -87,7 +87,7 @@ class PowerIT {
 
     @Test
     void threePodsSharesAddUpAcrossARestartOfTheAgent() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.sandbox().apply(policy(team, "Observe")).orThrow();
             team.eventually(() -> assertThat(gpu(team).energy())
                     .isNotNull()
@@ -153,13 +153,13 @@ class PowerIT {
     }
 
     private static List<Object> settings(Team team) {
-        SimulatedGpu card = card(team);
-        return List.of(card.clockCeilingMHz(), card.powerLimitW(), card.persistent());
+        SimulatedGpu gpu = hardware(team);
+        return List.of(gpu.clockCeilingMHz(), gpu.powerLimitW(), gpu.persistent());
     }
 
-    private static SimulatedGpu card(Team team) {
+    private static SimulatedGpu hardware(Team team) {
         return team.sandbox().smi().stream()
-                .filter(card -> card.node().equals(team.node()))
+                .filter(gpu -> gpu.node().equals(team.node()))
                 .findFirst()
                 .orElseThrow();
     }

@@ -26,7 +26,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class PreemptionIT {
     @Test
     void aRestrictedPodThatCheckpointsAndExitsZeroIsQueuedAgain() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.kubectl("label", "namespace", team.name(), "pod-security.kubernetes.io/enforce=restricted")
                     .orThrow();
             UnaryOperator<Work> restricted = work -> work.container(
@@ -45,7 +45,7 @@ class PreemptionIT {
 
     @Test
     void aJobWithNoRetriesSurvivesThreePreemptions() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             // It can finish only in its fourth pod, however slowly this test runs.
             String script =
                     "echo >>/ckpt/runs; test $(wc -l </ckpt/runs) = 4 && last=$(($(cat /ckpt/step) + 5)) || last=99999;"
@@ -72,8 +72,8 @@ class PreemptionIT {
     }
 
     @Test
-    void aDisruptionBudgetSendsTheNewcomerToAnotherVictimOrMakesItWait() {
-        try (Team team = Commons.team(1)) {
+    void aDisruptionBudgetSendsThePreemptorToAnotherVictimOrMakesItWait() {
+        try (Team team = SharedSandbox.team(1)) {
             String guarded = team.start(Work.of("guarded", "6Gi", 1).checkpointing());
             team.start(Work.of("other", "6Gi", 2));
             team.create(
@@ -91,7 +91,7 @@ class PreemptionIT {
 
     @Test
     void aVictimThatIgnoresBothSignalsGoesWhenTheCappedGracesEnd() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String victim = team.start(Work.of("deaf", "10Gi", 1)
                     .checkpointing()
                     .flags("--checkpoint-ms", "86400000", "--ignore-term")
@@ -106,8 +106,8 @@ class PreemptionIT {
     }
 
     @Test
-    void memoryThatNeverLeavesStaysBookedAndTheNewcomerTriesElsewhere() {
-        try (Team team = Commons.team(2)) {
+    void memoryThatNeverLeavesStaysBookedAndThePreemptorTriesElsewhere() {
+        try (Team team = SharedSandbox.team(2)) {
             team.start(Work.of("lowest", "10Gi", 1));
             team.start(Work.of("low", "10Gi", 2));
             String leaky = team.status("lowest").node();
@@ -135,7 +135,7 @@ class PreemptionIT {
 
     @Test
     void nobodyIsPreemptedForAPodThatCouldNotRunThereAnyway() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String low = team.start(Work.of("low", "10Gi", 1).checkpointing());
 
             team.submit(Work.of("greedy", "10Gi", 5).container("resources: {requests: {cpu: '65'}}"));
@@ -149,8 +149,8 @@ class PreemptionIT {
     }
 
     @Test
-    void aVictimIsSparedWhenItsNewcomerIsDeleted() {
-        try (Team team = Commons.team(1)) {
+    void aVictimIsSparedWhenItsPreemptorIsDeleted() {
+        try (Team team = SharedSandbox.team(1)) {
             String victim = team.start(
                     Work.of("job", "10Gi", 1).as(Work.Kind.Job).checkpointing().flags("--checkpoint-ms", "7000"));
             team.submit(Work.of("high", "10Gi", 2).as(Work.Kind.Pod));
@@ -170,7 +170,7 @@ class PreemptionIT {
 
     @Test
     void aSparedVictimThatExitsOnItsCheckpointResumes() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String victim = team.start(
                     Work.of("low", "10Gi", 1).checkpointing().flags("--checkpoint-ms", "3000", "--exit-on-checkpoint"));
             team.submit(Work.of("high", "10Gi", 2).as(Work.Kind.Pod));
@@ -186,7 +186,7 @@ class PreemptionIT {
 
     @Test
     void aPodIsNotEvictedUntilItsSlowestRankHasSaved() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String rank = "berth-sim --vram 5Gi --state /ckpt/rank-%1$d --rank %1$d --checkpoint-ms %2$d & ";
             String victim = team.start(Work.of("ranks", "10Gi", 1)
                     .checkpointing()
@@ -203,7 +203,7 @@ class PreemptionIT {
 
     @Test
     void anEvictionWhoseCauseIsUnknownToThisReleaseIsCancelledAndHoldsUpNobody() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String pod = team.start(Work.of("work", "4Gi", 1).checkpointing());
             String request = "{\"id\":\"1\",\"cause\":\"Later\",\"detail\":\"\",\"deadline\":%d,\"later\":true}"
                     .formatted(Instant.now().plusSeconds(60).toEpochMilli());
@@ -225,7 +225,7 @@ class PreemptionIT {
 
     @Test
     void aSuspendedWorkloadCheckpointsAndLaterResumes() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String first =
                     team.start(Work.of("work", "10Gi", 1).checkpointing().asking(RequestKey.PREEMPTIBLE, "false"));
 
@@ -243,7 +243,7 @@ class PreemptionIT {
 
     @Test
     void aPodWithNoHandlerGetsNoSignal() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String victim = team.start(Work.of("low", "10Gi", 1).asking(RequestKey.CHECKPOINT_SIGNAL, "usr1"));
 
             team.submit(Work.of("high", "10Gi", 2));

@@ -6,9 +6,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuNode;
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
-import dev.berth.sandbox.process.Outcome;
-import dev.berth.sandbox.process.ProcessStat;
+import dev.berth.sandbox.home.JsonFiles;
+import dev.berth.sandbox.process.CommandResult;
+import dev.berth.sandbox.process.ProcStat;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -51,7 +51,7 @@ final class ReleasedState {
         ReleasedState state = new ReleasedState(team);
         state.createCheckpointVolume();
         for (String resource : List.of("powerpolicies", "gpuworkloads", "jobs", "pods")) {
-            state.read(resource).forEach(line -> state.objects.add(Json.parse(line, ObjectNode.class)));
+            state.read(resource).forEach(line -> state.objects.add(JsonFiles.parse(line, ObjectNode.class)));
         }
         Etcd.put(team.sandbox().dir(), state.objects);
         for (Pod pod : state.all(Pod.class)) {
@@ -124,7 +124,7 @@ final class ReleasedState {
     private ObjectNode onThisMachine(String stored) {
         GpuNode old = JSON.unmarshal(stored, GpuNode.class);
         GpuNode present = team.sandbox().client().resource(old).get();
-        ObjectNode gpuNode = Json.parse(
+        ObjectNode gpuNode = JsonFiles.parse(
                 stored.replace(old.getStatus().bootId(), present.getStatus().bootId())
                         .replace(
                                 old.getMetadata().getUid(),
@@ -136,7 +136,7 @@ final class ReleasedState {
                         "counterMillijoules",
                         present.getStatus().gpus().getFirst().energy().counterMillijoules());
         for (JsonNode process : gpuNode.at("/status/gpus/0/podProcesses")) {
-            ProcessStat stat =
+            ProcStat stat =
                     processOf(old.getMetadata().getName(), process.get("podUid").asText());
             ((ObjectNode) process).put("pid", stat.pid()).put("startTicks", stat.startTicks());
         }
@@ -150,12 +150,12 @@ final class ReleasedState {
                     .filter(grant -> grant.checkpoint() != null)
                     .map(grant ->
                             processOf(node.getMetadata().getName(), grant.pod().uid()))
-                    .forEach(process -> Outcome.of(List.of("sh", "-c", "kill -USR1 " + process.pid()))
+                    .forEach(process -> CommandResult.of(List.of("sh", "-c", "kill -USR1 " + process.pid()))
                             .orThrow());
         }
     }
 
-    private ProcessStat processOf(String node, String podUid) {
+    private ProcStat processOf(String node, String podUid) {
         Path proc = team.sandbox().dir().node(node).proc();
         return team.sandbox().smi().stream()
                 .filter(gpu -> gpu.node().equals(node))
@@ -163,7 +163,7 @@ final class ReleasedState {
                 .filter(process ->
                         Disk.read(proc.resolve(process.pid() + "/cgroup")).contains(podUid))
                 .findFirst()
-                .flatMap(process -> ProcessStat.of(process.pid()))
+                .flatMap(process -> ProcStat.of(process.pid()))
                 .orElseThrow();
     }
 

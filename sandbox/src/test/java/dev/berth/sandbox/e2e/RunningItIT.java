@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.agent.host.PodCgroups;
 import dev.berth.sandbox.hardware.SimulatedGpu;
+import dev.berth.sandbox.process.CommandResult;
 import dev.berth.sandbox.process.Daemon;
-import dev.berth.sandbox.process.Outcome;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
@@ -135,7 +135,7 @@ class RunningItIT {
                         "node-0",
                         "BERTH_SYS_ROOT",
                         "/elsewhere"));
-        assertThat(Outcome.of(dump, "").orThrow())
+        assertThat(CommandResult.of(dump, "").orThrow())
                 .contains("/elsewhere", "no PowerPolicy matches", "maxPodsPerGpu: 32");
     }
 
@@ -328,7 +328,8 @@ class RunningItIT {
     }
 
     private static void signal(String signal) {
-        Outcome.of(List.of("sh", "-c", "kill " + signal + " " + operatorPid())).orThrow();
+        CommandResult.of(List.of("sh", "-c", "kill " + signal + " " + operatorPid()))
+                .orThrow();
     }
 
     private static Process secondOperator() throws IOException {

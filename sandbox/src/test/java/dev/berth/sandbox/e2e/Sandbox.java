@@ -9,7 +9,7 @@ import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.SandboxDir;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
@@ -57,21 +57,21 @@ public final class Sandbox implements AutoCloseable {
         return client;
     }
 
-    public Outcome kubectl(String... arguments) {
+    public CommandResult kubectl(String... arguments) {
         return kubectlWithInput("", arguments);
     }
 
     /** Runs {@code kubectl apply} on the manifests, with any more arguments. */
-    public Outcome apply(String yaml, String... arguments) {
+    public CommandResult apply(String yaml, String... arguments) {
         return kubectlWithInput(yaml, concat(List.of("apply", "--filename=-"), arguments));
     }
 
-    public Outcome helm(String... arguments) {
+    public CommandResult helm(String... arguments) {
         List<String> helm = List.of(
                 install.home().resolve(".tools/bin/helm").toString(),
                 "--kubeconfig=" + dir.kubeconfig(),
                 "--namespace=berth-system");
-        return Outcome.of(List.of(concat(helm, arguments)));
+        return CommandResult.of(List.of(concat(helm, arguments)));
     }
 
     /** What the pod has printed; nothing if it has not started. It starts no process, so it is cheap to poll. */
@@ -114,8 +114,8 @@ public final class Sandbox implements AutoCloseable {
     }
 
     /** Runs any subcommand of {@code berth-sandbox} on this sandbox. */
-    public Outcome run(String... subcommand) {
-        return Outcome.of(commandLine(subcommand));
+    public CommandResult run(String... subcommand) {
+        return CommandResult.of(commandLine(subcommand));
     }
 
     @Override
@@ -141,12 +141,12 @@ public final class Sandbox implements AutoCloseable {
         return line;
     }
 
-    Outcome kubectlWithInput(String input, String... arguments) {
+    CommandResult kubectlWithInput(String input, String... arguments) {
         List<String> kubectl = List.of(
                 install.home().resolve(".tools/bin/kubectl").toString(),
                 "--kubeconfig=" + dir.kubeconfig(),
                 "--cache-dir=" + dir.secrets().resolve("test-cache"));
-        return Outcome.of(new ProcessBuilder(concat(kubectl, arguments)), input);
+        return CommandResult.of(new ProcessBuilder(concat(kubectl, arguments)), input);
     }
 
     private static String[] concat(List<String> first, String... rest) {

@@ -5,8 +5,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
-import dev.berth.sandbox.process.ProcessStat;
+import dev.berth.sandbox.home.JsonFiles;
+import dev.berth.sandbox.process.ProcStat;
 import dev.berth.sandbox.process.ProcessTree;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -122,50 +122,50 @@ class SandboxIT {
                       image: x
                       command: [sh, -c, 'trap "echo term" TERM; berth-sim --vram 40Gi & wait; wait']
                       env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}]
-                """.formatted(card(3).uuid())).orThrow();
+                """.formatted(gpu(3).uuid())).orThrow();
         String uid = awaitPhase("stubborn", "Running").getMetadata().getUid();
-        await().atMost(PATIENCE).until(() -> card(3).usedMiB() == 40 * 1024);
+        await().atMost(PATIENCE).until(() -> gpu(3).usedMiB() == 40 * 1024);
         Path entry = sandbox.dir()
                 .node("node-1")
                 .proc()
-                .resolve(String.valueOf(card(3).processes().getFirst().pid()));
+                .resolve(String.valueOf(gpu(3).processes().getFirst().pid()));
         assertThat(entry.resolve("cgroup")).content().startsWith("0::/kubepods/besteffort/pod" + uid + "/");
         assertThat(entry.resolve("comm")).hasContent("berth-sim");
 
         sandbox.kubectl("delete", "pod", "stubborn", "--wait=false").orThrow();
         await().atMost(PATIENCE).until(() -> sandbox.logs("default", "stubborn").contains("term"));
-        assertThat(card(3).usedMiB()).isPositive();
+        assertThat(gpu(3).usedMiB()).isPositive();
         sandbox.kubectl("delete", "pod", "stubborn", "--grace-period=1", "--timeout=60s")
                 .orThrow();
 
-        assertThat(card(3).usedMiB()).isZero();
+        assertThat(gpu(3).usedMiB()).isZero();
         await().atMost(PATIENCE).until(() -> !Files.exists(entry));
     }
 
     @Test
     void anAllocationPastAnUnmanagedProcesssFailsAndIsCounted() {
-        Process stranger = sandbox.exec("node-0", 1, "berth-sim", "--vram", "10Gi");
-        await().atMost(PATIENCE).until(() -> !card(1).processes().isEmpty());
-        create("greedy", "Never", gpuJob("node-0", "runtime.nvidia.com/gpu=" + card(1).uuid()));
+        Process unmanaged = sandbox.exec("node-0", 1, "berth-sim", "--vram", "10Gi");
+        await().atMost(PATIENCE).until(() -> !gpu(1).processes().isEmpty());
+        create("greedy", "Never", gpuJob("node-0", "runtime.nvidia.com/gpu=" + gpu(1).uuid()));
         awaitPhase("greedy", "Failed");
 
         assertThat(sandbox.logs("default", "greedy")).contains("out of memory");
-        SimulatedGpu card = Json.parse(sandbox.run("smi", "-o", "json").orThrow(), SimulatedGpu[].class)[1];
-        assertThat(card.failedAllocations()).isOne();
-        assertThat(card.processes()).containsExactly(new SimulatedGpu.Holder(stranger.pid(), 10240));
+        SimulatedGpu gpu = JsonFiles.parse(sandbox.run("smi", "-o", "json").orThrow(), SimulatedGpu[].class)[1];
+        assertThat(gpu.failedAllocations()).isOne();
+        assertThat(gpu.processes()).containsExactly(new SimulatedGpu.Holder(unmanaged.pid(), 10240));
     }
 
     @Test
     void aForcedDeletionKillsThePodAfterAnOutageOfTheApiServer() {
-        create("forced", "Always", gpuJob("node-0", card(0).uuid()));
-        await().atMost(PATIENCE).until(() -> card(0).usedMiB() > 0);
+        create("forced", "Always", gpuJob("node-0", gpu(0).uuid()));
+        await().atMost(PATIENCE).until(() -> gpu(0).usedMiB() > 0);
         sandbox.run("kill", "apiserver").orThrow();
         sandbox.run("start", "apiserver").orThrow();
         await().atMost(PATIENCE)
                 .until(() ->
                         sandbox.kubectl("delete", "pod", "forced", "--force").succeeded());
 
-        await().atMost(PATIENCE).until(() -> card(0).usedMiB() == 0);
+        await().atMost(PATIENCE).until(() -> gpu(0).usedMiB() == 0);
     }
 
     @Test
@@ -189,14 +189,14 @@ class SandboxIT {
         List<Long> pids = Stream.concat(
                         Disk.list(sandbox.dir().daemons()).stream().map(daemon -> daemon.resolve("process.json")),
                         Disk.list(sandbox.dir().containers()).stream())
-                .flatMap(record -> ProcessTree.load(record).members(ProcessStat.all()).stream())
-                .map(ProcessStat::pid)
+                .flatMap(record -> ProcessTree.load(record).members(ProcStat.all()).stream())
+                .map(ProcStat::pid)
                 .toList();
         assertThat(pids).contains(orphan).hasSizeGreaterThan(5);
 
         sandbox.run("down").orThrow();
 
-        assertThat(pids).allMatch(pid -> ProcessStat.of(pid).isEmpty());
+        assertThat(pids).allMatch(pid -> ProcStat.of(pid).isEmpty());
         assertThat(sandbox.run("logs", "last").orThrow()).isEqualTo(orphan + "\n");
     }
 
@@ -230,7 +230,7 @@ class SandboxIT {
                         now -> phase.equals(now.getStatus().getPhase()));
     }
 
-    private static SimulatedGpu card(int position) {
+    private static SimulatedGpu gpu(int position) {
         return sandbox.smi().get(position);
     }
 }

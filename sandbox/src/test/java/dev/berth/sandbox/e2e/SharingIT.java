@@ -39,7 +39,7 @@ class SharingIT {
 
     @Test
     void threeWaitersStartWhenOneJobEndsAndItsMemoryIsFreedOnce() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.start(Work.of("large", "14Gi", 0).as(Work.Kind.Pod));
             Stream.of("a", "b", "c", "d").forEach(name -> team.submit(Work.of(name, "4Gi", -3)));
             team.await("d", "InsufficientVram");
@@ -59,7 +59,7 @@ class SharingIT {
 
     @Test
     void aPolicyMakesAGpuOddAndFullAndTheHighestPrecedenceWins() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String policy =
                     "{apiVersion: berth.dev/v1, kind: PowerPolicy, metadata: {name: %s}, spec: {nodeSelector: {matchLabels: {team: "
                             + team.name() + "}}, %s}}";
@@ -94,7 +94,7 @@ class SharingIT {
 
     @Test
     void aDeletedGpuNodeComesBackWithItsGrants() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.start(Work.of("running", "7Gi", 1));
             team.submit(Work.of("unbound", "7Gi", 1).pod("schedulerName: nobody"));
             team.await("unbound", Admitted);
@@ -122,7 +122,7 @@ class SharingIT {
 
     @Test
     void nothingIsBookedWhileKueuesGateIsOn() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(Work.of("pod", "4Gi", 1)
                     .as(Work.Kind.Pod)
                     .pod("schedulingGates: [{name: kueue.x-k8s.io/admission}]"));
@@ -144,7 +144,7 @@ class SharingIT {
 
     @Test
     void aPodThatTheSchedulerCannotPlaceIsReplacedOrSaysWhyItWaits() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             // Berth does not read resource claims, so it cannot tell that this one's device class is missing.
             team.create(
                     "{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: c}, spec: {devices: {requests: [{name: nic, exactly: {deviceClassName: none}}]}}}");
@@ -166,7 +166,7 @@ class SharingIT {
 
     @Test
     void aGrantWhosePodCannotBeUngatedTimesOutAndGoesToTheNextWorkload() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.create(REFUSE_UPDATES.formatted(team.name()));
             try {
                 team.submit(Work.of("probe", "500Gi", 1).as(Work.Kind.Pod));
@@ -187,7 +187,7 @@ class SharingIT {
 
     @Test
     void aPodPastItsNamespacesQuotaWaits() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.kubectl("annotate", "namespace", team.name(), "berth.dev/vram-quota=6Gi")
                     .orThrow();
             team.start(Work.of("first", "4Gi", 1));
@@ -209,7 +209,7 @@ class SharingIT {
 
     @Test
     void aRejectedWorkloadRunsOnceItsSpecIsMendedAndAFailedOneSaysWhy() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             team.submit(Work.of("work", "20Gi", 1).running("sh", "-c", "exit 3"));
             team.await("work", Rejected);
 
@@ -227,7 +227,7 @@ class SharingIT {
 
     @Test
     void aPodSeesOnlyItsGrantAndItsOtherContainersNoGpu() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             String container =
                     "{name: %s, image: x, command: [sh, -c, 'echo %1$s $NVIDIA_VISIBLE_DEVICES $BERTH_VRAM_MIB $BERTH_VRAM_FRACTION.'], env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}";
             team.submit(Work.of("pod", "4Gi", 1)
@@ -246,8 +246,8 @@ class SharingIT {
 
     @Test
     void aWaiterNamesTheUnmanagedProcessInItsWay() {
-        try (Team team = Commons.team(1)) {
-            Process stranger = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "8Gi");
+        try (Team team = SharedSandbox.team(1)) {
+            Process unmanaged = team.sandbox().exec(team.node(), 0, "berth-sim", "--vram", "8Gi");
             try {
                 team.eventually(() -> assertThat(
                                 team.gpuNode().getStatus().gpus().getFirst().otherMiB())
@@ -257,9 +257,10 @@ class SharingIT {
                 team.await(
                         "work",
                         status -> status.state() == Queued
-                                && status.message().contains("8Gi is held outside Berth, by pid " + stranger.pid()));
+                                && status.message()
+                                        .contains("8Gi is held by unmanaged processes: pid " + unmanaged.pid()));
             } finally {
-                stranger.destroy();
+                unmanaged.destroy();
             }
             team.await("work", Running);
         }
@@ -267,7 +268,7 @@ class SharingIT {
 
     @Test
     void aNodeWithADraDriverOrARestartingDevicePluginIsWatchedButNotShared() {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             Consumer<Integer> advertise = count -> team.kubectl(
                             "patch",
                             "node",
@@ -308,7 +309,7 @@ class SharingIT {
 
     @Test
     void theAgentsDaemonSetComesBackWhenItIsDeleted() {
-        try (Team team = Commons.team(0)) {
+        try (Team team = SharedSandbox.team(0)) {
             var agents = team.sandbox()
                     .client()
                     .apps()

@@ -11,7 +11,7 @@ class StoryIT {
     @ParameterizedTest
     @EnumSource(names = {"GpuWorkload", "Job", "Deployment"})
     void urgentWorkDisplacesARenderWhichResumesInItsTurn(Work.Kind kind) {
-        try (Team team = Commons.team(1)) {
+        try (Team team = SharedSandbox.team(1)) {
             Story story = new Story(team, kind);
             story.arrive();
             story.bothRun();

@@ -8,7 +8,7 @@ import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.PodRequests;
 import dev.berth.api.WorkloadState;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
@@ -76,7 +76,7 @@ final class Team implements AutoCloseable {
         return sandbox;
     }
 
-    Outcome kubectl(String... arguments) {
+    CommandResult kubectl(String... arguments) {
         return sandbox.kubectl(
                 Stream.concat(Stream.of("-n", name), Stream.of(arguments)).toArray(String[]::new));
     }
@@ -135,7 +135,7 @@ final class Team implements AutoCloseable {
     }
 
     /** Calls the eviction API once. */
-    Outcome evict(String pod, String query) {
+    CommandResult evict(String pod, String query) {
         return sandbox.kubectlWithInput(
                 json("{apiVersion: policy/v1, kind: Eviction, metadata: {name: " + pod + "}}"),
                 "create",
@@ -235,8 +235,8 @@ final class Team implements AutoCloseable {
 
     long failedAllocations() {
         return sandbox.smi().stream()
-                .filter(card -> nodes.contains(card.node()))
-                .mapToLong(card -> card.failedAllocations())
+                .filter(gpu -> nodes.contains(gpu.node()))
+                .mapToLong(gpu -> gpu.failedAllocations())
                 .sum();
     }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berth.api.WorkloadState;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.process.CommandResult;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -35,7 +35,7 @@ class TypingIT {
 
     @BeforeAll
     static void join() {
-        team = Commons.team(0);
+        team = SharedSandbox.team(0);
     }
 
     @AfterAll
@@ -92,7 +92,7 @@ class TypingIT {
     void aBadAnnotationIsRefusedOnAPodAndInEveryTemplate(String annotations, String message) {
         assertRefused(pod("p", annotations, POD_SPEC), message);
 
-        Outcome outcome = dryRun(controllers("bad", "", annotations));
+        CommandResult outcome = dryRun(controllers("bad", "", annotations));
 
         assertThat(outcome.exitCode()).isNotZero();
         assertThat(outcome.output().lines().filter(line -> line.contains(message)))
@@ -192,7 +192,7 @@ class TypingIT {
                 .contains("berth.dev/vram cannot be changed");
         assertThat(team.kubectl("patch", "pod", "waiting", "--type=merge", "-p", "{\"spec\":{\"schedulingGates\":[]}}")
                         .output())
-                .contains("Only Berth lifts the gate");
+                .contains("Only Berth removes the scheduling gate");
         team.kubectl("annotate", "pod", "waiting", "example.com/note=fine").orThrow();
         team.await("waiting", WorkloadState.Rejected);
         assertThat(team.kubectl("patch", "gw", "waiting", "--type=merge", "-p", "{\"spec\":{\"suspend\":true}}")
@@ -274,12 +274,12 @@ class TypingIT {
                 + spec + "}}";
     }
 
-    private static Outcome dryRun(String manifest) {
+    private static CommandResult dryRun(String manifest) {
         return team.sandbox().apply("---\n" + manifest, "-n", team.name(), "--dry-run=server");
     }
 
     private static void assertRefused(String manifest, String message) {
-        Outcome outcome = dryRun(manifest);
+        CommandResult outcome = dryRun(manifest);
         assertThat(outcome.output()).contains(message);
         assertThat(outcome.exitCode()).isNotZero();
     }

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.berth.sandbox.home.Disk;
-import dev.berth.sandbox.home.Json;
-import dev.berth.sandbox.process.Outcome;
+import dev.berth.sandbox.home.JsonFiles;
+import dev.berth.sandbox.process.CommandResult;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -66,22 +66,22 @@ class BerthSimTest {
     @Test
     void hasNoHandlerWithoutAState() throws IOException {
         Process job = start("--vram", "1Gi");
-        await().until(() -> card(0).usedMiB() == 1024);
+        await().until(() -> gpu(0).usedMiB() == 1024);
 
         assertThat(signal(job)).isEqualTo(128 + 10);
-        assertThat(card(0).usedMiB()).isZero();
+        assertThat(gpu(0).usedMiB()).isZero();
     }
 
     @Test
     void recordsASignalThatKillsItAndWhoHeldTheMemoryThatItCouldNotHave() throws IOException {
         Process job = start("--vram", "10Gi", "--record", "record");
-        await().until(() -> card(0).usedMiB() == 10240);
+        await().until(() -> gpu(0).usedMiB() == 10240);
         run("0", "--vram", "5Gi", "--record", "record");
 
         assertThat(signal(job)).isEqualTo(128 + 10);
         assertThat(folder.resolve("record"))
                 .content()
-                .contains(" no-memory %s 5120 %s=10240\n".formatted(card(0).uuid(), job.pid()), " exit 1\n")
+                .contains(" no-memory %s 5120 %s=10240\n".formatted(gpu(0).uuid(), job.pid()), " exit 1\n")
                 .containsPattern(" " + job.pid() + " signal 10 \\d+\n$");
     }
 
@@ -90,8 +90,8 @@ class BerthSimTest {
         assertThat(run("all", "--vram", "14972Mi", "--steps", "0").exitCode()).isZero();
         assertThat(run("1", "--vram", "14973Mi").output()).contains("out of memory on GPU 1");
 
-        assertThat(List.of(card(0), card(1)))
-                .allMatch(card -> card.peakUsedMiB() == 14972)
+        assertThat(List.of(gpu(0), gpu(1)))
+                .allMatch(gpu -> gpu.peakUsedMiB() == 14972)
                 .extracting(SimulatedGpu::failedAllocations)
                 .containsExactly(0L, 1L);
     }
@@ -100,10 +100,10 @@ class BerthSimTest {
     void aLeakingGpuKeepsADeadJobsMemoryUntilItIsCleared() {
         simctl("fault", "gpus", "--gpu", "0", "leak");
         run("all", "--vram", "2Gi", "--steps", "0").orThrow();
-        assertThat(List.of(card(0).usedMiB(), card(1).usedMiB())).containsExactly(2048L, 0L);
+        assertThat(List.of(gpu(0).usedMiB(), gpu(1).usedMiB())).containsExactly(2048L, 0L);
 
         simctl("fault", "gpus", "clear");
-        assertThat(card(0).usedMiB()).isZero();
+        assertThat(gpu(0).usedMiB()).isZero();
     }
 
     @ParameterizedTest
@@ -119,7 +119,7 @@ class BerthSimTest {
     }
 
     private static int signal(Process job) {
-        Outcome.of(List.of("sh", "-c", "kill -USR1 " + job.pid())).orThrow();
+        CommandResult.of(List.of("sh", "-c", "kill -USR1 " + job.pid())).orThrow();
         await().until(() -> !job.isAlive());
         return job.exitValue();
     }
@@ -131,16 +131,16 @@ class BerthSimTest {
         return jobs.getLast();
     }
 
-    private Outcome run(String devices, String... flags) {
-        return Outcome.of(program("berth-sim", devices, flags), "");
+    private CommandResult run(String devices, String... flags) {
+        return CommandResult.of(program("berth-sim", devices, flags), "");
     }
 
-    private SimulatedGpu card(int index) {
-        return Json.parse(simctl("smi", "gpus"), SimulatedGpu[].class)[index];
+    private SimulatedGpu gpu(int index) {
+        return JsonFiles.parse(simctl("smi", "gpus"), SimulatedGpu[].class)[index];
     }
 
     private String simctl(String... arguments) {
-        return Outcome.of(program("berth-simctl", "", arguments), "").orThrow();
+        return CommandResult.of(program("berth-simctl", "", arguments), "").orThrow();
     }
 
     private ProcessBuilder program(String name, String devices, String... arguments) {

@@ -28,20 +28,20 @@ class InMemoryGpusTest {
         simctl.create(node, "l40s", 1);
         new KernelFiles(node).boot();
         InMemoryGpus gpus = new InMemoryGpus(simctl, node, simctl.smi(List.of(node)));
-        Supplier<GpuReading.Measured> card =
+        Supplier<GpuReading.Measured> gpu =
                 () -> (GpuReading.Measured) gpus.read().gpus().getFirst();
 
         ProcessBuilder builder =
                 new ProcessBuilder(install.simBin().resolve("berth-sim").toString(), "--vram=2Gi");
         builder.environment().putAll(node.driverVariables("/a"));
-        builder.environment().put("NVIDIA_VISIBLE_DEVICES", card.get().uuid());
+        builder.environment().put("NVIDIA_VISIBLE_DEVICES", gpu.get().uuid());
         Process job = builder.start();
         try {
-            await().until(() -> card.get().usedMiB() == 2048);
-            assertThat(card.get().processes()).extracting(ProcessInfo::pid).containsExactly(job.pid());
+            await().until(() -> gpu.get().usedMiB() == 2048);
+            assertThat(gpu.get().processes()).extracting(ProcessInfo::pid).containsExactly(job.pid());
         } finally {
             job.destroyForcibly().onExit().join();
         }
-        assertThat(card.get().usedMiB()).isZero();
+        assertThat(gpu.get().usedMiB()).isZero();
     }
 }

@@ -29,7 +29,7 @@ class SandboxDirTest {
         Path mine = Disk.write(root.resolve("notes/mine"), "keep");
         Files.createSymbolicLink(Disk.folder(dir.volumes()).resolve("link"), mine.getParent());
 
-        dir.reset(new Shape(1, 1, List.of("t4"), Shape.Agents.NONE));
+        dir.reset(new SandboxSpec(1, 1, List.of("t4"), SandboxSpec.Agents.NONE));
 
         assertThat(dir.volumes()).doesNotExist();
         assertThat(mine).exists();

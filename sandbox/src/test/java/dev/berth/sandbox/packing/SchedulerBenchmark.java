@@ -1,7 +1,7 @@
 package dev.berth.sandbox.packing;
 
 import dev.berth.operator.placement.NodeState;
-import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.scheduler.Scheduler;
 import java.nio.file.Path;
@@ -54,7 +54,7 @@ public class SchedulerBenchmark {
         private final Random random = new Random(1);
         private final List<String> running = new ArrayList<>();
         private List<Trace.Task> tasks;
-        private Floor floor;
+        private TraceCluster floor;
         private Instant now = Instant.EPOCH;
         private int arrived;
         private int ended;
@@ -63,12 +63,12 @@ public class SchedulerBenchmark {
         @Setup
         public void fill() {
             tasks = Trace.tasks(Path.of(pods)).stream()
-                    .filter(task -> task.cards() > 0)
+                    .filter(task -> task.gpus() > 0)
                     .toList();
             List<NodeState> hosts = Trace.hosts(Path.of(nodes), copies);
-            floor = new Floor(hosts, Placement.FRAGMENTATION_AWARE, Duration.ofSeconds(30));
-            for (double left = FILLED * Trace.cardsOf(hosts); left > 0 || waiting() < waiters; schedule()) {
-                left -= enqueue().cards();
+            floor = new TraceCluster(hosts, PlacementPolicy.FRAGMENTATION_AWARE, Duration.ofSeconds(30));
+            for (double left = FILLED * Trace.gpusOf(hosts); left > 0 || waiting() < waiters; schedule()) {
+                left -= enqueue().gpus();
             }
             usual = running.size();
         }

@@ -11,7 +11,6 @@ import dev.berth.agent.kube.StoredGpuNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.PodRef;
-import dev.berth.sandbox.process.Outcome;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
 import java.time.Instant;

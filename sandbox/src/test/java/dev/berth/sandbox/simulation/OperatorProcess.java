@@ -7,7 +7,6 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.operator.app.Controllers;
 import dev.berth.operator.binding.AdmissionActivity;
-import dev.berth.operator.binding.Injection;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
@@ -18,16 +17,17 @@ import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.eviction.EvictionInterceptor;
 import dev.berth.operator.eviction.RequestWriter;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.GpuInfo;
 import dev.berth.operator.placement.NodeInfo;
-import dev.berth.operator.placement.Placement;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.placement.filter.Selector;
-import dev.berth.operator.scheduler.Strategy;
+import dev.berth.operator.scheduler.SchedulingStrategy;
 import dev.berth.operator.webhook.PodAdmission;
 import dev.berth.operator.webhook.PriorityCaps;
-import dev.berth.operator.webhook.Review;
+import dev.berth.operator.webhook.WebhookRequest;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -49,10 +49,10 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
             Selector.of(Map.of("nvidia.com/gpu.present", "true")),
             Duration.ofMinutes(5),
             Duration.ofMinutes(1),
-            new Strategy(Placement.FRAGMENTATION_AWARE, Duration.ofSeconds(30)),
+            new SchedulingStrategy(PlacementPolicy.FRAGMENTATION_AWARE, Duration.ofSeconds(30)),
             Duration.ofSeconds(15),
             Duration.ofSeconds(20),
-            Injection.of(Injection.Mode.ENV, Optional.empty(), Optional.empty()));
+            GpuInjection.of(GpuInjection.Mode.ENV, Optional.empty(), Optional.empty()));
 
     private OperatorContext context;
     private Controllers controllers;
@@ -104,9 +104,9 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
         if (connection().isEmpty()) {
             return Optional.of(Response.error(500, "InternalError", "failed calling webhook \"pods.berth.dev\""));
         }
-        Review review = new Review(
+        WebhookRequest review = new WebhookRequest(
                 pod.at("/metadata/namespace").asText(), user, pod, JsonNodeFactory.instance.missingNode(), false);
-        if (podWebhook.pod(review) instanceof Review.Deny denial) {
+        if (podWebhook.pod(review) instanceof WebhookRequest.Deny denial) {
             throw new IllegalStateException("The webhook refused a valid pod: " + denial.message());
         }
         return Optional.empty();

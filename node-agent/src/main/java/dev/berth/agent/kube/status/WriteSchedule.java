@@ -2,6 +2,7 @@ package dev.berth.agent.kube.status;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -48,6 +49,6 @@ public final class WriteSchedule {
 
     public void failed(Duration now) {
         retryDue = now.plus(retryDelay);
-        retryDelay = Collections.min(List.of(retryDelay.multipliedBy(2), LONGEST_RETRY));
+        retryDelay = Comparables.min(retryDelay.multipliedBy(2), LONGEST_RETRY);
     }
 }

@@ -1,7 +1,7 @@
 package dev.berth.agent.power.plan;
 
 import dev.berth.api.MlPhase;
-import dev.berth.request.Durations;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -27,7 +27,7 @@ public record PowerPlan(Map<String, GpuPlan> gpus, Map<String, PodPlan> pods, bo
 
     /** Returns how soon to sample again. Work that starts on a lowered GPU runs slowly until a sample shows it. */
     public static Duration sampleInterval(boolean lowered, Duration pollInterval) {
-        return lowered ? Durations.min(WHILE_LOWERED, pollInterval) : pollInterval;
+        return lowered ? Comparables.min(WHILE_LOWERED, pollInterval) : pollInterval;
     }
 
     public Map<String, MlPhase> podPhases() {

@@ -5,9 +5,9 @@ package dev.berth.operator.placement.filter;
  *
  * @param id the grant's ID if it has one, else the pod's UID
  */
-public record AssignedPod(String id, String node, Footprint footprint, boolean terminating) {
+public record AssignedPod(String id, String node, PodInfo info, boolean terminating) {
     /** The value of its PriorityClass. */
     public int priority() {
-        return footprint.importance().priority();
+        return info.importance().priority();
     }
 }

@@ -23,7 +23,8 @@ public record Constraints(
             boolean honoursTaints) {}
 
     /** Preferred node affinity, preferred pod affinity and anti-affinity, and spread that is {@code ScheduleAnyway}. */
-    public record Preferences(List<Weighted<NodeRule>> nodes, List<Weighted<PodTerm>> pods, List<Spread> spread) {
+    public record Preferences(
+            List<WeightedTerm<NodeRule>> nodes, List<WeightedTerm<PodTerm>> pods, List<Spread> spread) {
         public static final Preferences NONE = new Preferences(List.of(), List.of(), List.of());
     }
 

@@ -11,28 +11,29 @@ import java.util.function.Predicate;
 /** The scheduler's filters for one pod. What needs the whole cluster is worked out once, when this is made. */
 public final class NodeFilter {
     private final PodNeeds needs;
-    private final Occupancy occupancy;
-    private final List<Domains> repulsions = new ArrayList<>();
-    private final List<Domains> attractions = new ArrayList<>();
+    private final NodeOccupancy occupancy;
+    private final List<TopologyDomains> repulsions = new ArrayList<>();
+    private final List<TopologyDomains> attractions = new ArrayList<>();
     private final List<SpreadCheck> spreads = new ArrayList<>();
     private final VolumeCheck volumes;
     private final boolean attractsItself;
 
-    public NodeFilter(PodNeeds needs, Occupancy occupancy) {
+    public NodeFilter(PodNeeds needs, NodeOccupancy occupancy) {
         this.needs = needs;
         this.occupancy = occupancy;
-        Footprint pod = needs.footprint();
+        PodInfo pod = needs.info();
         occupancy
                 .repelling(pod)
-                .forEach((term, pods) -> repulsions.add(new Domains(term.topologyKey(), pods, occupancy)));
+                .forEach((term, pods) -> repulsions.add(new TopologyDomains(term.topologyKey(), pods, occupancy)));
         for (PodTerm term : pod.antiAffinity()) {
-            repulsions.add(new Domains(
+            repulsions.add(new TopologyDomains(
                     term.topologyKey(), occupancy.pods(other -> occupancy.matches(term, other)), occupancy));
         }
         // The scheduler counts a pod towards affinity only if it matches every term.
         List<PodTerm> affinity = needs.constraints().affinity();
-        Predicate<Footprint> attracts = other -> affinity.stream().allMatch(term -> occupancy.matches(term, other));
-        affinity.forEach(term -> attractions.add(new Domains(term.topologyKey(), occupancy.pods(attracts), occupancy)));
+        Predicate<PodInfo> attracts = other -> affinity.stream().allMatch(term -> occupancy.matches(term, other));
+        affinity.forEach(
+                term -> attractions.add(new TopologyDomains(term.topologyKey(), occupancy.pods(attracts), occupancy)));
         attractsItself = attracts.test(pod);
         needs.constraints()
                 .spread()
@@ -42,12 +43,12 @@ public final class NodeFilter {
     }
 
     /** Whether a node's verdict depends on nothing but that node and its own pods. */
-    public static boolean isLocal(PodNeeds needs, Occupancy occupancy) {
-        return needs.footprint().antiAffinity().isEmpty()
+    public static boolean isLocal(PodNeeds needs, NodeOccupancy occupancy) {
+        return needs.info().antiAffinity().isEmpty()
                 && needs.constraints().affinity().isEmpty()
                 && needs.constraints().spread().isEmpty()
                 && needs.volumes().isLocal()
-                && occupancy.repelling(needs.footprint()).isEmpty();
+                && occupancy.repelling(needs.info()).isEmpty();
     }
 
     /** What rules the node out, whoever is on it. */
@@ -75,12 +76,10 @@ public final class NodeFilter {
      */
     public Optional<List<AssignedPod>> victims(NodeFacts node, Predicate<String> absent, Predicate<String> precious) {
         List<AssignedPod> lower = occupancy.on(node).stream()
-                .filter(other ->
-                        other.priority() < needs.footprint().importance().priority() && !absent.test(other.id()))
+                .filter(other -> other.priority() < needs.info().importance().priority() && !absent.test(other.id()))
                 .sorted(Comparator.comparingInt(AssignedPod::priority)
                         .reversed()
-                        .thenComparingLong(
-                                other -> other.footprint().importance().startEpochSecond())
+                        .thenComparingLong(other -> other.info().importance().startEpochSecond())
                         .thenComparing(other -> precious.test(other.id())))
                 .toList();
         Set<String> removed = new HashSet<>();
@@ -116,7 +115,7 @@ public final class NodeFilter {
 
     private Optional<String> conflictApartFromSpread(NodeFacts node, Predicate<String> absent) {
         return occupancy
-                .shortage(needs.footprint().requests(), node, absent)
+                .shortage(needs.info().requests(), node, absent)
                 .map(resource -> "not enough " + resource)
                 .or(() -> takenPort(node, absent).map(port -> "host port " + port.port() + " is taken"))
                 .or(() -> neighbours(node, absent));
@@ -126,11 +125,11 @@ public final class NodeFilter {
         return spreads.isEmpty() || spreads.stream().allMatch(spread -> spread.allows(node, absent));
     }
 
-    private Optional<Footprint.HostPort> takenPort(NodeFacts node, Predicate<String> absent) {
-        return needs.footprint().ports().stream()
+    private Optional<PodInfo.HostPort> takenPort(NodeFacts node, Predicate<String> absent) {
+        return needs.info().ports().stream()
                 .filter(port -> occupancy.on(node).stream()
                         .anyMatch(other -> !absent.test(other.id())
-                                && other.footprint().ports().stream().anyMatch(port::clashes)))
+                                && other.info().ports().stream().anyMatch(port::clashes)))
                 .findFirst();
     }
 

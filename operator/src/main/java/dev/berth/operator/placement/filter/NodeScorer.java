@@ -21,12 +21,12 @@ public final class NodeScorer {
 
     private final PodNeeds needs;
     private final Constraints.Preferences preferences;
-    private final Occupancy occupancy;
+    private final NodeOccupancy occupancy;
     private final Predicate<String> absent;
-    private final List<Weighted<Domains>> neighbours = new ArrayList<>();
+    private final List<WeightedTerm<TopologyDomains>> neighbours = new ArrayList<>();
 
     /** The pods whose IDs are {@code absent} neither attract nor repel. */
-    public NodeScorer(PodNeeds needs, Occupancy occupancy, Predicate<String> absent) {
+    public NodeScorer(PodNeeds needs, NodeOccupancy occupancy, Predicate<String> absent) {
         this.needs = needs;
         this.preferences = needs.constraints().preferences();
         this.occupancy = occupancy;
@@ -35,7 +35,7 @@ public final class NodeScorer {
                 .pods()
                 .forEach(own -> addNeighbours(own, occupancy.pods(other -> occupancy.matches(own.term(), other))));
         occupancy.influences().forEach((theirs, pods) -> {
-            if (occupancy.matches(theirs.term(), needs.footprint())) {
+            if (occupancy.matches(theirs.term(), needs.info())) {
                 addNeighbours(theirs, pods);
             }
         });
@@ -61,8 +61,9 @@ public final class NodeScorer {
                 + OTHER_WEIGHT * spread.applyAsLong(node);
     }
 
-    private void addNeighbours(Weighted<PodTerm> term, List<AssignedPod> pods) {
-        neighbours.add(new Weighted<>(term.weight(), new Domains(term.term().topologyKey(), pods, occupancy)));
+    private void addNeighbours(WeightedTerm<PodTerm> term, List<AssignedPod> pods) {
+        neighbours.add(new WeightedTerm<>(
+                term.weight(), new TopologyDomains(term.term().topologyKey(), pods, occupancy)));
     }
 
     private long softTaints(NodeFacts node) {
@@ -75,7 +76,7 @@ public final class NodeScorer {
 
     private long nodeAffinity(NodeFacts node) {
         long sum = 0;
-        for (Weighted<NodeRule> rule : preferences.nodes()) {
+        for (WeightedTerm<NodeRule> rule : preferences.nodes()) {
             sum += rule.term().allows(node) ? rule.weight() : 0;
         }
         return sum;
@@ -83,7 +84,7 @@ public final class NodeScorer {
 
     private long podAffinity(NodeFacts node) {
         long sum = 0;
-        for (Weighted<Domains> pods : neighbours) {
+        for (WeightedTerm<TopologyDomains> pods : neighbours) {
             sum += pods.weight() * pods.term().countNear(node, absent);
         }
         return sum;

@@ -8,12 +8,12 @@ import java.util.stream.Collectors;
 /** One topology spread constraint, counted over the nodes that it applies to. */
 final class SpreadCheck {
     private final Constraints.Spread spread;
-    private final Domains matching;
+    private final TopologyDomains matching;
     private final Set<String> domains;
     private final int self;
 
     /** A node counts only if it has the labels of all the {@code peers}: the pod's hard constraints, or its soft ones. */
-    SpreadCheck(Constraints.Spread spread, List<Constraints.Spread> peers, PodNeeds needs, Occupancy occupancy) {
+    SpreadCheck(Constraints.Spread spread, List<Constraints.Spread> peers, PodNeeds needs, NodeOccupancy occupancy) {
         Constraints constraints = needs.constraints();
         List<NodeFacts> counted = occupancy.nodes().stream()
                 .filter(node -> hasLabelsOf(peers, node)
@@ -23,20 +23,20 @@ final class SpreadCheck {
                                 || constraints.untolerated(node).isEmpty()))
                 .toList();
         // Here alone, kube-scheduler takes an empty selector to match no other pod.
-        Predicate<Footprint> selected = pod -> !spread.pods().equals(Selector.ALL)
-                && pod.namespace().equals(needs.footprint().namespace())
+        Predicate<PodInfo> selected = pod -> !spread.pods().equals(Selector.ALL)
+                && pod.namespace().equals(needs.info().namespace())
                 && spread.pods().matches(pod.labels());
         this.spread = spread;
-        this.matching = new Domains(
+        this.matching = new TopologyDomains(
                 spread.topologyKey(),
                 counted.stream()
                         .flatMap(node -> occupancy.on(node).stream())
-                        .filter(assigned -> !assigned.terminating() && selected.test(assigned.footprint()))
+                        .filter(assigned -> !assigned.terminating() && selected.test(assigned.info()))
                         .toList(),
                 occupancy);
         this.domains =
                 counted.stream().flatMap(node -> matching.of(node).stream()).collect(Collectors.toSet());
-        this.self = spread.pods().matches(needs.footprint().labels()) ? 1 : 0;
+        this.self = spread.pods().matches(needs.info().labels()) ? 1 : 0;
     }
 
     static boolean hasLabelsOf(List<Constraints.Spread> constraints, NodeFacts node) {

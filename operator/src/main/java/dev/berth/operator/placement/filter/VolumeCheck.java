@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /**
- * The volume filters for one pod. kube-scheduler chooses volumes only after the gate is lifted, so this also counts the
+ * The volume filters for one pod. kube-scheduler chooses volumes only after the pod is ungated, so this also counts the
  * volumes that it will give to the pods that are on their way to a node.
  */
 final class VolumeCheck {
@@ -18,19 +18,19 @@ final class VolumeCheck {
     private record Binding(String podId, NodeRule reach) {}
 
     private final VolumeNeeds needs;
-    private final Occupancy occupancy;
+    private final NodeOccupancy occupancy;
     private final List<AssignedPod> soleClaimUsers;
     private final Map<String, Binding> bindingsByClaim = new HashMap<>();
     private final Map<String, String> podsByVolume = new HashMap<>();
 
-    VolumeCheck(PodNeeds pod, Occupancy occupancy) {
+    VolumeCheck(PodNeeds pod, NodeOccupancy occupancy) {
         this.needs = pod.volumes();
         this.occupancy = occupancy;
-        this.soleClaimUsers = needs.soleClaims().isEmpty() ? List.of() : usersOf(pod.footprint(), needs.soleClaims());
+        this.soleClaimUsers = needs.soleClaims().isEmpty() ? List.of() : usersOf(pod.info(), needs.soleClaims());
         if (needs.mayTakeFreeVolumes()) {
             occupancy.pods(other -> !other.claims().isEmpty()).forEach(this::assumeBound);
         } else if (!needs.unbound().isEmpty()) {
-            usersOf(pod.footprint(), pod.footprint().claims()).forEach(this::assumeBound);
+            usersOf(pod.info(), pod.info().claims()).forEach(this::assumeBound);
         }
     }
 
@@ -51,7 +51,7 @@ final class VolumeCheck {
         return canAttach(node, absent) ? Optional.empty() : Optional.of("too many volumes are attached");
     }
 
-    private List<AssignedPod> usersOf(Footprint pod, List<String> claims) {
+    private List<AssignedPod> usersOf(PodInfo pod, List<String> claims) {
         return occupancy.pods(
                 other -> other.namespace().equals(pod.namespace()) && !Collections.disjoint(other.claims(), claims));
     }
@@ -119,6 +119,6 @@ final class VolumeCheck {
     }
 
     private VolumeNeeds needsOf(AssignedPod pod) {
-        return needs.catalog().orElseThrow().needsOf(pod.footprint());
+        return needs.catalog().orElseThrow().needsOf(pod.info());
     }
 }

@@ -25,7 +25,7 @@ public record VolumeNeeds(
 
     /** The storage of the other pods and of the nodes, as it is now. */
     public interface Catalog {
-        VolumeNeeds needsOf(Footprint pod);
+        VolumeNeeds needsOf(PodInfo pod);
 
         /** How many volumes of the CSI driver the node can attach. */
         int attachLimit(String node, String driver);

@@ -8,15 +8,15 @@ import java.time.Duration;
 
 /** Where the certificate comes from. It is asked again at intervals. */
 public interface CertificateSource {
-    Identity current() throws GeneralSecurityException, IOException;
+    ServingCertificate current() throws GeneralSecurityException, IOException;
 
     Duration interval();
 
     /** Files that somebody else renews, as cert-manager does through a mounted Secret. */
     record FromFiles(Path certificate, Path key, Duration interval) implements CertificateSource {
         @Override
-        public Identity current() throws GeneralSecurityException, IOException {
-            return Identity.parse(Files.readString(certificate) + Files.readString(key));
+        public ServingCertificate current() throws GeneralSecurityException, IOException {
+            return ServingCertificate.parse(Files.readString(certificate) + Files.readString(key));
         }
     }
 }

@@ -23,13 +23,13 @@ public final class ServingKeys extends X509ExtendedKeyManager implements AutoClo
     private static final Logger LOG = LoggerFactory.getLogger(ServingKeys.class);
 
     /** A handshake asks for the alias, the chain and the key one after another, and a renewal may fall between. */
-    private final Map<String, Identity> byAlias = new ConcurrentHashMap<>();
+    private final Map<String, ServingCertificate> byAlias = new ConcurrentHashMap<>();
 
     private final CertificateSource source;
     private final Thread follower = Thread.ofVirtual().name("certificates").unstarted(this::follow);
-    private volatile Identity current;
+    private volatile ServingCertificate current;
 
-    private ServingKeys(CertificateSource source, Identity first) {
+    private ServingKeys(CertificateSource source, ServingCertificate first) {
         this.source = source;
         this.current = first;
     }
@@ -58,7 +58,7 @@ public final class ServingKeys extends X509ExtendedKeyManager implements AutoClo
     @Override
     public @Nullable String chooseEngineServerAlias(
             String keyType, Principal @Nullable [] issuers, @Nullable SSLEngine engine) {
-        Identity identity = current;
+        ServingCertificate identity = current;
         if (!identity.key().getAlgorithm().equals(keyType)) {
             return null;
         }

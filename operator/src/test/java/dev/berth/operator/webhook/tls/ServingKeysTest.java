@@ -15,14 +15,15 @@ class ServingKeysTest {
     @Test
     void takesUpRenewedFilesAndOutlastsBrokenOnes(@TempDir Path folder) throws Exception {
         Instant now = Instant.now().truncatedTo(ChronoUnit.SECONDS);
-        Path file = Files.writeString(folder.resolve("tls.pem"), Issuer.issue("localhost", now, Duration.ofDays(1)));
+        Path file = Files.writeString(
+                folder.resolve("tls.pem"), CertificateIssuer.issue("localhost", now, Duration.ofDays(1)));
         try (ServingKeys keys = ServingKeys.start(new CertificateSource.FromFiles(file, file, Duration.ofMillis(5)))) {
             Files.writeString(file, "half a file");
             Awaitility.await()
                     .during(Duration.ofMillis(50))
                     .until(() -> keys.expiry().equals(now.plus(Duration.ofDays(1))));
 
-            Files.writeString(file, Issuer.issue("localhost", now, Duration.ofDays(2)));
+            Files.writeString(file, CertificateIssuer.issue("localhost", now, Duration.ofDays(2)));
 
             Awaitility.await().until(() -> keys.expiry().equals(now.plus(Duration.ofDays(2))));
             assertThat(keys.getCertificateChain(keys.chooseEngineServerAlias("EC", null, null))[0]

@@ -1,0 +1,155 @@
+package dev.berth.operator.cache;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.berth.adoption.DevicePluginResources;
+import dev.berth.api.GpuNode;
+import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuWorkload;
+import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.PolicyValues;
+import dev.berth.api.PowerPolicy;
+import dev.berth.api.PowerPolicySpec;
+import dev.berth.api.RequestedCheckpoint;
+import dev.berth.operator.placement.filter.NodeFacts;
+import dev.berth.operator.placement.filter.Resources;
+import dev.berth.operator.placement.filter.Selector;
+import dev.berth.request.InvalidValueException;
+import dev.berth.request.NamespaceKey;
+import dev.berth.request.Text;
+import io.fabric8.kubernetes.api.model.Namespace;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.NodeSpec;
+import io.fabric8.kubernetes.api.model.NodeStatus;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.batch.v1.Job;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
+import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
+import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetStatus;
+import io.fabric8.kubernetes.api.model.resource.v1.ResourceSlice;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Reads the smaller kinds of object into their records. */
+public final class RecordReaders {
+    private RecordReaders() {}
+
+    static NodeRecord node(Node node) {
+        NodeSpec spec = requireNonNullElse(node.getSpec(), new NodeSpec());
+        List<NodeFacts.Taint> taints = Stream.concat(
+                        Stream.of(NodeFacts.CORDON).filter(_ -> Boolean.TRUE.equals(spec.getUnschedulable())),
+                        spec.getTaints().stream()
+                                .map(taint -> new NodeFacts.Taint(
+                                        taint.getKey(), requireNonNullElse(taint.getValue(), ""), taint.getEffect())))
+                .distinct()
+                .toList();
+        NodeStatus status = requireNonNullElse(node.getStatus(), new NodeStatus());
+        Resources allocatable = PodResources.read(status.getAllocatable());
+        ObjectMeta meta = node.getMetadata();
+        return new NodeRecord(
+                meta.getUid(),
+                new NodeFacts(meta.getName(), Map.copyOf(meta.getLabels()), taints, allocatable),
+                allocatable.max(PodResources.read(status.getCapacity())).amounts().entrySet().stream()
+                        .filter(resource -> DevicePluginResources.handsOutGpus(resource.getKey()))
+                        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue)));
+    }
+
+    static SliceRecord slice(ResourceSlice slice) {
+        return new SliceRecord(
+                slice.getMetadata().getName(),
+                Optional.ofNullable(slice.getSpec().getNodeName())
+                        .filter(_ ->
+                                SliceRecord.GPU_DRIVER.equals(slice.getSpec().getDriver())));
+    }
+
+    static GpuNodeRecord gpuNode(GpuNode node) {
+        ObjectMeta meta = node.getMetadata();
+        return new GpuNodeRecord(
+                meta.getName(),
+                meta.getUid(),
+                meta.getGeneration(),
+                node.getSpec(),
+                requireNonNullElse(node.getStatus(), GpuNodeStatus.NONE));
+    }
+
+    static WorkloadRecord workload(GpuWorkload workload) {
+        ObjectMeta meta = workload.getMetadata();
+        GpuWorkloadStatus status = requireNonNullElse(workload.getStatus(), GpuWorkloadStatus.NONE);
+        return new WorkloadRecord(
+                meta.getNamespace().intern(),
+                meta.getName(),
+                meta.getUid(),
+                meta.getResourceVersion(),
+                meta.getGeneration(),
+                QueueTimes.of(workload),
+                workload.getSpec().suspended(),
+                meta.getDeletionTimestamp() != null,
+                workload.mirroredPodUid(),
+                RequestedCheckpoint.askedIn(meta.getAnnotations()),
+                PodTemplate.of(workload.getSpec()),
+                status);
+    }
+
+    static JobRecord job(Job job) {
+        return new JobRecord(
+                job.getSpec().getPodFailurePolicy() != null,
+                requireNonNullElse(job.getSpec().getCompletions(), 1) > 1
+                        && !"Indexed".equals(job.getSpec().getCompletionMode()),
+                job.getStatus() != null
+                        && job.getStatus().getConditions().stream()
+                                .anyMatch(condition -> "True".equals(condition.getStatus())
+                                        && List.of("Complete", "Failed").contains(condition.getType())));
+    }
+
+    static LeaseRecord lease(Lease lease) {
+        return new LeaseRecord(
+                lease.getMetadata().getName(),
+                String.valueOf(
+                        requireNonNullElse(lease.getSpec(), new LeaseSpec()).getRenewTime()));
+    }
+
+    public static NamespaceRecord namespace(Namespace namespace) {
+        Map<String, String> annotations = namespace.getMetadata().getAnnotations();
+        return new NamespaceRecord(
+                namespace.getMetadata().getName(),
+                Map.copyOf(namespace.getMetadata().getLabels()),
+                Stream.of(NamespaceKey.values())
+                        .filter(key -> annotations.containsKey(key.annotation()))
+                        .collect(Collectors.toUnmodifiableMap(key -> key, key -> annotations.get(key.annotation()))));
+    }
+
+    static BudgetRecord budget(PodDisruptionBudget budget) {
+        ObjectMeta meta = budget.getMetadata();
+        PodDisruptionBudgetStatus status = budget.getStatus();
+        boolean current = status != null && Objects.equals(status.getObservedGeneration(), meta.getGeneration());
+        return new BudgetRecord(
+                meta.getNamespace(),
+                meta.getName(),
+                Selectors.labels(budget.getSpec().getSelector()),
+                current ? requireNonNullElse(status.getDisruptionsAllowed(), 0) : 0);
+    }
+
+    public static PolicyRecord policy(PowerPolicy policy) {
+        PowerPolicySpec spec = policy.getSpec();
+        Selector nodes = spec.nodeSelector() == null ? Selector.ALL : Selectors.labels(spec.nodeSelector());
+        Optional<String> problem = nodes.requirements().stream()
+                .map(Selector.Requirement::operator)
+                .filter(operator ->
+                        !Set.of("In", "NotIn", "Exists", "DoesNotExist").contains(operator))
+                .map(operator -> "spec.nodeSelector: " + Text.quote(operator)
+                        + " is not an operator; write In, NotIn, Exists or DoesNotExist")
+                .findFirst();
+        try {
+            PolicyValues.of(spec);
+        } catch (InvalidValueException e) {
+            problem = Optional.ofNullable(e.getMessage());
+        }
+        return new PolicyRecord(policy.getMetadata().getName(), nodes, spec, problem);
+    }
+}

@@ -1,4 +1,0 @@
-package dev.berth.operator.placement.filter;
-
-/** A term that makes the nodes which it matches more attractive, or less so if its weight is negative. */
-public record Weighted<T>(int weight, T term) {}
