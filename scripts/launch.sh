@@ -26,6 +26,10 @@ find_java() {
 
 flags=(-XX:+UseSerialGC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData
   --enable-native-access=ALL-UNNAMED "-Dberth.home=$home")
+# Only the optimising compiler, which these programs do not use, makes AES fast. So TLS prefers ChaCha20.
+suites=$(echo TLS_{CHACHA20_POLY1305_SHA256,AES_128_GCM_SHA256,AES_256_GCM_SHA384} \
+  TLS_ECDHE_{ECDSA,RSA}_WITH_{CHACHA20_POLY1305_SHA256,AES_128_GCM_SHA256,AES_256_GCM_SHA384})
+flags+=("-Djdk.tls.client.cipherSuites=${suites// /,}" "-Djdk.tls.server.cipherSuites=${suites// /,}")
 if [[ $name == berth-agent && ${1:-} == replay ]]; then
   name=berth-replay
   shift

@@ -154,7 +154,7 @@ public final class NodeSync {
         ledger = ledger.adopt(writer.takePublishedAnswers(now));
 
         GpuSnapshot snapshot = managedMemory.charge(
-                sampler.takeSnapshot(values.vramHeadroomMiB()), ledger.adopt(stored.grants()), stored.gpus());
+                sampler.takeSnapshot(values.vramHeadroomMiB(), now), ledger.adopt(stored.grants()), stored.gpus());
         metrics.countXids(snapshot.xids());
         gpuEvents.recordXids(snapshot);
         AdmissionPolicy policy =

@@ -1,38 +1,35 @@
 package dev.berth.agent.kube;
 
 import dev.berth.api.GpuNode;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
-import io.fabric8.kubernetes.client.informers.cache.Cache;
-import java.util.List;
-import java.util.Objects;
+import dev.berth.kube.Reflector;
 import java.util.Optional;
 
-/**
- * Stores the watched GpuNode. It reports a new spec as a change, but not a status that the agent has written itself.
- */
-final class GpuNodeStore extends BasicItemStore<GpuNode> {
+/** Stores the watched GpuNode. It reports a new spec as a change, but not a status that the agent has written itself. */
+final class GpuNodeStore implements Reflector.Store<GpuNode> {
     private final Runnable onChange;
+    private volatile Optional<StoredGpuNode> node = Optional.empty();
 
     GpuNodeStore(Runnable onChange) {
-        super(Cache::metaNamespaceKeyFunc);
         this.onChange = onChange;
     }
 
     Optional<StoredGpuNode> node() {
-        return values().findAny().map(StoredGpuNode::of);
+        return node;
     }
 
     @Override
-    public GpuNode put(String key, GpuNode node) {
-        ObjectMeta meta = node.getMetadata();
-        meta.setManagedFields(List.of());
-        GpuNode before = super.put(key, node);
-        if (before == null
-                || !Objects.equals(before.getMetadata().getUid(), meta.getUid())
-                || !Objects.equals(before.getMetadata().getGeneration(), meta.getGeneration())) {
+    public void put(String key, GpuNode object) {
+        StoredGpuNode next = StoredGpuNode.of(object);
+        boolean sameSpec = node.filter(last -> last.uid().equals(next.uid()) && last.generation() == next.generation())
+                .isPresent();
+        node = Optional.of(next);
+        if (!sameSpec) {
             onChange.run();
         }
-        return before;
+    }
+
+    @Override
+    public void remove(String key) {
+        node = Optional.empty();
     }
 }

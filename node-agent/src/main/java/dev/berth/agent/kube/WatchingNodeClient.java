@@ -3,6 +3,7 @@ package dev.berth.agent.kube;
 import com.fasterxml.jackson.annotation.JsonIncludeProperties;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.Names;
 import dev.berth.kube.ObjectDecoder;
 import dev.berth.kube.Reflector;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -10,7 +11,6 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.net.HttpURLConnection;
 import java.util.Map;
 import java.util.Optional;
@@ -26,6 +26,8 @@ import org.slf4j.LoggerFactory;
 public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WatchingNodeClient.class);
 
+    private static final String GPU_NODES = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodes";
+
     /** The rest of a spec can parse into a hundred megabytes, and the agent needs none of it. */
     @JsonIncludeProperties("priority")
     private interface PriorityOnly {}
@@ -36,9 +38,9 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     private final PodStore pods;
     private final Runnable onChange;
     private final Executor writer = task -> Thread.ofVirtual().name("status").start(task);
-    private final SharedIndexInformer<GpuNode> nodeInformer;
+    private final Reflector<GpuNode> nodeReflector;
     private final Reflector<Pod> podReflector;
-    private final CompletableFuture<Void> podsListed;
+    private final CompletableFuture<Void> listed;
 
     /** A version from the reply to a request, which the watch has not delivered yet. */
     private final AtomicReference<@Nullable StoredGpuNode> ahead = new AtomicReference<>();
@@ -52,22 +54,18 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
         this.onChange = onChange;
         this.nodes = new GpuNodeStore(onChange);
         this.pods = new PodStore(name, onChange);
-        this.nodeInformer = client.resources(GpuNode.class)
-                .withField("metadata.name", name)
-                .runnableInformer(0)
-                .itemStore(nodes)
-                .exceptionHandler((_, error) -> {
-                    LOG.warn("Cannot watch the GpuNode {}, and will try again: {}", name, RequestFailures.line(error));
-                    return true;
-                });
+        this.nodeReflector = new Reflector<>(
+                client,
+                ObjectDecoder.of(GpuNode.class, Map.of()),
+                () -> Optional.of(GPU_NODES + "?fieldSelector=metadata.name%3D" + name),
+                nodes);
         this.podReflector = new Reflector<>(
                 client,
                 ObjectDecoder.of(Pod.class, Map.of(PodSpec.class, PriorityOnly.class)),
                 () -> Optional.of("/api/v1/pods?fieldSelector=spec.nodeName%3D" + name),
                 pods);
-        this.podsListed = podReflector.start();
-        var _ = podsListed.thenRun(onChange);
-        var _ = nodeInformer.start().thenRun(onChange);
+        this.listed = CompletableFuture.allOf(nodeReflector.start(), podReflector.start());
+        var _ = listed.thenRun(onChange);
     }
 
     @Override
@@ -97,7 +95,8 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
         node.setMetadata(meta);
         node.setStatus(status);
         try {
-            ahead.set(StoredGpuNode.of(client.resource(node).updateStatus()));
+            String version = StatusUpdate.send(client, GPU_NODES + "/" + name, node);
+            ahead.set(new StoredGpuNode(over.uid(), version, over.generation(), over.spec(), status));
             return Outcome.STORED;
         } catch (KubernetesClientException e) {
             if (e.getCode() == HttpURLConnection.HTTP_CONFLICT) {
@@ -111,7 +110,7 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
 
     @Override
     public void close() {
-        nodeInformer.stop();
+        nodeReflector.close();
         podReflector.close();
     }
 
@@ -120,7 +119,7 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
      * them.
      */
     private boolean caughtUp() {
-        caughtUp = caughtUp || (nodeInformer.hasSynced() && podsListed.isDone() && fetch());
+        caughtUp = caughtUp || (listed.isDone() && fetch());
         return caughtUp;
     }
 

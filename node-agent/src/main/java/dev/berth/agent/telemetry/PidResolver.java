@@ -7,6 +7,7 @@ import dev.berth.agent.host.PodCgroup;
 import dev.berth.agent.host.ProcessId;
 import dev.berth.agent.host.ProcessIdentity;
 import dev.berth.api.GpuStatus;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -17,11 +18,30 @@ import java.util.Set;
  * memory that never leaves the GPU must stay booked to that pod.
  */
 public final class PidResolver {
+    /** A PID that another process has taken over, with exactly the same memory, is noticed within this time. */
+    private static final Duration CHECK_INTERVAL = Duration.ofSeconds(4);
+
+    private record Check(ProcessInfo listed, Duration at) {}
+
     private final HostProcesses proc;
+    private final Map<Long, Check> checks = new HashMap<>();
     private final Map<Long, ProcessIdentity> known = new HashMap<>();
 
     public PidResolver(HostProcesses proc) {
         this.proc = proc;
+    }
+
+    /** Looks at {@code /proc} only for a process that is new, whose memory has changed, or whose check is due. */
+    GpuProcess resolve(ProcessInfo listed, Duration now) {
+        Check last = checks.get(listed.pid());
+        if (last != null && last.listed.equals(listed) && now.minus(last.at).compareTo(CHECK_INTERVAL) < 0) {
+            return new GpuProcess(listed, Optional.ofNullable(known.get(listed.pid())));
+        }
+        GpuProcess process = resolve(listed);
+        if (process.podUid().isPresent()) {
+            checks.put(listed.pid(), new Check(listed, now));
+        }
+        return process;
     }
 
     public GpuProcess resolve(ProcessInfo listed) {
@@ -51,5 +71,6 @@ public final class PidResolver {
 
     void forgetAllBut(Set<Long> pids) {
         known.keySet().retainAll(pids);
+        checks.keySet().retainAll(pids);
     }
 }

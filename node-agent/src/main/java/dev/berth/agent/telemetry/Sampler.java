@@ -68,10 +68,10 @@ public final class Sampler {
     }
 
     /** Reads each GPU's memory, processes and faults. */
-    public GpuSnapshot takeSnapshot(long headroomMiB) {
+    public GpuSnapshot takeSnapshot(long headroomMiB, Duration now) {
         GpuSnapshot snapshot;
         try {
-            snapshot = toSnapshot(driver.read(), headroomMiB);
+            snapshot = toSnapshot(driver.read(), headroomMiB, now);
         } catch (DriverException e) {
             List<GpuDevice> gpus = last.stream()
                     .map(gpu -> gpu.failed(e.reason(), FaultReading.NONE))
@@ -101,13 +101,13 @@ public final class Sampler {
         return telemetry.map(reader -> reader.read(snapshot, podUids, mode, now));
     }
 
-    private GpuSnapshot toSnapshot(DriverReading reading, long headroomMiB) {
+    private GpuSnapshot toSnapshot(DriverReading reading, long headroomMiB, Duration now) {
         Map<String, GpuDevice> gpus = new HashMap<>();
         List<String> problems = new ArrayList<>();
         boolean complete = true;
         for (GpuReading gpu : reading.gpus()) {
             switch (gpu) {
-                case GpuReading.Measured measured -> gpus.put(measured.uuid(), toDevice(measured, headroomMiB));
+                case GpuReading.Measured measured -> gpus.put(measured.uuid(), toDevice(measured, headroomMiB, now));
                 case GpuReading.Failed failed -> {
                     lastKnown(failed).ifPresent(known -> gpus.putIfAbsent(known.uuid(), known));
                     if (failed.reason() != UnavailableReason.CLOSED_FOR_RESET) {
@@ -124,13 +124,15 @@ public final class Sampler {
                 Optional.of(reading.driverVersion()), ordered, complete, problems, driver.takeXids(), reading.ages());
     }
 
-    private GpuDevice toDevice(GpuReading.Measured gpu, long headroomMiB) {
+    private GpuDevice toDevice(GpuReading.Measured gpu, long headroomMiB, Duration now) {
         return new GpuDevice(
                 gpu.index(),
                 gpu.uuid(),
                 gpu.model(),
                 new GpuDevice.Memory(gpu.totalMiB(), Math.max(0, gpu.usableMiB() - headroomMiB), gpu.usedMiB()),
-                gpu.processes().stream().map(pids::resolve).toList(),
+                gpu.processes().stream()
+                        .map(listed -> pids.resolve(listed, now))
+                        .toList(),
                 gpu.computeMode(),
                 gpu.faults(),
                 Optional.empty());

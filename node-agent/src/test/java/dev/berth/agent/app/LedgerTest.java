@@ -61,7 +61,7 @@ class LedgerTest {
         assertThat(rig.gpu(A).otherMiB()).isZero();
 
         rig.runUnmanaged(10, 9000);
-        rig.pass();
+        rig.passes(5);
         assertThat(rig.accepted()).isEmpty();
         assertThat(rig.gpu(A).otherMiB()).isEqualTo(9000);
     }

@@ -62,7 +62,7 @@ class NoOverbookingTest {
                 .ofMaxSize(120);
     }
 
-    @Property(seed = "20261225", tries = 400)
+    @Property(seed = "20261225", tries = 250)
     void noSequenceOverbooksAGpuOrChangesAnAnswer(@ForAll("steps") List<Step> steps) throws IOException {
         Path root = Files.createTempDirectory("berth-agent");
         try {

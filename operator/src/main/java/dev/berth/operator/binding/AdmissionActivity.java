@@ -6,7 +6,7 @@ import java.time.Instant;
 /** Tells whether pods are being admitted, so that mirrors and events, which no pod waits for, can give way to that. */
 public final class AdmissionActivity {
     private static final Duration QUIET = Duration.ofMillis(250);
-    private static final Duration LONGEST_DELAY = Duration.ofSeconds(30);
+    private static final Duration LONGEST_DELAY = Duration.ofMinutes(1);
 
     private volatile Instant lastAt = Instant.EPOCH;
 

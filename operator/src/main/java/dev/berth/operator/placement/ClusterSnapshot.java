@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -46,15 +46,16 @@ public final class ClusterSnapshot {
             nodes.add(node);
         }
         NodeState before = node.state();
-        Set<Allocation> arriving = new LinkedHashSet<>(state.allocations());
+        Map<String, Allocation> arriving = new LinkedHashMap<>();
+        state.allocations().forEach(allocation -> arriving.put(allocation.id(), allocation));
         long version = node.version();
         for (Allocation allocation : List.copyOf(node.allocations())) {
-            if (allocation.state() != Allocation.State.NOMINATED && !arriving.remove(allocation)) {
+            if (allocation.state() != Allocation.State.NOMINATED && !arriving.remove(allocation.id(), allocation)) {
                 remove(node, allocation);
                 markQuotaFreed(allocation.pod().namespace());
             }
         }
-        for (Allocation allocation : arriving) {
+        for (Allocation allocation : arriving.values()) {
             add(node, allocation);
         }
         boolean sameHardware = known

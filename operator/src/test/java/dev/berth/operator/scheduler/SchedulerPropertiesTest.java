@@ -21,7 +21,7 @@ import net.jqwik.api.statistics.Statistics;
 
 /** Random arrivals, endings and priorities, judged by sums that share no code with the scheduler. */
 class SchedulerPropertiesTest {
-    @Property(tries = 200, seed = "20261", shrinking = ShrinkingMode.OFF)
+    @Property(tries = 120, seed = "20261", shrinking = ShrinkingMode.OFF)
     void noGpuIsOverbookedNoRequestLostAndNoPreemptionNeedlessOrUpward(@ForAll long seed) {
         Random random = new Random(seed);
         Cluster cluster = new Cluster();

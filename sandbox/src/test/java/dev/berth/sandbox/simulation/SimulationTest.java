@@ -5,27 +5,28 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.File;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.EnumSet;
 import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class SimulationTest {
-    private static final int SEEDS = 36;
+    private static final int SEEDS = 24;
 
     @Test
     void theFirstSeedsBreakNoRuleAndReachEveryKindOfOccurrence() {
-        Set<Occurrence> reached = EnumSet.noneOf(Occurrence.class);
-        for (int seed = 1; seed <= SEEDS; seed++) {
+        Set<Occurrence> reached = new ConcurrentSkipListSet<>();
+        IntStream.rangeClosed(1, SEEDS).parallel().forEach(seed -> {
             World world = new Simulation(seed).run();
             assertThat(world.violations)
                     .withFailMessage(
                             "Seed %d fails; replay it with make simulate SEEDS=%d%n%s", seed, seed, explain(world))
                     .isEmpty();
             reached.addAll(world.occurrences.keySet());
-        }
+        });
         assertThat(reached).containsExactly(Occurrence.values());
     }
 

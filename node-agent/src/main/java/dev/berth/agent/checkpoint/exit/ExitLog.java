@@ -4,7 +4,6 @@ import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.PodExit;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.format.DateTimeParseException;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -39,7 +38,7 @@ public final class ExitLog {
         exits.replaceAll((uid, exit) -> exit.releasedAt() == null && !podHasGrant.test(uid)
                 ? released(exit, now.truncatedTo(ChronoUnit.SECONDS).toString())
                 : exit);
-        exits.values().removeIf(exit -> hasExpired(exit, now));
+        exits.values().removeIf(expiredAt(now));
         if (exits.size() > MOST) {
             // The sort is stable, so the oldest of the released exits go first.
             exits.values().stream()
@@ -57,16 +56,14 @@ public final class ExitLog {
     /** The status less its expired exits. Changes are measured from this, so that an expiry alone causes no write. */
     public static GpuNodeStatus withoutExpired(GpuNodeStatus status, Instant now) {
         return status.withExits(
-                status.exits().stream().filter(exit -> !hasExpired(exit, now)).toList());
+                status.exits().stream().filter(expiredAt(now).negate()).toList());
     }
 
-    private static boolean hasExpired(PodExit exit, Instant now) {
-        try {
-            return exit.releasedAt() != null
-                    && Instant.parse(exit.releasedAt()).isBefore(now.minus(KEPT_AFTER_RELEASE));
-        } catch (DateTimeParseException e) {
-            return true;
-        }
+    /** The times are whole seconds in UTC, so their texts have the same order, and each poll is spared parsing them. */
+    private static Predicate<PodExit> expiredAt(Instant now) {
+        String oldest =
+                now.minus(KEPT_AFTER_RELEASE).truncatedTo(ChronoUnit.SECONDS).toString();
+        return exit -> exit.releasedAt() != null && exit.releasedAt().compareTo(oldest) < 0;
     }
 
     private static PodExit released(PodExit exit, @Nullable String at) {

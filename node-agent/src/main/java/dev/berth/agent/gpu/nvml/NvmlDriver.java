@@ -17,7 +17,6 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +41,10 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
     private final String libraryName;
     private final NvmlTimeouts timeouts;
     private final GpuExecutor driverExecutor = new GpuExecutor("nvml");
+
+    /** Waking a thread for each GPU would cost more than the samples. While this one hangs, each poll reads in full. */
+    private final GpuExecutor quickSampler = new GpuExecutor("quick-samples");
+
     private final Map<Integer, GpuExecutor> executors = new ConcurrentHashMap<>();
     private final Map<Integer, String> uuidByIndex = new ConcurrentHashMap<>();
     private final Map<Integer, RepeatedQuery<GpuReading>> queries = new HashMap<>();
@@ -85,18 +88,9 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
                 || !executors.values().stream().allMatch(GpuExecutor::isIdle)) {
             return List.of();
         }
-        long deadlineNanos = System.nanoTime() + timeouts.poll().toNanos();
-        List<Future<Optional<QuickSample>>> started = IntStream.range(0, open.gpuCount())
-                .mapToObj(index -> executor(index).submit(() -> open.session().quickSample(index), timeouts.query()))
-                .toList();
-        List<QuickSample> samples = new ArrayList<>();
-        // The last query to be started tends to end last, so waiting for it first wakes this thread only once.
-        for (Future<Optional<QuickSample>> sample : started.reversed()) {
-            GpuExecutor.await(sample, deadlineNanos)
-                    .flatMap(Function.identity())
-                    .ifPresent(samples::addFirst);
-        }
-        return samples.size() == started.size() ? samples : List.of();
+        return quickSampler
+                .call(() -> open.session().quickSamples(open.gpuCount()), timeouts.poll())
+                .orElse(List.of());
     }
 
     @Override
@@ -135,6 +129,7 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
     @Override
     public synchronized void close() {
         executors.values().forEach(GpuExecutor::close);
+        quickSampler.close();
         var _ = driverExecutor.call(this::endSession, timeouts.query());
         driverExecutor.close();
     }

@@ -8,6 +8,7 @@ import dev.berth.agent.gpu.GpuSensors;
 import dev.berth.agent.gpu.QuickSample;
 import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.agent.gpu.XidEvent;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -79,15 +80,19 @@ final class NvmlSession {
         }
     }
 
-    /** Takes a quick sample of one GPU. The result is empty if a query fails. */
-    Optional<QuickSample> quickSample(int index) {
+    /** Takes a quick sample of each GPU. The result is empty if a query fails. */
+    List<QuickSample> quickSamples(int gpuCount) {
         if (!acquire()) {
-            return Optional.empty();
+            return List.of();
         }
         try {
-            return Optional.of(new NvmlDevice(nvml, device(index)).quickSample());
+            List<QuickSample> samples = new ArrayList<>();
+            for (int index = 0; index < gpuCount; index++) {
+                samples.add(new NvmlDevice(nvml, device(index)).quickSample());
+            }
+            return samples;
         } catch (NvmlException e) {
-            return Optional.empty();
+            return List.of();
         } finally {
             release();
         }
