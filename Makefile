@@ -6,7 +6,7 @@ MVN := "$(TOOLS)/bin/mvn" --batch-mode
 
 SHELL_FILES = .ci/run $(shell find scripts sandbox/src -name '*.sh')
 C_FILES = $(shell find . -name '*.[ch]' -path '*/src/*')
-PYTHON_FILES = $(wildcard deploy/examples/*.py deploy/examples/*/*.py)
+PYTHON_FILES = $(wildcard deploy/examples/*.py deploy/examples/*/*.py scripts/*/*.py cap/src/test/*.py)
 
 .PHONY: help demo test lint format unit e2e install dist generate check-generated native tools lint-tools clean
 .NOTPARALLEL:
@@ -32,7 +32,7 @@ format: tools lint-tools ## Format all code
 	ruff format --no-cache $(PYTHON_FILES)
 	$(MVN) --quiet spotless:apply
 
-unit: native lint-tools ## Compile under Error Prone and NullAway, and run the unit tests; one class with TEST=XidTest
+unit: cap-tests lint-tools ## Compile under Error Prone and NullAway, and run the unit tests; one class with TEST=XidTest
 	$(MVN) --no-transfer-progress --threads 2 -DforkCount=2 package \
 		$(if $(TEST),'-Dtest=$(TEST)' -Dsurefire.failIfNoSpecifiedTests=false)
 
@@ -58,6 +58,13 @@ check-generated: install lint-tools
 .PHONY: images
 images: install ## Build the images as dist/images/*.tar, or push them with REGISTRY=host/path
 	@scripts/images/build.sh "$$REGISTRY"
+
+.PHONY: gpu-check bench-cap
+gpu-check: install ## Pack the selftest for a machine with a GPU, as dist/berth-gpu-check.tar.gz
+	@scripts/gpu-check/pack.sh
+
+bench-cap: cap-tests ## Time allocations and launches on the simulated driver, without the cap and with it
+	@scripts/bench-cap.sh
 
 .PHONY: test-node
 test-node: install ## Run the images and the chart on a real kubelet in QEMU; see docs/images.md
@@ -93,9 +100,15 @@ guest-classes: install
 	@$(MVN) --quiet -pl node-agent -am test-compile dependency:build-classpath \
 		-DincludeArtifactIds=assertj-core -Dmdep.outputFile=target/guest-classpath
 
+.PHONY: cap-tests
+cap-tests: native
+	@scripts/toolchain.sh "$(TOOLS)" cuda
+	@$(MAKE) --no-print-directory -C cap tests
+
 native: tools
 	@$(MAKE) --no-print-directory -C sandbox/src/main/c
 	@$(MAKE) --no-print-directory --silent -C bpf
+	@$(MAKE) --no-print-directory -C cap
 
 tools:
 	@scripts/toolchain.sh "$(TOOLS)" build bpf cluster

@@ -21,6 +21,7 @@
     <module>crds</module>
     <module>common</module>
     <module>codegen</module>
+    <module>dra-api</module>
     <module>operator</module>
     <module>node-agent</module>
     <module>replay</module>
@@ -80,6 +81,11 @@
       <dependency>
         <groupId>dev.berth</groupId>
         <artifactId>berth-common</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.berth</groupId>
+        <artifactId>berth-dra-api</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -238,6 +244,10 @@
               <permissions>
                 <permission>
                   <file>/opt/berth/bin/*</file>
+                  <mode>755</mode>
+                </permission>
+                <permission>
+                  <file>/opt/berth/libexec/cap/*</file>
                   <mode>755</mode>
                 </permission>
               </permissions>

@@ -1,5 +1,22 @@
 # Rendered from charts/berth by 'make generate'. Apply crds/manifests with it.
 ---
+# Source: berth/templates/quota.yaml
+# GKE admits pods of these two classes only in a namespace that has a quota for them.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  namespace: "berth-system"
+  name: berth-critical-pods
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  hard: {pods: "100000"}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [system-node-critical, system-cluster-critical]}
+
+---
 # Source: berth/templates/operator.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -77,6 +94,11 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   # To find the Deployment that is told about its pod's overrun.
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+  # To give a pod its GPUs by DRA. From Kubernetes 1.36 on, writing an allocation also needs the last of these.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, create]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+  # To choose how containers get their GPUs.
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], resourceNames: [nvidia], verbs: [get]}
   # To know on which nodes a DRA driver hands out the GPUs.
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
   - apiGroups: [storage.k8s.io]
@@ -128,6 +150,8 @@ rules:
   - apiGroups: [berth.dev]
     resources: [gpunodes/status]
     verbs: [update, patch]
+  # With the DaemonSet, this tells an agent that is stopped whether another will follow it.
+  - {apiGroups: [""], resources: [nodes], verbs: [get]}
 ---
 # Source: berth/templates/user-roles.yaml
 # Kubernetes adds these rules to its view, edit and admin roles.
@@ -222,6 +246,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update, patch]
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [berth-agent], verbs: [get]}
 ---
 # Source: berth/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -318,7 +343,7 @@ spec:
             - --metrics-address=0.0.0.0
             - --metrics-port=9400
             - --webhook-host=berth-webhook.berth-system.svc
-            - --gpu-injection=env
+            - --gpu-injection=auto
             - --max-priority=1000
             - --max-checkpoint-grace=5m
             - --max-termination-grace=1m
@@ -624,6 +649,31 @@ spec:
       message: This pod asks Berth for a GPU, but Berth's webhook did not gate it. Check that the operator is installed.
 ---
 # Source: berth/templates/policies.yaml
+# The kubelet would give a claim's GPUs to any pod that names it. The webhook writes a new name into each gated pod.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-pod-claim
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+  matchConditions:
+    - name: names-the-claim-of-another-pod
+      expression: >-
+        object.spec.?resourceClaims.orValue([]).exists(c, c.?resourceClaimName.orValue('').startsWith('berth-gpu-')
+        && (c.resourceClaimName != object.metadata.?annotations[?'berth.dev/claim'].orValue('')
+        || !object.metadata.annotations.exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])))
+  validations:
+    - expression: "false"
+      message: A ResourceClaim whose name starts with berth-gpu- belongs to one pod. Ask for a GPU with berth.dev/vram.
+      reason: Forbidden
+---
+# Source: berth/templates/policies.yaml
 # The request, the grant and the gate are Berth's once the pod exists.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -782,6 +832,16 @@ metadata:
     app.kubernetes.io/part-of: berth
     app.kubernetes.io/version: "0.1.0"
 spec: {policyName: berth-pod-gate, validationActions: [Deny]}
+---
+# Source: berth/templates/policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-pod-claim
+  labels:
+    app.kubernetes.io/part-of: berth
+    app.kubernetes.io/version: "0.1.0"
+spec: {policyName: berth-pod-claim, validationActions: [Deny]}
 ---
 # Source: berth/templates/policies.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -1,30 +1,31 @@
 #!/usr/bin/env bash
-# Finds or fetches pinned tools, and links them under DIR: DIR/jdk, DIR/bin/* and DIR/include/nvml.h.
+# Finds or fetches pinned tools, and links them under DIR: DIR/jdk, DIR/bin/* and DIR/include/*.h.
 # A program on PATH is taken when it has the pinned release series; the rest come from conda-forge.
 #
-# Usage: toolchain.sh DIR GROUP...    where GROUP is java, build, bpf, cluster, helm, lint or node
+# Usage: toolchain.sh DIR GROUP...    where GROUP is java, build, bpf, cuda, cluster, helm, lint or node
 set -euo pipefail
 
 readonly JDK=25.0.2 MAVEN=3.9.16 GCC=14.3.0 NVML=13.2.51 KUBERNETES=1.34.3 ETCD=3.4.16
 readonly CLANG=19.1.7 SHELLCHECK=0.11.0 CLANG_FORMAT=19.1.7 RUFF=0.16.9 HELM=4.2.0 MICROMAMBA=2.9.0-0
-readonly PROMETHEUS=2.34.0
+readonly PROMETHEUS=2.34.0 CUDA_RUNTIME=13.2.75 CUDA_BINDINGS=13.2.0 OLD_GLIBC=2.17
 
 say() { printf '[tools] %s\n' "$*" >&2; }
 die() { say "$*"; exit 1; }
 
-[[ $# -ge 2 ]] || die "usage: toolchain.sh DIR GROUP... (java, build, bpf, cluster, helm, lint, node)"
+[[ $# -ge 2 ]] || die "usage: toolchain.sh DIR GROUP... (java, build, bpf, cuda, cluster, helm, lint, node)"
 [[ $(uname -s) == Linux ]] || die "Berth builds and runs on Linux only"
 mkdir -p "$1/bin" "$1/include"
 dir=$(cd "$1" && pwd -P)
 shift
+PLATFORM=linux-64
+[[ $(uname -m) != aarch64 ]] || PLATFORM=linux-aarch64
 
 conda_client() {
-  local client platform=linux-64
+  local client
   for client in micromamba mamba conda "$dir/micromamba"; do
     command -v "$client" && return
   done
-  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
-  local url="https://github.com/mamba-org/micromamba-releases/releases/download/$MICROMAMBA/micromamba-$platform"
+  local url="https://github.com/mamba-org/micromamba-releases/releases/download/$MICROMAMBA/micromamba-$PLATFORM"
   local part="$dir/micromamba.part" sum
   say "no conda client found; downloading micromamba $MICROMAMBA"
   if ! curl -fL --progress-bar -o "$part" "$url" || ! sum=$(curl -fsSL "$url.sha256"); then
@@ -89,10 +90,25 @@ group_build() {
   provide gcc -dumpversion '^1[1-9]' gcc "$GCC"
   fetch cuda-nvml-dev "$NVML" --no-deps
   ln -sf "$prefix"/targets/*/include/nvml.h "$dir/include/nvml.h"
+  fetch "cuda-cudart-dev_$PLATFORM" "$CUDA_RUNTIME" --no-deps
+  ln -sf "$prefix"/targets/*/include/cuda.h "$dir/include/cuda.h"
+  fetch "sysroot_$PLATFORM" "$OLD_GLIBC" --no-deps
+  ln -sfn "$prefix"/*/sysroot/lib64 "$dir/old-glibc"
 }
 
 group_bpf() {
   provide "clang-${CLANG%%.*}" --print-targets ' bpf ' "clang-${CLANG%%.*}" "$CLANG"
+}
+
+# The cap's tests run NVIDIA's own clients of the driver.
+group_cuda() {
+  mkdir -p "$dir/cuda"
+  fetch "cuda-cudart_$PLATFORM" "$CUDA_RUNTIME" --no-deps
+  ln -sf "$prefix"/targets/*/lib/libcudart.so.13 "$dir/cuda/"
+  fetch "cuda-cudart-static_$PLATFORM" "$CUDA_RUNTIME" --no-deps
+  ln -sf "$prefix"/targets/*/lib/libcudart_static.a "$dir/cuda/"
+  fetch cuda-bindings "$CUDA_BINDINGS"
+  ln -sf "$prefix/bin/python" "$dir/cuda/python"
 }
 
 group_cluster() {
@@ -127,10 +143,11 @@ for group in "$@"; do
     java) group_java ;;
     build) group_build ;;
     bpf) group_bpf ;;
+    cuda) group_cuda ;;
     cluster) group_cluster ;;
     helm) group_helm ;;
     lint) group_lint ;;
     node) group_node ;;
-    *) die "unknown group '$group'; use java, build, bpf, cluster, helm, lint or node" ;;
+    *) die "unknown group '$group'; use java, build, bpf, cuda, cluster, helm, lint or node" ;;
   esac
 done

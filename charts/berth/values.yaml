@@ -13,9 +13,9 @@ crds:
   install: true
 
 gpu:
-  # How a container is given its GPU: env, cdi or nri. See docs/install.md.
-  injection: env
-  # Default: nvidia, but none for nri. "" sets none, for nodes whose default runtime is NVIDIA's.
+  # How a container is given its GPU: auto, dra, env, cdi or nri. Only dra caps its memory. See docs/install.md.
+  injection: auto
+  # Default: nvidia for env and cdi, and under auto only if the cluster has it. "" sets none, for nodes whose default runtime is NVIDIA's.
   runtimeClass: null
   # Default: runtime.nvidia.com/gpu, but nvidia.com/gpu for nri.
   cdiKind: null
@@ -75,7 +75,7 @@ agent:
   priorityClassName: system-node-critical
   kubeletRoot: /var/lib/kubelet
   # A folder on the node that holds libnvidia-ml.so.1, such as /run/nvidia/driver/usr/lib/x86_64-linux-gnu.
-  # Default: NVIDIA's container runtime brings the library, as it does for any GPU container.
+  # Default: the agent looks in the usual folders of the node, and then takes what NVIDIA's runtime has brought.
   driverLibraryDir: ""
   extraEnv: []
   extraVolumes: []

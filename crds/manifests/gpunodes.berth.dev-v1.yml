@@ -73,6 +73,10 @@ spec:
                 items:
                   type: string
                 type: array
+              driverUpgrade:
+                description: The GPU Operator is replacing the driver, so the pods
+                  leave and the agent closes it. Written by the operator.
+                type: boolean
               grants:
                 description: The grants proposed or in force, oldest first. Written
                   by the operator.
@@ -663,6 +667,24 @@ spec:
                     bootId:
                       description: The boot in which the answer was given.
                       type: string
+                    cap:
+                      description: The cap on the pod's memory; absent if only the
+                        watchdog holds it to its grant.
+                      properties:
+                        enforcement:
+                          description: What refuses the allocations.
+                          enum:
+                          - Driver
+                          - Library
+                          - Watchdog
+                          type: string
+                        suggestedMiB:
+                          description: A grant that would have been enough so far,
+                            if the pod has come near its cap.
+                          type: integer
+                      required:
+                      - enforcement
+                      type: object
                     checkpoint:
                       description: What became of the latest request for a checkpoint.
                       properties:

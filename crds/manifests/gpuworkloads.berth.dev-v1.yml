@@ -85,6 +85,11 @@ spec:
                   limit, else the default container, else the first that is neither
                   injected nor a well-known proxy.'
                 x-kubernetes-preserve-unknown-fields: true
+              enforce:
+                description: 'true or false: whether allocations past the grant are
+                  refused. With false, only the watchdog holds the pod to its grant.
+                  Default: true.'
+                x-kubernetes-preserve-unknown-fields: true
               gpuModels:
                 description: 'Acceptable models, comma-separated or as a list, such
                   as A100,H100. Whole words are compared: A10 is not A100. A name
@@ -257,6 +262,14 @@ spec:
                 description: Its share of its GPUs' energy, over all its pods. Renewed
                   once a minute, and with any other change.
                 type: number
+              enforcement:
+                description: 'What holds the pod to its grant: Driver, Library or
+                  Watchdog.'
+                enum:
+                - Driver
+                - Library
+                - Watchdog
+                type: string
               gpus:
                 description: UUIDs of the granted GPUs.
                 items:
@@ -381,6 +394,10 @@ spec:
                 - Succeeded
                 - Suspended
                 - Unknown
+                type: string
+              suggestedVram:
+                description: A request that would have been enough so far, if the
+                  pod has come near its cap.
                 type: string
               vram:
                 description: The memory asked of each GPU.

@@ -65,6 +65,7 @@ for program in "${PROGRAMS[@]}"; do
   lay_launcher "$program"
 done
 lay_replay
+install -D -t "$out/berth-agent/opt/berth/libexec/cap" dist/berth/libexec/cap/*
 
 goal=buildTar
 [[ -z $registry ]] || goal=build

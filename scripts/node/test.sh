@@ -2,9 +2,10 @@
 # Installs the chart and the built images on a real kubelet and containerd in QEMU, and plays a preemption there.
 #
 # Usage: test.sh DRIVER...    where DRIVER is the kubelet's cgroup driver, cgroupfs or systemd
+# INJECTION is the chart's gpu.injection: dra, which is the default, or env.
 set -euo pipefail
 
-readonly GUEST_LIMIT_S=5400 STEP_LIMIT_S=1200
+readonly GUEST_LIMIT_S=5400 STEP_LIMIT_S=1200 INJECTION=${INJECTION:-dra}
 
 fail() { printf 'FAILED: %s\n' "$*" >&2; exit 1; }
 say() { printf '\n== %s\n' "$*"; }
@@ -87,7 +88,7 @@ install_berth() {
   berth-sandbox up --no-berth --dir "$dir/sandbox" >"$dir/up.log" 2>&1 || fail "$(<"$dir/up.log")"
   webhook_port=$(free_port)
   helm install berth charts/berth --namespace berth-system --create-namespace --values scripts/node/values.yaml \
-    --set "webhook.url=https://127.0.0.1:$webhook_port" >"$dir/helm.log" 2>&1 || fail "$(<"$dir/helm.log")"
+    --set "gpu.injection=$INJECTION" --set "webhook.url=https://127.0.0.1:$webhook_port" >"$dir/helm.log" 2>&1 || fail "$(<"$dir/helm.log")"
   kubectl patch deployment berth-operator --namespace berth-system --patch-file scripts/node/probes.yaml >/dev/null
   expect "the release" 'STATUS: deployed' grep ^STATUS "$dir/helm.log"
 }
@@ -153,11 +154,50 @@ play() {
   expect "restarts of the agent" 0 part agent '{.status.containerStatuses[0].restartCount}'
 }
 
+strict() { get "{.status.$1}" gpuworkload capped -n strict; }
+logged() { in_guest "grep -E '$1' /var/jobs/$(strict podName).log | ${2:-tail} -n 1"; }
+refusal() { ! kubectl "$@" 2>&1; }
+
+play_restricted() {
+  local pod claim pid saved agent
+  say "$driver: a restricted pod gets its GPU by DRA, and is capped"
+  await "the agent has proven the cap" True get '{.status.conditions[?(@.type=="CapProven")].status}' gpunode guest
+  await "the webhook admits" '.*/capped.*' kubectl apply -f scripts/node/restricted.yaml -o name
+  await "the job works" 'step [0-9]+' logged '^step'
+  expect "its device files" 'sees /dev/nvidia0' logged '^sees'
+  expect "its BERTH_DIR" 'folder tmpfs rw,nosuid,nodev,noexec,.*size=16384k.*' logged '^folder'
+  expect "3Gi of a grant of 2Gi" '.*out of memory.* 2048 MiB is free' logged memory
+  await "what holds it" Library strict enforcement
+  pod=$(strict podName) pid=$(pid_holding 1024)
+  claim=$(get '{.spec.resourceClaims[0].resourceClaimName}' pod "$pod" -n strict)
+  expect "a second pod with its claim" '.*berth-pod-claim.*' refusal run borrower -n default --image=x \
+    "--overrides={\"spec\":{\"resourceClaims\":[{\"name\":\"gpu\",\"resourceClaimName\":\"$claim\"}]}}"
+
+  say "$driver: the agent and the kubelet restart"
+  agent=$(part agent '{.metadata.name}')
+  kubectl delete pod "$agent" -n berth-system >/dev/null
+  await "a new agent runs" Running part agent '{.status.phase}'
+  in_guest "kill \$(cat /run/kubelet.pid); sleep 5; /opt/node/kubelet.sh" >/dev/null
+  await "the new agent has started" started in_guest \
+    'grep -qs "Serving guest" /var/log/pods/berth-system_berth-agent*/agent/*.log && echo started'
+  expect "the job still has its PID" "$pid" pid_holding 1024
+
+  say "$driver: a plain drain"
+  await "the drain ends" '.*node/guest drained' kubectl drain guest --pod-selector app=capped --timeout=10m
+  saved=$(in_guest "sed -n 's/^checkpoint //p' /var/jobs/$pod.log")
+  expect "it checkpointed once, at step" '[1-9][0-9]*' echo "$saved"
+  kubectl uncordon guest >/dev/null
+  await "it goes on after that" "step $((saved + 1))" logged '^step' head
+  kubectl delete gpuworkload capped -n strict >/dev/null
+  await "its claims and folders are gone" 0 in_guest 'find /var/lib/berth/claims /var/lib/berth/pods -mindepth 1 | wc -l'
+}
+
 readonly READY='{.status.conditions[?(@.type=="Ready")].status}'
 lay_root
 for driver in "$@"; do
   install_berth
   start_node
+  [[ $INJECTION != dra ]] || play_restricted
   play
   stop
 done

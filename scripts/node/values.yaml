@@ -5,11 +5,11 @@ operator:
   hostNetwork: true
   # Under emulation a JVM starts slowly, and its first TLS handshakes outlast the usual limits.
   extraArgs: [--lease-duration=5m]
-  extraEnv: &patience
-    - {name: KUBERNETES_CONNECTION_TIMEOUT, value: "600000"}
-    - {name: KUBERNETES_REQUEST_TIMEOUT, value: "600000"}
-    - {name: JAVA_TOOL_OPTIONS, value: -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote}
+  extraEnv:
+    - &connection {name: KUBERNETES_CONNECTION_TIMEOUT, value: "600000"}
+    - &request {name: KUBERNETES_REQUEST_TIMEOUT, value: "600000"}
+    - &java {name: JAVA_TOOL_OPTIONS, value: -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote}
   nodeSelector: {kubernetes.io/hostname: guest}
 agent:
-  extraEnv: *patience
+  extraEnv: [*connection, *request, *java, {name: BERTH_SIM_NODE, value: /host/proc/1/root/run/gpu}]
   nodeSelector: {kubernetes.io/hostname: guest}

@@ -27,6 +27,31 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {{- include "berth.named" (list "berth-pod-gate" .) | nindent 2 }}
 spec: {policyName: berth-pod-gate, validationActions: [Deny]}
 ---
+# The kubelet would give a claim's GPUs to any pod that names it. The webhook writes a new name into each gated pod.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "berth.named" (list "berth-pod-claim" .) | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+  matchConditions:
+    - name: names-the-claim-of-another-pod
+      expression: >-
+        object.spec.?resourceClaims.orValue([]).exists(c, c.?resourceClaimName.orValue('').startsWith('berth-gpu-')
+        && (c.resourceClaimName != object.metadata.?annotations[?'berth.dev/claim'].orValue('')
+        || !object.metadata.annotations.exists(k, k in ['berth.dev/vram', 'berth.dev/gpus'])))
+  validations:
+    - expression: "false"
+      message: A ResourceClaim whose name starts with berth-gpu- belongs to one pod. Ask for a GPU with berth.dev/vram.
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "berth.named" (list "berth-pod-claim" .) | nindent 2 }}
+spec: {policyName: berth-pod-claim, validationActions: [Deny]}
+---
 # The request, the grant and the gate are Berth's once the pod exists.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -26,6 +26,11 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   # To find the Deployment that is told about its pod's overrun.
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+  # To give a pod its GPUs by DRA. From Kubernetes 1.36 on, writing an allocation also needs the last of these.
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, create]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [patch]}
+  # To choose how containers get their GPUs.
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], resourceNames: [nvidia], verbs: [get]}
   # To know on which nodes a DRA driver hands out the GPUs.
   - {apiGroups: [resource.k8s.io], resources: [resourceslices], verbs: [list, watch]}
   - apiGroups: [storage.k8s.io]
@@ -114,6 +119,8 @@ rules:
   - apiGroups: [berth.dev]
     resources: [gpunodes/status]
     verbs: [update, patch]
+  # With the DaemonSet, this tells an agent that is stopped whether another will follow it.
+  - {apiGroups: [""], resources: [nodes], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -128,6 +135,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update, patch]
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [berth-agent], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

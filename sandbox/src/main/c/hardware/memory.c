@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -106,6 +107,30 @@ bool card_admits(Card *card, ContextKind kind) {
     return card->compute_mode == EXCLUSIVE_PROCESS;
 }
 
+static uint32_t own_limit(const Card *card) {
+    const char *cgroup = getenv("BERTH_SIM_CGROUP");
+    for (uint32_t i = 0; cgroup && i < MAX_LIMITS; i++) {
+        const char *name = strrchr(card->limits[i].folder, '/');
+        if (name && strstr(cgroup, name)) {
+            return i + 1;
+        }
+    }
+    return 0;
+}
+
+uint64_t card_allowance_mib(Card *card) {
+    uint32_t limit = own_limit(card);
+    if (!limit) {
+        return UINT64_MAX;
+    }
+    card_reap(card);
+    uint64_t used = 0, hard = card->limits[limit - 1].hard_bytes / MIB;
+    for (uint32_t i = 0; i < card->context_count; i++) {
+        used += card->contexts[i].limit == limit ? card->contexts[i].mib : 0;
+    }
+    return used < hard ? hard - used : 0;
+}
+
 bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mib) {
     card_reap(card);
     uint64_t used = card_used_mib(card) + mib;
@@ -118,6 +143,7 @@ bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mi
         context = &card->contexts[card->context_count];
         *context = own_identity();
         context->kind = kind;
+        context->limit = own_limit(card);
         card->context_count++;
     }
     context->mib += mib;

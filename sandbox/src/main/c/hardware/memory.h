@@ -20,5 +20,8 @@ Context *card_own_context(Card *card);
 // Whether the compute mode lets the calling process use the card.
 bool card_admits(Card *card, ContextKind kind);
 
+// How much more the limit of the calling process's cgroup allows. It is the largest number if there is no limit.
+uint64_t card_allowance_mib(Card *card);
+
 // Gives the calling process more memory, or counts a failure.
 bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mib);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_CARDS = 16, MAX_CONTEXTS = 256, MAX_RULES = 32, MAX_XIDS = 64, POWER_TICKS = 10 };
+enum { MAX_CARDS = 16, MAX_CONTEXTS = 512, MAX_RULES = 32, MAX_LIMITS = 64, MAX_XIDS = 64, POWER_TICKS = 10 };
 
 #define MIB (1024ULL * 1024)
 #define MS 1000000ULL
@@ -31,6 +31,7 @@ typedef struct {
     uint32_t pid;
     uint64_t start_ticks, mib;
     ContextKind kind;
+    uint32_t limit; // One more than the index of its cgroup's limit, or zero.
     Phase phase;
     uint64_t phase_until_ns; // A lease, so that a killed job stops drawing power though nobody has looked yet.
 } Context;
@@ -42,6 +43,12 @@ typedef struct {
     double recent_w[POWER_TICKS];
     uint32_t utilization_percent, clock_mhz;
 } Sensors;
+
+// What nvmlDeviceSetMemoryLimits has set for a cgroup folder.
+typedef struct {
+    char folder[512];
+    uint64_t hard_bytes;
+} Limit;
 
 typedef struct {
     char uuid[48];
@@ -55,6 +62,7 @@ typedef struct {
     bool persistent, lost, mig, leaking, ecc_uncontained;
     Sensors sensors;
     Context contexts[MAX_CONTEXTS];
+    Limit limits[MAX_LIMITS];
 } Card;
 
 // An injected answer to a call, or a hang.
@@ -72,6 +80,7 @@ typedef struct {
     uint64_t magic;
     char name[256], driver_version[32];
     bool no_driver;
+    uint32_t context_mib; // What a CUDA context takes by itself.
     uint32_t driver_loads, card_count, rule_count;
     uint64_t xid_count;
     Xid xids[MAX_XIDS]; // A ring.

@@ -4,6 +4,7 @@
 #include "job/files.h"
 #include "job/record.h"
 
+#include <cuda.h>
 #include <err.h>
 #include <inttypes.h>
 #include <math.h>
@@ -32,9 +33,14 @@ static void make_visible(const char *device) {
     }
 }
 
+static bool names_none(const char *devices) {
+    return !devices || !*devices || !strcmp(devices, "void") || !strcmp(devices, "none");
+}
+
 bool gpus_open(void) {
     const char *devices = getenv("NVIDIA_VISIBLE_DEVICES"), *path = getenv("BERTH_SIM_NODE");
-    if (!devices || !*devices || !strcmp(devices, "void") || !strcmp(devices, "none")) {
+    devices = names_none(devices) ? getenv("BERTH_SIM_DEVICES") : devices;
+    if (names_none(devices)) {
         return false;
     }
     if (!path) {
@@ -48,6 +54,7 @@ bool gpus_open(void) {
         make_visible(strsep(&rest, ","));
     }
     free(copy);
+    setenv("BERTH_SIM_DEVICES", devices, true);
     lay_proc_entry();
     show_life(&file);
     return true;
@@ -57,33 +64,67 @@ static void record_holders(const Card *card, uint64_t asked_mib) {
     char holders[MAX_CONTEXTS * 24] = "";
     for (uint32_t i = 0, length = 0; i < card->context_count; i++) {
         const Context *holder = &card->contexts[i];
-        length += sprintf(holders + length, " %u=%u", holder->pid, (uint32_t)holder->mib);
+        length += holder->mib ? sprintf(holders + length, " %u=%u", holder->pid, (uint32_t)holder->mib) : 0;
     }
     record("no-memory %s %" PRIu64 "%s", card->uuid, asked_mib, holders);
 }
 
-void gpus_allocate(ContextKind kind, uint64_t mib) {
+// Ends the job if the card cannot be used at all. Returns how many allocations the card has failed so far.
+static uint64_t check_card(uint32_t index, ContextKind kind) {
     Node *node = node_lock(&file);
-    for (uint32_t i = 0; i < node->card_count; i++) {
-        Card *card = &node->cards[i];
-        if (visible[i] && (node->no_driver || card->lost)) {
-            record("no-gpu %s", card->uuid);
-            node_unlock(&file);
-            errx(1, "GPU %u does not answer", i);
+    Card *card = &node->cards[index];
+    bool answers = !node->no_driver && !card->lost, admits = card_admits(card, kind);
+    uint64_t failures = card->failed_allocations;
+    node_unlock(&file);
+    if (!answers) {
+        record("no-gpu %s", card->uuid);
+        errx(1, "GPU %u does not answer", index);
+    }
+    if (!admits) {
+        errx(1, "GPU %u is busy or unavailable in its compute mode", index);
+    }
+    return failures;
+}
+
+// Allocates through the driver's API, as a real job does, so that a cap applies.
+static bool allocate_by_cuda(CUdevice device, uint64_t mib, size_t *free_bytes) {
+    CUcontext context;
+    CUdeviceptr memory;
+    bool granted = !cuInit(0) && !cuDevicePrimaryCtxRetain(&context, device) && !cuCtxSetCurrent(context) &&
+                   (!mib || !cuMemAlloc(&memory, mib * MIB));
+    if (!granted) {
+        cuMemGetInfo(free_bytes, NULL);
+    }
+    return granted;
+}
+
+static bool allocate_directly(uint32_t index, ContextKind kind, uint64_t mib, size_t *free_bytes) {
+    Node *node = node_lock(&file);
+    bool granted = card_allocate(&node->cards[index], &node->model, kind, mib);
+    *free_bytes = (node->model.total_mib - node->model.reserved_mib - card_used_mib(&node->cards[index])) * MIB;
+    node_unlock(&file);
+    return granted;
+}
+
+bool gpus_allocate(ContextKind kind, uint64_t mib) {
+    CUdevice device = 0;
+    for (uint32_t i = 0; i < file.node->card_count; i++) {
+        if (!visible[i]) {
+            continue;
         }
-        if (visible[i] && !card_admits(card, kind)) {
-            node_unlock(&file);
-            errx(1, "GPU %u is busy or unavailable in its compute mode", i);
-        }
-        if (visible[i] && !card_allocate(card, &node->model, kind, mib)) {
-            uint64_t free_mib = node->model.total_mib - node->model.reserved_mib - card_used_mib(card);
-            record_holders(card, mib);
-            node_unlock(&file);
-            errx(1, "out of memory on GPU %u: asked for %" PRIu64 " MiB, and %" PRIu64 " MiB is free", i, mib,
-                 free_mib);
+        uint64_t failures = check_card(i, kind);
+        size_t free_bytes = 0;
+        if (kind == COMPUTE ? !allocate_by_cuda(device++, mib, &free_bytes)
+                            : !allocate_directly(i, kind, mib, &free_bytes)) {
+            if (check_card(i, kind) > failures) {
+                record_holders(&node_lock(&file)->cards[i], mib);
+                node_unlock(&file);
+            }
+            warnx("out of memory on GPU %u: asked for %" PRIu64 " MiB, and %llu MiB is free", i, mib, free_bytes / MIB);
+            return false;
         }
     }
-    node_unlock(&file);
+    return true;
 }
 
 Pace gpus_run(Phase phase) {

@@ -1,11 +1,13 @@
-// The job's view of its cards: what CUDA would be to a real one. Every failure ends the job.
+// The job's view of its cards. A GPU that does not answer ends the job.
 #pragma once
 
 #include "hardware/node.h"
 
-// Opens the cards in NVIDIA_VISIBLE_DEVICES, and says whether there are any.
+// Opens the cards in NVIDIA_VISIBLE_DEVICES, or else those that CDI has given the container, and says whether there are
+// any.
 bool gpus_open(void);
-void gpus_allocate(ContextKind kind, uint64_t mib);
+// Returns false, after it has said why, if the memory was refused.
+bool gpus_allocate(ContextKind kind, uint64_t mib);
 
 typedef struct {
     double stretch;   // How many times longer the cards' clocks make a step.

@@ -73,12 +73,19 @@ static void checkpoint(Job *job) {
     }
 }
 
+static void allocate(Job *job, uint64_t mib) {
+    if (gpus_allocate(job->options.kind, mib)) {
+        job->held_mib += mib;
+    } else if (!job->options.ignore_oom) {
+        exit(1);
+    }
+}
+
 // Does whatever is due on the cards, and returns when the next thing is.
 static uint64_t tend_gpus(Job *job, uint64_t now) {
     const Options *options = &job->options;
     for (; now >= job->next_growth_ns; job->next_growth_ns += SECOND) {
-        gpus_allocate(options->kind, options->grow_mib);
-        job->held_mib += options->grow_mib;
+        allocate(job, options->grow_mib);
         if (options->trace) {
             printf("holds %" PRIu64 " MiB at %" PRIu64 "\n", job->held_mib, now);
         }
@@ -125,12 +132,11 @@ int main(int argc, char **argv) {
         record_start(options->record, job.step);
     }
     if (gpus_open()) {
-        gpus_allocate(options->kind, options->vram_mib);
+        allocate(&job, options->vram_mib);
     } else if (options->vram_mib || options->grow_mib) {
         errx(1, "no GPU is visible to this process");
     }
     uint64_t now = monotonic_ns();
-    job.held_mib = options->vram_mib;
     job.next_growth_ns = options->grow_mib ? now + SECOND : UINT64_MAX;
     job.spell_end_ns = now + options->spells[0].length_ns;
     while (job.step < options->steps) {

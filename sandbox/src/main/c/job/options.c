@@ -22,6 +22,7 @@ static const char USAGE[] = "Usage: berth-sim [OPTION]...\n"
                             "  --rank N              acknowledge it in $BERTH_DIR/checkpoint.N, as one of several\n"
                             "  --exit-on-checkpoint  exit with status 0 after a checkpoint\n"
                             "  --ignore-term         ignore SIGTERM\n"
+                            "  --ignore-oom          keep running on what it holds when an allocation is refused\n"
                             "  --trace               print when it grows and when SIGUSR1 comes, in ns\n"
                             "  --record FILE         append its grant, steps, signals and end there, with times\n"
                             "  --graphics, --mps     be listed as a graphics or an MPS process\n";
@@ -86,6 +87,7 @@ Options parse_options(int argc, char **argv) {
         {"rank", required_argument, NULL, 'k'},
         {"exit-on-checkpoint", no_argument, NULL, 'e'},
         {"ignore-term", no_argument, NULL, 'i'},
+        {"ignore-oom", no_argument, NULL, 'o'},
         {"trace", no_argument, NULL, 't'},
         {"record", required_argument, NULL, 'r'},
         {"graphics", no_argument, NULL, 'G'},
@@ -130,6 +132,9 @@ Options parse_options(int argc, char **argv) {
             break;
         case 'i':
             options.ignore_term = true;
+            break;
+        case 'o':
+            options.ignore_oom = true;
             break;
         case 't':
             options.trace = true;

@@ -1,4 +1,5 @@
 // The driver, and what each card is.
+#include "hardware/visible.h"
 #include "nvml/call.h"
 
 #include <stdio.h>
@@ -6,21 +7,7 @@
 #include <string.h>
 
 // A container has only the cards that its runtime put in BERTH_SIM_DEVICES. A process on the host has them all.
-static bool is_visible(const Node *node, uint32_t card) {
-    const char *devices = getenv("BERTH_SIM_DEVICES");
-    if (!devices) {
-        return true;
-    }
-    char index[12], *copy = strdup(devices), *rest = copy;
-    snprintf(index, sizeof index, "%u", card);
-    bool found = false;
-    while (rest && !found) {
-        const char *device = strsep(&rest, ","), *equals = strrchr(device, '='), *name = equals ? equals + 1 : device;
-        found = !strcmp(name, "all") || !strcmp(name, index) || !strcmp(name, node->cards[card].uuid);
-    }
-    free(copy);
-    return found;
-}
+static bool is_visible(const Node *node, uint32_t card) { return card_is_named_by("BERTH_SIM_DEVICES", node, card); }
 
 static uint32_t visible_before(const Node *node, uint32_t card) {
     uint32_t count = 0;
@@ -119,6 +106,12 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
 nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index) {
     CARD_CALL(device, index);
     *index = visible_before(call.node, index_of(device));
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minor) {
+    CARD_CALL(device, minor);
+    *minor = index_of(device);
     return NVML_SUCCESS;
 }
 

@@ -5,11 +5,12 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char FAULTS[] = "error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak, compute-mode MODE, "
                              "lock-clocks MIN MAX, power-limit WATTS, no-driver, reload, driver-version VERSION, "
-                             "reset, clear";
+                             "context-size MIB, reset, clear";
 
 static bool is_call(const char *name) {
     static const char *const SUFFIXES[] = {"", "_v2", "_v3"};
@@ -117,6 +118,8 @@ static bool break_card(Node *node, uint32_t index, int argc, char **argv) {
 static bool break_driver(Node *node, int argc, char **argv) {
     if (is(argc, argv, "no-driver", 0)) {
         node->no_driver = true;
+    } else if (is(argc, argv, "context-size", 1)) {
+        node->context_mib = strtoul(argv[1], NULL, 10);
     } else if (is(argc, argv, "driver-version", 1)) {
         snprintf(node->driver_version, sizeof node->driver_version, "%s", argv[1]);
     } else if (is(argc, argv, "reload", 0)) {

@@ -12,6 +12,7 @@ for argument in "$@"; do
         | .mounts += [
             bind("/run/gpu"; "/dev/gpu"; "rw"),
             bind("/proc"; "/dev/gpu-proc"; "ro"),
+            bind("/opt/sim/lib/libcuda.so.1"; "/usr/lib/x86_64-linux-gnu/libcuda.so.1"; "ro"),
             bind("/opt/sim/lib/libnvidia-ml.so.1"; "/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1"; "ro")]
       end' "$argument/config.json" >"$argument/config.json.part"
     mv "$argument/config.json.part" "$argument/config.json"

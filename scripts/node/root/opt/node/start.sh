@@ -30,6 +30,18 @@ ip address add 10.96.0.15/16 dev cni0
 ip route add default via 10.96.0.2
 
 berth-simctl create /run/gpu guest t4 1
+chmod 666 /run/gpu
+
+# The driver is where the GPU Operator's container would have put it.
+driver=/run/nvidia/driver/usr/lib/x86_64-linux-gnu
+mkdir -p "$driver" /var/jobs
+for library in libcuda libnvidia-ml; do
+  cp "/opt/sim/lib/$library.so.1" "$driver/$library.so.580.82.07"
+  ln -s "$library.so.580.82.07" "$driver/$library.so.1"
+done
+mknod -m 666 /dev/nvidia0 c 1 3
+mknod -m 666 /dev/nvidia1 c 1 5
+chmod 777 /var/jobs
 # Emulated, these two would take most of the CPU from the pods.
 export GOGC=800
 containerd &
@@ -37,9 +49,7 @@ until [ -S /run/containerd/containerd.sock ]; do sleep 1; done
 for image in /opt/images/*.tar; do
   ctr --timeout 0 --connect-timeout 5m --namespace k8s.io images import "$image"
 done
-kubelet --config /etc/kubernetes/kubelet.yaml --kubeconfig /etc/kubernetes/kubeconfig \
-  --node-ip 10.96.0.15 --housekeeping-interval 5m &
-renice -n 7 -p $!
+/opt/node/kubelet.sh
 
 exec <>/dev/ttyS1 >&0
 stty raw -echo

@@ -36,6 +36,11 @@ public record Alarm(
 
     /** Whether this use is past the grant and its tolerance. */
     public static boolean isOverrun(long usedMiB, long grantMiB) {
-        return usedMiB - grantMiB > Math.max(LEAST_TOLERANCE_MIB, grantMiB * TOLERANCE_PERCENT / 100);
+        return usedMiB > toleratedMiB(grantMiB);
+    }
+
+    /** The most that a pod with this grant may hold. */
+    public static long toleratedMiB(long grantMiB) {
+        return grantMiB + Math.max(LEAST_TOLERANCE_MIB, grantMiB * TOLERANCE_PERCENT / 100);
     }
 }

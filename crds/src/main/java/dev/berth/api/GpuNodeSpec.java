@@ -42,7 +42,12 @@ public record GpuNodeSpec(
         List<String> drainedGpus,
 
         @JsonPropertyDescription("Memory that is being cleared for waiting workloads. Written by the operator.")
-        List<Nomination> nominations) {
+        List<Nomination> nominations,
+
+        @JsonPropertyDescription(
+                "The GPU Operator is replacing the driver, so the pods leave and the agent closes it. Written by the operator.")
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+        boolean driverUpgrade) {
 
     public GpuNodeSpec {
         nominations = requireNonNullElse(nominations, List.of());
@@ -55,7 +60,7 @@ public record GpuNodeSpec(
     /** The operator's fields alone. */
     public GpuNodeSpec(
             List<Grant> grants, @Nullable String policyName, @Nullable PowerPolicySpec policy, boolean devicePlugin) {
-        this(grants, policyName, policy, devicePlugin, List.of(), List.of(), List.of(), List.of());
+        this(grants, policyName, policy, devicePlugin, List.of(), List.of(), List.of(), List.of(), false);
     }
 
     public GpuNodeSpec withAdministratorsFieldsOf(GpuNodeSpec other) {
@@ -67,12 +72,34 @@ public record GpuNodeSpec(
                 other.ignoredProcesses,
                 other.cordonedGpus,
                 other.drainedGpus,
-                nominations);
+                nominations,
+                driverUpgrade);
     }
 
     public GpuNodeSpec withNominations(List<Nomination> wanted) {
         return new GpuNodeSpec(
-                grants, policyName, policy, devicePlugin, ignoredProcesses, cordonedGpus, drainedGpus, wanted);
+                grants,
+                policyName,
+                policy,
+                devicePlugin,
+                ignoredProcesses,
+                cordonedGpus,
+                drainedGpus,
+                wanted,
+                driverUpgrade);
+    }
+
+    public GpuNodeSpec withDriverUpgrade(boolean underWay) {
+        return new GpuNodeSpec(
+                grants,
+                policyName,
+                policy,
+                devicePlugin,
+                ignoredProcesses,
+                cordonedGpus,
+                drainedGpus,
+                nominations,
+                underWay);
     }
 
     /** Each of {@code cordonedGpus} and {@code drainedGpus} as text. */

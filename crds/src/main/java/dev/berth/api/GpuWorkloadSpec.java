@@ -74,6 +74,11 @@ public record GpuWorkloadSpec(
         JsonNode containers,
 
         @JsonPropertyDescription(
+                "true or false: whether allocations past the grant are refused. With false, only the watchdog holds the pod to its grant. Default: true.")
+        @Nullable
+        JsonNode enforce,
+
+        @JsonPropertyDescription(
                 "While true, the workload checkpoints, gives up its GPU and has no pod. It keeps its place in the queue.")
         @Default("false")
         @Nullable
@@ -115,6 +120,9 @@ public record GpuWorkloadSpec(
                 parsed.preemptible().map(JsonNodeFactory.instance::booleanNode).orElse(null),
                 checkpoint.equals(new Checkpoint(null, null)) ? null : checkpoint,
                 text.apply(RequestKey.CONTAINERS).map(TextNode::valueOf).orElse(null),
+                text.apply(RequestKey.ENFORCE)
+                        .map(_ -> JsonNodeFactory.instance.booleanNode(parsed.enforce()))
+                        .orElse(null),
                 false,
                 null);
     }
@@ -131,6 +139,7 @@ public record GpuWorkloadSpec(
         put.accept(RequestKey.GPU_MODELS, gpuModels);
         put.accept(RequestKey.PREEMPTIBLE, preemptible);
         put.accept(RequestKey.CONTAINERS, containers);
+        put.accept(RequestKey.ENFORCE, enforce);
         if (checkpoint != null) {
             put.accept(RequestKey.CHECKPOINT_SIGNAL, checkpoint.signal());
             put.accept(RequestKey.CHECKPOINT_GRACE, checkpoint.grace());

@@ -70,6 +70,13 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("Memory that the pod's processes hold, over all its GPUs.") @Nullable
         Long vramUsedMiB,
 
+        @JsonPropertyDescription("What holds the pod to its grant: Driver, Library or Watchdog.") @Nullable
+        Enforcement enforcement,
+
+        @JsonPropertyDescription("A request that would have been enough so far, if the pod has come near its cap.")
+        @Nullable
+        String suggestedVram,
+
         @JsonPropertyDescription("How often it has been preempted.")
         int preemptions,
 

@@ -39,7 +39,21 @@ public record GrantAnswer(
 
         @JsonPropertyDescription("What the agent has found that ends the pod, or that its exit would be due to.")
         @Nullable
-        Alarm alarm) {
+        Alarm alarm,
+
+        @JsonPropertyDescription("The cap on the pod's memory; absent if only the watchdog holds it to its grant.")
+        @Nullable
+        Cap cap) {
+
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Cap(
+            @Required @JsonPropertyDescription("What refuses the allocations.")
+            Enforcement enforcement,
+
+            @JsonPropertyDescription("A grant that would have been enough so far, if the pod has come near its cap.")
+            @Nullable
+            Long suggestedMiB) {}
 
     public GrantAnswer {
         gpus = requireNonNullElse(gpus, List.of());
@@ -51,15 +65,19 @@ public record GrantAnswer(
     }
 
     public GrantAnswer withGpus(List<Use> uses) {
-        return new GrantAnswer(id, bootId, pod, accepted, refusal, uses, exclusive, checkpoint, alarm);
+        return new GrantAnswer(id, bootId, pod, accepted, refusal, uses, exclusive, checkpoint, alarm, cap);
     }
 
     public GrantAnswer withCheckpoint(CheckpointReport report) {
-        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, report, alarm);
+        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, report, alarm, cap);
     }
 
     public GrantAnswer withAlarm(@Nullable Alarm raised) {
-        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, checkpoint, raised);
+        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, checkpoint, raised, cap);
+    }
+
+    public GrantAnswer withCap(@Nullable Cap applied) {
+        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, checkpoint, alarm, applied);
     }
 
     @JsonIgnoreProperties(ignoreUnknown = true)

@@ -6,6 +6,16 @@ import java.util.Set;
 public final class Names {
     public static final String GROUP = "berth.dev";
     public static final String VERSION = "v1";
+
+    /** The name of Berth's DRA driver. */
+    public static final String DRA_DRIVER = "gpu.berth.dev";
+
+    /** The name by which a pod refers to its ResourceClaim, and the start of that claim's own name. */
+    public static final String CLAIM = "berth-gpu";
+
+    /** The claim's request for a grant that is not divided between containers. A part has its number after a hyphen. */
+    public static final String CLAIM_REQUEST = "gpu";
+
     public static final String SCHEDULING_GATE = "berth.dev/gpu";
 
     /** The variable from which NVIDIA's runtime learns the GPUs of a container. */

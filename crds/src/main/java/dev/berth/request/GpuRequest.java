@@ -8,6 +8,7 @@ import java.util.Optional;
  * A pod's request, after it has been checked. An empty value takes its default from the pod itself.
  *
  * @param containers the containers that see the GPU; if it is empty, the webhook chooses one
+ * @param enforce its allocations are capped, where the node can do that
  */
 public record GpuRequest(
         Vram vram,
@@ -18,4 +19,5 @@ public record GpuRequest(
         Optional<Boolean> preemptible,
         Optional<CheckpointSignal> signal,
         Duration checkpointGrace,
-        List<String> containers) {}
+        List<String> containers,
+        boolean enforce) {}

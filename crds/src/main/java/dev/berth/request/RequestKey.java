@@ -13,7 +13,8 @@ public enum RequestKey {
     PREEMPTIBLE("preemptible", "preemptible"),
     CHECKPOINT_SIGNAL("checkpoint-signal", "checkpoint.signal"),
     CHECKPOINT_GRACE("checkpoint-grace", "checkpoint.grace"),
-    CONTAINERS("containers", "containers");
+    CONTAINERS("containers", "containers"),
+    ENFORCE("enforce", "enforce");
 
     public static final String PREFIX = "berth.dev/";
 

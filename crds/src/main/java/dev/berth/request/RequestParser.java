@@ -58,7 +58,8 @@ public final class RequestParser {
                 read(RequestKey.CHECKPOINT_SIGNAL, CheckpointSignal::parse),
                 read(RequestKey.CHECKPOINT_GRACE, Durations::parse).orElse(DEFAULT_GRACE),
                 read(RequestKey.CONTAINERS, text -> names(text, NAME, "trainer,exporter"))
-                        .orElse(List.of()));
+                        .orElse(List.of()),
+                read(RequestKey.ENFORCE, RequestParser::flag).orElse(true));
         if (!problems.isEmpty()) {
             throw new InvalidValueException(String.join("; ", problems));
         }

@@ -105,7 +105,8 @@ class RequestParserTest {
                         Optional.empty(),
                         Optional.empty(),
                         Duration.ofSeconds(30),
-                        List.of()));
+                        List.of(),
+                        true));
     }
 
     @ParameterizedTest

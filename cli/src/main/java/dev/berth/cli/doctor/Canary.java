@@ -104,7 +104,7 @@ record Canary(String image, JsonNode agentPod) {
                                                     .asText(ended.path("reason").asText())
                                                     .strip(),
                                     INJECTION
-                                            + ", and let NVIDIA's toolkit accept NVIDIA_VISIBLE_DEVICES from unprivileged containers."));
+                                            + ". For dra, the runtime must have CDI on. For env and cdi, NVIDIA's toolkit must accept NVIDIA_VISIBLE_DEVICES from unprivileged containers."));
         }
         if (status.path("phase").asText().equals("Failed")) {
             return Optional.of(CheckResult.fail(

@@ -61,6 +61,12 @@ final class WorkloadManifest {
     private @Nullable String preemptible;
 
     @Option(
+            names = "--enforce",
+            paramLabel = "BOOL",
+            description = "With false, allocations past the grant are not refused. Default: true.")
+    private @Nullable String enforce;
+
+    @Option(
             names = "--checkpoint-signal",
             paramLabel = "SIGNAL",
             description = "Asks the job to checkpoint, such as SIGUSR1.")
@@ -147,6 +153,7 @@ final class WorkloadManifest {
                 case PREEMPTIBLE -> preemptible;
                 case CHECKPOINT_SIGNAL -> signal;
                 case CHECKPOINT_GRACE -> grace;
+                case ENFORCE -> enforce;
                 case CONTAINERS -> null;
             };
             if (value != null) {

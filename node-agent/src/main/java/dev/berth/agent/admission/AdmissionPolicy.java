@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
@@ -23,13 +24,15 @@ import java.util.stream.Collectors;
  *
  * @param unmanagedBlock the policy's {@code unmanagedProcesses} is {@code Block}
  * @param problems the GPUs that are out of service, by UUID
+ * @param obstacles why no new pod could be given the GPU with a UUID
  */
 public record AdmissionPolicy(
         int maxPodsPerGpu,
         boolean devicePlugin,
         boolean unmanagedBlock,
         Map<String, HealthProblem> problems,
-        AdminOverrides overrides) {
+        AdminOverrides overrides,
+        Function<String, Optional<UnavailableReason>> obstacles) {
     private static final int LISTED_PIDS = 16;
 
     /** A driver may list these servers as compute processes. The kernel cuts a name to 15 characters. */
@@ -43,7 +46,18 @@ public record AdmissionPolicy(
                 spec.devicePlugin(),
                 policy.unmanagedProcesses() == PowerPolicySpec.Unmanaged.Block,
                 problems,
-                overrides);
+                overrides,
+                _ -> Optional.of(UnavailableReason.DRIVER_UPGRADE).filter(_ -> spec.driverUpgrade()));
+    }
+
+    public AdmissionPolicy withObstacles(Function<String, Optional<UnavailableReason>> more) {
+        return new AdmissionPolicy(
+                maxPodsPerGpu,
+                devicePlugin,
+                unmanagedBlock,
+                problems,
+                overrides,
+                uuid -> obstacles.apply(uuid).or(() -> more.apply(uuid)));
     }
 
     /** Returns why the GPU takes no new grants, as the status spells it. */
@@ -61,6 +75,10 @@ public record AdmissionPolicy(
         if (overrides.cordoned().contains(gpu.uuid())) {
             return Optional.of(UnavailableReason.CORDONED.code());
         }
+        return obstacles.apply(gpu.uuid()).map(UnavailableReason::code).or(() -> blockingProcesses(gpu, load));
+    }
+
+    private Optional<String> blockingProcesses(GpuDevice gpu, GpuLoad load) {
         if (gpu.computeMode() == ComputeMode.EXCLUSIVE_PROCESS) {
             // No pod could start beside such a process, whether or not it is ignored.
             return listed(load.unmanagedProcesses().stream()

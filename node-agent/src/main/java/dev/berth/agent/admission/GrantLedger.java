@@ -116,6 +116,13 @@ public final class GrantLedger {
                 .orElse(this);
     }
 
+    public GrantLedger cap(String grantId, Optional<GrantAnswer.Cap> cap) {
+        return answer(grantId)
+                .filter(answer -> !Optional.ofNullable(answer.cap()).equals(cap))
+                .map(answer -> with(answer.withCap(cap.orElse(null))))
+                .orElse(this);
+    }
+
     GrantLedger accept(Grant grant) {
         return with(answerTo(grant, null));
     }
@@ -161,6 +168,6 @@ public final class GrantLedger {
                 .map(share -> new GrantAnswer.Use(share.uuid(), share.vramMiB(), 0))
                 .toList();
         return new GrantAnswer(
-                grant.id(), bootId, grant.pod(), refusal == null, refusal, uses, grant.exclusive(), null, null);
+                grant.id(), bootId, grant.pod(), refusal == null, refusal, uses, grant.exclusive(), null, null, null);
     }
 }

@@ -2,11 +2,16 @@ package dev.berth.agent.app;
 
 import dev.berth.agent.cpu.CpuController;
 import dev.berth.agent.cpu.bpf.SchedExtLoader;
+import dev.berth.agent.dra.DraHandOver;
+import dev.berth.agent.dra.DraSettings;
+import dev.berth.agent.dra.HandOver;
+import dev.berth.agent.gpu.ContainerDriver;
 import dev.berth.agent.gpu.DriverException;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.host.HostSettings;
 import dev.berth.agent.host.Journal;
+import dev.berth.agent.host.PodCgroups;
 import dev.berth.agent.host.ProcFiles;
 import dev.berth.agent.host.SharedFolders;
 import dev.berth.agent.kube.KubernetesEventSink;
@@ -20,7 +25,6 @@ import dev.berth.kube.EventPublisher;
 import dev.berth.request.Comparables;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Optional;
@@ -38,7 +42,8 @@ public final class Agent implements AutoCloseable {
     private static final Duration RETRY = Duration.ofSeconds(1);
     private static final Duration STOP_WAIT = Duration.ofSeconds(5);
 
-    private record Power(PowerDriver driver, Path stateDir) {}
+    /** What a full agent controls on its node, beyond reading the GPUs. */
+    public record Controls(PowerDriver power, ContainerDriver containers, DraSettings dra) {}
 
     private final Semaphore changes = new Semaphore(0);
     private final long startNanos = System.nanoTime();
@@ -49,26 +54,31 @@ public final class Agent implements AutoCloseable {
     private final LeaseRenewer lease;
     private final NodeSync sync;
     private final Optional<PowerController> power;
+    private final Optional<DraHandOver> plugin;
     private final Thread loop;
     private volatile boolean closed;
 
-    private Agent(KubernetesClient client, AgentSettings settings, GpuDriver driver, Optional<Power> control)
+    private Agent(KubernetesClient client, AgentSettings settings, GpuDriver driver, Optional<Controls> control)
             throws IOException {
         InstantSource clock = InstantSource.system();
         ProcFiles proc = new ProcFiles(settings.procRoot());
         String bootId = proc.bootId();
         EventPublisher publisher = new EventPublisher(client, "berth-agent", clock);
         sink = new KubernetesEventSink(publisher, settings.node());
-        SharedFolders folders = new SharedFolders(settings.kubeletRoot());
+        SharedFolders folders = new SharedFolders(
+                settings.kubeletRoot(), control.map(given -> given.dra().stateDir()));
         events = publisher;
         cluster = new WatchingNodeClient(client, settings.node(), changes::release);
         lease = new LeaseRenewer(client, settings.namespace(), settings.node(), clock);
-        Optional<NodeSync.PowerParts> powerParts = control.map(given -> startPower(given, settings, bootId, clock));
+        Optional<NodeSync.PowerParts> powerParts =
+                control.map(given -> startPower(given, settings, folders, bootId, clock));
+        plugin = control.isPresent() ? startPlugin(control.get(), settings, driver) : Optional.empty();
         power = powerParts.map(NodeSync.PowerParts::controller);
         sync = new NodeSync(
                 new NodeSync.Host(bootId, driver, proc, folders),
                 cluster,
                 powerParts,
+                plugin.<HandOver>map(started -> started).orElse(HandOver.NONE),
                 sink,
                 clock,
                 () -> UUID.randomUUID().toString());
@@ -84,22 +94,28 @@ public final class Agent implements AutoCloseable {
         return started(new Agent(client, settings, driver, Optional.empty()));
     }
 
-    /**
-     * Starts an agent that also detects phases, counts energy and controls power. It keeps its journal in
-     * {@code stateDir}.
-     */
-    public static Agent start(
-            KubernetesClient client, AgentSettings settings, GpuDriver driver, PowerDriver power, Path stateDir)
+    /** Starts an agent that also detects phases, counts energy, controls power and serves the kubelet. */
+    public static Agent start(KubernetesClient client, AgentSettings settings, GpuDriver driver, Controls controls)
             throws IOException {
-        return started(new Agent(client, settings, driver, Optional.of(new Power(power, stateDir))));
+        return started(new Agent(client, settings, driver, Optional.of(controls)));
     }
 
-    private NodeSync.PowerParts startPower(Power given, AgentSettings settings, String bootId, InstantSource clock) {
-        HostSettings host = new HostSettings(settings.sysRoot(), new Journal(given.stateDir(), bootId));
+    private Optional<DraHandOver> startPlugin(Controls given, AgentSettings settings, GpuDriver driver)
+            throws IOException {
+        return given.dra().required() || given.dra().hasPreparedClaims()
+                ? Optional.of(DraHandOver.start(
+                        given.dra(), driver, given.containers(), new PodCgroups(settings.sysRoot()), changes::release))
+                : Optional.empty();
+    }
+
+    private NodeSync.PowerParts startPower(
+            Controls given, AgentSettings settings, SharedFolders folders, String bootId, InstantSource clock) {
+        HostSettings host =
+                new HostSettings(settings.sysRoot(), new Journal(given.dra().stateDir(), bootId));
         CpuController cpu = CpuController.start(host, new SchedExtLoader(settings.sysRoot()));
         return new NodeSync.PowerParts(
-                new TelemetryReader(given.driver(), host.cgroups(), new SharedFolders(settings.kubeletRoot()), clock),
-                new PowerController(given.driver(), host, cpu, clock, this::uptime));
+                new TelemetryReader(given.power(), host.cgroups(), folders, clock),
+                new PowerController(given.power(), host, cpu, clock, this::uptime));
     }
 
     private static Agent started(Agent agent) {
@@ -139,6 +155,7 @@ public final class Agent implements AutoCloseable {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+        plugin.ifPresent(DraHandOver::close);
         cluster.close();
         events.close();
     }

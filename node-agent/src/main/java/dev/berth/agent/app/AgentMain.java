@@ -3,6 +3,7 @@ package dev.berth.agent.app;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.agent.app.inspect.InspectCommand;
+import dev.berth.agent.app.inspect.SelftestCommand;
 import dev.berth.kube.Logging;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -11,7 +12,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "berth-agent",
         description = "Berth's node agent.",
-        subcommands = {RunAgentCommand.class, InspectCommand.class},
+        subcommands = {RunAgentCommand.class, InspectCommand.class, SelftestCommand.class},
         footer = "%nTo find the phases and the energy in a log of nvidia-smi, run: berth-agent replay --help",
         mixinStandardHelpOptions = true,
         versionProvider = AgentMain.Version.class,
@@ -32,7 +33,7 @@ public final class AgentMain implements Runnable {
         if (!dumpConfig) {
             throw new CommandLine.ParameterException(command.commandLine(), "Missing required subcommand");
         }
-        System.out.print(ConfigDump.of(CommandLine.populateCommand(new AgentOptions())));
+        System.out.print(ConfigDump.of(AgentOptions.fromEnvironment()));
     }
 
     public static void main(String[] args) {

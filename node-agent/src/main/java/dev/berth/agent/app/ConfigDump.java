@@ -2,7 +2,6 @@ package dev.berth.agent.app;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.berth.agent.gpu.nvml.NvmlDriver;
 import dev.berth.api.GpuNode;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.kube.Clients;
@@ -27,7 +26,7 @@ final class ConfigDump {
         config.put("kubeletRoot", options.kubeletRoot.toString());
         config.put("stateDir", options.stateDir.toString());
         config.put("metrics", options.metricsPort == null ? "off" : options.metricsAddress + ":" + options.metricsPort);
-        config.put("nvmlLibrary", NvmlDriver.libraryName());
+        config.put("nvmlLibrary", options.nvmlLibrary());
         config.put("logs", Logging.fromEnvironment());
         config.putAll(options.node == null ? defaults("no node is named") : policyOf(options.node));
         return new KubernetesSerialization().asYaml(config);

@@ -3,6 +3,7 @@ package dev.berth.agent.app;
 import dev.berth.agent.admission.AdminOverrideTracker;
 import dev.berth.agent.admission.AdmissionPolicy;
 import dev.berth.agent.admission.DesiredGrants;
+import dev.berth.agent.admission.GpuLoad;
 import dev.berth.agent.admission.GrantAdmission;
 import dev.berth.agent.admission.GrantLedger;
 import dev.berth.agent.admission.ManagedMemoryTracker;
@@ -15,8 +16,10 @@ import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.checkpoint.exit.ExitLog;
 import dev.berth.agent.checkpoint.exit.ExitRecorder;
 import dev.berth.agent.cpu.SchedulerCounts;
+import dev.berth.agent.dra.HandOver;
 import dev.berth.agent.event.AgentEvent;
 import dev.berth.agent.event.GpuEventRecorder;
+import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.health.GpuHealth;
@@ -41,12 +44,14 @@ import dev.berth.api.GrantAnswer;
 import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.request.InvalidValueException;
+import io.fabric8.kubernetes.api.model.Condition;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -63,6 +68,7 @@ public final class NodeSync {
     record PowerParts(TelemetryReader reader, PowerController controller) {}
 
     private final GpuDriver driver;
+    private final HandOver handOver;
     private final Sampler sampler;
     private final Checkpointer checkpointer;
     private final WatchdogController watchdog;
@@ -89,12 +95,14 @@ public final class NodeSync {
             Host host,
             NodeClient client,
             Optional<PowerParts> powerParts,
+            HandOver handOver,
             AgentEvent.Sink sink,
             InstantSource clock,
             Supplier<String> ids) {
         AgentEvent.Sink events = metrics.counting(sink);
         this.ledger = new GrantLedger(host.bootId());
         this.driver = host.driver();
+        this.handOver = handOver;
         this.sampler = new Sampler(host.driver(), host.processes(), powerParts.map(PowerParts::reader));
         this.checkpointer = new Checkpointer(host.processes(), host.files(), events, clock);
         this.watchdog = new WatchdogController(host.processes(), host.files(), events, ids);
@@ -105,13 +113,13 @@ public final class NodeSync {
     }
 
     /**
-     * Makes one without power control.
+     * Makes one without power control and without a DRA plugin.
      *
      * @param ids gives a string that it has never given before, also in an earlier run of the agent
      */
     public static NodeSync create(
             Host host, NodeClient client, AgentEvent.Sink events, InstantSource clock, Supplier<String> ids) {
-        return new NodeSync(host, client, Optional.empty(), events, clock, ids);
+        return new NodeSync(host, client, Optional.empty(), HandOver.NONE, events, clock, ids);
     }
 
     /**
@@ -153,14 +161,20 @@ public final class NodeSync {
         GpuNodeStatus stored = recall(view.node().map(StoredGpuNode::status).orElse(GpuNodeStatus.NONE));
         ledger = ledger.adopt(writer.takePublishedAnswers(now));
 
+        driver.keepUnloaded(
+                spec.driverUpgrade() && ledger.adopt(stored.grants()).bookings().isEmpty());
+        handOver.beforeSnapshot(ledger.adopt(stored.grants()));
         GpuSnapshot snapshot = managedMemory.charge(
                 sampler.takeSnapshot(values.vramHeadroomMiB(), now), ledger.adopt(stored.grants()), stored.gpus());
         metrics.countXids(snapshot.xids());
         gpuEvents.recordXids(snapshot);
-        AdmissionPolicy policy =
-                AdmissionPolicy.of(spec, health.update(snapshot, now), overrides.review(spec, snapshot));
+        AdmissionPolicy own = AdmissionPolicy.of(spec, health.update(snapshot, now), overrides.review(spec, snapshot));
         DesiredGrants desired = view.desiredGrants();
-        ledger = ledger.settle(stored.grants(), desired, snapshot);
+        GrantLedger settled = ledger.settle(stored.grants(), desired, snapshot);
+        Predicate<GpuDevice> takesGrants =
+                gpu -> own.closed(gpu, new GpuLoad(gpu, settled)).isEmpty();
+        ledger = handOver.update(new HandOver.Input(settled, snapshot, view.claimByGrant(), spec, takesGrants, now));
+        AdmissionPolicy policy = own.withObstacles(handOver::obstacle);
 
         Map<String, PodState> pods = view.podStateByGrant();
         PowerPolicySpec.Watchdog settings = spec.policyOrDefaults().watchdog();
@@ -232,7 +246,8 @@ public final class NodeSync {
         GrantLedger decided = GrantAdmission.decide(ledger, grants, snapshot, policy);
         Instant wallNow = clock.instant();
         exitLog.update(decided::hasAnswerForPod, wallNow);
-        GpuNodeStatus base = NodeStatusFactory.of(decided, snapshot, policy, node.generation(), node.status(), wallNow)
+        Optional<Condition> cap = handOver.condition(node.status().conditions(), wallNow);
+        GpuNodeStatus base = NodeStatusFactory.of(decided, snapshot, policy, node, cap, wallNow)
                 .withExits(exitLog.exits());
         GpuNodeStatus status = power.flatMap(PowerController::report)
                 .map(report -> report.addTo(base, node.status(), wallNow))

@@ -1,8 +1,10 @@
 package dev.berth.agent.app;
 
+import dev.berth.agent.gpu.nvml.NvmlContainerDriver;
 import dev.berth.agent.gpu.nvml.NvmlDriver;
 import dev.berth.agent.gpu.nvml.NvmlPower;
 import dev.berth.agent.gpu.nvml.NvmlTimeouts;
+import dev.berth.agent.kube.SuccessorCheck;
 import dev.berth.api.GpuNode;
 import dev.berth.kube.Clients;
 import dev.berth.kube.StatusServer;
@@ -49,20 +51,26 @@ final class RunAgentCommand implements Callable<Integer> {
         AgentSettings settings =
                 new AgentSettings(node, options.namespace, options.procRoot, options.sysRoot, options.kubeletRoot);
         try (KubernetesClient client = Clients.connect("berth-agent", List.of(GpuNode.class));
-                NvmlDriver driver = new NvmlDriver(NvmlDriver.libraryName(), NvmlTimeouts.AGENT);
-                Agent agent = Agent.start(client, settings, driver, new NvmlPower(driver), options.stateDir);
+                NvmlDriver driver = new NvmlDriver(options::nvmlLibrary, NvmlTimeouts.AGENT);
+                Agent agent = Agent.start(
+                        client,
+                        settings,
+                        driver,
+                        new Agent.Controls(
+                                new NvmlPower(driver), new NvmlContainerDriver(driver), options.draSettings()));
                 StatusServer _ = options.metricsPort == null
                         ? null
                         : new StatusServer(
                                 new InetSocketAddress(options.metricsAddress, options.metricsPort),
                                 agent::metrics,
                                 () -> true,
-                                agent::isHealthy)) {
+                                () -> agent.isHealthy() && !driver.needsRestart())) {
             LoggerFactory.getLogger(RunAgentCommand.class)
                     .info("Serving {}, with the API server at {}", node, client.getMasterUrl());
-            // All other state is in the API server, so restoring the settings is all that SIGTERM calls for.
-            Runtime.getRuntime().addShutdownHook(new Thread(agent::restoreSettings, "restore"));
-
+            SuccessorCheck successor = new SuccessorCheck(client, options.namespace, node);
+            Runtime.getRuntime()
+                    .addShutdownHook(
+                            new Thread(new AgentShutdown(agent, options.draSettings(), successor), "shutdown"));
             // This returns only if the loop has died.
             agent.join();
         } catch (IOException e) {

@@ -1,11 +1,13 @@
 package dev.berth.agent.event;
 
 import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.api.GpuFault;
 import dev.berth.api.GpuStatus;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,6 +17,9 @@ import org.slf4j.LoggerFactory;
  */
 public final class GpuEventRecorder {
     private static final Logger LOG = LoggerFactory.getLogger(GpuEventRecorder.class);
+
+    private static final Set<String> PASSING =
+            Set.of(UnavailableReason.CAP_CHECK.code(), UnavailableReason.PLUGIN_NOT_REGISTERED.code());
 
     private final AgentEvent.Sink events;
     private final Map<String, String> reasons = new HashMap<>();
@@ -27,6 +32,10 @@ public final class GpuEventRecorder {
 
     public void recordChanges(List<GpuStatus> gpus, List<String> problems, List<String> entryErrors) {
         for (GpuStatus gpu : gpus) {
+            // Every agent passes through these two as it starts.
+            if (gpu.reasonCode().filter(PASSING::contains).isPresent()) {
+                continue;
+            }
             String reason = gpu.available() ? null : gpu.reason();
             if (reason == null && reasons.remove(gpu.uuid()) != null) {
                 events.publishOnNode(AgentEvent.GpuAvailable, "GPU %s takes grants again.".formatted(gpu.index()));

@@ -31,4 +31,7 @@ public interface GpuDriver {
      * as {@link UnavailableReason#CLOSED_FOR_RESET}. If other calls are in the way, the next call tries again.
      */
     default void keepClosed(Set<String> uuids) {}
+
+    /** Lets go of the whole driver, so that it can be replaced. Readings fail until this is called with false. */
+    default void keepUnloaded(boolean unloaded) {}
 }

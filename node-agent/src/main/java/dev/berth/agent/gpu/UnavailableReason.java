@@ -23,7 +23,13 @@ public enum UnavailableReason {
     CORDONED,
     UNMANAGED,
     MEMORY_NOT_SUPPORTED,
-    DEVICE_PLUGIN;
+    DEVICE_PLUGIN,
+    DRIVER_UPGRADE,
+    /** The agent is proving the cap on this driver, which takes a few seconds. */
+    CAP_CHECK,
+    PLUGIN_NOT_REGISTERED,
+    /** No CDI spec names the GPU, and the agent has found nothing from which to write one. */
+    NO_CDI_DEVICE;
 
     /** Returns the reason as a status spells it. */
     public String code() {

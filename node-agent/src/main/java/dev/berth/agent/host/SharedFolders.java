@@ -23,8 +23,11 @@ public final class SharedFolders implements PodFiles {
     private static final Pattern UID = Pattern.compile("[A-Za-z0-9-]{1,64}");
 
     private final Path kubeletRoot;
+    private final Optional<Path> stateDir;
 
-    public SharedFolders(Path kubeletRoot) {
+    /** A pod that got its GPUs by DRA has its folder below {@code stateDir}. Any other has an {@code emptyDir}. */
+    public SharedFolders(Path kubeletRoot, Optional<Path> stateDir) {
+        this.stateDir = stateDir;
         this.kubeletRoot = kubeletRoot;
     }
 
@@ -68,10 +71,18 @@ public final class SharedFolders implements PodFiles {
 
     /** Returns the pod's folder, or nothing if the text is not a pod UID. */
     public Optional<Path> of(String podUid) {
-        return UID.matcher(podUid).matches()
-                ? Optional.of(
-                        kubeletRoot.resolve("pods", podUid, "volumes", "kubernetes.io~empty-dir", Names.SHARED_VOLUME))
-                : Optional.empty();
+        if (!UID.matcher(podUid).matches()) {
+            return Optional.empty();
+        }
+        return stateDir.map(state -> below(state, podUid))
+                .filter(folder -> folder.toFile().isDirectory())
+                .or(() -> Optional.of(kubeletRoot.resolve(
+                        "pods", podUid, "volumes", "kubernetes.io~empty-dir", Names.SHARED_VOLUME)));
+    }
+
+    /** Returns where the folder of a pod that gets its GPUs by DRA belongs. */
+    public static Path below(Path stateDir, String podUid) {
+        return stateDir.resolve("pods", podUid, "shared");
     }
 
     private static Optional<FileStamp> stamp(Path file) {

@@ -3,6 +3,7 @@ package dev.berth.agent.kube;
 import dev.berth.agent.admission.DesiredGrants;
 import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.checkpoint.exit.ExitRecorder;
+import dev.berth.agent.dra.PodClaim;
 import dev.berth.api.GpuNodeStatus;
 import java.util.HashMap;
 import java.util.List;
@@ -33,6 +34,15 @@ public interface NodeClient {
             Map<String, PodState> states = new HashMap<>();
             pods.forEach(pod -> states.put(pod.grant().id(), pod.state()));
             return states;
+        }
+
+        public Map<String, PodClaim> claimByGrant() {
+            Map<String, PodClaim> claims = new HashMap<>();
+            pods.stream()
+                    .filter(pod -> pod.state().isActive())
+                    .forEach(pod -> pod.claim()
+                            .ifPresent(claim -> claims.put(pod.grant().id(), claim)));
+            return claims;
         }
 
         public List<ExitRecorder.EndedPod> endedPods() {

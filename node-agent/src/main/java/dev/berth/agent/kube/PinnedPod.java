@@ -6,7 +6,9 @@ import static java.util.Objects.requireNonNullElseGet;
 import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.checkpoint.exit.ExitRecorder;
 import dev.berth.agent.checkpoint.exit.PodEnd;
+import dev.berth.agent.dra.PodClaim;
 import dev.berth.api.GpuAssignment;
+import dev.berth.api.GpuWorkload;
 import dev.berth.api.Grant;
 import dev.berth.api.Names;
 import dev.berth.api.PodRef;
@@ -32,7 +34,8 @@ import java.util.stream.Stream;
  * @param end how its end began; empty until it ends or is deleted
  * @param tracked its exit is recorded, because a GpuWorkload controls it or it has carried a request
  */
-public record PinnedPod(Grant grant, PodState state, Optional<PodEnd> end, boolean tracked, int priority) {
+public record PinnedPod(
+        Grant grant, PodState state, Optional<PodEnd> end, boolean tracked, int priority, Optional<PodClaim> claim) {
     /** Reads a version of a pod, given what is known from the versions before it. Empty if it is not pinned here. */
     static Optional<PinnedPod> of(Pod pod, String node, Optional<PinnedPod> earlier) {
         ObjectMeta meta = pod.getMetadata();
@@ -68,11 +71,15 @@ public record PinnedPod(Grant grant, PodState state, Optional<PodEnd> end, boole
                             earlier.filter(PinnedPod::tracked).isPresent()
                                     || !state.requests().isEmpty()
                                     || controller
-                                            .filter(owner -> "GpuWorkload".equals(owner.getKind()))
+                                            .filter(owner -> GpuWorkload.KIND.equals(owner.getKind()))
                                             .isPresent(),
                             request.flatMap(GpuRequest::priority)
                                     .or(() -> Optional.ofNullable(pod.getSpec()).map(PodSpec::getPriority))
-                                    .orElse(0));
+                                    .orElse(0),
+                            PodClaim.read(
+                                    annotations,
+                                    pin.uuids(),
+                                    request.map(GpuRequest::enforce).orElse(true)));
                 });
     }
 
@@ -95,7 +102,8 @@ public record PinnedPod(Grant grant, PodState state, Optional<PodEnd> end, boole
                 state.removed(),
                 end.or(() -> Optional.of(new PodEnd(PodEnd.Kind.UNKNOWN, true))),
                 tracked,
-                priority);
+                priority,
+                claim);
     }
 
     private static Optional<PodEnd.Kind> endOf(PodState state, PodStatus status) {

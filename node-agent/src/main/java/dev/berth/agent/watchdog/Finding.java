@@ -30,8 +30,7 @@ public sealed interface Finding {
 
         @Override
         public String describe() {
-            return "GPU %s has %s of %s MiB in use, and is filling. The pod gets an emergency checkpoint if the GPU turns critical."
-                    .formatted(gpu.index(), gpu.usedMiB(), gpu.usableMiB());
+            return gpu.describe() + ", and is filling. The pod gets an emergency checkpoint if that turns critical.";
         }
     }
 
@@ -39,11 +38,9 @@ public sealed interface Finding {
     record Pressure(GpuMemoryUse gpu, String grantId, Optional<Duration> timeLeft) implements Alert {
         @Override
         public String describe() {
-            return "Emergency checkpoint: GPU %s has %s of %s MiB in use%s."
+            return "Emergency checkpoint: %s%s."
                     .formatted(
-                            gpu.index(),
-                            gpu.usedMiB(),
-                            gpu.usableMiB(),
+                            gpu.describe(),
                             timeLeft.map(left -> ", and fills in about " + left.toSeconds() + " s")
                                     .orElse(""));
         }

@@ -21,8 +21,14 @@ import java.util.stream.Collectors;
  * Says who holds how much of one GPU's memory.
  *
  * @param unmanagedMiB the memory that belongs to none of the pods
+ * @param grantOnly this is not the GPU, but the smaller one that a capped pod sees; see {@link #asSeenBy}
  */
-public record GpuMemoryUse(int index, String uuid, long usableMiB, long usedMiB, long unmanagedMiB, List<PodUse> pods) {
+public record GpuMemoryUse(
+        int index, String uuid, long usableMiB, long usedMiB, long unmanagedMiB, List<PodUse> pods, boolean grantOnly) {
+    public GpuMemoryUse(int index, String uuid, long usableMiB, long usedMiB, long unmanagedMiB, List<PodUse> pods) {
+        this(index, uuid, usableMiB, usedMiB, unmanagedMiB, pods, false);
+    }
+
     /**
      * One of Berth's pods on this GPU.
      *
@@ -52,7 +58,7 @@ public record GpuMemoryUse(int index, String uuid, long usableMiB, long usedMiB,
      * What shows whether a pod is still starting.
      *
      * @param pids its processes on this GPU
-     * @param progress its progress file, which is looked at only if it has the whole GPU
+     * @param progress its progress file, which is looked at only if it has the whole GPU or a cap
      * @param alarmed the watchdog has found it in danger before
      */
     public record Activity(Set<Long> pids, Optional<FileStamp> progress, boolean alarmed) {}
@@ -90,11 +96,32 @@ public record GpuMemoryUse(int index, String uuid, long usableMiB, long usedMiB,
                             processes.stream()
                                     .map(process -> process.listed().pid())
                                     .collect(Collectors.toSet()),
-                            whole ? files.stamp(booking.pod().uid(), PodFiles.PROGRESS) : Optional.empty(),
+                            whole || booking.cap() != null
+                                    ? files.stamp(booking.pod().uid(), PodFiles.PROGRESS)
+                                    : Optional.empty(),
                             PodAlarmState.wasAlarmed(booking))));
         }
         return new GpuMemoryUse(
                 gpu.index(), gpu.uuid(), usableMiB, gpu.memory().usedMiB(), Math.max(0, unmanagedMiB), pods);
+    }
+
+    /** A capped pod runs out of memory at its grant, so the watchdog also watches that as a GPU which the pod has alone. */
+    GpuMemoryUse asSeenBy(PodUse pod) {
+        PodUse alone = new PodUse(
+                pod.grantId,
+                pod.grantMiB,
+                Math.min(pod.usedMiB, pod.grantMiB),
+                true,
+                pod.grace,
+                pod.leaving,
+                pod.activity);
+        return new GpuMemoryUse(index, uuid + "/" + pod.grantId, pod.grantMiB, alone.usedMiB, 0, List.of(alone), true);
+    }
+
+    String describe() {
+        return grantOnly
+                ? "Its grant on GPU %s has %s of %s MiB in use".formatted(index, usedMiB, usableMiB)
+                : "GPU %s has %s of %s MiB in use".formatted(index, usedMiB, usableMiB);
     }
 
     long mibAt(int percent) {

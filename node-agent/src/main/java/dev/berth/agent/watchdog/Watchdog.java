@@ -42,6 +42,10 @@ public final class Watchdog {
             List<GpuMemoryUse> gpus, Set<String> unresponsive, PowerPolicySpec.Watchdog settings, Duration now) {
         List<Finding> findings = new ArrayList<>();
         boolean needsFastPoll = false;
+        Set<String> measured = gpus.stream().map(GpuMemoryUse::uuid).collect(Collectors.toSet());
+        monitors.keySet()
+                .removeIf(
+                        key -> !measured.contains(key) && unresponsive.stream().noneMatch(key::startsWith));
         for (GpuMemoryUse gpu : gpus) {
             GpuMemoryMonitor monitor = monitors.computeIfAbsent(gpu.uuid(), _ -> new GpuMemoryMonitor());
             findings.addAll(monitor.update(gpu, settings, now));
@@ -54,6 +58,7 @@ public final class Watchdog {
         Map<String, Finding.Alert> alerts = new HashMap<>();
         for (Finding finding : findings) {
             switch (finding) {
+                case Finding.High high when high.gpu().grantOnly() -> {}
                 case Finding.High high -> warnings.add(high.gpu());
                 case Finding.Alert alert ->
                     alerts.merge(

@@ -96,7 +96,14 @@ public final class WatchdogController {
         Set<String> unresponsive = new HashSet<>();
         for (GpuDevice gpu : snapshot.gpus()) {
             if (gpu.measured() && policy.failureReason(gpu.uuid()).isEmpty()) {
-                gpus.add(GpuMemoryUse.of(gpu, ledger, pods, files));
+                GpuMemoryUse use = GpuMemoryUse.of(gpu, ledger, pods, files);
+                gpus.add(use);
+                use.pods().stream()
+                        .filter(pod -> !pod.isOnWrongGpu()
+                                && ledger.answer(pod.grantId())
+                                        .map(GrantAnswer::cap)
+                                        .isPresent())
+                        .forEach(pod -> gpus.add(use.asSeenBy(pod)));
             } else {
                 unresponsive.add(gpu.uuid());
             }

@@ -107,7 +107,7 @@ final class AgentRig {
             }
         };
         sync = NodeSync.create(
-                new NodeSync.Host(bootId, countingReads(gpus), proc, new SharedFolders(root)),
+                new NodeSync.Host(bootId, countingReads(gpus), proc, new SharedFolders(root, Optional.empty())),
                 cluster,
                 sink,
                 () -> Instant.now().plus(clockOffset),

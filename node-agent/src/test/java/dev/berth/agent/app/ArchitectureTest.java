@@ -37,7 +37,9 @@ class ArchitectureTest {
             watchdog   | host gpu event admission checkpoint
             cpu        | host gpu telemetry
             power      | host gpu telemetry cpu
-            kube       | host gpu event admission checkpoint
+            cap        | host gpu
+            dra        | host gpu admission cap
+            kube       | host gpu event admission checkpoint dra
             """)
     void aFeatureUsesOnlyThoseBelowIt(String feature, String allowed) {
         String[] usable = Stream.of(

@@ -137,6 +137,7 @@ class LedgerTest {
                 List.of(new GrantAnswer.Use(A, 20_000, 0)),
                 false,
                 null,
+                null,
                 null);
         rig.cluster.store(new GpuNodeStatus(
                 "boot-1",

@@ -59,8 +59,8 @@ final class BenchNode implements PowerDriver, AutoCloseable {
     private static final String BOOT = "guest";
 
     private final HostSettings host = new HostSettings(Guest.SYS, new Journal(Guest.SCRATCH.resolve("state"), BOOT));
-    private final TelemetryReader reader =
-            new TelemetryReader(this, host.cgroups(), new SharedFolders(Guest.SCRATCH), InstantSource.system());
+    private final TelemetryReader reader = new TelemetryReader(
+            this, host.cgroups(), new SharedFolders(Guest.SCRATCH, Optional.empty()), InstantSource.system());
     private final PowerController controller = new PowerController(
             this, host, CpuController.start(host, new SchedExtLoader(Guest.SYS)), InstantSource.system(), Guest::now);
     private final ScheduledExecutorService poller = Executors.newSingleThreadScheduledExecutor();
@@ -92,6 +92,7 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                         null,
                         List.of(),
                         false,
+                        null,
                         null,
                         null)));
     }

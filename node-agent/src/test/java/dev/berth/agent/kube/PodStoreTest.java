@@ -43,7 +43,8 @@ class PodStoreTest {
                                 PodState.Phase.ACTIVE),
                         Optional.empty(),
                         false,
-                        0));
+                        0,
+                        Optional.empty()));
     }
 
     @Test

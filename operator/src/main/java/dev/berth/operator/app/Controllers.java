@@ -97,11 +97,10 @@ public final class Controllers implements AutoCloseable {
         allocators = new OtherAllocators(cache);
         scheduler = new Scheduler(config.strategy(), context.ids());
         grants = new GrantTracker(cache, agents, backoffs, context.events(), config);
-        snapshot = new SnapshotUpdater(
-                cache, grants, allocators, agents, backoffs, config.gpuNodes(), scheduler.snapshot());
+        snapshot = new SnapshotUpdater(cache, grants, allocators, agents, backoffs, config, scheduler.snapshot());
         gpuNodes =
                 new GpuNodeWriter(cache, grants, allocators, context.api(), context.events(), config.gpuNodes(), clock);
-        binder = new Binder(cache, grants, backoffs, context.pods(), context.events(), config.injection(), clock);
+        binder = new Binder(context, grants, backoffs);
         exits = new ExitTracker(cache, grants, clock);
         replacements = new ReplacementTracker(cache, context.pods(), clock);
         OverrunBackoff overrunBackoff = new OverrunBackoff();
@@ -357,7 +356,8 @@ public final class Controllers implements AutoCloseable {
                 .filter(usage -> !known.contains(usage))
                 .forEach(usage -> workloads.markPod(usage.pod().uid()));
         if (Stream.concat(before.stream(), after.stream())
-                .anyMatch(each -> !each.spec().drainedGpus().isEmpty())) {
+                .anyMatch(each -> each.spec().driverUpgrade()
+                        || !each.spec().drainedGpus().isEmpty())) {
             cache.pinnedTo(node.name()).forEach(pod -> evictions.mark(pod.ref()));
         }
     }

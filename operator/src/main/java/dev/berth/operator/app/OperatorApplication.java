@@ -13,7 +13,10 @@ import dev.berth.operator.eviction.EvictionInterceptor;
 import dev.berth.operator.eviction.RequestWriter;
 import dev.berth.operator.node.AgentDaemonSet;
 import dev.berth.operator.node.AgentsReconciler;
+import dev.berth.operator.node.GpuInjection;
+import dev.berth.operator.node.InjectionChoice;
 import dev.berth.operator.node.PolicyReconciler;
+import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.usage.store.ApiUsageStore;
 import dev.berth.operator.webhook.EvictionAdmission;
 import dev.berth.operator.webhook.PodAdmission;
@@ -33,9 +36,11 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -54,8 +59,6 @@ final class OperatorApplication {
     private final AdmissionActivity admissions = new AdmissionActivity();
     private final EventLoop loop;
     private final EventPublisher events;
-    private final OperatorContext context;
-    private final RequestWriter requests;
     private final LeaderElection leadership;
     private volatile @Nullable ServingKeys keys;
     private volatile boolean ready;
@@ -66,24 +69,18 @@ final class OperatorApplication {
         this.clock = clock;
         loop = new EventLoop(clock, STUCK_AFTER);
         events = new EventPublisher(client, "berth-operator", clock, this::yieldToAdmissions);
-        context = new OperatorContext(
-                cache,
-                new HttpApiServer(client, loop),
-                events::publish,
-                options.schedulerConfig(),
-                () -> UUID.randomUUID().toString(),
-                clock);
-        requests = new RequestWriter(cache, context.pods(), context.events());
         leadership = new LeaderElection(
                 client, options.namespace, options.identity(), options.leaseDuration, loop::setLeading);
     }
 
     /** Runs until the process ends. The probes answer from the start, however long the API server takes. */
     void run() throws IOException, GeneralSecurityException, InterruptedException {
+        // The loop asks for its controllers only as the leader, which is after the cache is full.
+        CompletableFuture<Supplier<Controllers>> controllers = new CompletableFuture<>();
         Thread thread = Thread.ofPlatform()
                 .name("controllers")
                 .daemon()
-                .start(() -> loop.run(() -> Controllers.start(context, requests, admissions)));
+                .start(() -> loop.run(() -> controllers.join().get()));
         OperatorMetrics metrics = new OperatorMetrics(
                 cache,
                 loop,
@@ -98,8 +95,17 @@ final class OperatorApplication {
                         () -> ready,
                         loop::isHealthy)) {
             new Informers(client, loop).start(cache, options.namespace).join();
+            OperatorContext context = new OperatorContext(
+                    cache,
+                    new HttpApiServer(client, loop),
+                    events::publish,
+                    options.schedulerConfig(awaitInjection()),
+                    () -> UUID.randomUUID().toString(),
+                    clock);
+            RequestWriter requests = new RequestWriter(cache, context.pods(), context.events());
+            controllers.complete(() -> Controllers.start(context, requests, admissions));
             try (ServingKeys served = awaitKeys();
-                    WebhookServer _ = webhook(served)) {
+                    WebhookServer _ = webhook(served, context, requests)) {
                 keys = served;
                 leadership.start();
                 UsageLoop usage = new UsageLoop(cache, loop, new ApiUsageStore(client), leadership::isLeading, clock);
@@ -110,9 +116,23 @@ final class OperatorApplication {
                 }));
                 ready = true;
                 LOG.info("Ready; the webhook listens on {}:{}", options.webhookAddress, options.webhookPort);
-                startReconcilers();
+                startReconcilers(context.config().injection());
                 thread.join();
                 throw new IllegalStateException("the controllers' thread has died");
+            }
+        }
+    }
+
+    private GpuInjection awaitInjection() throws InterruptedException {
+        while (true) {
+            try {
+                GpuInjection injection = options.injection(() -> InjectionChoice.inspect(
+                        client, cache, options.namespace, Selector.of(options.gpuNodeLabels())));
+                LOG.info("Containers get their GPUs by {}", injection.mode());
+                return injection;
+            } catch (KubernetesClientException e) {
+                LOG.warn("Cannot find out what the cluster offers, and will try again: {}", e.getMessage());
+                Thread.sleep(RETRY);
             }
         }
     }
@@ -128,7 +148,8 @@ final class OperatorApplication {
         }
     }
 
-    private WebhookServer webhook(ServingKeys served) throws IOException, GeneralSecurityException {
+    private WebhookServer webhook(ServingKeys served, OperatorContext context, RequestWriter requests)
+            throws IOException, GeneralSecurityException {
         Function<String, Optional<NamespaceRecord>> fetch = name ->
                 Optional.ofNullable(client.namespaces().withName(name).get()).map(RecordReaders::namespace);
         PriorityCaps caps = new PriorityCaps(cache.namespaces()::named, fetch, options.maxPriority);
@@ -152,15 +173,14 @@ final class OperatorApplication {
         }
     }
 
-    private void startReconcilers() {
+    private void startReconcilers(GpuInjection injection) {
         Operator reconcilers = new Operator(config -> config.withKubernetesClient(client)
                 .withExecutorService(leadership.threads(RECONCILER_THREADS))
                 .withStopOnInformerErrorDuringStartup(false));
         reconcilers.register(new PolicyReconciler(cache, events, clock), config -> config.withRetry(endlessly()));
         reconcilers.register(
                 new AgentsReconciler(
-                        new AgentDaemonSet(
-                                options.agentImage, options.gpuNodeLabels(), options.kubeletRoot, options.injection()),
+                        new AgentDaemonSet(options.agentImage, options.gpuNodeLabels(), options.kubeletRoot, injection),
                         options.agentOptions,
                         events),
                 config -> config.settingNamespace(options.namespace).withRetry(endlessly()));

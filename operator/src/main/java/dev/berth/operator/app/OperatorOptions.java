@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.node.AgentPodOptions;
 import dev.berth.operator.node.GpuInjection;
+import dev.berth.operator.node.InjectionChoice;
 import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.scheduler.SchedulingStrategy;
@@ -16,6 +17,7 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -97,13 +99,25 @@ final class OperatorOptions {
     @Option(names = "--kubelet-root", description = "The kubelet's folder on the nodes.")
     String kubeletRoot = "/var/lib/kubelet";
 
-    @Option(names = "--gpu-injection", paramLabel = "env|cdi|nri", description = "How a container is given its GPU.")
-    GpuInjection.Mode injectionMode = GpuInjection.Mode.ENV;
+    /** The values of {@code --gpu-injection}. */
+    enum InjectionOption {
+        AUTO,
+        DRA,
+        ENV,
+        CDI,
+        NRI
+    }
+
+    @Option(
+            names = "--gpu-injection",
+            paramLabel = "auto|dra|env|cdi|nri",
+            description = "How a container is given its GPU.")
+    InjectionOption injectionMode = InjectionOption.AUTO;
 
     @Option(
             names = "--runtime-class",
             description =
-                    "The RuntimeClass of pods that name none. An empty value sets none. Default: nvidia, and none for nri.")
+                    "The RuntimeClass of pods that name none. An empty value sets none. Default: nvidia for env and cdi.")
     @Nullable
     String runtimeClass;
 
@@ -185,11 +199,15 @@ final class OperatorOptions {
                 : Optional.empty();
     }
 
-    GpuInjection injection() {
-        return GpuInjection.of(injectionMode, Optional.ofNullable(runtimeClass), Optional.ofNullable(cdiKind));
+    GpuInjection injection(Supplier<InjectionChoice.Cluster> cluster) {
+        Optional<String> runtime = Optional.ofNullable(runtimeClass);
+        Optional<String> kind = Optional.ofNullable(cdiKind);
+        return injectionMode == InjectionOption.AUTO
+                ? InjectionChoice.choose(cluster.get(), runtime, kind)
+                : GpuInjection.of(GpuInjection.Mode.valueOf(injectionMode.name()), runtime, kind);
     }
 
-    SchedulerConfig schedulerConfig() {
+    SchedulerConfig schedulerConfig(GpuInjection injection) {
         return new SchedulerConfig(
                 Selector.of(gpuNodeLabels()),
                 maxCheckpointGrace,
@@ -197,6 +215,6 @@ final class OperatorOptions {
                 new SchedulingStrategy(placement, backfillWindow),
                 releaseTimeout,
                 bindTimeout,
-                injection());
+                injection);
     }
 }

@@ -49,42 +49,53 @@ public final class Binder {
 
     private final Backoffs backoffs;
     private final WorkQueue probes;
+    private final ClaimAllocator claims;
 
-    public Binder(
-            ClusterCache cache,
-            GrantTracker grants,
-            Backoffs backoffs,
-            PodWriter pods,
-            EventSink events,
-            GpuInjection injection,
-            InstantSource clock) {
-        this.cache = cache;
+    /** A claim is allocated while the agent considers the grant. */
+    private final WorkQueue allocations;
+
+    public Binder(OperatorContext context, GrantTracker grants, Backoffs backoffs) {
+        this.cache = context.cache();
         this.grants = grants;
-        this.pods = pods;
-        this.events = events;
-        this.injection = injection;
-        this.clock = clock;
+        this.pods = context.pods();
+        this.events = context.events();
+        this.injection = context.config().injection();
+        this.clock = context.clock();
         this.ungates = new WorkQueue("ungate", WRITES_PER_NAMESPACE, clock, this::ungate);
         this.withdrawals = new WorkQueue("withdrawal", WRITES_PER_NAMESPACE, clock, this::withdraw);
         this.backoffs = backoffs;
+        this.claims = new ClaimAllocator(context.api());
+        this.allocations = new WorkQueue("claim", WRITES_PER_NAMESPACE, clock, this::allocateClaim);
         this.probes = new WorkQueue("probe", 2, clock, this::probe);
     }
 
     public List<WorkQueue> queues() {
-        return List.of(ungates, withdrawals, probes);
+        return List.of(allocations, ungates, withdrawals, probes);
     }
 
     public void mark(PodRef pod) {
         if (backoffs.whyHeld(pod).isPresent()) {
             probes.add(ObjectKey.of(pod));
         }
+        if (cache.gpuPod(pod.uid()).filter(GpuPod::gated).isEmpty()) {
+            claims.forget(pod.uid());
+        }
         for (TrackedGrant grant : grants.ofPod(pod.uid())) {
-            if (grant.state() instanceof GrantState.Accepted) {
+            if (grant.state() instanceof GrantState.Proposed) {
+                allocations.add(ObjectKey.of(pod));
+            } else if (grant.state() instanceof GrantState.Accepted) {
                 ungates.add(ObjectKey.of(pod));
             } else if (grant.state() instanceof GrantState.Withdrawing) {
                 withdrawals.add(ObjectKey.of(pod));
             }
         }
+    }
+
+    private CompletableFuture<?> allocateClaim(ObjectKey key) {
+        return cache.gpuPod(key.id())
+                .filter(pod -> pod.gated() && grants.inForceFor(pod.uid()).isPresent())
+                .<CompletableFuture<?>>map(claims::allocate)
+                .orElseGet(WorkQueue::done);
     }
 
     /** Names the GPUs, narrows the pod to the node and removes the gate, all in one patch. */
@@ -102,17 +113,19 @@ public final class Binder {
         Grant grant = tracked.grant();
         GpuAssignment pin = new GpuAssignment(grant.id(), tracked.node(), grant.gpus());
         grants.attempts().started(grant, clock.instant());
-        return pods.patch(pod, ungatePatch(pod, pin)).whenComplete((_, failure) -> {
-            if (failure != null) {
-                grants.attempts().failed(grant, ApiException.of(failure).reason());
-                return;
-            }
-            grants.attempts().succeeded(grant, clock.instant());
-            String gpus = pin.gpus().stream()
-                    .map(gpu -> Sizes.format(gpu.vramMiB()) + " on " + gpu.uuid())
-                    .collect(Collectors.joining(", "));
-            events.publish(pod.ref(), OperatorEvent.Granted, "Granted " + gpus + " of " + pin.node() + ".");
-        });
+        return claims.allocate(pod)
+                .thenCompose(_ -> pods.patch(pod, ungatePatch(pod, pin)))
+                .whenComplete((_, failure) -> {
+                    if (failure != null) {
+                        grants.attempts().failed(grant, ApiException.of(failure).reason());
+                        return;
+                    }
+                    grants.attempts().succeeded(grant, clock.instant());
+                    String gpus = pin.gpus().stream()
+                            .map(gpu -> Sizes.format(gpu.vramMiB()) + " on " + gpu.uuid())
+                            .collect(Collectors.joining(", "));
+                    events.publish(pod.ref(), OperatorEvent.Granted, "Granted " + gpus + " of " + pin.node() + ".");
+                });
     }
 
     /** A GpuWorkload's pod starts only once the status names it. Otherwise it could finish and vanish unnoticed. */
@@ -127,6 +140,7 @@ public final class Binder {
                 .collect(Collectors.toMap(GpuStatus::uuid, GpuStatus::totalMiB, Math::max));
         ObjectNode patch = PodWriter.patchFor(pod);
         injection
+                .forPod(pod.scheduling().claim().isPresent())
                 .annotations(pin, pod.request().containers(), pod.containerGpus(), totals)
                 .forEach(patch.withObject("/metadata/annotations")::put);
         ArrayNode gates = patch.withArray("/spec/schedulingGates");

@@ -143,7 +143,8 @@ public final class GpuNodeWriter {
                         policy.map(PolicyRecord::name).orElse(null),
                         policy.map(PolicyRecord::spec).orElse(PowerPolicySpec.DEFAULTS),
                         allocators.existOn(name))
-                .withNominations(nominations.getOrDefault(name, List.of()));
+                .withNominations(nominations.getOrDefault(name, List.of()))
+                .withDriverUpgrade(node.isUpgradingDriver());
         return grants.lastSpec(name)
                 .or(() -> cache.histories()
                         .named(name)
@@ -214,6 +215,9 @@ public final class GpuNodeWriter {
             patch.add(step("add", "/spec/policy", spec.policyOrDefaults()));
         }
         patch.add(step("add", "/spec/devicePlugin", spec.devicePlugin()));
+        if (spec.driverUpgrade() != seen.spec().driverUpgrade()) {
+            patch.add(step("add", "/spec/driverUpgrade", spec.driverUpgrade()));
+        }
         if (spec.policyName() != null) {
             patch.add(step("add", "/spec/policyName", spec.policyName()));
         } else if (seen.spec().policyName() != null) {

@@ -19,6 +19,7 @@ import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.cache.PolicyRecord;
 import dev.berth.operator.node.AgentLiveness;
+import dev.berth.operator.node.GpuInjection;
 import dev.berth.operator.node.OtherAllocators;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.ClusterSnapshot;
@@ -57,6 +58,7 @@ public final class SnapshotUpdater {
     private final AgentLiveness agents;
     private final Backoffs backoffs;
     private final Selector selector;
+    private final GpuInjection injection;
     private final ClusterSnapshot snapshot;
 
     public SnapshotUpdater(
@@ -65,14 +67,15 @@ public final class SnapshotUpdater {
             OtherAllocators allocators,
             AgentLiveness agents,
             Backoffs backoffs,
-            Selector selector,
+            SchedulerConfig config,
             ClusterSnapshot snapshot) {
         this.cache = cache;
         this.grants = grants;
         this.allocators = allocators;
         this.agents = agents;
         this.backoffs = backoffs;
-        this.selector = selector;
+        this.selector = config.gpuNodes();
+        this.injection = config.injection();
         this.snapshot = snapshot;
     }
 
@@ -147,6 +150,14 @@ public final class SnapshotUpdater {
         }
         if (allocators.existOn(node.facts().name())) {
             return Optional.of("it advertises nvidia.com/gpu or has another GPU allocator, so Berth does not share it");
+        }
+        if (node.isUpgradingDriver()) {
+            return Optional.of("its driver is being upgraded");
+        }
+        if (injection.automatic()
+                && injection.mode() == GpuInjection.Mode.DRA
+                && node.draObstacle().isPresent()) {
+            return node.draObstacle();
         }
         if (agents.isUnresponsive(node.facts().name())) {
             return Optional.of("its agent does not answer");

@@ -83,6 +83,7 @@ public record GpuPod(
      * @param classPriority the value of its PriorityClass
      * @param adopted see {@link PodAnnotation#ADOPTED}
      * @param affinityTerms its required node affinity terms as JSON, which the pin must repeat
+     * @param claim see {@link PodAnnotation#CLAIM}
      */
     public record Scheduling(
             int classPriority,
@@ -90,7 +91,8 @@ public record GpuPod(
             boolean adopted,
             Constraints constraints,
             String affinityTerms,
-            List<String> gates) {}
+            List<String> gates,
+            Optional<String> claim) {}
 
     /**
      * What kube-scheduler and the kubelet say of it.

@@ -113,7 +113,8 @@ public final class PodReader {
                         .map(nodes ->
                                 JSON.valueToTree(nodes.getNodeSelectorTerms()).toString())
                         .orElse("[]"),
-                gates);
+                gates,
+                PodAnnotation.CLAIM.in(annotations));
         return new GpuPod(
                 plain.ref(),
                 meta.getResourceVersion(),

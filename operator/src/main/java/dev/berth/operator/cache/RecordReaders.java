@@ -21,6 +21,7 @@ import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSpec;
 import io.fabric8.kubernetes.api.model.NodeStatus;
+import io.fabric8.kubernetes.api.model.NodeSystemInfo;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
@@ -57,7 +58,13 @@ public final class RecordReaders {
                 new NodeFacts(meta.getName(), Map.copyOf(meta.getLabels()), taints, allocatable),
                 allocatable.max(PodResources.read(status.getCapacity())).amounts().entrySet().stream()
                         .filter(resource -> DevicePluginResources.handsOutGpus(resource.getKey()))
-                        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue)));
+                        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue)),
+                Optional.ofNullable(status.getNodeInfo())
+                        .map(NodeSystemInfo::getKubeletVersion)
+                        .orElse(""),
+                Optional.ofNullable(status.getNodeInfo())
+                        .map(NodeSystemInfo::getContainerRuntimeVersion)
+                        .orElse(""));
     }
 
     static SliceRecord slice(ResourceSlice slice) {

@@ -53,7 +53,8 @@ final class EvictionReasonFinder {
                         .or(() -> endedJob(pod))
                         .or(() -> storedRequest(pod, refusedId))
                         .or(() -> evictionCall(pod, now))
-                        .or(() -> gpuDrain(pod, pin)));
+                        .or(() -> gpuDrain(pod, pin))
+                        .or(() -> driverUpgrade(pod, pin)));
     }
 
     private Optional<EvictionReason> suspension(GpuPod pod) {
@@ -96,6 +97,17 @@ final class EvictionReasonFinder {
                 .filter(_ -> cache.isRecreated(pod) && !backoffs.isProtected(pod.ref()))
                 .map(gpu -> new EvictionReason(
                         DisruptionCause.Drained, "GPU " + gpu.index() + " of " + pin.node() + " is being drained."));
+    }
+
+    /** A pod that nothing would create again holds the upgrade up, as it does under the GPU Operator's own rules. */
+    private Optional<EvictionReason> driverUpgrade(GpuPod pod, GpuAssignment pin) {
+        return cache.gpuNodes()
+                .named(pin.node())
+                .filter(node -> node.spec().driverUpgrade()
+                        && (cache.isRecreated(pod) || cache.isPreemptible(pod))
+                        && !backoffs.isProtected(pod.ref()))
+                .map(_ -> new EvictionReason(
+                        DisruptionCause.Drained, "The driver of " + pin.node() + " is being upgraded."));
     }
 
     /** A GPU counts only once it takes no grants, or the replacement could be put straight back. */

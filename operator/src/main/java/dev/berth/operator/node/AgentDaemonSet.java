@@ -12,8 +12,11 @@ import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeBuilder;
+import io.fabric8.kubernetes.api.model.VolumeMountBuilder;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.api.model.apps.DaemonSetBuilder;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -29,10 +32,28 @@ public record AgentDaemonSet(
     private static final Map<String, String> LABELS =
             Map.of("app.kubernetes.io/name", NAME, "app.kubernetes.io/part-of", "berth");
 
+    private static final EnvVar USES_DRA = new EnvVar("BERTH_DRA", "true", null);
+    private static final String HOST_ROOT = "/host/proc/1/root";
+
+    /** The container runtime is told the paths of the pods' folders, so the agent sees them where the host does. */
+    private static final String STATE_DIR = "/var/lib/berth";
+
+    /** After an uninstall the agent stays for as long as pods have its claims. Otherwise it ends within seconds. */
+    private static final Duration TERMINATION_GRACE = Duration.ofDays(365);
+
+    static boolean usesDra(DaemonSet stored) {
+        return stored.getSpec()
+                .getTemplate()
+                .getSpec()
+                .getContainers()
+                .getFirst()
+                .getEnv()
+                .contains(USES_DRA);
+    }
+
     /** Owned by its service account, so that it goes when Berth is uninstalled. */
     DaemonSet desired(ServiceAccount account) {
         String namespace = account.getMetadata().getNamespace();
-        boolean nri = injection.mode() == GpuInjection.Mode.NRI;
         return new DaemonSetBuilder()
                 .withNewMetadata()
                 .withName(NAME)
@@ -53,8 +74,6 @@ public record AgentDaemonSet(
                 .withNewTemplate()
                 .withNewMetadata()
                 .withLabels(LABELS)
-                .withAnnotations(
-                        nri ? Map.of(GpuInjection.NRI_PREFIX + "agent", injection.cdiKind() + "=all") : Map.of())
                 .endMetadata()
                 .withSpec(pod(namespace))
                 .endTemplate()
@@ -63,7 +82,8 @@ public record AgentDaemonSet(
     }
 
     private PodSpec pod(String namespace) {
-        return new PodSpecBuilder()
+        PodSpec pod = new PodSpecBuilder()
+                .withTerminationGracePeriodSeconds(TERMINATION_GRACE.toSeconds())
                 .withServiceAccountName(NAME)
                 .withPriorityClassName("system-node-critical")
                 .withRuntimeClassName(injection.runtimeClass().isEmpty() ? null : injection.runtimeClass())
@@ -77,9 +97,25 @@ public record AgentDaemonSet(
                 .withVolumes(
                         hostPath("proc", "/proc"),
                         hostPath("sys", "/sys"),
-                        hostPath("pods", kubeletRoot + "/pods"),
-                        hostPath("state", "/var/lib/berth", "DirectoryOrCreate"))
+                        hostPath("plugins", kubeletRoot + "/plugins_registry", "DirectoryOrCreate"),
+                        hostPath("state", STATE_DIR, "DirectoryOrCreate"))
                 .build();
+        Container agent = pod.getContainers().getFirst();
+        if (injection.mode() == GpuInjection.Mode.DRA) {
+            // Only pods from before the change to DRA have files in the kubelet's folder.
+            agent.getEnv().addAll(List.of(USES_DRA, new EnvVar("BERTH_KUBELET_ROOT", HOST_ROOT + kubeletRoot, null)));
+        } else {
+            // Each pod's BERTH_DIR is an emptyDir below this folder, and no narrower mount reaches all of them.
+            pod.getVolumes().add(hostPath("pods", kubeletRoot + "/pods"));
+            agent.getVolumeMounts()
+                    .add(new VolumeMountBuilder()
+                            .withName("pods")
+                            .withMountPath("/host/kubelet/pods")
+                            .withMountPropagation("HostToContainer")
+                            .build());
+            agent.getEnv().add(new EnvVar("BERTH_KUBELET_ROOT", "/host/kubelet", null));
+        }
+        return pod;
     }
 
     private Container container(String namespace) {
@@ -92,8 +128,9 @@ public record AgentDaemonSet(
                         new EnvVar("BERTH_NAMESPACE", namespace, null),
                         new EnvVar("BERTH_PROC_ROOT", "/host/proc", null),
                         new EnvVar("BERTH_SYS_ROOT", "/host/sys", null),
-                        new EnvVar("BERTH_KUBELET_ROOT", "/host/kubelet", null),
-                        new EnvVar("BERTH_STATE_DIR", "/host/state", null))
+                        new EnvVar("BERTH_HOST_ROOT", HOST_ROOT, null),
+                        new EnvVar("BERTH_PLUGIN_DIR", "/host/plugins_registry", null),
+                        new EnvVar("BERTH_STATE_DIR", STATE_DIR, null))
                 .addNewEnv()
                 .withName("NODE_NAME")
                 .withNewValueFrom()
@@ -121,21 +158,20 @@ public record AgentDaemonSet(
                 .withMountPath("/host/proc")
                 .withReadOnly(true)
                 .endVolumeMount()
-                // The journal of changed settings must outlive the container.
+                // The journal must outlive the container, and the host must see each pod's tmpfs.
                 .addNewVolumeMount()
                 .withName("state")
-                .withMountPath("/host/state")
+                .withMountPath(STATE_DIR)
+                .withMountPropagation("Bidirectional")
                 .endVolumeMount()
                 // Writable for cpuFrequencyScaling, and for the pods' cpu.weight.
                 .addNewVolumeMount()
                 .withName("sys")
                 .withMountPath("/host/sys")
                 .endVolumeMount()
-                // Writable for the file that ends the wait of a pod's preStop hook.
                 .addNewVolumeMount()
-                .withName("pods")
-                .withMountPath("/host/kubelet/pods")
-                .withMountPropagation("HostToContainer")
+                .withName("plugins")
+                .withMountPath("/host/plugins_registry")
                 .endVolumeMount()
                 .build();
     }

@@ -18,12 +18,18 @@ import java.util.stream.Collectors;
  *
  * @param runtimeClass set on pods that name none; empty where NVIDIA's runtime is the default
  * @param cdiKind the part of a CDI device name before the {@code =}
+ * @param automatic Berth has chosen the mode, so it checks that each node can follow it
  */
-public record GpuInjection(Mode mode, String runtimeClass, String cdiKind) {
+public record GpuInjection(Mode mode, String runtimeClass, String cdiKind, boolean automatic) {
     public static final String NO_GPU = "void";
     public static final String NRI_PREFIX = "nvidia.cdi.k8s.io/container.";
 
+    /** By these digits the cap library knows each copy of the fraction, which it must rewrite. */
+    private static final String FRACTION_SUFFIX = "0000";
+
     public enum Mode {
+        /** The pod has a ResourceClaim, which the agent prepares for the kubelet. */
+        DRA,
         /** NVIDIA_VISIBLE_DEVICES holds bare UUIDs. */
         ENV,
         /** NVIDIA_VISIBLE_DEVICES holds CDI names. */
@@ -35,8 +41,15 @@ public record GpuInjection(Mode mode, String runtimeClass, String cdiKind) {
     public static GpuInjection of(Mode mode, Optional<String> runtimeClass, Optional<String> cdiKind) {
         return new GpuInjection(
                 mode,
-                runtimeClass.orElse(mode == Mode.NRI ? "" : "nvidia"),
-                cdiKind.orElse(mode == Mode.NRI ? "nvidia.com/gpu" : "runtime.nvidia.com/gpu"));
+                runtimeClass.orElse(mode == Mode.NRI || mode == Mode.DRA ? "" : "nvidia"),
+                cdiKind.orElse(mode == Mode.NRI ? "nvidia.com/gpu" : "runtime.nvidia.com/gpu"),
+                false);
+    }
+
+    /** A pod keeps the way under which it was created, also if the operator has since been given another. */
+    public GpuInjection forPod(boolean hasClaim) {
+        Mode own = mode == Mode.DRA ? Mode.CDI : mode;
+        return new GpuInjection(hasClaim ? Mode.DRA : own, runtimeClass, cdiKind, automatic);
     }
 
     /**
@@ -72,7 +85,7 @@ public record GpuInjection(Mode mode, String runtimeClass, String cdiKind) {
         return switch (mode) {
             case ENV -> "all";
             case CDI -> cdiKind + "=all";
-            case NRI -> NO_GPU;
+            case NRI, DRA -> NO_GPU;
         };
     }
 
@@ -80,7 +93,7 @@ public record GpuInjection(Mode mode, String runtimeClass, String cdiKind) {
         return Map.of(
                 PodAnnotation.VISIBLE_DEVICES,
                 switch (mode) {
-                    case ENV -> gpus.stream().map(GpuShare::uuid).collect(Collectors.joining(","));
+                    case ENV, DRA -> gpus.stream().map(GpuShare::uuid).collect(Collectors.joining(","));
                     case CDI -> cdiNames(gpus);
                     case NRI -> NO_GPU;
                 },
@@ -88,11 +101,12 @@ public record GpuInjection(Mode mode, String runtimeClass, String cdiKind) {
                 Long.toString(gpus.stream().mapToLong(GpuShare::vramMiB).min().orElseThrow()),
                 PodAnnotation.VRAM_FRACTION,
                 gpus.stream()
-                        .map(gpu ->
-                                fraction(gpu.vramMiB(), Math.max(gpu.vramMiB(), totalMiB.getOrDefault(gpu.uuid(), 0L))))
-                        .min(Comparator.naturalOrder())
-                        .orElseThrow()
-                        .toPlainString());
+                                .map(gpu -> fraction(
+                                        gpu.vramMiB(), Math.max(gpu.vramMiB(), totalMiB.getOrDefault(gpu.uuid(), 0L))))
+                                .min(Comparator.naturalOrder())
+                                .orElseThrow()
+                                .toPlainString()
+                        + (mode == Mode.DRA ? FRACTION_SUFFIX : ""));
     }
 
     private void addNriDevices(Map<String, String> annotations, String container, List<GpuShare> gpus) {

@@ -20,13 +20,15 @@ final class AutoscalerAnnotations {
     private AutoscalerAnnotations() {}
 
     /** Keeps what the pod's owner wrote. Doing it twice changes nothing more. */
-    static void apply(ObjectNode pod) {
+    static void apply(ObjectNode pod, boolean hasSharedVolume) {
         ObjectNode annotations = pod.withObject("/metadata/annotations");
         Set<String> disposable = new LinkedHashSet<>(
                 Arrays.asList(annotations.path(DISPOSABLE_VOLUMES).asText().split(",")));
         disposable.remove("");
-        disposable.add(Names.SHARED_VOLUME);
-        annotations.put(DISPOSABLE_VOLUMES, String.join(",", disposable));
+        if (hasSharedVolume) {
+            disposable.add(Names.SHARED_VOLUME);
+            annotations.put(DISPOSABLE_VOLUMES, String.join(",", disposable));
+        }
 
         // This annotation overrides the rule about volumes too, so a pod with data of its own must not get it.
         boolean hasLocalData = pod.at("/spec/volumes")

@@ -18,11 +18,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Gates a checked pod and prepares its containers. Doing it twice changes nothing more. */
+/** Gates a checked pod and prepares its containers. Doing it twice changes only the name of its claim. */
 final class PodMutation {
     private static final String DIRECTORY = "BERTH_DIR";
     private static final List<Map.Entry<String, PodAnnotation>> FROM_GRANT = List.of(
@@ -38,7 +37,14 @@ final class PodMutation {
                 .putIfAbsent(RequestKey.CONTAINERS.annotation(), TextNode.valueOf(String.join(",", gpuContainers)));
         ObjectNode spec = pod.withObjectProperty("spec");
         ensure(spec, "schedulingGates", "name", Names.SCHEDULING_GATE, _ -> {});
-        ensure(spec, "volumes", "name", Names.SHARED_VOLUME, volume -> volume.putObject("emptyDir"));
+        boolean byClaim = injection.mode() == GpuInjection.Mode.DRA;
+        ClaimMutation.removeClaim(spec);
+        if (byClaim) {
+            ClaimMutation.removeVolume(spec);
+            ClaimMutation.addClaim(pod);
+        } else {
+            ensure(spec, "volumes", "name", Names.SHARED_VOLUME, volume -> volume.putObject("emptyDir"));
+        }
         SchedulingMutation.apply(pod);
         if (!spec.hasNonNull("runtimeClassName") && !injection.runtimeClass().isEmpty()) {
             spec.put("runtimeClassName", injection.runtimeClass());
@@ -49,16 +55,12 @@ final class PodMutation {
         Containers.of(spec).map(ObjectNode.class::cast).forEach(container -> {
             String name = container.path("name").asText();
             if (gpuContainers.contains(name)) {
-                giveGpu(
-                        container,
-                        parts.isEmpty()
-                                ? PodAnnotation::key
-                                : annotationKey -> ContainerGpus.keyOf(annotationKey, parts.indexOf(name)));
+                giveGpu(container, parts.indexOf(name), byClaim);
             } else {
                 hideGpus(container);
             }
         });
-        AutoscalerAnnotations.apply(pod);
+        AutoscalerAnnotations.apply(pod, !byClaim);
     }
 
     /**
@@ -138,20 +140,29 @@ final class PodMutation {
                 .toList();
     }
 
-    private static void giveGpu(ObjectNode container, Function<PodAnnotation, String> annotation) {
-        setEnv(
-                container,
-                Stream.concat(
-                                FROM_GRANT.stream()
-                                        .map(each -> fromAnnotation(each.getKey(), annotation.apply(each.getValue()))),
-                                Stream.of(variable(DIRECTORY).put("value", Names.SHARED_DIR)))
-                        .toList());
-        ensure(
-                container,
-                "volumeMounts",
-                "mountPath",
-                Names.SHARED_DIR,
-                mount -> mount.put("name", Names.SHARED_VOLUME));
+    /** {@code part} is the container's place among those that divide the grant, and is negative if they share it. */
+    private static void giveGpu(ObjectNode container, int part, boolean byClaim) {
+        List<ObjectNode> variables = new ArrayList<>();
+        for (Map.Entry<String, PodAnnotation> source : FROM_GRANT) {
+            String key = part < 0 ? source.getValue().key() : ContainerGpus.keyOf(source.getValue(), part);
+            // If NVIDIA's runtime is the default one, it must not add GPUs to those of the claim.
+            variables.add(
+                    byClaim && source.getKey().equals(Names.VISIBLE_DEVICES)
+                            ? variable(Names.VISIBLE_DEVICES).put("value", GpuInjection.NO_GPU)
+                            : fromAnnotation(source.getKey(), key));
+        }
+        variables.add(variable(DIRECTORY).put("value", Names.SHARED_DIR));
+        setEnv(container, variables);
+        if (byClaim) {
+            ClaimMutation.useClaim(container, part);
+        } else {
+            ensure(
+                    container,
+                    "volumeMounts",
+                    "mountPath",
+                    Names.SHARED_DIR,
+                    mount -> mount.put("name", Names.SHARED_VOLUME));
+        }
     }
 
     /** Berth's variables replace any of their name, and go first so that the container's own can refer to them. */

@@ -13,7 +13,7 @@ import java.util.Set;
 final class RestoredPod {
     /** These describe the request, or are written again at every admission. */
     private static final Set<PodAnnotation> KEPT =
-            Set.of(PodAnnotation.ADOPTED, PodAnnotation.CONTAINER_GPUS, PodAnnotation.QUEUED_AT);
+            Set.of(PodAnnotation.ADOPTED, PodAnnotation.CONTAINER_GPUS, PodAnnotation.QUEUED_AT, PodAnnotation.CLAIM);
 
     private RestoredPod() {}
 
@@ -32,6 +32,7 @@ final class RestoredPod {
                 .filter(key -> !(fromOperator && key.equals(PodAnnotation.SPEC_HASH.key())))
                 .toList();
         annotations.remove(dropped);
+        annotations.remove(PodAnnotation.CLAIM.key());
         if (!node.isEmpty()) {
             ObjectNode spec = pod.withObjectProperty("spec");
             NodePin.remove(spec, node);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.Enforcement;
 import dev.berth.api.EvictionRequest;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuWorkloadStatus;
@@ -16,6 +17,7 @@ import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.queue.WaitStatus;
 import dev.berth.request.GpuRequest;
+import dev.berth.request.Sizes;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Condition;
 import java.time.Instant;
@@ -44,6 +46,8 @@ final class StatusBuilder {
     private @Nullable String node;
     private List<String> gpus;
     private @Nullable Long usedMiB;
+    private @Nullable Enforcement enforcement;
+    private @Nullable String suggestedVram;
     private int preemptions;
     private @Nullable String lastPreemption;
     private GpuWorkloadStatus.@Nullable Displaced displaced;
@@ -63,6 +67,8 @@ final class StatusBuilder {
         specHash = previous.specHash();
         node = previous.node();
         gpus = previous.gpus();
+        enforcement = previous.enforcement();
+        suggestedVram = previous.suggestedVram();
         preemptions = previous.preemptions();
         lastPreemption = previous.lastPreemption();
         displaced = previous.displaced();
@@ -106,6 +112,7 @@ final class StatusBuilder {
 
     void setRequest(GpuRequest request, String hash) {
         priority = request.priority().orElse(requireNonNullElse(priority, 0));
+        suggestedVram = amount(request).equals(vram) ? suggestedVram : null;
         vram = amount(request);
         specHash = hash;
     }
@@ -138,6 +145,7 @@ final class StatusBuilder {
                             .sum())
                     .orElse(null);
         });
+        observed.answer().filter(GrantAnswer::accepted).ifPresent(this::noteCap);
         Optional<EvictionRequest> request =
                 observed.pod().flatMap(pod -> pod.requests().eviction());
         if (observed.verdict() instanceof ExitVerdict.Interrupted interrupted
@@ -151,6 +159,13 @@ final class StatusBuilder {
                         .isPresent()) {
             displaced = null;
         }
+    }
+
+    private void noteCap(GrantAnswer answer) {
+        Optional<GrantAnswer.Cap> cap = Optional.ofNullable(answer.cap());
+        enforcement = cap.map(GrantAnswer.Cap::enforcement).orElse(Enforcement.Watchdog);
+        suggestedVram =
+                cap.map(GrantAnswer.Cap::suggestedMiB).map(Sizes::format).orElse(suggestedVram);
     }
 
     /** Brings up to date whether the evicted pod's place in the queue is still open. */
@@ -200,6 +215,7 @@ final class StatusBuilder {
         podUid = null;
         node = null;
         gpus = List.of();
+        enforcement = null;
         usedMiB = null;
     }
 
@@ -232,6 +248,8 @@ final class StatusBuilder {
                 .node(node)
                 .gpus(gpus)
                 .vramUsedMiB(usedMiB)
+                .enforcement(enforcement)
+                .suggestedVram(suggestedVram)
                 .preemptions(preemptions)
                 .lastPreemption(lastPreemption)
                 .displaced(displaced)

@@ -110,6 +110,7 @@ final class MeteredNode {
                                 List.of(new GrantAnswer.Use("GPU-0", pod.grantedMiB, pod.usedMiB)),
                                 false,
                                 null,
+                                null,
                                 null))
                         .toList(),
                 List.of(),

@@ -46,9 +46,9 @@ class AutoscalerAnnotationsTest {
                 metadata: {annotations: {%s}, ownerReferences: [{kind: %s, controller: true}]}
                 spec: {volumes: [{name: cache, %s}, {name: berth-dir, emptyDir: {}}]}
                 """.formatted(annotation, owner, volume), ObjectNode.class);
-        AutoscalerAnnotations.apply(pod);
+        AutoscalerAnnotations.apply(pod, true);
         ObjectNode once = pod.deepCopy();
-        AutoscalerAnnotations.apply(pod);
+        AutoscalerAnnotations.apply(pod, true);
         assertThat(pod).as("after a second call").isEqualTo(once);
         return pod.at("/metadata/annotations");
     }

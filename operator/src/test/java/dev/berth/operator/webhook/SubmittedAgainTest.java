@@ -4,6 +4,7 @@ import static dev.berth.operator.webhook.Webhook.container;
 import static dev.berth.operator.webhook.Webhook.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.operator.node.GpuInjection;
 import java.util.List;
@@ -29,7 +30,7 @@ class SubmittedAgainTest {
 
     @ParameterizedTest
     @EnumSource
-    void aRestoredPodIsAsItWasWhenItWasFirstAdmitted(GpuInjection.Mode mode) {
+    void aRestoredPodIsAsItWasWhenItWasFirstAdmitted(GpuInjection.Mode mode) throws Exception {
         Webhook injecting = new Webhook(mode);
         ObjectNode pod = manifest();
         injecting.adopt(pod);
@@ -42,7 +43,9 @@ class SubmittedAgainTest {
 
         assertThat(injecting.admit(pod)).singleElement().asString().contains("berth.dev/grant-id");
 
-        assertThat(pod).isEqualTo(admitted);
+        String claimName = "berth-gpu-[0-9a-f-]{36}";
+        assertThat(new ObjectMapper().readTree(pod.toString().replaceAll(claimName, "")))
+                .isEqualTo(new ObjectMapper().readTree(admitted.toString().replaceAll(claimName, "")));
     }
 
     @Test

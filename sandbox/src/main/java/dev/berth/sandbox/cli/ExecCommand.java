@@ -48,7 +48,7 @@ public final class ExecCommand implements Runnable {
         line.addAll(command);
 
         long pid = ProcessHandle.current().pid();
-        ProcessTree.of(pid).save(dir.unmanageds().resolve(pid + ".json"));
+        ProcessTree.of(pid).save(dir.unmanagedProcesses().resolve(pid + ".json"));
         new KernelFiles(host).layProcess(pid, NodeDir.LOGIN_CGROUP);
         Execv.become(line);
     }

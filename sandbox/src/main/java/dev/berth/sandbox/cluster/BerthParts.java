@@ -1,6 +1,7 @@
 package dev.berth.sandbox.cluster;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.JsonFiles;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
@@ -15,11 +16,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Installs Berth, and runs the operator and the agents under their own service accounts. */
 public final class BerthParts {
     public static final String NAMESPACE = "berth-system";
+    private static final Set<String> STARTING = Set.of("cap_check", "plugin_not_registered", "no_cdi_device");
     private static final Duration TOKEN_LIFE = Duration.ofDays(365);
 
     private final UpRequest request;
@@ -81,7 +85,28 @@ public final class BerthParts {
         });
     }
 
+    /** As in a cluster, the DaemonSet says whether the agents are to serve DRA. */
+    private boolean daemonSetUsesDra() {
+        var daemonSet = client.apps().daemonSets().inNamespace(NAMESPACE).withName("berth-agent");
+        startup.waitFor("the agents' DaemonSet", new Daemon(dir, "operator"), () -> daemonSet.get() != null);
+        return daemonSet.require().getSpec().getTemplate().getSpec().getContainers().getFirst().getEnv().stream()
+                .anyMatch(variable -> variable.getName().equals("BERTH_DRA"));
+    }
+
+    /** The GPU Operator writes a spec of this kind, whose only device is all of the node's GPUs. */
+    private void layManagementSpec(NodeDir node) {
+        List<Map<String, String>> files = IntStream.range(0, request.shape().gpus())
+                .mapToObj(index -> Map.of("path", "/dev/nvidia" + index))
+                .toList();
+        Map<String, Object> all = Map.of("name", "all", "containerEdits", Map.of("deviceNodes", files));
+        Disk.write(
+                Disk.folder(node.cdi()).resolve("management.json"),
+                JsonFiles.format(
+                        Map.of("cdiVersion", "0.5.0", "kind", "management.nvidia.com/gpu", "devices", List.of(all))));
+    }
+
     void startAgents() throws IOException {
+        boolean dra = daemonSetUsesDra();
         for (NodeDir node : dir.nodes()) {
             Path config =
                     kubeconfig.write(agentKubeconfig(dir, node.name()), "agent", token("berth-agent", node.name()));
@@ -98,7 +123,15 @@ public final class BerthParts {
                         "--kubelet-root",
                         node.kubelet().toString(),
                         "--state-dir",
-                        node.state().toString()));
+                        node.state().toString(),
+                        "--host-root",
+                        node.host().toString(),
+                        "--dra=" + dra,
+                        // A socket's path has at most 107 bytes, and the sandbox mounts nothing.
+                        "--plugin-dir="
+                                + dir.root().relativize(node.pluginSocket().resolveSibling("")),
+                        "--pod-folder-mib=0"));
+                layManagementSpec(node);
                 command.addAll(request.agentArgs());
                 Map<String, String> variables = Map.of(
                         "KUBECONFIG",
@@ -143,10 +176,14 @@ public final class BerthParts {
     }
 
     private static boolean isReady(JsonNode gpuNode) {
-        return gpuNode.at("/status/conditions")
+        boolean starting = gpuNode.at("/status/gpus")
                 .valueStream()
-                .anyMatch(condition -> condition.path("type").asText().equals("Ready")
-                        && condition.path("status").asText().equals("True"));
+                .anyMatch(gpu -> STARTING.contains(gpu.path("reason").asText()));
+        return !starting
+                && gpuNode.at("/status/conditions")
+                        .valueStream()
+                        .anyMatch(condition -> condition.path("type").asText().equals("Ready")
+                                && condition.path("status").asText().equals("True"));
     }
 
     /** A token bound to a node carries the node's name, as a pod's does, for the policies to check. */

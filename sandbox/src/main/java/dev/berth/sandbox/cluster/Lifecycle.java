@@ -59,7 +59,7 @@ public final class Lifecycle {
         Daemon.all(dir).forEach(Daemon::kill);
         ProcessTree.loadAll(dir.containers()).forEach(ProcessTree::kill);
         // Nobody removes these records, so one may be old enough for its number to be somebody else's session.
-        ProcessTree.loadAll(dir.unmanageds()).stream()
+        ProcessTree.loadAll(dir.unmanagedProcesses()).stream()
                 .filter(ProcessTree::rootLives)
                 .forEach(ProcessTree::kill);
         Disk.delete(dir.containers());
@@ -78,7 +78,7 @@ public final class Lifecycle {
         try (KubernetesClient client = Kubeconfig.connect(dir.kubeconfig())) {
             startup.say("starting the scheduler, the controllers and %s simulated node(s)"
                     .formatted(request.shape().nodes()));
-            NodeRegistry.register(client, dir.nodes());
+            NodeRegistry.register(client, dir);
             List<String> kubeletCommand = List.of(
                     request.install().program("berth-sandbox"),
                     "kubelet",

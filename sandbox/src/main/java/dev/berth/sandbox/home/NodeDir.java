@@ -1,5 +1,6 @@
 package dev.berth.sandbox.home;
 
+import dev.berth.api.Names;
 import java.nio.file.Path;
 import java.util.Map;
 
@@ -37,6 +38,19 @@ public record NodeDir(String name, Path root) {
 
     public Path kubelet() {
         return root.resolve("kubelet");
+    }
+
+    public Path pluginSocket() {
+        return kubelet().resolve("plugins_registry", Names.DRA_DRIVER + ".sock");
+    }
+
+    /** The node's root folder, as far as the agent looks into it. */
+    public Path host() {
+        return root.resolve("host");
+    }
+
+    public Path cdi() {
+        return host().resolve("run", "cdi");
     }
 
     public Path pod(String uid) {

@@ -78,7 +78,7 @@ public record SandboxDir(Path root) {
     }
 
     /** A record of each process that {@code exec} has started. */
-    public Path unmanageds() {
+    public Path unmanagedProcesses() {
         return root.resolve("run/strangers");
     }
 

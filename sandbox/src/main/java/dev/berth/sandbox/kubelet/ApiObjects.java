@@ -1,7 +1,9 @@
 package dev.berth.sandbox.kubelet;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.cluster.Kubeconfig;
+import dev.berth.sandbox.home.JsonFiles;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.PersistentVolume;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -74,5 +76,14 @@ record ApiObjects(KubernetesClient client, String namespace) implements ConfigSo
             throw new SandboxException("%s \"%s\" not found".formatted(kind, name));
         }
         return Map.of();
+    }
+
+    String claimUid(String name) {
+        return Optional.ofNullable(
+                        client.raw("/apis/resource.k8s.io/v1/namespaces/" + namespace + "/resourceclaims/" + name))
+                .map(text -> JsonFiles.parse(text, JsonNode.class)
+                        .at("/metadata/uid")
+                        .asText())
+                .orElseThrow(() -> new SandboxException("the ResourceClaim " + name + " does not exist"));
     }
 }

@@ -4,6 +4,7 @@ import dev.berth.sandbox.hardware.KernelFiles;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
+import dev.berth.sandbox.home.SandboxSpec;
 import dev.berth.sandbox.process.ProcStat;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.node.v1.RuntimeClassBuilder;
@@ -26,6 +27,7 @@ public final class Kubelet {
     private final Install install;
     private final SandboxDir dir;
     private final KubernetesClient client;
+    private final DraPlugins plugins;
     private final Map<String, NodeDir> nodes;
     private final Map<String, PodWorker> workers = new ConcurrentHashMap<>();
 
@@ -33,6 +35,7 @@ public final class Kubelet {
         this.install = install;
         this.dir = dir;
         this.client = client;
+        this.plugins = new DraPlugins(dir);
         this.nodes = dir.nodes().stream().collect(Collectors.toMap(NodeDir::name, node -> node));
     }
 
@@ -62,6 +65,9 @@ public final class Kubelet {
                 "cgroup-counters",
                 Duration.ofMillis(100),
                 () -> workers.values().forEach(worker -> worker.runtime().refreshCounters()));
+        if (dir.shape().agents() == SandboxSpec.Agents.ONE_PER_PROCESS) {
+            nodes.values().forEach(node -> repeat("plugins", Duration.ofMillis(100), () -> plugins.discover(node)));
+        }
         repeat("host-files", Duration.ofMillis(500), this::refreshHostFiles);
     }
 
@@ -84,6 +90,7 @@ public final class Kubelet {
                         dir,
                         node,
                         new ApiObjects(client, pod.getMetadata().getNamespace()),
+                        plugins,
                         pod,
                         wake));
         Thread.ofVirtual().name(pod.getMetadata().getName()).start(worker);

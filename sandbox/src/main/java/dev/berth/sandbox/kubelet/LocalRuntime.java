@@ -43,8 +43,17 @@ final class LocalRuntime implements ContainerRuntime {
     private final Path log;
     private final PodCgroupFolders cgroups;
     private final Volumes volumes;
+    private final PodClaims claims;
 
-    LocalRuntime(Install install, SandboxDir dir, NodeDir node, ApiObjects objects, Pod pod, Runnable wake) {
+    LocalRuntime(
+            Install install,
+            SandboxDir dir,
+            NodeDir node,
+            ApiObjects objects,
+            DraPlugins plugins,
+            Pod pod,
+            Runnable wake) {
+        this.claims = new PodClaims(plugins, node, objects);
         this.install = install;
         this.dir = dir;
         this.node = node;
@@ -64,13 +73,17 @@ final class LocalRuntime implements ContainerRuntime {
             Disk.folder(requireNonNull(log.getParent()));
             Files.write(log, new byte[0], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
             volumes.layEmptyDirs(pod);
+            if (!container.getCommand().isEmpty()) {
+                cgroups.create();
+            }
+            CdiEdits devices = claims.editsFor(pod, container);
             if (container.getCommand().isEmpty()) {
                 boolean runsOnce =
                         pod.getSpec().getInitContainers().contains(container) && !PodLifecycle.isSidecar(container);
                 return new Placeholder(id, runsOnce);
             }
-            MountPaths mounts = volumes.mount(pod, container);
-            Launch launch = launch(pod, container, mounts, id);
+            MountPaths mounts = volumes.mount(pod, container, devices.mounts());
+            Launch launch = launch(pod, container, mounts, devices, id);
             long logStart = Files.size(log);
             return StartGate.pass(() -> new Running(id, launch, mounts, launch.detach(log), logStart));
         } catch (IOException | UncheckedIOException | IllegalArgumentException e) {
@@ -78,7 +91,7 @@ final class LocalRuntime implements ContainerRuntime {
         }
     }
 
-    private Launch launch(Pod pod, Container container, MountPaths mounts, String id) {
+    private Launch launch(Pod pod, Container container, MountPaths mounts, CdiEdits devices, String id) {
         Path home = Disk.folder(podDir.resolve("containers").resolve(container.getName()));
         Map<String, String> declared = Variables.of(pod, container, objects);
         List<String> command = Stream.concat(container.getCommand().stream(), container.getArgs().stream())
@@ -99,6 +112,9 @@ final class LocalRuntime implements ContainerRuntime {
                             .toString());
         }
         declared.forEach((name, value) -> environment.put(name, mounts.rewrite(value)));
+        devices.variables().forEach((name, value) -> environment.put(name, mounts.rewrite(value)));
+        devices.preload(mounts)
+                .ifPresent(library -> environment.merge("LD_PRELOAD", library, (own, added) -> own + ":" + added));
         environment.merge(
                 "PATH",
                 install.simBin() + ":" + install.home().resolve("bin") + ":/usr/bin:/bin",
@@ -113,7 +129,11 @@ final class LocalRuntime implements ContainerRuntime {
             environment.put(
                     "NVIDIA_VISIBLE_DEVICES", Disk.read(node.forcedDevices()).strip());
         }
-        environment.put("BERTH_SIM_DEVICES", environment.getOrDefault("NVIDIA_VISIBLE_DEVICES", ""));
+        environment.put(
+                "BERTH_SIM_DEVICES",
+                devices.gpuIndexes().isEmpty() || Files.exists(node.forcedDevices())
+                        ? environment.getOrDefault("NVIDIA_VISIBLE_DEVICES", "")
+                        : String.join(",", devices.gpuIndexes()));
         // A working directory that is on no volume would be the image's, and there is no image.
         String asked = requireNonNullElse(container.getWorkingDir(), "");
         String local = mounts.rewrite(asked);
@@ -134,6 +154,10 @@ final class LocalRuntime implements ContainerRuntime {
 
     void refreshHostFiles(List<ProcStat> processes) {
         cgroups.refresh(processes);
+    }
+
+    void unprepareClaims() {
+        claims.unprepare();
     }
 
     void remove() {

@@ -2,6 +2,8 @@ package dev.berth.sandbox.kubelet;
 
 import dev.berth.sandbox.hardware.KernelFiles;
 import dev.berth.sandbox.home.NodeDir;
+import dev.berth.sandbox.home.SandboxDir;
+import dev.berth.sandbox.home.SandboxSpec;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.api.model.NodeCondition;
@@ -29,7 +31,9 @@ public final class NodeRegistry {
 
     private NodeRegistry() {}
 
-    public static void register(KubernetesClient client, List<NodeDir> nodes) {
+    public static void register(KubernetesClient client, SandboxDir dir) {
+        List<NodeDir> nodes = dir.nodes();
+        SandboxSpec shape = dir.shape();
         String version = client.getKubernetesVersion().getGitVersion();
         String architecture = System.getProperty("os.arch").replace("aarch64", "arm64");
         for (NodeDir node : nodes) {
@@ -48,6 +52,12 @@ public final class NodeRegistry {
                             .addNewAddress("127.0.0.1", "InternalIP")
                             .withNewNodeInfo()
                             .withKubeletVersion(version)
+                            // The agents of a light sandbox have no DRA plugin, so its nodes have a runtime without
+                            // CDI.
+                            .withContainerRuntimeVersion(
+                                    shape.agents() == SandboxSpec.Agents.LIGHT
+                                            ? "containerd://1.7.24"
+                                            : "containerd://2.1.4")
                             .withOperatingSystem("linux")
                             .withArchitecture(architecture)
                             .withBootID(new KernelFiles(node).bootId())

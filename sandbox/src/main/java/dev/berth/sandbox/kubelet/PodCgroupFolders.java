@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A pod's cgroup and its containers', named as the cgroupfs driver names them. Laid with the pod's first process. */
+/** A pod's cgroup and its containers', named as the cgroupfs driver names them. Only a pod with a process has them. */
 final class PodCgroupFolders {
     private static final long DEFAULT_WEIGHT = 100;
 
@@ -48,10 +48,14 @@ final class PodCgroupFolders {
         return !containers.isEmpty();
     }
 
-    synchronized void add(String containerId, ProcessTree tree) {
+    /** A kubelet creates the pod's cgroup before it has the pod's claims prepared. */
+    synchronized void create() {
         if (own == null) {
             own = new Cgroup(node, path, weight);
         }
+    }
+
+    synchronized void add(String containerId, ProcessTree tree) {
         containers.put(
                 containerId, new Member(tree, new Cgroup(node, pathOf(containerId), DEFAULT_WEIGHT), new HashSet<>()));
     }

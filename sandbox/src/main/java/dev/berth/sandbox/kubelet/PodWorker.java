@@ -1,5 +1,6 @@
 package dev.berth.sandbox.kubelet;
 
+import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.JsonFiles;
 import io.fabric8.kubernetes.api.model.DeleteOptionsBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -15,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -80,6 +82,19 @@ final class PodWorker implements Runnable {
         } finally {
             life.kill();
             runtime.remove();
+            unprepareWhenPossible();
+        }
+    }
+
+    /** A pod that was deleted by force still has its claim unprepared, once the plugin answers. */
+    private void unprepareWhenPossible() {
+        while (!Thread.currentThread().isInterrupted()) {
+            try {
+                runtime.unprepareClaims();
+                return;
+            } catch (SandboxException _) {
+                LockSupport.parkNanos(RETRY.toNanos());
+            }
         }
     }
 
@@ -91,6 +106,9 @@ final class PodWorker implements Runnable {
             if (!status.equals(reported)) {
                 inTurn(() -> report(current, status));
                 reported = status;
+            }
+            if (life.isOver()) {
+                runtime.unprepareClaims();
             }
             if (life.isOver() && current.isMarkedForDeletion() && !deleted) {
                 inTurn(() -> delete(current));

@@ -33,8 +33,9 @@ record Volumes(SandboxDir dir, Path podDir, ApiObjects objects) {
                 .forEach(volume -> folder("empty-dir", volume));
     }
 
-    MountPaths mount(Pod pod, Container container) {
+    MountPaths mount(Pod pod, Container container, Map<String, String> deviceMounts) {
         Map<String, String> mounts = new HashMap<>();
+        deviceMounts.forEach((inside, onHost) -> mounts.put(inside, shellSafe(Path.of(onHost))));
         for (Volume volume : pod.getSpec().getVolumes()) {
             for (VolumeMount mount : container.getVolumeMounts()) {
                 if (mount.getName().equals(volume.getName())) {

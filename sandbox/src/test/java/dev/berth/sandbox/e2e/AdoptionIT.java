@@ -47,12 +47,12 @@ class AdoptionIT {
               containers:
                 - name: a
                   image: x
-                  command: [sh, -c, 'echo a $NVIDIA_VISIBLE_DEVICES $BERTH_VRAM_MIB; exec sleep 600']
+                  command: [sh, -c, 'echo a $BERTH_SIM_DEVICES $BERTH_VRAM_MIB; exec sleep 600']
                   env: [{name: OWN, value: x}, {name: NVIDIA_VISIBLE_DEVICES, value: all}]
                   resources: {limits: {nvidia.com/gpu: 1, nvidia.com/gpumem: 2000}}
                 - name: b
                   image: x
-                  command: [sh, -c, 'echo b $NVIDIA_VISIBLE_DEVICES $BERTH_VRAM_MIB; exec sleep 600']
+                  command: [sh, -c, 'echo b $BERTH_SIM_DEVICES $BERTH_VRAM_MIB; exec sleep 600']
                   resources: {limits: {nvidia.com/gpu: 1, nvidia.com/gpumem: 3000}}
             """;
     private static final String POD =
@@ -136,8 +136,8 @@ class AdoptionIT {
         try (Team team = adopting()) {
             String manifest = PAIR.formatted(team.name());
             apply(team, manifest).orThrow();
-            String gpu = team.await("pair", WorkloadState.Running).gpus().getFirst();
-            team.eventually(() -> assertThat(team.logs("pair")).contains("a " + gpu + " 2000", "b " + gpu + " 3000"));
+            team.await("pair", WorkloadState.Running);
+            team.eventually(() -> assertThat(team.logs("pair")).contains("a 0 2000", "b 0 3000"));
 
             apply(team, manifest).orThrow();
             apply(team, manifest, "--server-side", "--force-conflicts").orThrow();

@@ -286,7 +286,7 @@ class CliIT {
             try {
                 CommandResult doctor = kubectl(team, "berth", "doctor", team.node());
                 assertThat(doctor.exitCode()).isOne();
-                assertThat(doctor.output()).contains("expected " + uuid + ", but sees no GPU", "To mend: ", "1 failed");
+                assertThat(doctor.output()).contains("expected " + uuid + ", but sees no GPU", "To fix: ", "1 failed");
             } finally {
                 Files.delete(forced);
             }

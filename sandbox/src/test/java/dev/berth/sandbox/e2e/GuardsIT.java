@@ -75,6 +75,7 @@ class GuardsIT {
     void aDeploymentThatOverrunsAtEveryStartBacksOffAndIsToldTheCure() {
         try (Team team = SharedSandbox.team(1)) {
             team.submit(Work.of("greedy", "2Gi", 1)
+                    .asking(RequestKey.ENFORCE, "false")
                     .running("berth-sim", "--vram", "4Gi")
                     .as(Work.Kind.Deployment));
 
@@ -89,6 +90,7 @@ class GuardsIT {
             team.create(
                     "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {minAvailable: 1, selector: {}}}");
             String pod = team.start(Work.of("greedy", "4Gi", 1)
+                    .asking(RequestKey.ENFORCE, "false")
                     .running("berth-sim", "--vram", "5Gi", "--exit-on-checkpoint")
                     .checkpointing());
 
@@ -111,6 +113,7 @@ class GuardsIT {
         try (Team team = SharedSandbox.team(1)) {
             Path go = folder.resolve("go");
             team.submit(Work.of("greedy", "2Gi", 1)
+                    .asking(RequestKey.ENFORCE, "false")
                     .running(
                             "sh",
                             "-c",

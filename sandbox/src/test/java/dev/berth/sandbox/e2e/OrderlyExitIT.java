@@ -20,12 +20,7 @@ class OrderlyExitIT {
             String job = team.awaitStepping("job");
 
             try {
-                team.kubectl(
-                                "drain",
-                                team.node(),
-                                "--pod-selector=app in (train,job)",
-                                "--delete-emptydir-data",
-                                "--timeout=90s")
+                team.kubectl("drain", team.node(), "--pod-selector=app in (train,job)", "--timeout=90s")
                         .orThrow();
                 assertThat(team.pod(train)).isNull();
                 assertThat(team.pod(job)).isNull();

@@ -23,7 +23,6 @@ import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
-import java.time.Duration;
 import java.util.Base64;
 import java.util.HashSet;
 import java.util.List;
@@ -111,10 +110,14 @@ class RunningItIT {
         try (Team team = team()) {
             String victim = team.start(Work.of("low", "10Gi", 0).checkpointing());
             String pod = team.start(Work.of("high", "8Gi", 1));
+            sandbox.fault("xid", "13");
 
             team.eventually(() -> {
                 String text = scrape();
-                assertThat(text.lines().map(line -> line.split("[{ ]", 2)[0])).containsAll(named);
+                assertThat(named)
+                        .isSubsetOf(text.lines()
+                                .map(line -> line.split("[{ ]", 2)[0])
+                                .collect(Collectors.toSet()));
                 assertThat(text)
                         .contains(
                                 "berth_preemptions_total 1.0",
@@ -244,9 +247,10 @@ class RunningItIT {
         double reportedJoules = RecordedUsage.reportedJoules(sandbox);
         sandbox.helm("uninstall", "berth", "--wait").orThrow();
         // The sandbox's agent is no pod, so this is the SIGTERM that the end of its DaemonSet would bring.
-        new Daemon(sandbox.dir(), "agent-node-0").stop(Duration.ofSeconds(30));
+        Daemon agent = new Daemon(sandbox.dir(), "agent-node-0");
+        ProcessHandle.of(agent.process().orElseThrow().pid()).orElseThrow().destroy();
 
-        assertThat(nodeSettings(weight)).isEqualTo(found);
+        team.eventually(() -> assertThat(nodeSettings(weight)).isEqualTo(found));
         team.eventually(() -> {
             String kinds =
                     "gpunodes,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings";
@@ -279,6 +283,12 @@ class RunningItIT {
             assertThat(key.workload()).isEqualTo("GpuWorkload/running");
             assertThat(used.gpuSeconds()).isPositive();
         });
+
+        // The kubelet cannot finish deleting the pod without the agent, which ends after that.
+        assertThat(agent.isRunning()).isTrue();
+        team.delete("running");
+        team.eventually(() -> assertThat(team.pod(running)).isNull());
+        team.eventually(() -> assertThat(agent.isRunning()).isFalse());
     }
 
     /** The GPU's clock ceiling and power limit, and a pod's CPU weight. */

@@ -229,7 +229,7 @@ class SharingIT {
     void aPodSeesOnlyItsGrantAndItsOtherContainersNoGpu() {
         try (Team team = SharedSandbox.team(1)) {
             String container =
-                    "{name: %s, image: x, command: [sh, -c, 'echo %1$s $NVIDIA_VISIBLE_DEVICES $BERTH_VRAM_MIB $BERTH_VRAM_FRACTION.'], env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}";
+                    "{name: %s, image: x, command: [sh, -c, 'echo %1$s $NVIDIA_VISIBLE_DEVICES $BERTH_SIM_DEVICES $BERTH_VRAM_MIB.'], env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]}";
             team.submit(Work.of("pod", "4Gi", 1)
                     .as(Work.Kind.Pod)
                     .pod("{containers: [%s, %s], initContainers: [%s]}"
@@ -238,9 +238,9 @@ class SharingIT {
                                     container.formatted("side"),
                                     container.formatted("init"))));
 
-            String uuid = team.await("pod", WorkloadState.Succeeded).gpus().getFirst();
+            team.await("pod", WorkloadState.Succeeded);
 
-            assertThat(team.logs("pod")).contains("main " + uuid + " 4096 0.2000.", "side void .", "init void .");
+            assertThat(team.logs("pod")).contains("main void 0 4096.", "side void void .", "init void void .");
         }
     }
 

@@ -67,6 +67,6 @@ class WatchdogIT {
     }
 
     private static Work grower() {
-        return Work.of("grower", "4Gi", 1).flags("--grow", "512Mi");
+        return Work.of("grower", "4Gi", 1).asking(RequestKey.ENFORCE, "false").flags("--grow", "512Mi");
     }
 }

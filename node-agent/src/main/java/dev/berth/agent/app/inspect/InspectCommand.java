@@ -2,6 +2,7 @@ package dev.berth.agent.app.inspect;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.berth.agent.app.AgentOptions;
 import dev.berth.agent.gpu.DriverException;
 import dev.berth.agent.gpu.DriverReading;
 import dev.berth.agent.gpu.GpuReading;
@@ -50,8 +51,8 @@ public final class InspectCommand implements Callable<Integer> {
     @Override
     public Integer call() throws JsonProcessingException {
         List<InspectedGpu> gpus;
-        try (NvmlDriver driver =
-                new NvmlDriver(NvmlDriver.libraryName(), NvmlTimeouts.waitingFor(Duration.ofSeconds(20)))) {
+        try (NvmlDriver driver = new NvmlDriver(
+                AgentOptions.fromEnvironment().nvmlLibrary(), NvmlTimeouts.waitingFor(Duration.ofSeconds(20)))) {
             gpus = inspect(driver);
         } catch (DriverException e) {
             command.commandLine().getErr().println("berth-agent: " + e.getMessage());

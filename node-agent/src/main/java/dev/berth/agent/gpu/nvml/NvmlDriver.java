@@ -8,16 +8,19 @@ import dev.berth.agent.gpu.GpuSensors;
 import dev.berth.agent.gpu.QuickSample;
 import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.agent.gpu.XidEvent;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,6 +33,8 @@ import org.slf4j.LoggerFactory;
 public final class NvmlDriver implements GpuDriver, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(NvmlDriver.class);
     private static final int NO_INDEX = -1;
+    private static final int VERSION_MISMATCH = 18;
+    private static final Duration LASTING = Duration.ofMinutes(1);
 
     /** What the driver as a whole answered. */
     private sealed interface DriverState {
@@ -38,7 +43,7 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
         record Failed(DriverException why) implements DriverState {}
     }
 
-    private final String libraryName;
+    private final Supplier<String> libraryName;
     private final NvmlTimeouts timeouts;
     private final GpuExecutor driverExecutor = new GpuExecutor("nvml");
 
@@ -51,22 +56,44 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
     private final Queue<XidEvent> xids = new ConcurrentLinkedQueue<>();
     private DriverState.@Nullable Open lastState;
     private Set<String> closedUuids = Set.of();
+    private boolean unloaded;
+    private volatile OptionalLong mismatchSinceNanos = OptionalLong.empty();
 
     /** Only the driver's executor changes this. */
     private volatile @Nullable NvmlSession session;
 
     public NvmlDriver(String libraryName, NvmlTimeouts timeouts) {
+        this(() -> libraryName, timeouts);
+    }
+
+    /** The library's name is asked for whenever the driver is opened, because an upgrade changes it. */
+    public NvmlDriver(Supplier<String> libraryName, NvmlTimeouts timeouts) {
         this.libraryName = libraryName;
         this.timeouts = timeouts;
     }
 
-    public static String libraryName() {
-        return System.getenv().getOrDefault("BERTH_NVML_LIBRARY", "libnvidia-ml.so.1");
+    @Override
+    public synchronized DriverReading read() throws DriverException {
+        if (unloaded) {
+            throw new DriverException(UnavailableReason.DRIVER_UPGRADE, "the driver is being upgraded", null);
+        }
+        return read(timeouts);
     }
 
     @Override
-    public synchronized DriverReading read() throws DriverException {
-        return read(timeouts);
+    public synchronized void keepUnloaded(boolean wanted) {
+        unloaded = wanted;
+        NvmlSession open = session;
+        if (wanted && open != null) {
+            open.unloadAtEnd();
+            lastState = null;
+            var _ = driverExecutor.call(this::endSession, NvmlTimeouts.SLOW_CALL);
+        }
+    }
+
+    /** Whether the library has long been of another version than the kernel's driver. Only a restart brings a new one. */
+    public boolean needsRestart() {
+        return mismatchSinceNanos.stream().anyMatch(since -> System.nanoTime() - since > LASTING.toNanos());
     }
 
     private DriverReading read(NvmlTimeouts limits) throws DriverException {
@@ -213,13 +240,17 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
     private DriverState queryDriver() {
         try {
             if (session == null) {
-                session = NvmlSession.open(libraryName);
+                session = NvmlSession.open(libraryName.get());
             }
             xids.addAll(session.pollXids());
+            mismatchSinceNanos = OptionalLong.empty();
             NvmlLibrary nvml = session.library();
             return new DriverState.Open(
                     session, nvml.text("nvmlSystemGetDriverVersion"), nvml.number("nvmlDeviceGetCount_v2"));
         } catch (NvmlException e) {
+            mismatchSinceNanos = e.code() == VERSION_MISMATCH
+                    ? OptionalLong.of(mismatchSinceNanos.orElse(System.nanoTime()))
+                    : OptionalLong.empty();
             endSession();
             return new DriverState.Failed(
                     new DriverException(e.reason(), "no working NVIDIA driver: " + e.getMessage(), e));

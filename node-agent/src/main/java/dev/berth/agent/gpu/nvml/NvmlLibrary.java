@@ -23,6 +23,10 @@ final class NvmlLibrary {
         library = NativeLibrary.getInstance(name);
     }
 
+    void unload() {
+        library.close();
+    }
+
     void call(String function, Object... arguments) throws NvmlException {
         int code = code(function, arguments);
         if (code != 0) {

@@ -26,6 +26,7 @@ final class NvmlSession {
     private final Set<Integer> openIndexes = ConcurrentHashMap.newKeySet();
     private final Map<String, Pointer> deviceByUuid = new ConcurrentHashMap<>();
     private final AtomicInteger users = new AtomicInteger(1);
+    private volatile boolean unloadAtEnd;
 
     private NvmlSession(NvmlLibrary nvml, XidListener xids) {
         this.nvml = nvml;
@@ -152,6 +153,14 @@ final class NvmlSession {
     private void shutDown() {
         xids.close();
         nvml.code("nvmlShutdown");
+        if (unloadAtEnd) {
+            nvml.unload();
+        }
+    }
+
+    /** The next session then loads the library again, which may be a newer one. */
+    void unloadAtEnd() {
+        unloadAtEnd = true;
     }
 
     static GpuReading unknown(int index, UnavailableReason reason, String detail) {

@@ -8,6 +8,7 @@ import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.UnavailableReason;
+import dev.berth.agent.kube.StoredGpuNode;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuNodeStatusBuilder;
@@ -35,14 +36,16 @@ public final class NodeStatusFactory {
             GrantLedger ledger,
             GpuSnapshot snapshot,
             AdmissionPolicy policy,
-            long generation,
-            GpuNodeStatus stored,
+            StoredGpuNode node,
+            Optional<Condition> cap,
             Instant now) {
+        GpuNodeStatus stored = node.status();
         List<GpuStatus> gpus = snapshot.gpus().stream()
                 .map(gpu -> gpu(gpu, new GpuLoad(gpu, ledger), policy))
                 .toList();
         List<Condition> conditions = new ArrayList<>(
                 List.of(ready(snapshot, stored.conditions(), now), sharing(gpus, policy, stored.conditions(), now)));
+        cap.ifPresent(conditions::add);
         if (!policy.overrides().isEmpty()) {
             conditions.add(entriesValid(policy.overrides().errors(), stored.conditions(), now));
         }
@@ -52,7 +55,7 @@ public final class NodeStatusFactory {
                 .gpus(gpus)
                 .grants(ledger.answers())
                 .conditions(conditions)
-                .observedGeneration(generation)
+                .observedGeneration(node.generation())
                 .ignoredProcesses(policy.overrides().ignored())
                 .summary(summary(snapshot, ledger, policy))
                 .build();
@@ -160,7 +163,7 @@ public final class NodeStatusFactory {
                     false,
                     "DevicePlugin",
                     "A device plugin or a DRA driver hands out the node's GPUs without asking Berth, which only watches them."
-                            + " To share them, turn it off and end its pods. For NVIDIA's device plugin, set the node label nvidia.com/gpu.deploy.device-plugin=false.",
+                            + " To share them, turn it off and end its pods. With the GPU Operator, set its value devicePlugin.enabled=false, or for one node the label nvidia.com/gpu.deploy.device-plugin=false.",
                     now);
         }
         return gpus.stream().anyMatch(GpuStatus::available)

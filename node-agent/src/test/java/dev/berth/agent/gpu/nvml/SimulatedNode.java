@@ -2,6 +2,7 @@ package dev.berth.agent.gpu.nvml;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
 import java.io.IOException;
@@ -24,6 +25,14 @@ public final class SimulatedNode implements AutoCloseable {
         assertThat(LIBRARIES).as("run `make native` first").isDirectory();
         file = folder.resolve("gpus").toString();
         simctl("create", "node-0 t4 2");
+    }
+
+    public String uuid(int index) throws Exception {
+        return new ObjectMapper()
+                .readTree(start("smi", "").getInputStream())
+                .path(index)
+                .path("uuid")
+                .asText();
     }
 
     public String file() {
@@ -75,6 +84,7 @@ public final class SimulatedNode implements AutoCloseable {
     }
 
     private static List<String> command(List<String> start, String arguments) {
-        return Stream.concat(start.stream(), Stream.of(arguments.split(" "))).toList();
+        return Stream.concat(start.stream(), Stream.of(arguments.split(" ")).filter(word -> !word.isEmpty()))
+                .toList();
     }
 }

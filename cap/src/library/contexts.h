@@ -1,0 +1,3 @@
+#pragma once
+
+void contexts_reset_in_child(void);

@@ -1,0 +1,3 @@
+#pragma once
+
+void virtual_reset_in_child(void);

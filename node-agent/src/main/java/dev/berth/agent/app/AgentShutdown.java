@@ -1,0 +1,42 @@
+package dev.berth.agent.app;
+
+import dev.berth.agent.dra.DraSettings;
+import dev.berth.agent.kube.SuccessorCheck;
+import java.time.Duration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * What the agent does on SIGTERM. The kubelet cannot finish deleting a pod without the plugin that prepared its claim.
+ * So an agent that has no successor, as after an uninstall, goes on serving until its last claim is unprepared.
+ */
+record AgentShutdown(Agent agent, DraSettings dra, SuccessorCheck successor) implements Runnable {
+    private static final Logger LOG = LoggerFactory.getLogger(AgentShutdown.class);
+    private static final Duration POLL = Duration.ofSeconds(1);
+
+    /** The pod's termination grace is very long, so a driver that hangs must not use it up. */
+    private static final Duration RESTORE_TIMEOUT = Duration.ofSeconds(25);
+
+    @Override
+    public void run() {
+        try {
+            Thread.ofPlatform()
+                    .name("restore")
+                    .daemon()
+                    .start(agent::restoreSettings)
+                    .join(RESTORE_TIMEOUT);
+            if (dra.hasPreparedClaims() && !successor.isExpected()) {
+                LOG.info("No agent follows this one, so it stays until the last pod with a claim has ended");
+                long socketTime = dra.socket().toFile().lastModified();
+                // A new install's agent replaces the socket.
+                while (dra.hasPreparedClaims() && dra.socket().toFile().lastModified() == socketTime) {
+                    Thread.sleep(POLL);
+                }
+                // The kubelet's last call is still being answered.
+                Thread.sleep(POLL);
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package dev.berth.operator.node;
+
+import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.NodeRecord;
+import dev.berth.operator.placement.filter.Selector;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.List;
+import java.util.Optional;
+
+/** Chooses how containers get their GPUs, for {@code gpu.injection=auto}. */
+public final class InjectionChoice {
+    /**
+     * What the cluster offers.
+     *
+     * @param nodes the GPU nodes, or all nodes while there is none
+     * @param agentsUseDra an earlier operator has chosen DRA
+     */
+    public record Cluster(
+            boolean servesDra, boolean agentsUseDra, boolean hasNvidiaRuntimeClass, List<NodeRecord> nodes) {}
+
+    private InjectionChoice() {}
+
+    /** Once chosen, DRA stays, so that one old node which joins later does not take the cap from all the others. */
+    public static GpuInjection choose(Cluster cluster, Optional<String> runtimeClass, Optional<String> cdiKind) {
+        boolean dra = cluster.servesDra
+                && (cluster.agentsUseDra
+                        || cluster.nodes.stream()
+                                .allMatch(node -> node.draObstacle().isEmpty()));
+        GpuInjection chosen = GpuInjection.of(
+                dra ? GpuInjection.Mode.DRA : GpuInjection.Mode.CDI,
+                runtimeClass.or(() -> Optional.of("").filter(_ -> !cluster.hasNvidiaRuntimeClass)),
+                cdiKind);
+        return new GpuInjection(chosen.mode(), chosen.runtimeClass(), chosen.cdiKind(), true);
+    }
+
+    /** Asks the API server, and takes the nodes from a cache that is full. */
+    public static Cluster inspect(KubernetesClient client, ClusterCache cache, String namespace, Selector gpuNodes) {
+        List<NodeRecord> all = List.copyOf(cache.nodes().records());
+        List<NodeRecord> withGpus = all.stream()
+                .filter(node -> gpuNodes.matches(node.facts().labels()))
+                .toList();
+        return new Cluster(
+                client.raw("/apis/resource.k8s.io/v1") != null,
+                Optional.ofNullable(client.apps()
+                                .daemonSets()
+                                .inNamespace(namespace)
+                                .withName(AgentDaemonSet.NAME)
+                                .get())
+                        .filter(AgentDaemonSet::usesDra)
+                        .isPresent(),
+                client.runtimeClasses().withName("nvidia").get() != null,
+                withGpus.isEmpty() ? all : withGpus);
+    }
+}
