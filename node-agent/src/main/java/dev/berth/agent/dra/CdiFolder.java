@@ -62,8 +62,9 @@ final class CdiFolder {
                 .flatMap(folder ->
                         Stream.ofNullable(hostRoot.resolve(folder).toFile().listFiles()))
                 .flatMap(Stream::of)
-                .filter(file -> file.getName().matches(".*\\.(json|yaml)")
-                        && !file.getName().startsWith(OWN_PREFIX))
+                .filter(file ->
+                        (file.getName().endsWith(".json") || file.getName().endsWith(".yaml"))
+                                && !file.getName().startsWith(OWN_PREFIX))
                 .collect(Collectors.toMap(File::toPath, File::lastModified, Math::max, TreeMap::new));
     }
 

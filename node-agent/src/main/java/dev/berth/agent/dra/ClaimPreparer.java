@@ -23,9 +23,6 @@ import org.jspecify.annotations.Nullable;
  * of their own, and work from what the latest sync has published.
  */
 final class ClaimPreparer {
-    /** The kubelet can learn of a pod before the agent does. It waits 45 s for an answer. */
-    private static final Duration POD_TIMEOUT = Duration.ofSeconds(10);
-
     private static final Pattern UID = Pattern.compile("[A-Za-z0-9-]{1,64}");
 
     /**
@@ -41,9 +38,11 @@ final class ClaimPreparer {
     private final ClaimStore store;
     private final CapEnforcer caps;
     private final Path capLibrary;
+    private final Duration podTimeout;
     private @Nullable Published latest;
 
-    ClaimPreparer(ClaimStore store, CapEnforcer caps, Path capLibrary) {
+    ClaimPreparer(ClaimStore store, CapEnforcer caps, Path capLibrary, Duration podTimeout) {
+        this.podTimeout = podTimeout;
         this.store = store;
         this.caps = caps;
         this.capLibrary = capLibrary;
@@ -89,7 +88,7 @@ final class ClaimPreparer {
     }
 
     private synchronized Booked awaitAndOpen(Claim claim) throws IOException, InterruptedException {
-        long deadlineNanos = System.nanoTime() + POD_TIMEOUT.toNanos();
+        long deadlineNanos = System.nanoTime() + podTimeout.toNanos();
         Optional<Booked> found = find(claim);
         while (found.isEmpty() && System.nanoTime() - deadlineNanos < 0) {
             TimeUnit.NANOSECONDS.timedWait(this, deadlineNanos - System.nanoTime());

@@ -30,6 +30,9 @@ public final class DraHandOver implements HandOver, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(DraHandOver.class);
     private static final Duration RETRY = Duration.ofSeconds(5);
 
+    /** The kubelet can learn of a pod before the agent does. It waits 45 s for an answer. */
+    private static final Duration POD_TIMEOUT = Duration.ofSeconds(10);
+
     private final DraSettings settings;
     private final ContainerDriver driver;
     private final CdiFolder cdi;
@@ -62,7 +65,7 @@ public final class DraHandOver implements HandOver, AutoCloseable {
                         .run(uuid, settings.stateDir()),
                 onChange);
         caps = new CapEnforcer(store, driver, cgroups, onChange);
-        preparer = new ClaimPreparer(store, caps, library);
+        preparer = new ClaimPreparer(store, caps, library, POD_TIMEOUT);
         server = new DraServer(settings.socket(), preparer, onChange);
     }
 

@@ -145,7 +145,12 @@ final class StatusBuilder {
                             .sum())
                     .orElse(null);
         });
-        observed.answer().filter(GrantAnswer::accepted).ifPresent(this::noteCap);
+        // A pod gets its cap only as it starts.
+        observed.answer()
+                .filter(_ -> observed.pod()
+                        .filter(pod -> pod.phase() != PodRecord.Phase.Pending)
+                        .isPresent())
+                .ifPresent(this::noteCap);
         Optional<EvictionRequest> request =
                 observed.pod().flatMap(pod -> pod.requests().eviction());
         if (observed.verdict() instanceof ExitVerdict.Interrupted interrupted

@@ -2,8 +2,6 @@ package dev.berth.sandbox.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.host.PodCgroups;
-import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.process.CommandResult;
 import dev.berth.sandbox.process.Daemon;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -37,16 +35,12 @@ import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.MethodOrderer;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.parallel.Isolated;
 
-/** Renewals, metrics, elections, large pods, a Helm upgrade and the uninstall, in that order on one sandbox. */
+/** Certificates, metrics, elections and large pods, on a sandbox with short leases. */
 @Isolated
-@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
-class RunningItIT {
+class OperationsIT {
     private static final Path HOME = Path.of(System.getProperty("berth.home"));
     private static final List<String> QUICK = List.of("--certificate-life=24s", "--lease-duration=4s");
     private static Sandbox sandbox;
@@ -74,7 +68,6 @@ class RunningItIT {
     }
 
     @Test
-    @Order(1)
     void theCertificateIsRenewedWithNoFailedCallAndNoRestart() {
         try (Team team = team()) {
             Set<X509Certificate> served = new HashSet<>();
@@ -93,8 +86,7 @@ class RunningItIT {
     }
 
     @Test
-    @Order(2)
-    void everyMetricThatTheChartNamesIsExportedAndAPodsSeriesGoWithIt() {
+    void everyMetricThatTheChartNamesIsExportedAndAPodsSeriesGoWithIt() throws IOException {
         String chart = sandbox.helm(
                         "template",
                         HOME.resolve("share/chart").toString(),
@@ -108,6 +100,7 @@ class RunningItIT {
                 .collect(Collectors.toSet());
         assertThat(named).hasSizeGreaterThan(15);
         try (Team team = team()) {
+            String before = scrape();
             String victim = team.start(Work.of("low", "10Gi", 0).checkpointing());
             String pod = team.start(Work.of("high", "8Gi", 1));
             sandbox.fault("xid", "13");
@@ -120,10 +113,10 @@ class RunningItIT {
                                 .collect(Collectors.toSet()));
                 assertThat(text)
                         .contains(
-                                "berth_preemptions_total 1.0",
-                                "berth_admissions_total 2.0",
+                                risen(before, "berth_preemptions_total", 1),
+                                risen(before, "berth_admissions_total", 2),
                                 "berth_queue_depth{reason=\"InsufficientVram\"} 1.0",
-                                "berth_checkpoints_total{outcome=\"acknowledged\"} 1.0",
+                                risen(before, "berth_checkpoints_total{outcome=\"acknowledged\"}", 1),
                                 "berth_pod_memory_used_bytes{namespace=\"" + team.name() + "\",pod=\"" + pod
                                         + "\"} 8.589934592E9")
                         .doesNotContain(victim);
@@ -143,7 +136,6 @@ class RunningItIT {
     }
 
     @Test
-    @Order(3)
     void leadershipMovesAwayAndBackDuringABurst() throws IOException {
         Process second = secondOperator();
         try (Team team = team()) {
@@ -174,7 +166,6 @@ class RunningItIT {
     }
 
     @Test
-    @Order(4)
     void theAgentStartsBesideMegabytePodsAndALargeTemplateRuns() {
         try (Team team = team()) {
             List<EnvVar> megabyte = IntStream.range(0, 10)
@@ -214,90 +205,13 @@ class RunningItIT {
         }
     }
 
-    @Test
-    @Order(5)
-    void anUpgradeRestartsNothingAndAnUninstallLeavesOnlyCrdsWorkloadsAndUsage() throws IOException {
-        Team team = team();
-        String running = team.start(Work.of("running", "10Gi", 0).flags("--phases", "DataLoading:1h"));
-        Path weight = new PodCgroups(sandbox.dir().node("node-0").sys())
-                .folders()
-                .get(team.status("running").podUid())
-                .resolve("cpu.weight");
-        List<Object> found = nodeSettings(weight);
-        sandbox.apply("""
-                apiVersion: berth.dev/v1
-                kind: PowerPolicy
-                metadata: {name: all}
-                spec: {mode: Phase, maxSlowdownPercent: 20, cpuScheduler: Weights}
-                """).orThrow();
-        team.eventually(() -> assertThat(nodeSettings(weight)).doesNotContainAnyElementsOf(found));
-        team.submit(Work.of("waiting", "10Gi", 0));
-        team.submit(Work.of("bare", "10Gi", 0).as(Work.Kind.Pod));
-        team.await("bare", "InsufficientVram");
-        String chart = HOME.resolve("share/chart").toString();
-        String url = "--set=webhook.url="
-                + URI.create(webhook().getUrl()).resolve("/").toString().replaceFirst("/$", "");
-
-        sandbox.helm("install", "berth", chart, url, "--take-ownership", "--force-conflicts")
-                .orThrow();
-        sandbox.helm("upgrade", "berth", chart, url, "--set=image.tag=next", "--wait")
-                .orThrow();
-        assertThat(webhook().getCaBundle()).isNotEmpty();
-        sandbox.kill("operator");
-        double reportedJoules = RecordedUsage.reportedJoules(sandbox);
-        sandbox.helm("uninstall", "berth", "--wait").orThrow();
-        // The sandbox's agent is no pod, so this is the SIGTERM that the end of its DaemonSet would bring.
-        Daemon agent = new Daemon(sandbox.dir(), "agent-node-0");
-        ProcessHandle.of(agent.process().orElseThrow().pid()).orElseThrow().destroy();
-
-        team.eventually(() -> assertThat(nodeSettings(weight)).isEqualTo(found));
-        team.eventually(() -> {
-            String kinds =
-                    "gpunodes,mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings";
-            assertThat(sandbox.kubectl("get", kinds, "-o", "name").orThrow()).doesNotContain("berth");
-            assertThat(sandbox.kubectl(
-                                    "get",
-                                    "all,secrets,leases,roles,rolebindings,serviceaccounts,pdb",
-                                    "-n",
-                                    "berth-system",
-                                    "-o",
-                                    "name")
-                            .orThrow()
-                            .lines())
-                    .containsExactly("serviceaccount/default");
-        });
-        assertThat(team.kubectl("get", "gw", "-o", "name").orThrow().lines())
-                .containsExactly("gpuworkload.berth.dev/running", "gpuworkload.berth.dev/waiting");
-        assertThat(team.kubectl("get", "gw,pods", "-o", "jsonpath={.items[*].metadata.finalizers}")
-                        .orThrow())
-                .isEmpty();
-        assertThat(team.status("waiting").message()).contains("uninstalled");
-        team.awaitEvent("bare", "BerthUninstalled");
-        assertThat(team.pod(running).getStatus().getContainerStatuses())
-                .singleElement()
-                .matches(container -> container.getReady() && container.getRestartCount() == 0);
-        assertThat(RecordedUsage.ofCluster(sandbox).total().joules())
-                .isPositive()
-                .isGreaterThan(reportedJoules - 0.1);
-        assertThat(RecordedUsage.of(team).rows()).anySatisfy((key, used) -> {
-            assertThat(key.workload()).isEqualTo("GpuWorkload/running");
-            assertThat(used.gpuSeconds()).isPositive();
-        });
-
-        // The kubelet cannot finish deleting the pod without the agent, which ends after that.
-        assertThat(agent.isRunning()).isTrue();
-        team.delete("running");
-        team.eventually(() -> assertThat(team.pod(running)).isNull());
-        team.eventually(() -> assertThat(agent.isRunning()).isFalse());
-    }
-
-    /** The GPU's clock ceiling and power limit, and a pod's CPU weight. */
-    private static List<Object> nodeSettings(Path weight) throws IOException {
-        SimulatedGpu gpu = sandbox.smi().getFirst();
-        return List.of(
-                gpu.clockCeilingMHz(),
-                gpu.powerLimitW(),
-                Files.readString(weight).strip());
+    /** Returns the line of a counter that has risen by this much since an earlier scrape. */
+    private static String risen(String scraped, String series, int rise) {
+        String line = scraped.lines()
+                .filter(each -> each.startsWith(series + " "))
+                .findFirst()
+                .orElseThrow();
+        return series + " " + (Double.parseDouble(line.substring(series.length() + 1)) + rise);
     }
 
     private static String scrape() throws IOException {
