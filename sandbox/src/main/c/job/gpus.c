@@ -60,6 +60,14 @@ bool gpus_open(void) {
     return true;
 }
 
+const char *gpus_uuids(void) {
+    static char uuids[MAX_CARDS * (sizeof file.node->cards->uuid + 1)];
+    for (int i = 0, length = 0; i < MAX_CARDS; i++) {
+        length += visible[i] ? sprintf(uuids + length, "%s%s", length ? "," : "", file.node->cards[i].uuid) : 0;
+    }
+    return *uuids ? uuids : "-";
+}
+
 static void record_holders(const Card *card, uint64_t asked_mib) {
     char holders[MAX_CONTEXTS * 24] = "";
     for (uint32_t i = 0, length = 0; i < card->context_count; i++) {

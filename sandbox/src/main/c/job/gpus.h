@@ -6,6 +6,9 @@
 // Opens the cards in NVIDIA_VISIBLE_DEVICES, or else those that CDI has given the container, and says whether there are
 // any.
 bool gpus_open(void);
+
+// Their UUIDs, separated by commas, or "-" if there are none.
+const char *gpus_uuids(void);
 // Returns false, after it has said why, if the memory was refused.
 bool gpus_allocate(ContextKind kind, uint64_t mib);
 

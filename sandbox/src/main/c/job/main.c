@@ -128,10 +128,11 @@ int main(int argc, char **argv) {
     const Options *options = &job.options;
     set_up_signals(options);
     job.step = options->state ? load_step(options->state) : 0;
+    bool has_gpus = gpus_open();
     if (options->record) {
-        record_start(options->record, job.step);
+        record_start(options->record, job.step, gpus_uuids());
     }
-    if (gpus_open()) {
+    if (has_gpus) {
         allocate(&job, options->vram_mib);
     } else if (options->vram_mib || options->grow_mib) {
         errx(1, "no GPU is visible to this process");

@@ -22,7 +22,7 @@ static void record_exit(int status, void *unused) {
     record("exit %d", status);
 }
 
-void record_start(const char *path, uint64_t step) {
+void record_start(const char *path, uint64_t step, const char *gpus) {
     static char longest_line[MAX_CONTEXTS * 32];
     sigfillset(&every_signal);
     sigprocmask(SIG_BLOCK, &every_signal, NULL);
@@ -33,7 +33,7 @@ void record_start(const char *path, uint64_t step) {
     setvbuf(file, longest_line, _IOLBF, sizeof longest_line);
     on_exit(record_exit, NULL);
     record("start %" PRIu64 " %s %s %s", step, variable("HOSTNAME"), variable("BERTH_VRAM_MIB"),
-           variable("NVIDIA_VISIBLE_DEVICES"));
+           gpus);
 }
 
 void record(const char *format, ...) {

@@ -5,7 +5,7 @@
 
 // From here on every signal is held back, so that record_signal sees it. That adds no handler, which would show in
 // /proc and so change what the agent does.
-void record_start(const char *path, uint64_t step);
+void record_start(const char *path, uint64_t step, const char *gpus);
 
 void record(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

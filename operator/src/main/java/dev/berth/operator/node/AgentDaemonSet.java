@@ -152,7 +152,9 @@ public record AgentDaemonSet(
                 .withNewSecurityContext()
                 .withPrivileged(true)
                 .endSecurityContext()
-                .withLivenessProbe(probe())
+                // A busy node may take minutes to start the agent.
+                .withStartupProbe(probe(40))
+                .withLivenessProbe(probe(4))
                 .addNewVolumeMount()
                 .withName("proc")
                 .withMountPath("/host/proc")
@@ -176,16 +178,15 @@ public record AgentDaemonSet(
                 .build();
     }
 
-    private static Probe probe() {
+    private static Probe probe(int failures) {
         return new ProbeBuilder()
                 .withNewHttpGet()
                 .withPath("/healthz")
                 .withNewPort("metrics")
                 .endHttpGet()
-                .withInitialDelaySeconds(60)
                 .withPeriodSeconds(15)
-                .withTimeoutSeconds(10)
-                .withFailureThreshold(4)
+                .withTimeoutSeconds(30)
+                .withFailureThreshold(failures)
                 .build();
     }
 
