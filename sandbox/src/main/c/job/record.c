@@ -32,8 +32,7 @@ void record_start(const char *path, uint64_t step, const char *gpus) {
     // One write for each line, so that the lines of two processes never mix.
     setvbuf(file, longest_line, _IOLBF, sizeof longest_line);
     on_exit(record_exit, NULL);
-    record("start %" PRIu64 " %s %s %s", step, variable("HOSTNAME"), variable("BERTH_VRAM_MIB"),
-           gpus);
+    record("start %" PRIu64 " %s %s %s", step, variable("HOSTNAME"), variable("BERTH_VRAM_MIB"), gpus);
 }
 
 void record(const char *format, ...) {

@@ -16,6 +16,8 @@ else
   sed -i 's/cgroupDriver: cgroupfs/cgroupDriver: systemd/' /etc/kubernetes/kubelet.yaml
 fi
 
+rm -r /var/run
+ln -s /run /var/run
 depmod
 modprobe -a overlay virtio_net bridge veth
 hostname guest
