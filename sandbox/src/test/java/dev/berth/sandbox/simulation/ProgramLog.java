@@ -20,6 +20,8 @@ final class ProgramLog extends AppenderBase<ILoggingEvent> implements AutoClosea
     static ProgramLog capture(World world) {
         ProgramLog log = new ProgramLog(world);
         log.start();
+        // A trace must not depend on how the JVM that runs it has configured its logging.
+        log.logger.setLevel(Level.INFO);
         log.logger.addAppender(log);
         log.logger.setAdditive(false);
         return log;
