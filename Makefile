@@ -3,12 +3,14 @@ TOOLS := $(CURDIR)/.tools
 export JAVA_HOME := $(TOOLS)/jdk
 export PATH := $(TOOLS)/bin:$(PATH)
 MVN := "$(TOOLS)/bin/mvn" --batch-mode
+FAILSAFE := $(MVN) --no-transfer-progress -pl sandbox -am package -Dtest=NoUnitTests \
+	-Dsurefire.failIfNoSpecifiedTests=false failsafe:integration-test failsafe:verify
 
 SHELL_FILES = .ci/run $(shell find scripts sandbox/src -name '*.sh')
 C_FILES = $(shell find . -name '*.[ch]' -path '*/src/*')
 PYTHON_FILES = $(wildcard deploy/examples/*.py deploy/examples/*/*.py scripts/*/*.py cap/src/test/*.py)
 
-.PHONY: help demo test lint format unit e2e install dist generate check-generated native tools lint-tools clean
+.PHONY: help demo test lint format unit e2e test-isolated install dist generate check-generated native tools lint-tools clean
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -17,7 +19,7 @@ help: ## List the targets
 demo: install ## Share one simulated T4 on a local control plane
 	@scripts/demo.sh
 
-test: lint unit check-generated e2e ## Run every check and test
+test: lint unit check-generated e2e ## Lint, and run the unit tests and the end-to-end tests
 
 lint: tools lint-tools ## Check formatting, and lint
 	shellcheck --external-sources $(SHELL_FILES)
@@ -36,10 +38,11 @@ unit: cap-tests lint-tools ## Compile under Error Prone and NullAway, and run th
 	$(MVN) --no-transfer-progress --threads 2 -DforkCount=2 package \
 		$(if $(TEST),'-Dtest=$(TEST)' -Dsurefire.failIfNoSpecifiedTests=false)
 
-e2e: install lint-tools ## Run the end-to-end tests; one class with IT=StoryIT
-	$(MVN) --no-transfer-progress -pl sandbox -am package -Dtest=NoUnitTests -Dsurefire.failIfNoSpecifiedTests=false \
-		failsafe:integration-test failsafe:verify \
-		$(if $(IT),'-Dit.test=$(IT)' -Dfailsafe.failIfNoSpecifiedTests=false)
+e2e: install lint-tools ## Run the end-to-end tests that share a sandbox; any one class with IT=StoryIT
+	$(FAILSAFE) $(if $(IT),'-Dit.test=$(IT)' -Dfailsafe.failIfNoSpecifiedTests=false,-DexcludedGroups=isolated)
+
+test-isolated: install lint-tools ## Run the end-to-end tests of crashes, outages, upgrades and the watchdog
+	$(FAILSAFE) -Dgroups=isolated
 
 install: native ## Lay the install in dist/berth
 	@echo "[build] compiling; the first run downloads Java libraries"

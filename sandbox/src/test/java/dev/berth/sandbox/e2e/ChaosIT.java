@@ -6,9 +6,8 @@ import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.process.CommandResult;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Isolated;
 
-@Isolated
+@IsolatedSuite
 class ChaosIT {
     @Test
     void aShortRunMeetsEveryFaultAndLosesNothing() {

@@ -10,13 +10,12 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Isolated;
 
 /**
  * The story for three kinds of work at once, with {@code kill -9} in every act. Seed 0 kills at the most delicate
  * moments; {@code -Dberth.seed=N} picks the program and the delay at random.
  */
-@Isolated
+@IsolatedSuite
 class CrashIT {
     private final long seed = Long.getLong("berth.seed", 0);
     private final Random random = new Random(seed);

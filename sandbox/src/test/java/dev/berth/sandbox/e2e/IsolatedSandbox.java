@@ -3,7 +3,7 @@ package dev.berth.sandbox.e2e;
 import java.util.List;
 
 /**
- * The sandbox that {@code @Isolated} tests use in turn. It has three T4 nodes and the default settings. A test may kill
+ * The sandbox that {@link IsolatedSuite} tests use in turn. It has three T4 nodes and the default settings. A test may kill
  * its parts, and must start them again. It goes down with the JVM.
  */
 final class IsolatedSandbox {

@@ -36,10 +36,9 @@ import javax.net.ssl.TrustManagerFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Isolated;
 
 /** Certificates, metrics, elections and large pods, on a sandbox with short leases. */
-@Isolated
+@IsolatedSuite
 class OperationsIT {
     private static final Path HOME = Path.of(System.getProperty("berth.home"));
     private static final List<String> QUICK = List.of("--certificate-life=24s", "--lease-duration=4s");

@@ -17,10 +17,9 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.parallel.Isolated;
 
 /** Work is neither lost nor repeated while the operator, an agent or the API server is down. */
-@Isolated
+@IsolatedSuite
 class OutageIT {
     @TempDir
     Path folder;

@@ -13,9 +13,8 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Isolated;
 
-@Isolated
+@IsolatedSuite
 class UninstallIT {
     private static final Path HOME = Path.of(System.getProperty("berth.home"));
 

@@ -28,10 +28,9 @@ import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
-import org.junit.jupiter.api.parallel.Isolated;
 
 /** Starts the operator and the agents on what release 0.1.0 stored. Each test continues from the one before. */
-@Isolated
+@IsolatedSuite
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class UpgradeIT {
     private static final List<String> NODES = List.of("node-0", "node-1", "node-2");

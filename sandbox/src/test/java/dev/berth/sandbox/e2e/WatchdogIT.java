@@ -11,10 +11,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.parallel.Isolated;
 
 /** Races against a GPU that fills, with the operator's default graces and the machine to themselves. */
-@Isolated
+@IsolatedSuite
 class WatchdogIT {
     @Test
     void aGrowingJobIsEvictedBeforeAnyAllocationFailsAlsoIfItIgnoresBothSignals() {
