@@ -674,7 +674,8 @@ spec:
       reason: Forbidden
 ---
 # Source: berth/templates/policies.yaml
-# The request, the grant and the gate are Berth's once the pod exists.
+# The request, the grant and the gate are Berth's once the pod exists. The operator keeps such a pod's owners and
+# finalizers in memory, so they cannot grow without a limit.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -688,11 +689,13 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods, pods/status]}
   matchConditions:
-    - name: another-writer-changes-berths-annotations-or-gates
+    - name: another-writer-changes-what-berth-reads
       expression: >-
         request.userInfo.username != 'system:serviceaccount:berth-system:berth-operator'
         && (object.metadata.?annotations != oldObject.metadata.?annotations
-        || object.spec.?schedulingGates != oldObject.spec.?schedulingGates)
+        || object.spec.?schedulingGates != oldObject.spec.?schedulingGates
+        || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+        || size(object.metadata.?finalizers.orValue([])) > size(oldObject.metadata.?finalizers.orValue([])))
         && [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(k, k.startsWith('berth.dev/')))
   variables:
     - name: exempt
@@ -718,6 +721,14 @@ spec:
         || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth.dev/gpu')
         || variables.exempt
       message: Only Berth removes the scheduling gate berth.dev/gpu, when it grants the GPU. "kubectl get gpuworkloads -o wide" says why the pod waits.
+    - expression: >-
+        size(object.metadata.?finalizers.orValue([])) <= 32
+        || size(object.metadata.finalizers) <= size(oldObject.metadata.?finalizers.orValue([]))
+      message: A pod that asks Berth for a GPU cannot be given more than 32 finalizers.
+    - expression: >-
+        object.metadata.?ownerReferences.orValue([]).all(o, o in oldObject.metadata.?ownerReferences.orValue([])
+        || size(object.metadata.ownerReferences) <= 16 && size(o.apiVersion + o.kind + o.name + o.uid) <= 1024)
+      message: A pod that asks Berth for a GPU cannot be given more than 16 owners, or an owner of over 1024 characters.
 ---
 # Source: berth/templates/policies.yaml
 # A Binding's annotations are copied to the pod.

@@ -66,10 +66,15 @@ static bool set_lock(int slot, short type) {
     return !fcntl(file, F_SETLK, &(struct flock){.l_type = type, .l_start = slot, .l_len = 1});
 }
 
+void budget_forget_extra(GpuBudget *gpu) {
+    gpu->changes++;
+    gpu->extra_bytes = 0;
+}
+
 static void clear_slot(int slot) {
     for (uint64_t i = 0; i < budget->gpu_count; i++) {
         if (atomic_exchange(&budget->gpus[i].held[slot], 0)) {
-            budget->gpus[i].changes++;
+            budget_forget_extra(&budget->gpus[i]);
         }
     }
 }
@@ -116,7 +121,7 @@ static uint64_t held_bytes(GpuBudget *gpu) {
     for (uint64_t slot = 0, end = gpu->slots_used; slot < end && slot < BUDGET_SLOTS; slot++) {
         sum += gpu->held[slot];
     }
-    return bytes_of(gpu, sum);
+    return bytes_of(gpu, sum) + gpu->extra_bytes;
 }
 
 void budget_add(GpuBudget *gpu, int64_t amount) {

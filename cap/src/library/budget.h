@@ -21,11 +21,12 @@ typedef struct {
     uint64_t grant_bytes;           // The size of the GPU that the pod sees.
     uint64_t limit_bytes;           // The grant and its tolerance.
     uint64_t total_bytes;           // The size of the real GPU.
-    _Atomic uint64_t context_bytes; // What the agent has measured that a context takes, with its modules.
+    _Atomic uint64_t context_bytes; // What a context takes before it has loaded anything.
     _Atomic uint64_t changes;       // The agent trusts a measurement only if this did not move during it.
     _Atomic uint64_t refused_bytes; // The most that the pod would have held, had nothing been refused.
     _Atomic uint64_t slots_used;
-    uint64_t unused[7];
+    _Atomic uint64_t extra_bytes; // What the agent has measured beyond the charges, such as kernels that were loaded.
+    uint64_t unused[6];
     _Atomic uint64_t held[BUDGET_SLOTS];
 } GpuBudget;
 
@@ -48,6 +49,9 @@ bool budget_take(GpuBudget *gpu, uint64_t amount);
 
 // Records memory that the driver has already handed out or taken back.
 void budget_add(GpuBudget *gpu, int64_t amount);
+
+// Drops the agent's measurement, when part of it may have been freed or charged since. The agent measures again.
+void budget_forget_extra(GpuBudget *gpu);
 
 // Returns the bytes that the pod's living processes hold.
 uint64_t budget_used(GpuBudget *gpu);

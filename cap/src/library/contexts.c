@@ -38,6 +38,9 @@ EXPORT CUresult cuCtxDestroy_v2(CUcontext context) {
     if (result == CUDA_SUCCESS) {
         charges_release_in(context);
     }
+    if (charge.gpu) {
+        budget_forget_extra(charge.gpu);
+    }
     return charge_release(&charge, result);
 }
 
@@ -74,6 +77,7 @@ static void release_primary(CUdevice device, bool was_reset) {
     REAL(cuDevicePrimaryCtxGetState, device, &flags, &active);
     if (was_reset || !active) {
         charges_release_in(primaries[device]);
+        budget_forget_extra(gpu);
     }
     if (!active) {
         budget_add(gpu, -ONE_CONTEXT);
@@ -81,21 +85,20 @@ static void release_primary(CUdevice device, bool was_reset) {
     }
 }
 
-EXPORT CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
-    pthread_mutex_lock(&mutex);
-    CUresult result = REAL(cuDevicePrimaryCtxRelease_v2, device);
-    release_primary(device, false);
-    pthread_mutex_unlock(&mutex);
-    return result;
-}
+#define END_PRIMARY(name, resets)                                                                                      \
+    EXPORT CUresult name(CUdevice device) {                                                                            \
+        pthread_mutex_lock(&mutex);                                                                                    \
+        CUresult result = REAL(name, device);                                                                          \
+        release_primary(device, resets &&result == CUDA_SUCCESS);                                                      \
+        pthread_mutex_unlock(&mutex);                                                                                  \
+        return result;                                                                                                 \
+    }
 
-EXPORT CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
-    pthread_mutex_lock(&mutex);
-    CUresult result = REAL(cuDevicePrimaryCtxReset_v2, device);
-    release_primary(device, result == CUDA_SUCCESS);
-    pthread_mutex_unlock(&mutex);
-    return result;
-}
+// NVIDIA's runtime asks for the first versions.
+END_PRIMARY(cuDevicePrimaryCtxRelease, false)
+END_PRIMARY(cuDevicePrimaryCtxRelease_v2, false)
+END_PRIMARY(cuDevicePrimaryCtxReset, true)
+END_PRIMARY(cuDevicePrimaryCtxReset_v2, true)
 
 void contexts_reset_in_child(void) {
     mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -6,10 +6,14 @@
 
 #undef cuGetProcAddress
 #undef cuDeviceGetUuid
+#undef cuDevicePrimaryCtxRelease
+#undef cuDevicePrimaryCtxReset
 
 // cuda.h declares only the newest version of a function, for the default stream.
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags);
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device);
+CUresult cuDevicePrimaryCtxRelease(CUdevice device);
+CUresult cuDevicePrimaryCtxReset(CUdevice device);
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 CUresult cuCtxCreate_v3(CUcontext *context, CUexecAffinityParam *affinities, int count, unsigned flags,
                         CUdevice device);
@@ -19,6 +23,7 @@ __typeof__(cuMemFreeAsync) cuMemFreeAsync_ptsz;
 __typeof__(cuStreamBeginCapture_v2) cuStreamBeginCapture_v2_ptsz;
 __typeof__(cuStreamBeginCaptureToGraph) cuStreamBeginCaptureToGraph_ptsz;
 __typeof__(cuStreamEndCapture) cuStreamEndCapture_ptsz;
+__typeof__(cuStreamSynchronize) cuStreamSynchronize_ptsz;
 
 // clang-format off
 // The functions that the library replaces.
@@ -26,6 +31,7 @@ __typeof__(cuStreamEndCapture) cuStreamEndCapture_ptsz;
     X(cuGetProcAddress) X(cuGetProcAddress_v2) \
     X(cuCtxCreate_v2) X(cuCtxCreate_v3) X(cuCtxCreate_v4) X(cuCtxDestroy_v2) \
     X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease_v2) X(cuDevicePrimaryCtxReset_v2) \
+    X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxReset) \
     X(cuMemAlloc_v2) X(cuMemAllocPitch_v2) X(cuMemAllocManaged) X(cuMemFree_v2) \
     X(cuMemFreeAsync) X(cuMemFreeAsync_ptsz) \
     X(cuArrayCreate_v2) X(cuArray3DCreate_v2) X(cuMipmappedArrayCreate) X(cuArrayDestroy) X(cuMipmappedArrayDestroy) \
@@ -33,6 +39,7 @@ __typeof__(cuStreamEndCapture) cuStreamEndCapture_ptsz;
     X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolTrimTo) \
     X(cuStreamBeginCapture_v2) X(cuStreamBeginCapture_v2_ptsz) X(cuStreamEndCapture) X(cuStreamEndCapture_ptsz) \
     X(cuStreamBeginCaptureToGraph) X(cuStreamBeginCaptureToGraph_ptsz) \
+    X(cuStreamSynchronize) X(cuStreamSynchronize_ptsz) X(cuEventSynchronize) X(cuCtxSynchronize) X(cuCtxSynchronize_v2) \
     X(cuGraphAddMemAllocNode) X(cuDeviceGraphMemTrim) \
     X(cuMemCreate) X(cuMemRelease) X(cuMemRetainAllocationHandle) X(cuMemMap) X(cuMemUnmap) \
     X(cuMemGetInfo_v2) X(cuDeviceTotalMem_v2) X(nvmlDeviceGetMemoryInfo) X(nvmlDeviceGetMemoryInfo_v2)
@@ -40,7 +47,7 @@ __typeof__(cuStreamEndCapture) cuStreamEndCapture_ptsz;
 // The functions that it only calls.
 #define QUERIES(X) \
     X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuDeviceGetUuid) X(cuDevicePrimaryCtxGetState) X(cuDeviceGetMemPool) \
-    X(cuMemPoolGetAttribute) X(cuDeviceGetGraphMemAttribute) X(cuStreamSynchronize) X(nvmlDeviceGetUUID)
+    X(cuMemPoolGetAttribute) X(cuDeviceGetGraphMemAttribute) X(nvmlDeviceGetUUID)
 
 #define AS_INDEX(name) INDEX_##name,
 typedef enum { HOOKS(AS_INDEX) QUERIES(AS_INDEX) FUNCTION_COUNT } Function;

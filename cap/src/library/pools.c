@@ -25,7 +25,7 @@ typedef struct {
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static Pool *pools;
 static Graphs graphs[MAX_DEVICES];
-static _Atomic bool graphs_allocate;
+static _Atomic bool has_pools, graphs_allocate;
 
 // A call that a capture does not allow would spoil it, even from another thread.
 static _Atomic int captures;
@@ -38,6 +38,7 @@ static Pool *find_or_add(CUmemoryPool handle, GpuBudget *gpu) {
     if (!pool && (pool = malloc(sizeof *pool))) {
         *pool = (Pool){handle, gpu, 0, pools};
         pools = pool;
+        has_pools = true;
     }
     return pool;
 }
@@ -66,7 +67,11 @@ void graphs_refresh(void) {
         cuuint64_t bytes = 0;
         if (graphs[device].gpu) {
             REAL(cuDeviceGetGraphMemAttribute, device, CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT, &bytes);
+            bool grew = bytes > graphs[device].charged;
             recharge(graphs[device].gpu, &graphs[device].charged, bytes);
+            if (grew) {
+                budget_forget_extra(graphs[device].gpu);
+            }
         }
     }
     pthread_mutex_unlock(&mutex);
@@ -210,7 +215,9 @@ EXPORT CUresult cuMemPoolDestroy(CUmemoryPool handle) {
 }
 
 static CUresult then_refresh(CUresult result) {
-    pools_refresh();
+    if (has_pools || graphs_allocate) {
+        pools_refresh();
+    }
     return result;
 }
 
@@ -219,6 +226,19 @@ EXPORT CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t keep) {
 }
 
 EXPORT CUresult cuDeviceGraphMemTrim(CUdevice device) { return then_refresh(REAL(cuDeviceGraphMemTrim, device)); }
+
+// A pool gives its free memory back at a synchronization, after which another process of the pod may take it.
+EXPORT CUresult cuStreamSynchronize(CUstream stream) { return then_refresh(REAL(cuStreamSynchronize, stream)); }
+
+EXPORT CUresult cuStreamSynchronize_ptsz(CUstream stream) {
+    return then_refresh(REAL(cuStreamSynchronize_ptsz, stream));
+}
+
+EXPORT CUresult cuEventSynchronize(CUevent event) { return then_refresh(REAL(cuEventSynchronize, event)); }
+
+EXPORT CUresult cuCtxSynchronize(void) { return then_refresh(REAL(cuCtxSynchronize)); }
+
+EXPORT CUresult cuCtxSynchronize_v2(CUcontext context) { return then_refresh(REAL(cuCtxSynchronize_v2, context)); }
 
 EXPORT CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *dependencies, size_t count,
                                        CUDA_MEM_ALLOC_NODE_PARAMS *parameters) {
@@ -276,6 +296,6 @@ void pools_reset_in_child(void) {
     mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     pools = NULL;
     memset(graphs, 0, sizeof graphs);
-    graphs_allocate = false;
+    has_pools = graphs_allocate = false;
     captures = 0;
 }

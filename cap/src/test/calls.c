@@ -53,6 +53,15 @@ void pools(void) {
     OK(cuMemFreeAsync(second, NULL));
     OK(cuMemPoolDestroy(pool));
     CHECK(free_mib() == FREE_MIB);
+
+    // NVML shows the budget as another process finds it, without a look at this one's pools.
+    nvmlDevice_t device;
+    nvmlMemory_t memory;
+    OK(cuMemAllocAsync(&first, 600 * MIB, NULL));
+    OK(cuMemFreeAsync(first, NULL));
+    OK(cuStreamSynchronize(NULL));
+    CHECK(!nvmlInit_v2() && !nvmlDeviceGetHandleByIndex_v2(0, &device) && !nvmlDeviceGetMemoryInfo(device, &memory));
+    CHECK(memory.free == FREE_MIB * MIB);
 }
 
 // HAMi-core 187: memory on the host crashed the library.
@@ -104,6 +113,23 @@ void graphs(void) {
     OK(cuGraphDestroy(graph));
 }
 
+// The agent has measured 600 MiB beyond the charges, and half of them turn out to be a graph's.
+void measured(void) {
+    CUcontext second;
+    CUdeviceptr pointer;
+    CUgraph graph;
+    CUgraphExec executable;
+    start();
+    OK(cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    OK(cuMemAllocAsync(&pointer, 300 * MIB, NULL));
+    OK(cuStreamEndCapture(NULL, &graph));
+    OK(cuCtxCreate(&second, NULL, 0, 0));
+    CHECK(free_mib() == FREE_MIB - 100 - 600);
+    OK(cuGraphInstantiate(&executable, graph, 0));
+    OK(cuGraphLaunch(executable, NULL));
+    OK(cuMemAlloc(&pointer, 500 * MIB));
+}
+
 void contexts(void) {
     CUcontext extra, refused;
     CUdeviceptr pointer;
@@ -119,6 +145,14 @@ void contexts(void) {
     OK(cuDevicePrimaryCtxRelease(0));
     CHECK(free_mib() == FREE_MIB - 800);
     OK(cuDevicePrimaryCtxReset(0));
+    start();
+    CHECK(free_mib() == FREE_MIB);
+
+    // This is the version that cudaDeviceReset uses.
+    __typeof__(&cuDevicePrimaryCtxReset) reset;
+    OK(cuGetProcAddress("cuDevicePrimaryCtxReset", (void **)&reset, 7000, 0, NULL));
+    OK(cuMemAlloc(&pointer, 800 * MIB));
+    OK(reset(0));
     start();
     CHECK(free_mib() == FREE_MIB);
 }

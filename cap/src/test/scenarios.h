@@ -23,7 +23,7 @@ uint64_t free_mib(void);
 // clang-format off
 #define SCENARIOS(X) \
     X(linear) X(arrays) X(pools) X(host_memory) X(virtual_memory) X(graphs) X(contexts) X(failures) X(views) \
-    X(lookups) X(threads) X(forks) X(killed) X(crowd) X(signals) X(benchmark)
+    X(measured) X(lookups) X(threads) X(forks) X(killed) X(crowd) X(signals) X(benchmark)
 // clang-format on
 #define DECLARE(name) void name(void);
 SCENARIOS(DECLARE)

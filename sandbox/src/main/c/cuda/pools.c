@@ -1,4 +1,5 @@
-// Memory pools and graphs. Work is done at once, and a pool keeps what is freed until it is trimmed.
+// Memory pools and graphs. Work is done at once, and a pool keeps what is freed until it is trimmed. The
+// default pools are also trimmed at a synchronization.
 #include "cuda/process.h"
 
 #include <stdlib.h>
@@ -126,7 +127,9 @@ bool pool_free(CUdeviceptr pointer) {
 CUresult cuStreamSynchronize(CUstream stream) {
     LOCKED;
     (void)stream;
-    spoil_capture();
+    for (int device = 0; device < MAX_CARDS; device++) {
+        cuMemPoolTrimTo(&defaults[device], 0);
+    }
     return CUDA_SUCCESS;
 }
 

@@ -28,6 +28,9 @@ static int newest(const char *name, int version) {
     if (!strcmp(name, "cuGetProcAddress")) {
         return version >= 12000 ? 2 : 1;
     }
+    if (!strcmp(name, "cuDevicePrimaryCtxReset")) {
+        return version >= 11000 ? 2 : 1;
+    }
     return !strcmp(name, "cuCtxCreate") && version >= 12050 ? 4 : 2;
 }
 
@@ -51,7 +54,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuu
     }
     Dl_info caller;
     if (getenv("BERTH_SIM_TRACE_LOOKUPS") && dladdr(__builtin_return_address(0), &caller)) {
-        fprintf(stderr, "%s was looked up by %s\n", name, basename(caller.dli_fname));
+        fprintf(stderr, "%s %d was looked up by %s\n", name, version, basename(caller.dli_fname));
     }
     return CUDA_SUCCESS;
 }

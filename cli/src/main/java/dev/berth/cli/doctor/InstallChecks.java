@@ -17,6 +17,7 @@ final class InstallChecks {
             List.of("gpuworkloads", "gpunodes", "powerpolicies", "gpunodehistories", "clustergpuusages", "gpuusages");
     private static final List<String> POLICIES = List.of(
             "berth-pod-gate",
+            "berth-pod-claim",
             "berth-pod-guard",
             "berth-pod-binding",
             "berth-pod-debug",

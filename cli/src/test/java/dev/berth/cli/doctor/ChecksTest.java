@@ -40,7 +40,9 @@ class ChecksTest {
                         List.of(json(
                                 "{'spec': {'policyName': 'berth-pod-gate', 'validationActions': ['" + action + "']}}")))
                 .detail();
-        assertThat(detail.apply("Deny")).contains("berth-pod-guard").doesNotContain("berth-pod-gate");
+        assertThat(detail.apply("Deny"))
+                .contains("berth-pod-guard", "berth-pod-claim")
+                .doesNotContain("berth-pod-gate");
         assertThat(detail.apply("Warn")).contains("berth-pod-gate");
     }
 

@@ -9,6 +9,7 @@ import dev.berth.agent.gpu.ContainerDriver;
 import dev.berth.agent.gpu.DriverException;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.PowerDriver;
+import dev.berth.agent.gpu.health.FaultStore;
 import dev.berth.agent.host.HostSettings;
 import dev.berth.agent.host.Journal;
 import dev.berth.agent.host.PodCgroups;
@@ -74,8 +75,11 @@ public final class Agent implements AutoCloseable {
                 control.map(given -> startPower(given, settings, folders, bootId, clock));
         plugin = control.isPresent() ? startPlugin(control.get(), settings, driver) : Optional.empty();
         power = powerParts.map(NodeSync.PowerParts::controller);
+        FaultStore faults = control.<FaultStore>map(
+                        given -> new FaultFile(given.dra().stateDir(), bootId))
+                .orElse(FaultStore.NONE);
         sync = new NodeSync(
-                new NodeSync.Host(bootId, driver, proc, folders),
+                new NodeSync.Host(bootId, driver, proc, folders, faults),
                 cluster,
                 powerParts,
                 plugin.<HandOver>map(started -> started).orElse(HandOver.NONE),

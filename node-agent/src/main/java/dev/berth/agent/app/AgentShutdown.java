@@ -12,7 +12,7 @@ import org.slf4j.LoggerFactory;
  */
 record AgentShutdown(Agent agent, DraSettings dra, SuccessorCheck successor) implements Runnable {
     private static final Logger LOG = LoggerFactory.getLogger(AgentShutdown.class);
-    private static final Duration POLL = Duration.ofSeconds(1);
+    private static final Duration POLL = Duration.ofSeconds(3);
 
     /** The pod's termination grace is very long, so a driver that hangs must not use it up. */
     private static final Duration RESTORE_TIMEOUT = Duration.ofSeconds(25);
@@ -25,11 +25,13 @@ record AgentShutdown(Agent agent, DraSettings dra, SuccessorCheck successor) imp
                     .daemon()
                     .start(agent::restoreSettings)
                     .join(RESTORE_TIMEOUT);
-            if (dra.hasPreparedClaims() && !successor.isExpected()) {
+            if (dra.hasPreparedClaims() && !successor.isExpected().orElse(true)) {
                 LOG.info("No agent follows this one, so it stays until the last pod with a claim has ended");
                 long socketTime = dra.socket().toFile().lastModified();
-                // A new install's agent replaces the socket.
-                while (dra.hasPreparedClaims() && dra.socket().toFile().lastModified() == socketTime) {
+                // A new install's agent replaces the socket. The same DaemonSet starts none while this pod exists.
+                while (dra.hasPreparedClaims()
+                        && dra.socket().toFile().lastModified() == socketTime
+                        && !successor.isExpected().orElse(false)) {
                     Thread.sleep(POLL);
                 }
                 // The kubelet's last call is still being answered.

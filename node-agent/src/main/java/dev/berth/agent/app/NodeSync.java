@@ -22,6 +22,7 @@ import dev.berth.agent.event.GpuEventRecorder;
 import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.agent.gpu.health.FaultStore;
 import dev.berth.agent.gpu.health.GpuHealth;
 import dev.berth.agent.host.HostProcesses;
 import dev.berth.agent.host.PodFiles;
@@ -62,7 +63,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NodeSync {
     /** The node that the agent works on, during one boot. */
-    public record Host(String bootId, GpuDriver driver, HostProcesses processes, PodFiles files) {}
+    public record Host(String bootId, GpuDriver driver, HostProcesses processes, PodFiles files, FaultStore faults) {}
 
     /** The parts that an agent with access to the GPUs' sensors and settings has as well. */
     record PowerParts(TelemetryReader reader, PowerController controller) {}
@@ -80,7 +81,7 @@ public final class NodeSync {
     private final ExitRecorder exits = new ExitRecorder(exitLog);
     private final PollSchedule schedule = new PollSchedule();
     private final MetricsStore metrics = new MetricsStore();
-    private final GpuHealth health = new GpuHealth();
+    private final GpuHealth health;
     private final ManagedMemoryTracker managedMemory = new ManagedMemoryTracker();
     private final UnseenPodTracker unseenPods = new UnseenPodTracker();
     private final AdminOverrideTracker overrides = new AdminOverrideTracker();
@@ -103,6 +104,7 @@ public final class NodeSync {
         this.ledger = new GrantLedger(host.bootId());
         this.driver = host.driver();
         this.handOver = handOver;
+        this.health = new GpuHealth(host.faults());
         this.sampler = new Sampler(host.driver(), host.processes(), powerParts.map(PowerParts::reader));
         this.checkpointer = new Checkpointer(host.processes(), host.files(), events, clock);
         this.watchdog = new WatchdogController(host.processes(), host.files(), events, ids);

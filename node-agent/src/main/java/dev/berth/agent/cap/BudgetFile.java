@@ -22,24 +22,25 @@ public record BudgetFile(Path path) {
     private static final int HEADER = 64;
     private static final int SLOTS = 1024;
     private static final int LIMIT = 24;
-    private static final int CONTEXT = 40;
     private static final int CHANGES = 48;
     private static final int REFUSED = 56;
     private static final int SLOTS_USED = 64;
+    private static final int EXTRA = 72;
     private static final int HELD = 128;
     private static final int GPU_BYTES = HELD + SLOTS * Long.BYTES;
     private static final int CONTEXT_SHIFT = 48;
 
-    /** What a pod may hold on one GPU, and what a context is taken to cost until that is measured. */
+    /** What a pod may hold on one GPU, and what a context takes before it has loaded anything. */
     public record Allowance(String uuid, long grantMiB, long limitMiB, long totalMiB, long contextMiB) {}
 
     /**
      * What the pod's processes have charged on one GPU.
      *
+     * @param extraBytes what the agent last measured beyond the charges
      * @param changes rises with each allocation and each release
      * @param refusedMiB the most that the pod would have held, had nothing been refused
      */
-    record Charges(long allocatedBytes, long contexts, long contextBytes, long changes, long refusedMiB) {}
+    record Charges(long allocatedBytes, long contexts, long extraBytes, long changes, long refusedMiB) {}
 
     /** Writes the whole file, so that the library's writes need no more room in a folder that the pod has filled. */
     public void create(List<Allowance> gpus) throws IOException {
@@ -77,7 +78,7 @@ public record BudgetFile(Path path) {
             return new Charges(
                     sum & ((1L << CONTEXT_SHIFT) - 1),
                     sum >>> CONTEXT_SHIFT,
-                    fields.getLong(CONTEXT),
+                    fields.getLong(EXTRA),
                     fields.getLong(CHANGES),
                     Long.divideUnsigned(fields.getLong(REFUSED), MIB));
         }
@@ -87,8 +88,8 @@ public record BudgetFile(Path path) {
         write(offsetOf(gpu) + LIMIT, bytes);
     }
 
-    void setContextSize(int gpu, long bytes) throws IOException {
-        write(offsetOf(gpu) + CONTEXT, bytes);
+    void setExtra(int gpu, long bytes) throws IOException {
+        write(offsetOf(gpu) + EXTRA, bytes);
     }
 
     private void write(long offset, long value) throws IOException {

@@ -55,7 +55,7 @@ public final class PodCap {
             }
             BudgetFile.Charges before = beforeReading.remove(gpu);
             if (before != null && snapshot.ageOf(use.uuid()) == 0) {
-                correctContextSize(gpu, before, use.usedMiB() * MIB, bareContextMiB * MIB);
+                chargeExtra(gpu, before, use.usedMiB() * MIB, bareContextMiB * MIB);
             }
             // The pod writes the figure, so it counts only up to the size of the GPU.
             long usableMiB = snapshot.gpu(use.uuid())
@@ -72,17 +72,14 @@ public final class PodCap {
     }
 
     /**
-     * What the driver measures beyond the pod's allocations belongs to its contexts. An allocation or a release during
-     * the reading would distort that, so the figure is stored only if there was none.
+     * Takes off the budget what the driver measures beyond the pod's charges. An allocation or a release during the
+     * reading would distort that, so the figure is stored only if there was none.
      */
-    private void correctContextSize(int gpu, BudgetFile.Charges before, long usedBytes, long bareBytes)
-            throws IOException {
-        if (before.contexts() == 0) {
-            return;
-        }
-        long measured = Math.max(bareBytes, (usedBytes - before.allocatedBytes()) / before.contexts() / MIB * MIB);
-        if (measured != before.contextBytes() && budget.read(gpu).changes() == before.changes()) {
-            budget.setContextSize(gpu, measured);
+    private void chargeExtra(int gpu, BudgetFile.Charges before, long usedBytes, long contextBytes) throws IOException {
+        long charged = before.allocatedBytes() + before.contexts() * contextBytes;
+        long extra = Math.max(0, usedBytes - charged) / MIB * MIB;
+        if (extra != before.extraBytes() && budget.read(gpu).changes() == before.changes()) {
+            budget.setExtra(gpu, extra);
         }
     }
 }

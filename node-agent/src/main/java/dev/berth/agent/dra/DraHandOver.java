@@ -42,6 +42,10 @@ public final class DraHandOver implements HandOver, AutoCloseable {
     private final DraServer server;
     private volatile Map<String, String> cdiNames = Map.of();
     private CompletableFuture<?> resolving = CompletableFuture.allOf();
+
+    /** The last resolution that followed a change. Claims wait for it, but not for the retries for a GPU that is missing. */
+    private CompletableFuture<?> afterChange = resolving;
+
     private List<Object> resolvedFrom = List.of();
     private Duration retryAt = Duration.ZERO;
     private final Runnable onChange;
@@ -92,7 +96,7 @@ public final class DraHandOver implements HandOver, AutoCloseable {
         resolveDevices(input.snapshot(), input.now());
         boolean enforced = input.spec().policyOrDefaults().watchdog().overrun() == PowerPolicySpec.Overrun.Evict;
         try {
-            if (resolving.isDone()) {
+            if (afterChange.isDone()) {
                 preparer.publish(new ClaimPreparer.Published(
                         input, cdiNames, prover.contextMiB().filter(_ -> enforced)));
             }
@@ -143,9 +147,10 @@ public final class DraHandOver implements HandOver, AutoCloseable {
         List<Object> sources = List.of(uuids, version, cdi.foreignVersions());
         boolean retry = !cdiNames.keySet().containsAll(uuids) && now.compareTo(retryAt) >= 0;
         if (!version.isEmpty() && resolving.isDone() && (retry || !sources.equals(resolvedFrom))) {
-            resolvedFrom = sources;
             retryAt = now.plus(RETRY);
             resolving = CompletableFuture.runAsync(() -> resolve(uuids, version), Thread::startVirtualThread);
+            afterChange = sources.equals(resolvedFrom) ? afterChange : resolving;
+            resolvedFrom = sources;
             var _ = resolving.whenComplete((_, _) -> onChange.run());
         }
     }

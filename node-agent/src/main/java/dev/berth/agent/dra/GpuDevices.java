@@ -66,7 +66,11 @@ final class GpuDevices {
                 .findFirst()
                 .map(management -> fromManagementSpec(management, missing));
         DriverFiles files = DriverFiles.find(hostRoot).orElse(null);
-        if (own.isEmpty() && files != null) {
+        // CUDA cannot start without these two files, which some hosts create only when CUDA first runs there.
+        if (own.isEmpty()
+                && files != null
+                && Stream.of("nvidiactl", "nvidia-uvm")
+                        .allMatch(name -> deviceFile(files, name).isPresent())) {
             own = Optional.of(fromDriverFiles(files, missing));
         }
         if (own.isPresent() && own.get().has("devices")) {

@@ -6,24 +6,26 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
+import java.util.Optional;
 
 /** Tells whether another agent will follow this one on its node. */
 public record SuccessorCheck(KubernetesClient client, String namespace, String node) {
-    /** An API server that does not answer says nothing, so a successor is then expected. */
-    public boolean isExpected() {
+    /** Returns nothing if the API server does not answer. */
+    public Optional<Boolean> isExpected() {
         try {
             JsonNode daemonSet = get("/apis/apps/v1/namespaces/" + namespace + "/daemonsets/berth-agent");
             JsonNode labels = get("/api/v1/nodes/" + node).at("/metadata/labels");
-            return daemonSet.has("spec")
+            return Optional.of(daemonSet.has("spec")
                     && !daemonSet.path("metadata").has("deletionTimestamp")
                     && daemonSet
                             .at("/spec/template/spec/nodeSelector")
                             .propertyStream()
-                            .allMatch(wanted -> wanted.getValue().equals(labels.get(wanted.getKey())));
+                            .allMatch(wanted -> wanted.getValue().equals(labels.get(wanted.getKey()))));
         } catch (KubernetesClientException e) {
             // An uninstall deletes the agent's account and its rights.
-            return e.getCode() != HttpURLConnection.HTTP_UNAUTHORIZED
-                    && e.getCode() != HttpURLConnection.HTTP_FORBIDDEN;
+            return Optional.of(false)
+                    .filter(_ -> e.getCode() == HttpURLConnection.HTTP_UNAUTHORIZED
+                            || e.getCode() == HttpURLConnection.HTTP_FORBIDDEN);
         }
     }
 

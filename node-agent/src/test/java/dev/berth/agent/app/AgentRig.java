@@ -107,7 +107,12 @@ final class AgentRig {
             }
         };
         sync = NodeSync.create(
-                new NodeSync.Host(bootId, countingReads(gpus), proc, new SharedFolders(root, Optional.empty())),
+                new NodeSync.Host(
+                        bootId,
+                        countingReads(gpus),
+                        proc,
+                        new SharedFolders(root, Optional.empty()),
+                        new FaultFile(root.resolve("state"), bootId)),
                 cluster,
                 sink,
                 () -> Instant.now().plus(clockOffset),

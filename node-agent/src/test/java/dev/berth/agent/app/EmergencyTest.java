@@ -275,7 +275,9 @@ class EmergencyTest {
         rig.driver.free(job.pid());
         rig.restart();
         passes(1);
-        assertThat(rig.answer("stray").alarm().detail()).contains("GPU 1, which it was not given");
+        assertThat(rig.answer("stray").alarm().detail())
+                .contains("GPU 1, which it was not given")
+                .doesNotContain("NVIDIA_VISIBLE_DEVICES");
     }
 
     @Test

@@ -130,13 +130,14 @@ class XidTest {
     }
 
     @Test
-    void aFaultOutlastsTheGpuNodeButNotTheBoot() throws Exception {
+    void aFaultOutlastsTheGpuNodeAndItsAgentButNotTheBoot() throws Exception {
         node.fault("driver-version " + OLD_DRIVER);
         node.fault("--gpu 0 xid 119");
         rig.pass();
         rig.cluster.delete();
         rig.pass();
         rig.cluster.recreate(List.of());
+        rig.restart();
         rig.passes(2);
         assertThat(gpu(0).reason()).isEqualTo("fatal_xid(xid=119)");
 

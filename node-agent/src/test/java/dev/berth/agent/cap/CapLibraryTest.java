@@ -102,6 +102,13 @@ class CapLibraryTest {
     }
 
     @Test
+    void whatTheAgentMeasuredCountsNeitherForEachContextNorAgainForAGraph() throws Exception {
+        budget.setExtra(0, 600L << 20);
+
+        assertThat(run(program("client"), "measured")).isEmpty();
+    }
+
+    @Test
     void recordsWhatWasRefused() throws Exception {
         run(program("client"), "signals");
 

@@ -35,7 +35,7 @@ class ClaimPreparerTest {
     private static final String A = "GPU-00000000-0000-0000-0000-00000000000a";
     private static final String B = "GPU-00000000-0000-0000-0000-00000000000b";
     private static final long MIB = 1 << 20;
-    private static final int CONTEXT_FIELD = 64 + 40;
+    private static final int EXTRA_FIELD = 64 + 72;
 
     @TempDir
     Path node;
@@ -103,9 +103,9 @@ class ClaimPreparerTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"false, 1800, 400", "true, 1800, 300", "false, 1100, 300"})
-    void whatTheDriverMeasuresBeyondTheAllocationsIsChargedToTheContexts(
-            boolean allocatesMeanwhile, long usedMiB, long eachMiB) throws Exception {
+    @CsvSource({"false, 1800, 200", "true, 1800, 0", "false, 1100, 0"})
+    void whatTheDriverMeasuresBeyondTheChargesIsTakenOffTheBudget(
+            boolean allocatesMeanwhile, long usedMiB, long extraMiB) throws Exception {
         publish(ledger(0), Map.of("gpu", List.of(A)), Optional.of(300L));
         prepare();
         hold(1000, 2, 1);
@@ -114,7 +114,7 @@ class ClaimPreparerTest {
         hold(1000, 2, allocatesMeanwhile ? 3 : 1);
         GrantLedger after = caps.update(ledger(usedMiB), snapshot(), true, 300);
 
-        assertThat(budget().getLong(CONTEXT_FIELD)).isEqualTo(eachMiB * MIB);
+        assertThat(budget().getLong(EXTRA_FIELD)).isEqualTo(extraMiB * MIB);
         assertThat(after.bookings().getFirst().cap()).isEqualTo(new GrantAnswer.Cap(Enforcement.Library, null));
     }
 

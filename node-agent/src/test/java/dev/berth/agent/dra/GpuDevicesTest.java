@@ -74,6 +74,9 @@ class GpuDevicesTest {
             Files.createFile(Files.createDirectories(host.resolve(devices)).resolve(file));
         }
 
+        assertThat(resolve(DRIVER)).isEmpty();
+        Files.createFile(host.resolve(devices, "nvidia-uvm"));
+
         assertThat(resolve(DRIVER)).containsOnlyKeys(GPU);
         JsonNode spec = written();
         assertThat(spec.path("devices").findValuesAsText("hostPath")).containsExactly("/" + devices + "/nvidia3");

@@ -127,7 +127,7 @@ final class OperatorApplication {
         while (true) {
             try {
                 GpuInjection injection = options.injection(() -> InjectionChoice.inspect(
-                        client, cache, options.namespace, Selector.of(options.gpuNodeLabels())));
+                        client, cache, options.namespace, Selector.of(options.gpuNodeLabels()), options.agentImage));
                 LOG.info("Containers get their GPUs by {}", injection.mode());
                 return injection;
             } catch (KubernetesClientException e) {

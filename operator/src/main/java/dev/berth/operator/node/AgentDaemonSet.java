@@ -18,6 +18,7 @@ import io.fabric8.kubernetes.api.model.apps.DaemonSetBuilder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * What the agents' DaemonSet should be.
@@ -41,7 +42,22 @@ public record AgentDaemonSet(
     /** After an uninstall the agent stays for as long as pods have its claims. Otherwise it ends within seconds. */
     private static final Duration TERMINATION_GRACE = Duration.ofDays(365);
 
-    static boolean usesDra(DaemonSet stored) {
+    /** Names the agent image for which gpu.injection=auto has chosen the mode. */
+    private static final String CHOSEN_FOR = "berth.dev/injection-chosen-for";
+
+    /**
+     * Returns the mode that an operator which starts now must keep. The replicas must agree, so a choice holds until the
+     * next upgrade. DRA stays even then, so that one old node does not take the cap from all the others.
+     */
+    static Optional<GpuInjection.Mode> settledMode(DaemonSet stored, String image) {
+        return usesDra(stored)
+                ? Optional.of(GpuInjection.Mode.DRA)
+                : Optional.of(GpuInjection.Mode.CDI)
+                        .filter(_ -> image.equals(
+                                stored.getMetadata().getAnnotations().get(CHOSEN_FOR)));
+    }
+
+    private static boolean usesDra(DaemonSet stored) {
         return stored.getSpec()
                 .getTemplate()
                 .getSpec()
@@ -59,6 +75,7 @@ public record AgentDaemonSet(
                 .withName(NAME)
                 .withNamespace(namespace)
                 .withLabels(LABELS)
+                .withAnnotations(injection.automatic() ? Map.of(CHOSEN_FOR, image) : Map.of())
                 .withOwnerReferences(new OwnerReference(
                         "v1",
                         null,
@@ -187,6 +204,8 @@ public record AgentDaemonSet(
                 .withPeriodSeconds(15)
                 .withTimeoutSeconds(30)
                 .withFailureThreshold(failures)
+                // Or the kubelet would wait for a stuck agent throughout the pod's own grace.
+                .withTerminationGracePeriodSeconds(40L)
                 .build();
     }
 

@@ -13,18 +13,21 @@ public final class InjectionChoice {
      * What the cluster offers.
      *
      * @param nodes the GPU nodes, or all nodes while there is none
-     * @param agentsUseDra an earlier operator has chosen DRA
+     * @param settled what another operator has chosen, if this one must follow it
      */
     public record Cluster(
-            boolean servesDra, boolean agentsUseDra, boolean hasNvidiaRuntimeClass, List<NodeRecord> nodes) {}
+            boolean servesDra,
+            Optional<GpuInjection.Mode> settled,
+            boolean hasNvidiaRuntimeClass,
+            List<NodeRecord> nodes) {}
 
     private InjectionChoice() {}
 
-    /** Once chosen, DRA stays, so that one old node which joins later does not take the cap from all the others. */
     public static GpuInjection choose(Cluster cluster, Optional<String> runtimeClass, Optional<String> cdiKind) {
         boolean dra = cluster.servesDra
-                && (cluster.agentsUseDra
-                        || cluster.nodes.stream()
+                && cluster.settled
+                        .map(GpuInjection.Mode.DRA::equals)
+                        .orElseGet(() -> cluster.nodes.stream()
                                 .allMatch(node -> node.draObstacle().isEmpty()));
         GpuInjection chosen = GpuInjection.of(
                 dra ? GpuInjection.Mode.DRA : GpuInjection.Mode.CDI,
@@ -34,7 +37,8 @@ public final class InjectionChoice {
     }
 
     /** Asks the API server, and takes the nodes from a cache that is full. */
-    public static Cluster inspect(KubernetesClient client, ClusterCache cache, String namespace, Selector gpuNodes) {
+    public static Cluster inspect(
+            KubernetesClient client, ClusterCache cache, String namespace, Selector gpuNodes, String agentImage) {
         List<NodeRecord> all = List.copyOf(cache.nodes().records());
         List<NodeRecord> withGpus = all.stream()
                 .filter(node -> gpuNodes.matches(node.facts().labels()))
@@ -46,8 +50,7 @@ public final class InjectionChoice {
                                 .inNamespace(namespace)
                                 .withName(AgentDaemonSet.NAME)
                                 .get())
-                        .filter(AgentDaemonSet::usesDra)
-                        .isPresent(),
+                        .flatMap(stored -> AgentDaemonSet.settledMode(stored, agentImage)),
                 client.runtimeClasses().withName("nvidia").get() != null,
                 withGpus.isEmpty() ? all : withGpus);
     }

@@ -17,12 +17,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Tells on which nodes a device plugin or a DRA driver hands out the GPUs. Berth does not share such a node. */
 public final class OtherAllocators {
     /** A kubelet that restarts reports no capacity and deletes the node's slices, until the plugins have registered again. */
     private static final Duration RESTART_GRACE = Duration.ofSeconds(30);
+
+    private static final Pattern PLUGIN_NAME = Pattern.compile("(nvidia|hami|volcano|gpushare).*device-plugin");
+
+    /** The value of the PriorityClass system-cluster-critical. A tenant's pod cannot pass for a plugin by its name alone. */
+    private static final int CRITICAL_PRIORITY = 2_000_000_000;
 
     private final ClusterCache cache;
     private final KeyIndex podsByNode = new KeyIndex();
@@ -45,8 +51,8 @@ public final class OtherAllocators {
 
     /** Returns the nodes that need an {@link #update}. */
     public List<String> onPod(Optional<PodRecord> before, Optional<PodRecord> after) {
-        Optional<String> from = before.flatMap(OtherAllocators::holdsGpusOn);
-        Optional<String> to = after.flatMap(OtherAllocators::holdsGpusOn);
+        Optional<String> from = before.flatMap(OtherAllocators::mayShowAllocatorOn);
+        Optional<String> to = after.flatMap(OtherAllocators::mayShowAllocatorOn);
         podsByNode.move(after.or(() -> before).orElseThrow().ref().uid(), from, to);
         return Stream.concat(from.stream(), to.stream()).toList();
     }
@@ -93,7 +99,7 @@ public final class OtherAllocators {
                 || !slicesByNode.get(name).isEmpty()
                 || podsByNode.get(name).stream()
                         .flatMap(uid -> cache.pods().withUid(uid).stream())
-                        .anyMatch(pod -> wasGivenGpus(pod, node));
+                        .anyMatch(pod -> isStartingPlugin(pod) || wasGivenGpus(pod, node));
     }
 
     /**
@@ -115,10 +121,18 @@ public final class OtherAllocators {
                 .isPresent();
     }
 
-    private static Optional<String> holdsGpusOn(PodRecord pod) {
-        return pod.boundTo()
-                .filter(_ -> !pod.ended()
-                        && pod.info().requests().amounts().keySet().stream()
-                                .anyMatch(DevicePluginResources::handsOutGpus));
+    /** On a node that has just joined, the agent can be ready long before the plugin registers. */
+    private static boolean isStartingPlugin(PodRecord pod) {
+        return pod.phase() == PodRecord.Phase.Pending
+                && pod.info().importance().priority() >= CRITICAL_PRIORITY
+                && PLUGIN_NAME.matcher(pod.ref().name()).find();
+    }
+
+    private static boolean asksForGpus(PodRecord pod) {
+        return pod.info().requests().amounts().keySet().stream().anyMatch(DevicePluginResources::handsOutGpus);
+    }
+
+    private static Optional<String> mayShowAllocatorOn(PodRecord pod) {
+        return pod.boundTo().filter(_ -> !pod.ended() && (isStartingPlugin(pod) || asksForGpus(pod)));
     }
 }

@@ -5,12 +5,14 @@ import dev.berth.api.GpuNodeHistorySpec.Batch;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.UsageTable;
 import java.time.LocalDate;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Keeps each day's record, and the namespaces' copies of it, complete and small. */
 final class DailyRecords {
@@ -21,7 +23,15 @@ final class DailyRecords {
     static final int COPY_LENGTH = 32 * 1024;
     private static final int WHOLE_MONTHS_KEPT = 13;
 
+    /** A day that has passed stays open for so long while a namespace's copy of it cannot be written. */
+    private static final int DAYS_TO_RETRY = 7;
+
+    private static final Logger LOG = LoggerFactory.getLogger(DailyRecords.class);
+
     private final UsageStore store;
+
+    /** For each open day, the rows that each namespace's copy is known to hold. */
+    private final Map<LocalDate, Map<String, String>> copied = new HashMap<>();
 
     DailyRecords(UsageStore store) {
         this.store = store;
@@ -34,50 +44,66 @@ final class DailyRecords {
                 stored.map(UsageStore.Stored::spec).orElseGet(() -> new ClusterGpuUsageSpec("", Map.of()));
         UsageTable table = UsageTable.parse(before.rows());
         Map<String, Long> included = new TreeMap<>(before.included());
-        Set<String> namespaces = new HashSet<>();
         batchesByNode.forEach((node, batches) -> {
             for (Batch batch : batches) {
-                UsageTable rows = UsageTable.parse(batch.rows());
-                rows.rows().keySet().forEach(key -> namespaces.add(key.namespace()));
                 if (batch.sequence() > before.included().getOrDefault(node, 0L)) {
-                    table.addAll(rows);
+                    table.addAll(UsageTable.parse(batch.rows()));
                     included.merge(node, batch.sequence(), Math::max);
                 }
             }
         });
         UsageTable limited = table.limitedTo(OPEN_LENGTH);
         store.putDay(day, stored, new ClusterGpuUsageSpec(limited.text(), included), true);
-        Map<String, UsageTable> copies = limited.byNamespace();
-        copies.keySet().retainAll(namespaces);
-        copy(day, copies);
+        copy(day, limited);
     }
 
-    /** Merges the smallest workloads of the days that have passed. */
-    void closeBefore(LocalDate today) {
+    /** Merges the smallest workloads of the days that have passed. Returns whether all of those days are closed now. */
+    boolean closeBefore(LocalDate today) {
+        boolean allClosed = true;
         for (LocalDate day : store.openDaysBefore(today)) {
-            store.day(day).ifPresent(stored -> {
-                UsageTable table = UsageTable.parse(stored.spec().rows()).withWorkloadsMerged(CLOSED_LENGTH);
-                // The day stays open until its copies are small too.
-                copy(day, table.byNamespace());
-                store.putDay(
-                        day,
-                        Optional.of(stored),
-                        new ClusterGpuUsageSpec(table.text(), stored.spec().included()),
-                        false);
-            });
+            allClosed &= store.day(day).map(stored -> close(day, stored, today)).orElse(true);
         }
+        return allClosed;
     }
 
     void deleteExpired(LocalDate today) {
         store.deleteBefore(today.withDayOfMonth(1).minusMonths(WHOLE_MONTHS_KEPT));
     }
 
-    private void copy(LocalDate day, Map<String, UsageTable> byNamespace) {
+    private boolean close(LocalDate day, UsageStore.Stored<ClusterGpuUsageSpec> stored, LocalDate today) {
+        UsageTable table = UsageTable.parse(stored.spec().rows()).withWorkloadsMerged(CLOSED_LENGTH);
+        if (!copy(day, table) && day.plusDays(DAYS_TO_RETRY).isAfter(today)) {
+            return false;
+        }
+        store.putDay(
+                day,
+                Optional.of(stored),
+                new ClusterGpuUsageSpec(table.text(), stored.spec().included()),
+                false);
+        copied.remove(day);
+        return true;
+    }
+
+    /** Returns whether every copy is up to date. One namespace's broken webhook must not hold up anything else. */
+    private boolean copy(LocalDate day, UsageTable table) {
+        Map<String, UsageTable> byNamespace = table.byNamespace();
+        byNamespace.keySet().removeAll(Set.of("", UsageKey.OTHERS));
+        Map<String, String> known = copied.computeIfAbsent(day, _ -> new HashMap<>());
         byNamespace.forEach((namespace, own) -> {
-            if (!namespace.isEmpty() && !namespace.equals(UsageKey.OTHERS)) {
-                store.putCopy(
-                        namespace, day, own.withWorkloadsMerged(COPY_LENGTH).text());
+            String rows = own.withWorkloadsMerged(COPY_LENGTH).text();
+            try {
+                if (!rows.equals(known.remove(namespace))) {
+                    store.putCopy(namespace, day, rows);
+                }
+                known.put(namespace, rows);
+            } catch (RuntimeException e) {
+                LOG.warn(
+                        "Cannot copy the usage of {} to the namespace {}, and will try again: {}",
+                        day,
+                        namespace,
+                        e.toString());
             }
         });
+        return known.keySet().containsAll(byNamespace.keySet());
     }
 }

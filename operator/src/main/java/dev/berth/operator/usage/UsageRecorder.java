@@ -121,9 +121,8 @@ public final class UsageRecorder {
         if (!today.equals(expiredOn) || batches.keySet().stream().anyMatch(today::isAfter)) {
             expiredOn = LocalDate.MIN;
             attempt("close the days that have passed", () -> {
-                days.closeBefore(today);
                 days.deleteExpired(today);
-                expiredOn = today;
+                expiredOn = days.closeBefore(today) ? today : LocalDate.MIN;
             });
         }
         attempt("merge the histories of removed nodes", this::mergeRemoved);

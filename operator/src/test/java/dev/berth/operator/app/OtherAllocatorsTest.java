@@ -62,6 +62,33 @@ class OtherAllocatorsTest {
         assertSharedAfter(10);
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"nvidia-device-plugin-daemonset-x", "nvidia-gpu-device-plugin-small-x", "hami-device-plugin-x"})
+    void aNewNodeWaitsForAPluginThatHasNotStartedYet(String name) {
+        plugin(name, 2_000_001_000, "Pending");
+        rig.start();
+        assertUnsharedFor(120);
+
+        closedNode();
+        plugin(name, 2_000_001_000, "Running");
+
+        assertUnsharedFor(25);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "nvidia-device-plugin-x, 0, Pending",
+        "sriov-device-plugin-x, 2000001000, Pending",
+        "nvidia-device-plugin-x, 2000001000, Running"
+    })
+    void aPodThatWillOfferNoGpuDoesNotStopTheSharing(String name, int priority, String phase) {
+        plugin(name, priority, phase);
+        rig.start();
+
+        assertSharedAfter(1);
+    }
+
     @Test
     void theGraceDoesNotRunWhileTheAgentIsNotReady() {
         closedNode();
@@ -144,6 +171,15 @@ class OtherAllocatorsTest {
                 "namespace: ns",
                 "spec: {nodeName: a, containers: [{resources: {requests: {nvidia.com/gpu: 1}}}]}, status: {phase: %s}"
                         .formatted(phase));
+    }
+
+    private void plugin(String name, int priority, String phase) {
+        rig.put(
+                "v1",
+                "Pod",
+                name,
+                "namespace: ns",
+                "spec: {nodeName: a, priority: %d}, status: {phase: %s}".formatted(priority, phase));
     }
 
     private void slice(String driver) {

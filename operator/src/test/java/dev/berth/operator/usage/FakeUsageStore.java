@@ -23,6 +23,7 @@ final class FakeUsageStore implements UsageStore {
     final NavigableMap<LocalDate, Stored<ClusterGpuUsageSpec>> days = new TreeMap<>();
     final Map<String, NavigableMap<LocalDate, String>> copies = new HashMap<>();
     BooleanSupplier fails = () -> false;
+    String brokenNamespace = "";
     int writes;
     private final NavigableSet<LocalDate> open = new TreeSet<>();
 
@@ -78,6 +79,9 @@ final class FakeUsageStore implements UsageStore {
 
     @Override
     public void putCopy(String namespace, LocalDate day, String rows) {
+        if (namespace.equals(brokenNamespace)) {
+            throw new IllegalStateException("its webhook does not answer");
+        }
         write(() -> copies.computeIfAbsent(namespace, _ -> new TreeMap<>()).put(day, rows));
     }
 

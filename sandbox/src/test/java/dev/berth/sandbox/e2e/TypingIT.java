@@ -8,6 +8,7 @@ import dev.berth.sandbox.process.CommandResult;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -198,6 +199,29 @@ class TypingIT {
         assertThat(team.kubectl("patch", "gw", "waiting", "--type=merge", "-p", "{\"spec\":{\"suspend\":true}}")
                         .output())
                 .contains("read-only");
+    }
+
+    @Test
+    void aPodsOwnersAndFinalizersCannotGrowWithoutALimit() {
+        team.create(pod("growing", "berth.dev/vram: 500Gi", POD_SPEC));
+        String finalizers = IntStream.rangeClosed(1, 33)
+                .mapToObj(i -> "example.com/f" + i)
+                .toList()
+                .toString();
+        String owner = "[{apiVersion: example.com/v1, kind: Thing, name: a, uid: %s}]";
+
+        assertThat(patchMetadata("growing", "finalizers: " + finalizers).output())
+                .contains("32 finalizers");
+        assertThat(patchMetadata("growing", "ownerReferences: " + owner.formatted("x".repeat(2000)))
+                        .output())
+                .contains("1024 characters");
+        patchMetadata("growing", "ownerReferences: " + owner.formatted("x") + ", finalizers: [example.com/f]")
+                .orThrow();
+        patchMetadata("growing", "ownerReferences: null, finalizers: null").orThrow();
+    }
+
+    private CommandResult patchMetadata(String pod, String fields) {
+        return team.kubectl("patch", "pod", pod, "--type=merge", "-p", "metadata: {" + fields + "}");
     }
 
     @Test

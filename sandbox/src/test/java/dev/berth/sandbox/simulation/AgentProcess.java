@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.agent.app.NodeSync;
 import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.gpu.health.FaultStore;
 import dev.berth.agent.kube.NodeClient;
 import dev.berth.agent.kube.PodStore;
 import dev.berth.agent.kube.StoredGpuNode;
@@ -68,7 +69,7 @@ final class AgentProcess extends BerthProcess {
             this.connection = connection;
             AgentHost host = new AgentHost(world, machine, connection);
             sync = NodeSync.create(
-                    new NodeSync.Host("boot" + machine.boots, host, host, host),
+                    new NodeSync.Host("boot" + machine.boots, host, host, host, FaultStore.NONE),
                     this,
                     this,
                     world.time,

@@ -4,6 +4,7 @@ import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.agent.gpu.XidEvent;
+import dev.berth.api.GpuFault;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.GrantAnswer;
 import java.time.Duration;
@@ -26,15 +27,24 @@ public final class GpuHealth {
     private final Map<String, FaultTracker> trackers = new HashMap<>();
     private final Map<String, Duration> openedAt = new HashMap<>();
     private final Map<String, Duration> containedErrorAt = new HashMap<>();
+    private final FaultStore store;
     private boolean recalled;
+
+    public GpuHealth(FaultStore store) {
+        this.store = store;
+    }
 
     /** Takes over the faults of an earlier run in this boot, once. The driver does not repeat an XID. */
     public void recall(List<GpuStatus> stored) {
+        if (recalled) {
+            return;
+        }
         for (GpuStatus gpu : stored) {
-            if (!recalled && gpu.fault() != null) {
+            if (gpu.fault() != null) {
                 tracker(gpu.uuid()).recall(gpu.fault());
             }
         }
+        store.load().forEach((uuid, fault) -> tracker(uuid).recall(fault));
         recalled = true;
     }
 
@@ -56,6 +66,9 @@ public final class GpuHealth {
             tracker.update(gpu, codes);
             HealthProblem.of(gpu, tracker.fault()).ifPresent(problem -> problems.put(gpu.uuid(), problem));
         }
+        Map<String, GpuFault> faults = new HashMap<>();
+        trackers.forEach((uuid, tracker) -> tracker.fault().ifPresent(fault -> faults.put(uuid, fault)));
+        store.save(faults);
         return problems;
     }
 

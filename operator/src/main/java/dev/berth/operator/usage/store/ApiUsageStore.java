@@ -108,7 +108,7 @@ public final class ApiUsageStore implements UsageStore {
         try {
             patchOrCreate(copy);
         } catch (KubernetesClientException e) {
-            // One namespace's quota or admission policy must not hold up the records of the others.
+            // It is no use to try again after a namespace's quota or admission policy has refused the copy.
             if (e.getCode() / 100 != 4 || e.getCode() == 429 || e.getCode() == HttpURLConnection.HTTP_UNAUTHORIZED) {
                 throw e;
             }
