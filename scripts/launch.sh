@@ -55,6 +55,8 @@ case $name in
       -Xms24m -Xmn6m -Xmx192m -Xss512k
       -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=2
       -XX:ReservedCodeCacheSize=24m -XX:TrimNativeHeapInterval=60000)
+    # Protobuf calls sun.misc.Unsafe, of which the JVM would warn at every start.
+    flags+=(--sun-misc-unsafe-memory-access=allow)
     # Or the C library keeps freed memory for each of the threads that call the driver.
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
     ;;

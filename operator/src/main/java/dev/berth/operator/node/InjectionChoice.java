@@ -51,7 +51,7 @@ public final class InjectionChoice {
                                 .withName(AgentDaemonSet.NAME)
                                 .get())
                         .flatMap(stored -> AgentDaemonSet.settledMode(stored, agentImage)),
-                client.runtimeClasses().withName("nvidia").get() != null,
+                client.raw("/apis/node.k8s.io/v1/runtimeclasses/nvidia") != null,
                 withGpus.isEmpty() ? all : withGpus);
     }
 }

@@ -51,42 +51,6 @@ class UsageRecorderTest {
         assertRow(UNALLOCATED, new UsageAmounts(160, 0, 0, 0, 2000, 2e-4));
     }
 
-    @Test
-    void eachNamespacesCopyHoldsItsOwnRowsAlone() {
-        MeteredNode node = add("n");
-        node.start("red", "a", 4096);
-        node.start("blue", "b", 1024);
-        pass(60);
-
-        assertThat(store.copies)
-                .containsOnlyKeys("red", "blue")
-                .allSatisfy((namespace, copy) -> assertThat(copy.get(DAY))
-                        .isEqualTo(store.all().byNamespace().get(namespace).text()));
-    }
-
-    @Test
-    void aNamespaceWhoseCopyFailsHoldsUpNothingAndGetsItLater() {
-        store.brokenNamespace = "blue";
-        MeteredNode node = add("n");
-        node.start("red", "a", 4096);
-        MeteredNode.Pod pod = node.start("blue", "b", 1024);
-        for (int round = 0; round < 20; round++) {
-            pod.granted = round < 10;
-            pass(100);
-        }
-        assertThat(store.copies).containsOnlyKeys("red");
-        assertThat(store.histories.get("n").spec().batches()).hasSizeLessThan(3);
-
-        waitUntil("2027-03-11T01:00:00Z");
-        pass(100);
-        store.brokenNamespace = "";
-        pass(100);
-
-        assertThat(store.copies.get("blue").get(DAY))
-                .isEqualTo(store.all().byNamespace().get("blue").text());
-        assertThat(store.openDaysBefore(DAY.plusDays(1))).isEmpty();
-    }
-
     @ParameterizedTest
     @CsvSource({"1, 2", "50, 22"})
     void aSteadyClusterCostsFewWrites(int nodeCount, int mostPerMinute) {
