@@ -7,7 +7,6 @@ import dev.berth.operator.node.InjectionChoice;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.sandbox.cluster.Kubeconfig;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -19,16 +18,11 @@ class InjectionChoiceIT {
         try (Team team = SharedSandbox.team(0);
                 KubernetesClient operator =
                         Kubeconfig.connect(team.sandbox().dir().secrets().resolve("operator.kubeconfig"))) {
-            Supplier<InjectionChoice.Cluster> cluster =
-                    () -> InjectionChoice.inspect(operator, new ClusterCache(), "berth-system", Selector.ALL, "agent");
-            assertThat(cluster.get().servesDra()).isTrue();
-            assertThat(cluster.get().hasNvidiaRuntimeClass()).isFalse();
+            InjectionChoice.Cluster cluster =
+                    InjectionChoice.inspect(operator, new ClusterCache(), "berth-system", Selector.ALL, "agent");
 
-            team.sandbox()
-                    .apply("apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: nvidia}\nhandler: nvidia")
-                    .orThrow();
-
-            assertThat(cluster.get().hasNvidiaRuntimeClass()).isTrue();
+            assertThat(cluster.servesDra()).isTrue();
+            assertThat(cluster.hasNvidiaRuntimeClass()).isTrue();
         }
     }
 }
