@@ -7,12 +7,14 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 import io.fabric8.kubernetes.api.model.IntOrString;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
 @JsonIgnoreProperties(ignoreUnknown = true)
+@RecordBuilder
 public record GpuNodeSpec(
         @JsonPropertyDescription("The grants proposed or in force, oldest first. Written by the operator.")
         List<Grant> grants,
@@ -64,42 +66,19 @@ public record GpuNodeSpec(
     }
 
     public GpuNodeSpec withAdministratorsFieldsOf(GpuNodeSpec other) {
-        return new GpuNodeSpec(
-                grants,
-                policyName,
-                policy,
-                devicePlugin,
-                other.ignoredProcesses,
-                other.cordonedGpus,
-                other.drainedGpus,
-                nominations,
-                driverUpgrade);
+        return GpuNodeSpecBuilder.builder(this)
+                .ignoredProcesses(other.ignoredProcesses)
+                .cordonedGpus(other.cordonedGpus)
+                .drainedGpus(other.drainedGpus)
+                .build();
     }
 
     public GpuNodeSpec withNominations(List<Nomination> wanted) {
-        return new GpuNodeSpec(
-                grants,
-                policyName,
-                policy,
-                devicePlugin,
-                ignoredProcesses,
-                cordonedGpus,
-                drainedGpus,
-                wanted,
-                driverUpgrade);
+        return GpuNodeSpecBuilder.builder(this).nominations(wanted).build();
     }
 
     public GpuNodeSpec withDriverUpgrade(boolean underWay) {
-        return new GpuNodeSpec(
-                grants,
-                policyName,
-                policy,
-                devicePlugin,
-                ignoredProcesses,
-                cordonedGpus,
-                drainedGpus,
-                nominations,
-                underWay);
+        return GpuNodeSpecBuilder.builder(this).driverUpgrade(underWay).build();
     }
 
     /** Each of {@code cordonedGpus} and {@code drainedGpus} as text. */

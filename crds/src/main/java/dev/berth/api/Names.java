@@ -13,7 +13,7 @@ public final class Names {
     /** The name by which a pod refers to its ResourceClaim, and the start of that claim's own name. */
     public static final String CLAIM = "berth-gpu";
 
-    /** The claim's request for a grant that is not divided between containers. A part has its number after a hyphen. */
+    /** The claim's request for a grant that is not divided between containers. */
     public static final String CLAIM_REQUEST = "gpu";
 
     public static final String SCHEDULING_GATE = "berth.dev/gpu";
@@ -54,4 +54,9 @@ public final class Names {
             Set.of("GpuWorkload", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job");
 
     private Names() {}
+
+    /** Returns the name of the claim's request for one part of a grant that is divided between containers. */
+    public static String claimRequestOf(int part) {
+        return CLAIM_REQUEST + "-" + part;
+    }
 }

@@ -2,12 +2,12 @@ package dev.berth.agent.app;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.agent.gpu.health.FaultStore;
+import dev.berth.agent.host.AtomicFiles;
 import dev.berth.api.GpuFault;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,13 +19,12 @@ final class FaultFile implements FaultStore {
 
     record Content(String bootId, Map<String, GpuFault> faults) {}
 
-    private final Path folder;
     private final Path file;
     private final String bootId;
     private Map<String, GpuFault> saved = Map.of();
 
     FaultFile(Path stateDir, String bootId) {
-        this.folder = stateDir;
+
         this.file = stateDir.resolve("gpu-faults.json");
         this.bootId = bootId;
     }
@@ -49,9 +48,7 @@ final class FaultFile implements FaultStore {
             return;
         }
         try {
-            Path draft = Files.createDirectories(folder).resolve("gpu-faults.draft");
-            Files.write(draft, JSON.writeValueAsBytes(new Content(bootId, faults)));
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+            AtomicFiles.write(file, JSON.writeValueAsBytes(new Content(bootId, faults)));
             saved = faults;
         } catch (IOException e) {
             LOG.warn("Cannot store the GPUs' faults in {}, and will try again: {}", file, e.toString());

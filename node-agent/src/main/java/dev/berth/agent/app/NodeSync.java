@@ -163,11 +163,11 @@ public final class NodeSync {
         GpuNodeStatus stored = recall(view.node().map(StoredGpuNode::status).orElse(GpuNodeStatus.NONE));
         ledger = ledger.adopt(writer.takePublishedAnswers(now));
 
-        driver.keepUnloaded(
-                spec.driverUpgrade() && ledger.adopt(stored.grants()).bookings().isEmpty());
-        handOver.beforeSnapshot(ledger.adopt(stored.grants()));
-        GpuSnapshot snapshot = managedMemory.charge(
-                sampler.takeSnapshot(values.vramHeadroomMiB(), now), ledger.adopt(stored.grants()), stored.gpus());
+        GrantLedger known = ledger.adopt(stored.grants());
+        driver.keepUnloaded(spec.driverUpgrade() && known.bookings().isEmpty());
+        handOver.beforeSnapshot(known);
+        GpuSnapshot snapshot =
+                managedMemory.charge(sampler.takeSnapshot(values.vramHeadroomMiB(), now), known, stored.gpus());
         metrics.countXids(snapshot.xids());
         gpuEvents.recordXids(snapshot);
         AdmissionPolicy own = AdmissionPolicy.of(spec, health.update(snapshot, now), overrides.review(spec, snapshot));

@@ -2,6 +2,7 @@ package dev.berth.agent.cap;
 
 import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.agent.host.AtomicFiles;
 import dev.berth.api.Conditions;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.request.Text;
@@ -9,7 +10,6 @@ import io.fabric8.kubernetes.api.model.Condition;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -50,11 +50,9 @@ public final class CapProver {
     /** Copies the library to the host. Each version has its own folder, because running pods keep an older one. */
     public static Path install(Path source, Path stateDir) throws IOException {
         byte[] content = Files.readAllBytes(source);
-        Path folder = Files.createDirectories(
-                stateDir.resolve("cap", UUID.nameUUIDFromBytes(content).toString()));
-        Path library = folder.resolve(CapCheck.LIBRARY);
+        Path library = stateDir.resolve("cap", UUID.nameUUIDFromBytes(content).toString(), CapCheck.LIBRARY);
         if (!Files.exists(library)) {
-            Files.move(Files.write(folder.resolve("new"), content), library, StandardCopyOption.ATOMIC_MOVE);
+            AtomicFiles.write(library, content);
         }
         return library;
     }

@@ -6,12 +6,13 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import dev.berth.agent.host.AtomicFiles;
 import dev.berth.request.Text;
 import java.io.File;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -82,10 +83,7 @@ final class CdiFolder {
 
     /** The runtime reads the folder at any time, so the file appears whole. */
     void write(String name, ObjectNode spec) throws IOException {
-        Path file = own(name);
-        Files.createDirectories(file.resolveSibling(""));
-        Path draft = Files.writeString(file.resolveSibling(OWN_PREFIX + name + ".new"), spec.toPrettyString());
-        Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        AtomicFiles.write(own(name), spec.toPrettyString().getBytes(StandardCharsets.UTF_8));
     }
 
     void delete(String name) throws IOException {

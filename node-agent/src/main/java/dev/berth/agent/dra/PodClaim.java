@@ -20,7 +20,7 @@ public record PodClaim(String name, Map<String, List<String>> gpusByRequest, boo
         Map<String, List<String>> parts = new TreeMap<>();
         for (int part = 0; annotations.containsKey(keyOf(part)); part++) {
             parts.put(
-                    Names.CLAIM_REQUEST + "-" + part,
+                    Names.claimRequestOf(part),
                     List.of(annotations.getOrDefault(keyOf(part), "").split(",")));
         }
         return PodAnnotation.CLAIM

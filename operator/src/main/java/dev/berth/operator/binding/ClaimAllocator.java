@@ -108,8 +108,6 @@ final class ClaimAllocator {
                 .size();
         return parts == 0
                 ? List.of(Names.CLAIM_REQUEST)
-                : IntStream.range(0, parts)
-                        .mapToObj(part -> Names.CLAIM_REQUEST + "-" + part)
-                        .toList();
+                : IntStream.range(0, parts).mapToObj(Names::claimRequestOf).toList();
     }
 }

@@ -28,7 +28,7 @@ final class ClaimMutation {
                 .withArray("/resources/claims")
                 .addObject()
                 .put("name", Names.CLAIM)
-                .put("request", part < 0 ? Names.CLAIM_REQUEST : Names.CLAIM_REQUEST + "-" + part);
+                .put("request", part < 0 ? Names.CLAIM_REQUEST : Names.claimRequestOf(part));
     }
 
     /** Takes off what an earlier call has added, or what the copy of an earlier pod brings along. */

@@ -75,7 +75,7 @@ class OperationsIT {
 
             team.eventually(() -> {
                 // The API server keeps its connection, so a new one is made too, trusting what the API server does.
-                served.add(handshake(webhook()));
+                served.add(handshake(sandbox.webhook()));
                 sandbox.apply(pod, "--dry-run=server").orThrow();
                 assertThat(served).hasSize(2);
             });
@@ -271,17 +271,6 @@ class OperationsIT {
         return command.redirectErrorStream(true)
                 .redirectOutput(sandbox.dir().logs().resolve("second.log").toFile())
                 .start();
-    }
-
-    private static WebhookClientConfig webhook() {
-        return client.admissionRegistration()
-                .v1()
-                .mutatingWebhookConfigurations()
-                .withName("berth")
-                .get()
-                .getWebhooks()
-                .getFirst()
-                .getClientConfig();
     }
 
     private static X509Certificate handshake(WebhookClientConfig webhook) throws IOException, GeneralSecurityException {

@@ -10,6 +10,7 @@ import dev.berth.sandbox.home.Disk;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.SandboxDir;
 import dev.berth.sandbox.process.CommandResult;
+import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
@@ -55,6 +56,18 @@ public final class Sandbox implements AutoCloseable {
     /** The administrator's client, in the namespace {@code default}. */
     public KubernetesClient client() {
         return client;
+    }
+
+    /** How the API server reaches the operator's webhook. */
+    WebhookClientConfig webhook() {
+        return client.admissionRegistration()
+                .v1()
+                .mutatingWebhookConfigurations()
+                .withName("berth")
+                .get()
+                .getWebhooks()
+                .getFirst()
+                .getClientConfig();
     }
 
     public CommandResult kubectl(String... arguments) {

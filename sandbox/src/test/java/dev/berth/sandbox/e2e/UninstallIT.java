@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.agent.host.PodCgroups;
 import dev.berth.sandbox.hardware.SimulatedGpu;
 import dev.berth.sandbox.process.Daemon;
-import io.fabric8.kubernetes.api.model.admissionregistration.v1.WebhookClientConfig;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -46,13 +45,13 @@ class UninstallIT {
         team.await("bare", "InsufficientVram");
         String chart = HOME.resolve("share/chart").toString();
         String url = "--set=webhook.url="
-                + URI.create(webhook().getUrl()).resolve("/").toString().replaceFirst("/$", "");
+                + URI.create(sandbox.webhook().getUrl()).resolve("/").toString().replaceFirst("/$", "");
 
         sandbox.helm("install", "berth", chart, url, "--take-ownership", "--force-conflicts")
                 .orThrow();
         sandbox.helm("upgrade", "berth", chart, url, "--set=image.tag=next", "--wait")
                 .orThrow();
-        assertThat(webhook().getCaBundle()).isNotEmpty();
+        assertThat(sandbox.webhook().getCaBundle()).isNotEmpty();
         sandbox.kill("operator");
         double reportedJoules = RecordedUsage.reportedJoules(sandbox);
         sandbox.helm("uninstall", "berth", "--wait").orThrow();
@@ -110,17 +109,5 @@ class UninstallIT {
                         .orThrow()
                         .lines())
                 .containsExactly("serviceaccount/default");
-    }
-
-    private WebhookClientConfig webhook() {
-        return sandbox.client()
-                .admissionRegistration()
-                .v1()
-                .mutatingWebhookConfigurations()
-                .withName("berth")
-                .get()
-                .getWebhooks()
-                .getFirst()
-                .getClientConfig();
     }
 }
