@@ -114,10 +114,10 @@ rules:
     resources: [gpunodehistories, clustergpuusages, gpuusages]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [berth.dev]
-    resources: [powerpolicies]
+    resources: [gpuqueues, powerpolicies]
     verbs: [get, list, watch]
   - apiGroups: [berth.dev]
-    resources: [gpuworkloads/status, gpuworkloads/finalizers, powerpolicies/status]
+    resources: [gpuworkloads/status, gpuworkloads/finalizers, gpuqueues/status, powerpolicies/status]
     verbs: [update, patch]
   # To publish the certificate that the API server must trust.
   - apiGroups: [admissionregistration.k8s.io]
@@ -165,7 +165,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [berth.dev]
-    resources: [gpuworkloads, gpunodes, powerpolicies, gpuusages, clustergpuusages, gpunodehistories]
+    resources: [gpuworkloads, gpunodes, gpuqueues, powerpolicies, gpuusages, clustergpuusages, gpunodehistories]
     verbs: [get, list, watch]
 ---
 # Source: berth/templates/user-roles.yaml

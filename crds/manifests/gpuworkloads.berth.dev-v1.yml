@@ -365,10 +365,13 @@ spec:
               priority:
                 description: The priority in force.
                 type: integer
+              queue:
+                description: The GpuQueue that its namespace is in, if any.
+                type: string
               queuePosition:
                 description: 'While it is Queued: its place among the waiting pods
-                  of all namespaces, counted from 1. In a long queue it is renewed
-                  when it is off by 1%.'
+                  of its queue, counted from 1. In a long queue it is renewed when
+                  it is off by 1%.'
                 type: integer
               queuedAt:
                 description: 'While it waits: the time from which its age in the queue

@@ -46,10 +46,10 @@ rules:
     resources: [gpunodehistories, clustergpuusages, gpuusages]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [berth.dev]
-    resources: [powerpolicies]
+    resources: [gpuqueues, powerpolicies]
     verbs: [get, list, watch]
   - apiGroups: [berth.dev]
-    resources: [gpuworkloads/status, gpuworkloads/finalizers, powerpolicies/status]
+    resources: [gpuworkloads/status, gpuworkloads/finalizers, gpuqueues/status, powerpolicies/status]
     verbs: [update, patch]
   {{- if eq .Values.certificate.source "self" }}
   # To publish the certificate that the API server must trust.

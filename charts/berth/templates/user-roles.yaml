@@ -5,7 +5,7 @@ metadata: {{- include "berth.named" (list "berth-view" .) | nindent 2 }}
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [berth.dev]
-    resources: [gpuworkloads, gpunodes, powerpolicies, gpuusages, clustergpuusages, gpunodehistories]
+    resources: [gpuworkloads, gpunodes, gpuqueues, powerpolicies, gpuusages, clustergpuusages, gpunodehistories]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.berth.api.ClusterGpuUsage;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
+import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuUsage;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PowerPolicy;
@@ -24,6 +25,7 @@ import java.util.List;
 public final class CrdFinisher implements CRDPostProcessor {
     static final List<Class<? extends HasMetadata>> KINDS = List.of(
             GpuWorkload.class,
+            GpuQueue.class,
             PowerPolicy.class,
             GpuNode.class,
             ClusterGpuUsage.class,

@@ -31,6 +31,7 @@ final class Reference {
                 """);
         reference.annotations(workload);
         reference.kind("GpuWorkload", workload);
+        reference.kind("GpuQueue", schema(manifests, "gpuqueues"));
         reference.kind("PowerPolicy", schema(manifests, "powerpolicies"));
         reference.kind("GpuNode", schema(manifests, "gpunodes"));
         reference.kind("ClusterGpuUsage", schema(manifests, "clustergpuusages"));

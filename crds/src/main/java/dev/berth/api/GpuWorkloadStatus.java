@@ -31,8 +31,11 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("The priority in force.") @Nullable
         Integer priority,
 
+        @JsonPropertyDescription("The GpuQueue that its namespace is in, if any.") @Nullable
+        String queue,
+
         @JsonPropertyDescription(
-                "While it is Queued: its place among the waiting pods of all namespaces, counted from 1. In a long queue it is renewed when it is off by 1%.")
+                "While it is Queued: its place among the waiting pods of its queue, counted from 1. In a long queue it is renewed when it is off by 1%.")
         @Nullable
         Integer queuePosition,
 

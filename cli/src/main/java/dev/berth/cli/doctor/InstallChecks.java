@@ -13,8 +13,14 @@ import java.util.stream.Stream;
 /** Judges the install's objects. */
 final class InstallChecks {
     static final String REINSTALL = "Install or upgrade Berth again, with Helm or kubectl apply.";
-    static final List<String> RESOURCES =
-            List.of("gpuworkloads", "gpunodes", "powerpolicies", "gpunodehistories", "clustergpuusages", "gpuusages");
+    static final List<String> RESOURCES = List.of(
+            "gpuworkloads",
+            "gpunodes",
+            "gpuqueues",
+            "powerpolicies",
+            "gpunodehistories",
+            "clustergpuusages",
+            "gpuusages");
     private static final List<String> POLICIES = List.of(
             "berth-pod-gate",
             "berth-pod-claim",

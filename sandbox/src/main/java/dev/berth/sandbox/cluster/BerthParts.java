@@ -56,7 +56,7 @@ public final class BerthParts {
         startup.waitFor(
                 "the CRDs to be served",
                 new Daemon(dir, "apiserver"),
-                () -> kubectl.resolves("gw,gpunodes,powerpolicies,gpunodehistories,clustergpuusages,gpuusages"));
+                () -> kubectl.resolves("gw,gq,gpunodes,powerpolicies,gpunodehistories,clustergpuusages,gpuusages"));
     }
 
     void startOperator() throws IOException {
