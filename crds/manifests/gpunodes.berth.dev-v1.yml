@@ -539,6 +539,11 @@ spec:
                     index:
                       description: NVML's index, which may change at a reboot.
                       type: integer
+                    links:
+                      description: 'Its link to each GPU of the node, by index, in
+                        the words of nvidia-smi topo -m: X, NV, PIX, PXB, PHB, NODE
+                        or SYS. It is left out where all pairs are alike.'
+                      type: string
                     mlPhase:
                       description: What the most demanding work on it is doing.
                       enum:

@@ -62,10 +62,12 @@ bool node_create(const char *path, const char *name, const Model *model, uint32_
     node->magic = MAGIC;
     node->model = *model;
     node->card_count = cards;
+    node->group_count = 1;
     snprintf(node->name, sizeof node->name, "%s", name);
     snprintf(node->driver_version, sizeof node->driver_version, "580.82.07");
     for (uint32_t i = 0; i < cards; i++) {
         name_card(&node->cards[i], name, i);
+        node->cards[i].nvlink_group = model->has_nvlink; // An NVSwitch joins them all.
         card_reset(&node->cards[i], model);
     }
     node_close(&file);

@@ -53,6 +53,7 @@ typedef struct {
 typedef struct {
     char uuid[48];
     uint32_t bus, context_count;
+    uint32_t nvlink_group, pcie_switch; // Cards with the same number are connected, unless it is zero.
     uint64_t peak_mib, failed_allocations, ecc_errors;
     uint64_t setter_calls, clock_changes;
     uint32_t clock_floor_mhz, clock_ceiling_mhz, power_limit_mw;
@@ -81,7 +82,7 @@ typedef struct {
     char name[256], driver_version[32];
     bool no_driver;
     uint32_t context_mib; // What a CUDA context takes by itself.
-    uint32_t driver_loads, card_count, rule_count;
+    uint32_t driver_loads, card_count, rule_count, group_count;
     uint64_t xid_count;
     Xid xids[MAX_XIDS]; // A ring.
     Rule rules[MAX_RULES];

@@ -10,7 +10,7 @@
 
 static const char FAULTS[] = "error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak, compute-mode MODE, "
                              "lock-clocks MIN MAX, power-limit WATTS, no-driver, reload, driver-version VERSION, "
-                             "context-size MIB, reset, clear";
+                             "context-size MIB, nvlink GPUS, pcie-switch GPUS, reset, clear";
 
 static bool is_call(const char *name) {
     static const char *const SUFFIXES[] = {"", "_v2", "_v3"};
@@ -115,8 +115,24 @@ static bool break_card(Node *node, uint32_t index, int argc, char **argv) {
     return true;
 }
 
+// The cards in the list, such as 0,1, leave their groups and form a new one.
+static void connect_cards(Node *node, char *list, bool nvlink) {
+    uint32_t members = 0;
+    for (const char *index; (index = strsep(&list, ","));) {
+        members |= 1U << number_or_exit("a GPU's index", index, 0, node->card_count ? node->card_count - 1 : 0);
+    }
+    node->group_count++;
+    for (uint32_t i = 0; i < node->card_count; i++) {
+        if (members >> i & 1) {
+            *(nvlink ? &node->cards[i].nvlink_group : &node->cards[i].pcie_switch) = node->group_count;
+        }
+    }
+}
+
 static bool break_driver(Node *node, int argc, char **argv) {
-    if (is(argc, argv, "no-driver", 0)) {
+    if (is(argc, argv, "nvlink", 1) || is(argc, argv, "pcie-switch", 1)) {
+        connect_cards(node, argv[1], !strcmp(argv[0], "nvlink"));
+    } else if (is(argc, argv, "no-driver", 0)) {
         node->no_driver = true;
     } else if (is(argc, argv, "context-size", 1)) {
         node->context_mib = strtoul(argv[1], NULL, 10);

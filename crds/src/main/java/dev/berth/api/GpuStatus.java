@@ -56,6 +56,11 @@ public record GpuStatus(
         boolean exclusiveProcess,
 
         @JsonPropertyDescription(
+                "Its link to each GPU of the node, by index, in the words of nvidia-smi topo -m: X, NV, PIX, PXB, PHB, NODE or SYS. It is left out where all pairs are alike.")
+        @Nullable
+        String links,
+
+        @JsonPropertyDescription(
                 "The processes of pods, so that memory which outlives one stays booked to its pod after the agent restarts.")
         List<PodProcess> podProcesses,
 

@@ -2,6 +2,7 @@ package dev.berth.agent.gpu;
 
 import dev.berth.agent.host.ProcessId;
 import dev.berth.agent.host.ProcessIdentity;
+import dev.berth.api.GpuLink;
 import dev.berth.api.GrantAnswer;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +17,7 @@ import java.util.stream.Stream;
  * @param problems a line for each query that failed
  * @param xids the XIDs that have come since the previous snapshot
  * @param ages for each GPU's UUID, how many snapshots ago its reading was started
+ * @param links for each GPU's UUID, its link to each GPU by index. It is empty where all pairs are alike
  */
 public record GpuSnapshot(
         Optional<String> driverVersion,
@@ -23,7 +25,20 @@ public record GpuSnapshot(
         boolean complete,
         List<String> problems,
         List<XidEvent> xids,
-        Map<String, Integer> ages) {
+        Map<String, Integer> ages,
+        Map<String, List<GpuLink>> links) {
+
+    /** Makes a snapshot of GPUs whose links are not known. */
+    public GpuSnapshot(
+            Optional<String> driverVersion,
+            List<GpuDevice> gpus,
+            boolean complete,
+            List<String> problems,
+            List<XidEvent> xids,
+            Map<String, Integer> ages) {
+        this(driverVersion, gpus, complete, problems, xids, ages, Map.of());
+    }
+
     public Optional<GpuDevice> gpu(String uuid) {
         return gpus.stream().filter(gpu -> gpu.uuid().equals(uuid)).findFirst();
     }
@@ -39,7 +54,7 @@ public record GpuSnapshot(
     }
 
     public GpuSnapshot withGpus(List<GpuDevice> replaced) {
-        return new GpuSnapshot(driverVersion, replaced, complete, problems, xids, ages);
+        return new GpuSnapshot(driverVersion, replaced, complete, problems, xids, ages, links);
     }
 
     /** Returns the pod's processes, also on GPUs that it was not given. A process comes once for each of its GPUs. */

@@ -121,7 +121,13 @@ public final class Sampler {
                 .sorted(Comparator.comparingInt(GpuDevice::index).thenComparing(GpuDevice::uuid))
                 .toList();
         return new GpuSnapshot(
-                Optional.of(reading.driverVersion()), ordered, complete, problems, driver.takeXids(), reading.ages());
+                Optional.of(reading.driverVersion()),
+                ordered,
+                complete,
+                problems,
+                driver.takeXids(),
+                reading.ages(),
+                reading.links());
     }
 
     private GpuDevice toDevice(GpuReading.Measured gpu, long headroomMiB, Duration now) {

@@ -51,7 +51,7 @@ final class FakeDriver implements GpuDriver {
         if (absent) {
             throw new DriverException(UnavailableReason.DRIVER_NOT_LOADED, "no NVIDIA driver", new IOException());
         }
-        return new DriverReading("580.1", GPUS.stream().map(this::read).toList(), Map.copyOf(ages));
+        return new DriverReading("580.1", GPUS.stream().map(this::read).toList(), Map.copyOf(ages), Map.of());
     }
 
     @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.api.Alarm;
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.GpuLink;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
@@ -247,7 +248,8 @@ public final class SnapshotUpdater {
                 gpu.otherMiB(),
                 others,
                 gpu.exclusiveProcess(),
-                gpu.available() ? Optional.empty() : Optional.of(requireNonNullElse(gpu.reason(), "no reason given")));
+                gpu.available() ? Optional.empty() : Optional.of(requireNonNullElse(gpu.reason(), "no reason given")),
+                GpuLink.parse(gpu.links()));
     }
 
     /** The GPUs whose figures include memory that a pod should not hold. That may be a GPU which it was not given. */

@@ -208,7 +208,7 @@ public final class NodeAssigner {
                 chosen.add(fitting.get(i));
             }
         }
-        List<GpuShare> gpus = chosen.stream()
+        List<GpuShare> gpus = GpuLinkSearch.bestConnected(fitting, chosen, requirement, absent, quotaLeftMiB()).stream()
                 .map(GpuInfo::gpu)
                 .sorted(Comparator.comparingInt(Gpu::index))
                 .map(gpu -> new GpuShare(gpu.uuid(), requirement.sizeOn(gpu)))

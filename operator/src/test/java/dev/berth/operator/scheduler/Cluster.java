@@ -134,7 +134,8 @@ final class Cluster {
                                 0,
                                 "",
                                 false,
-                                Optional.empty()))
+                                Optional.empty(),
+                                List.of()))
                         .toList());
         return this;
     }

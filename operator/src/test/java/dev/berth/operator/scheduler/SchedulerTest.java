@@ -95,7 +95,7 @@ class SchedulerTest {
 
     @Test
     void aWholeGpuIsWhatADisplayServerLeaves() {
-        cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 200, "", false, Optional.empty())));
+        cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 200, "", false, Optional.empty(), List.of())));
         cluster.add("job", "whole", 0);
 
         assertThat(cluster.plan().get("job")).isEqualTo(new Verdict.Place("a", List.of(new GpuShare("a/0", 14800))));
@@ -103,7 +103,7 @@ class SchedulerTest {
 
     @Test
     void aGpuInExclusiveProcessModeIsGivenWholeToOnePod() {
-        cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 0, "", true, Optional.empty())));
+        cluster.nodes.put("a", List.of(new Gpu(0, "a/0", "T4", 15000, 0, "", true, Optional.empty(), List.of())));
         cluster.add("first", "1Gi", 0);
         cluster.add("second", "1Gi", 0);
 

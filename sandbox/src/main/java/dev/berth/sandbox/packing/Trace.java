@@ -122,7 +122,8 @@ final class Trace {
 
     private static NodeState host(String name, CsvRows.Row row) {
         List<Gpu> gpus = IntStream.range(0, (int) row.number("gpu", RequestParser.MAX_GPUS))
-                .mapToObj(i -> new Gpu(i, name + "/" + i, row.text("model"), GPU_MIB, 0, "", false, Optional.empty()))
+                .mapToObj(i -> new Gpu(
+                        i, name + "/" + i, row.text("model"), GPU_MIB, 0, "", false, Optional.empty(), List.of()))
                 .toList();
         return new NodeState(
                 new NodeFacts(name, Map.of(), List.of(), resources(row)),

@@ -50,6 +50,7 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
     /** Waking a thread for each GPU would cost more than the samples. While this one hangs, each poll reads in full. */
     private final GpuExecutor quickSampler = new GpuExecutor("quick-samples");
 
+    private final LinkReader links = new LinkReader();
     private final Map<Integer, GpuExecutor> executors = new ConcurrentHashMap<>();
     private final Map<Integer, String> uuidByIndex = new ConcurrentHashMap<>();
     private final Map<Integer, RepeatedQuery<GpuReading>> queries = new HashMap<>();
@@ -157,6 +158,7 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
     public synchronized void close() {
         executors.values().forEach(GpuExecutor::close);
         quickSampler.close();
+        links.close();
         var _ = driverExecutor.call(this::endSession, timeouts.query());
         driverExecutor.close();
     }
@@ -212,7 +214,13 @@ public final class NvmlDriver implements GpuDriver, AutoCloseable {
                 ages.put(uuid.get(), answer.age());
             }
         }
-        return new DriverReading(open.version(), readings, ages);
+        Map<Integer, String> measured = new HashMap<>();
+        for (GpuReading reading : readings) {
+            if (reading instanceof GpuReading.Measured gpu) {
+                measured.put(gpu.index(), gpu.uuid());
+            }
+        }
+        return new DriverReading(open.version(), readings, ages, links.read(open.session(), measured, limits));
     }
 
     private RepeatedQuery.Answer<GpuReading> finishReading(int index) {

@@ -10,6 +10,7 @@ import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.agent.kube.StoredGpuNode;
 import dev.berth.api.Conditions;
+import dev.berth.api.GpuLink;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuNodeStatusBuilder;
 import dev.berth.api.GpuNodeSummary;
@@ -23,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** Builds the GpuNode's status. */
 public final class NodeStatusFactory {
@@ -41,7 +43,8 @@ public final class NodeStatusFactory {
             Instant now) {
         GpuNodeStatus stored = node.status();
         List<GpuStatus> gpus = snapshot.gpus().stream()
-                .map(gpu -> gpu(gpu, new GpuLoad(gpu, ledger), policy))
+                .map(gpu -> gpu(
+                        gpu, new GpuLoad(gpu, ledger), policy, snapshot.links().get(gpu.uuid())))
                 .toList();
         List<Condition> conditions = new ArrayList<>(
                 List.of(ready(snapshot, stored.conditions(), now), sharing(gpus, policy, stored.conditions(), now)));
@@ -75,7 +78,7 @@ public final class NodeStatusFactory {
         return new GpuNodeSummary(snapshot.gpus().size(), Sizes.formatInGi(freeMiB), (int) faults);
     }
 
-    private static GpuStatus gpu(GpuDevice gpu, GpuLoad load, AdmissionPolicy policy) {
+    private static GpuStatus gpu(GpuDevice gpu, GpuLoad load, AdmissionPolicy policy, @Nullable List<GpuLink> links) {
         Optional<String> reason = policy.closed(gpu, load);
         return GpuStatusBuilder.builder()
                 .index(gpu.index())
@@ -94,6 +97,7 @@ public final class NodeStatusFactory {
                 .reason(reason.or(() -> policy.remark(gpu)).orElse(null))
                 .fault(policy.fault(gpu.uuid()).orElse(null))
                 .exclusiveProcess(gpu.computeMode() == ComputeMode.EXCLUSIVE_PROCESS)
+                .links(links == null ? null : GpuLink.format(links))
                 .podProcesses(gpu.processes().stream()
                         .flatMap(process -> podProcess(process).stream())
                         .toList())

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Two simulated T4s, behind the C library that {@code make native} builds. */
+/** Simulated T4s, two by default, behind the C library that {@code make native} builds. */
 public final class SimulatedNode implements AutoCloseable {
     private static final Path SIM = Path.of("../sandbox/target/sim").toAbsolutePath();
     public static final Path LIBRARIES = SIM.resolve("lib");
@@ -22,9 +22,13 @@ public final class SimulatedNode implements AutoCloseable {
     private final List<Process> jobs = new ArrayList<>();
 
     public SimulatedNode(Path folder) throws Exception {
+        this(folder, 2);
+    }
+
+    public SimulatedNode(Path folder, int gpus) throws Exception {
         assertThat(LIBRARIES).as("run `make native` first").isDirectory();
         file = folder.resolve("gpus").toString();
-        simctl("create", "node-0 t4 2");
+        simctl("create", "node-0 t4 " + gpus);
     }
 
     public String uuid(int index) throws Exception {
