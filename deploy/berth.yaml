@@ -90,8 +90,14 @@ rules:
   - {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list, watch]}
   # To withdraw a grant, and to fail the replacement of a Job's pod that overran its grant.
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
-  # To know which Jobs have a podFailurePolicy.
+  # To know which Jobs have a podFailurePolicy, and how many completions a gang has left.
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  # To read the size of a gang. None of these needs to be installed.
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, mpijobs], verbs: [get]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
+  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai], resources: [podgroups], verbs: [get]}
   # To find the Deployment that is told about its pod's overrun.
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
   # To give a pod its GPUs by DRA. From Kubernetes 1.36 on, writing an allocation also needs the last of these.

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Names;
 import dev.berth.api.PodAnnotation;
+import dev.berth.request.GangKey;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.CustomResourceDefinition;
 import io.fabric8.kubernetes.api.model.apiextensions.v1.JSONSchemaProps;
@@ -64,6 +65,9 @@ final class Reference {
                 field = requireNonNull(field.getProperties().get(name));
             }
             row(code(key.annotation()), code(key.field()), field.getDescription());
+        }
+        for (GangKey key : GangKey.values()) {
+            row(code(key.annotation()), "the same annotation in `spec.template`", key.description());
         }
         table(
                 "Annotations that Berth writes",

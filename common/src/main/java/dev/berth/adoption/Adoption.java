@@ -53,6 +53,21 @@ public final class Adoption {
         return adoption.warnings;
     }
 
+    /** Whether {@link #apply} would make a pod with this template Berth's, in a namespace that is adopted. */
+    public static boolean wouldAdopt(JsonNode template) {
+        JsonNode spec = template.path("spec");
+        try {
+            return Containers.of(spec)
+                            .allMatch(container -> GpuLimits.unserved(container).isEmpty())
+                    && !(PeerAnnotations.kaiRequest(template.at("/metadata/annotations"))
+                                    .isEmpty()
+                            && GpuLimits.read(spec).isEmpty());
+        } catch (InvalidValueException _) {
+            // The webhook refuses such a pod, so the gang waits until the template is mended.
+            return true;
+        }
+    }
+
     /** A later webhook, or the author of a copy of the pod, may add GPU limits to a pod that was rewritten before. */
     private void undoIfLimitsWereAdded() {
         ContainerGpus.of(pod).filter(_ -> !GpuLimits.read(spec).isEmpty()).ifPresent(earlier -> {

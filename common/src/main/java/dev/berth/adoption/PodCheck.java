@@ -3,6 +3,8 @@ package dev.berth.adoption;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
 import dev.berth.api.PodAnnotation;
+import dev.berth.request.GangKey;
+import dev.berth.request.GangRequest;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.NamespaceKey;
@@ -18,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Checks a pod, or a template of one, that has {@code berth.dev} annotations. */
 public final class PodCheck {
@@ -32,8 +35,9 @@ public final class PodCheck {
     /** Kubernetes allows 256 KiB of annotations. The rest is kept for the grant and for a request to leave. */
     private static final int MAX_ANNOTATION_BYTES = 244 * 1024;
 
-    private static final List<String> REQUEST_KEYS =
-            Arrays.stream(RequestKey.values()).map(RequestKey::annotation).toList();
+    private static final List<String> REQUEST_KEYS = Stream.concat(
+                    Arrays.stream(RequestKey.values()).map(RequestKey::annotation), GangKey.annotations().stream())
+            .toList();
 
     private final JsonNode pod;
     private final JsonNode spec;
@@ -69,6 +73,7 @@ public final class PodCheck {
         request.flatMap(GpuRequest::priority)
                 .flatMap(priorityProblem)
                 .ifPresent(problem -> problems.add(RequestKey.PRIORITY.annotation() + ": " + problem));
+        checkGang();
         checkSpec();
         PodLimits.problem(pod).ifPresent(problems::add);
         return new Finding(problems, warnings, request.map(this::gpuContainers).orElse(List.of()), request);
@@ -90,6 +95,14 @@ public final class PodCheck {
         } catch (InvalidValueException e) {
             problems.add(String.valueOf(e.getMessage()));
             return Optional.empty();
+        }
+    }
+
+    private void checkGang() {
+        try {
+            GangRequest.parse(annotations);
+        } catch (InvalidValueException e) {
+            problems.add(String.valueOf(e.getMessage()));
         }
     }
 

@@ -79,7 +79,7 @@ public final class RequestParser {
         }
     }
 
-    private static int integer(String text, int min, int max, int example) {
+    static int integer(String text, int min, int max, int example) {
         String tidy = Text.tidy(text);
         if (tidy.matches("[+-]?\\d{1,12}")) {
             long value = Long.parseLong(tidy);

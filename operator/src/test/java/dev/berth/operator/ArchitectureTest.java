@@ -34,6 +34,7 @@ class ArchitectureTest {
             usage     | cache placement
             node      | cache placement queue client usage
             binding   | cache placement queue client node scheduler
+            gang      | cache placement queue client binding
             workload  | cache placement queue client node scheduler binding usage
             eviction  | cache placement queue client node scheduler binding workload
             webhook   | cache placement client node binding eviction

@@ -64,6 +64,7 @@ public final class ClusterCache {
             storage.capacities(),
             storage.attachLimits());
     private final KeyIndex podsByNode = new KeyIndex();
+    private final KeyIndex podsByGang = new KeyIndex();
     private final KeyIndex gatedByOwner = new KeyIndex();
     private final KeyIndex evictingByNamespace = new KeyIndex();
     private final KeyIndex podsByPredecessor = new KeyIndex();
@@ -72,6 +73,12 @@ public final class ClusterCache {
 
     public ClusterCache() {
         pods.listen((before, after) -> {
+            index(
+                    podsByGang,
+                    before,
+                    after,
+                    pod -> pod.ref().uid(),
+                    pod -> pod.gang().map(GangRef::key));
             Optional<GpuPod> old = before.flatMap(PodRecord::asGpuPod);
             Optional<GpuPod> next = after.flatMap(PodRecord::asGpuPod);
             index(
@@ -178,6 +185,13 @@ public final class ClusterCache {
     /** The pods that are pinned to the node and have not ended. */
     public List<GpuPod> pinnedTo(String node) {
         return gpuPods(podsByNode.get(node));
+    }
+
+    /** All the pods of a gang, with those that have ended and those that are not Berth's. */
+    public List<PodRecord> membersOf(String gangKey) {
+        return podsByGang.get(gangKey).stream()
+                .flatMap(uid -> pods.withUid(uid).stream())
+                .toList();
     }
 
     public List<GpuPod> gatedPodsOf(String ownerUid) {

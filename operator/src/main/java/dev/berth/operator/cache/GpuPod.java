@@ -31,6 +31,7 @@ public record GpuPod(
         Phase phase,
         Optional<Instant> deleteBy,
         PodInfo info,
+        Optional<GangRef> gang,
         GpuRequest request,
         Map<RequestKey, String> typed,
         ContainerGpus containerGpus,
@@ -101,6 +102,7 @@ public record GpuPod(
      * @param disrupted the cluster stopped it, as it does when a node shuts down or runs out of memory
      * @param trouble why a container waits or has failed
      * @param restarts how often its GPU containers have restarted
+     * @param finishedAt when the last of its containers that have terminated did so
      */
     public record Health(
             boolean ready,
@@ -108,7 +110,8 @@ public record GpuPod(
             boolean disrupted,
             Optional<String> trouble,
             boolean restartsOnFailure,
-            int restarts) {}
+            int restarts,
+            Optional<Instant> finishedAt) {}
 
     public String uid() {
         return ref.uid();

@@ -1,8 +1,18 @@
 package dev.berth.operator.cache;
 
+import java.util.Optional;
+
 /**
  * What Berth needs to know of a Job.
  *
  * @param addsUpSuccesses it needs several completions and has no indexes, so one success counted twice would skip work
+ * @param completions empty if its pods work until one of them succeeds
+ * @param finishedCompletions those that have succeeded, and the indexes that have failed for good
  */
-public record JobRecord(boolean hasFailurePolicy, boolean addsUpSuccesses, boolean finished) {}
+public record JobRecord(
+        String uid,
+        boolean hasFailurePolicy,
+        boolean addsUpSuccesses,
+        boolean finished,
+        Optional<Integer> completions,
+        int finishedCompletions) {}

@@ -27,6 +27,7 @@ import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -73,7 +74,8 @@ public final class PodReader {
                 Optional.ofNullable(status.getNominatedNodeName()),
                 phase,
                 Optional.ofNullable(meta.getDeletionTimestamp()).map(Instant::parse),
-                new PlacementReader(pod).info());
+                new PlacementReader(pod).info(),
+                GangReader.read(meta, ownerAmong(references)));
         return RequestKey.requested(meta.getAnnotations()) ? gpuPod(pod, plain, references, status) : plain;
     }
 
@@ -122,6 +124,7 @@ public final class PodReader {
                 plain.phase(),
                 plain.deleteBy(),
                 plain.info(),
+                plain.gang(),
                 request,
                 typed,
                 PodAnnotation.CONTAINER_GPUS
@@ -218,7 +221,14 @@ public final class PodReader {
                 Stream.concat(status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
                         .filter(container -> request.containers().contains(container.getName()))
                         .mapToInt(container -> requireNonNullElse(container.getRestartCount(), 0))
-                        .sum());
+                        .sum(),
+                Stream.concat(status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
+                        .flatMap(container -> Optional.ofNullable(container.getState())
+                                .map(ContainerState::getTerminated)
+                                .map(end -> end.getFinishedAt())
+                                .flatMap(QueueTimes::parse)
+                                .stream())
+                        .max(Comparator.naturalOrder()));
     }
 
     private static Optional<String> trouble(ContainerStatus container) {

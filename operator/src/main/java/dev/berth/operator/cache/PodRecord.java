@@ -25,7 +25,8 @@ public sealed interface PodRecord permits PodRecord.Other, GpuPod {
             Optional<String> nominatedTo,
             Phase phase,
             Optional<Instant> deleteBy,
-            PodInfo info)
+            PodInfo info,
+            Optional<GangRef> gang)
             implements PodRecord {}
 
     PodRef ref();
@@ -39,6 +40,8 @@ public sealed interface PodRecord permits PodRecord.Other, GpuPod {
     Optional<Instant> deleteBy();
 
     PodInfo info();
+
+    Optional<GangRef> gang();
 
     default boolean ended() {
         return phase() == Phase.Succeeded || phase() == Phase.Failed;

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkloadSpec;
 import dev.berth.api.Names;
+import dev.berth.request.GangKey;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -104,7 +106,8 @@ public record PodTemplate(
         return template.at("/metadata/annotations")
                 .propertyStream()
                 .map(Map.Entry::getKey)
-                .filter(key -> key.startsWith(RequestKey.PREFIX))
+                .filter(key -> key.startsWith(RequestKey.PREFIX)
+                        && !GangKey.annotations().contains(key))
                 .findFirst()
                 .map(PodTemplate::misplaced);
     }
@@ -112,8 +115,11 @@ public record PodTemplate(
     private static String misplaced(String annotation) {
         Map<String, String> fields =
                 Arrays.stream(RequestKey.values()).collect(Collectors.toMap(RequestKey::annotation, RequestKey::field));
+        String meant = Spelling.nearest(
+                annotation,
+                Stream.concat(fields.keySet().stream(), GangKey.annotations().stream())
+                        .toList());
         return "spec.template.metadata.annotations: " + Text.quote(annotation)
-                + " does not belong in a GpuWorkload's template; set "
-                + fields.get(Spelling.nearest(annotation, fields.keySet())) + " instead";
+                + " does not belong in a GpuWorkload's template; set " + fields.getOrDefault(meant, meant) + " instead";
     }
 }

@@ -24,6 +24,7 @@ import io.fabric8.kubernetes.api.model.NodeStatus;
 import io.fabric8.kubernetes.api.model.NodeSystemInfo;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
+import io.fabric8.kubernetes.api.model.batch.v1.JobStatus;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
@@ -104,14 +105,27 @@ public final class RecordReaders {
     }
 
     static JobRecord job(Job job) {
+        JobStatus status = requireNonNullElse(job.getStatus(), new JobStatus());
         return new JobRecord(
+                job.getMetadata().getUid(),
                 job.getSpec().getPodFailurePolicy() != null,
                 requireNonNullElse(job.getSpec().getCompletions(), 1) > 1
                         && !"Indexed".equals(job.getSpec().getCompletionMode()),
-                job.getStatus() != null
-                        && job.getStatus().getConditions().stream()
-                                .anyMatch(condition -> "True".equals(condition.getStatus())
-                                        && List.of("Complete", "Failed").contains(condition.getType())));
+                status.getConditions().stream()
+                        .anyMatch(condition -> "True".equals(condition.getStatus())
+                                && List.of("Complete", "Failed").contains(condition.getType())),
+                Optional.ofNullable(job.getSpec().getCompletions()),
+                requireNonNullElse(status.getSucceeded(), 0)
+                        + countIndexes(requireNonNullElse(status.getFailedIndexes(), "")));
+    }
+
+    /** Counts a list such as {@code 1,3-5}. */
+    private static int countIndexes(String list) {
+        return Stream.of(list.split(","))
+                .filter(range -> !range.isEmpty())
+                .map(range -> range.split("-"))
+                .mapToInt(ends -> Integer.parseInt(ends[ends.length - 1]) - Integer.parseInt(ends[0]) + 1)
+                .sum();
     }
 
     static LeaseRecord lease(Lease lease) {

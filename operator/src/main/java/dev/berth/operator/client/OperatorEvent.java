@@ -31,6 +31,7 @@ public enum OperatorEvent implements EventReason {
     EvictionRequested(false),
     PodCreated(false),
     PodRefused(true),
+    GangSizeUnknown(true),
     PolicyApplied(false),
     PolicyInvalid(true),
     AgentsDeployed(false);
