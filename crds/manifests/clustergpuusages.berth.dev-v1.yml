@@ -30,8 +30,9 @@ spec:
               rows:
                 description: 'One row on each line, with commas between its values:
                   namespace, queue, GPU model, workload, GPU milliseconds, idle GPU
-                  milliseconds, granted MiB-seconds, used MiB-seconds, millijoules
-                  and micrograms of CO2.'
+                  milliseconds, granted MiB-seconds, used MiB-seconds, millijoules,
+                  micrograms of CO2, the price, and the granted, peak and suggested
+                  MiB on one GPU.'
                 type: string
             type: object
           status:

@@ -152,10 +152,25 @@ spec:
                               type: string
                             namespace:
                               type: string
+                            price:
+                              type: string
                             queue:
                               type: string
                             workload:
                               type: string
+                          type: object
+                        vram:
+                          properties:
+                            grantedMiB:
+                              description: The grant on one GPU.
+                              type: integer
+                            peakMiB:
+                              description: The most that was held on one GPU.
+                              type: integer
+                            suggestedMiB:
+                              description: A request that would have been enough;
+                                absent until memory has been held.
+                              type: integer
                           type: object
                       type: object
                     type: array

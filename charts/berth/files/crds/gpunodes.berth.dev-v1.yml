@@ -276,6 +276,38 @@ spec:
                     maximum: 2.147483647E9
                     minimum: -2.147483648E9
                     type: integer
+                  prices:
+                    description: What the nodes' GPUs and electricity cost, for kubectl
+                      berth usage.
+                    properties:
+                      currency:
+                        default: USD
+                        description: The currency's code in ISO 4217.
+                        maxLength: 16
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a code of three capitals, such as USD or
+                            EUR
+                          rule: self.matches('^[A-Z]{3}$')
+                      perGpuHour:
+                        additionalProperties:
+                          type: number
+                        description: 'The price of one GPU for an hour, by model,
+                          such as H100: 2.5. The longest name that matches a GPU applies,
+                          and the name default applies if none does.'
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'each price must be from 0 to 1000000000, as in
+                            H100: 2.5'
+                          rule: self.all(k, self[k] >= 0.0 && self[k] <= 1e9)
+                      perKwh:
+                        default: 0.0
+                        description: The price of one kWh.
+                        maximum: 1.0E9
+                        minimum: 0.0
+                        type: number
+                    type: object
                   profiles:
                     additionalProperties:
                       properties:
@@ -615,6 +647,10 @@ spec:
                     usedMiB:
                       description: Memory in use, as measured.
                       type: integer
+                    utilizationPercent:
+                      description: The share of time in which it ran kernels, when
+                        it was last read.
+                      type: integer
                     uuid:
                       description: The GPU's lasting identity.
                       type: string
@@ -868,6 +904,25 @@ spec:
                       - name
                       - namespace
                       - uid
+                      type: object
+                    utilizationPercent:
+                      description: The share of time in which it ran kernels, as the
+                        mean over its GPUs. Absent if the driver cannot tell it from
+                        the other processes there.
+                      type: integer
+                    vram:
+                      description: Its peak memory.
+                      properties:
+                        grantedMiB:
+                          description: The grant on one GPU.
+                          type: integer
+                        peakMiB:
+                          description: The most that was held on one GPU.
+                          type: integer
+                        suggestedMiB:
+                          description: A request that would have been enough; absent
+                            until memory has been held.
+                          type: integer
                       type: object
                   required:
                   - pod

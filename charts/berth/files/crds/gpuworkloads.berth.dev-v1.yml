@@ -303,6 +303,9 @@ spec:
                   podUid:
                     description: The pod.
                     type: string
+                  specHash:
+                    description: Identifies the spec that it was made from.
+                    type: string
                 required:
                 - at
                 - node
@@ -347,6 +350,10 @@ spec:
                 type: string
               observedGeneration:
                 description: The generation that this status describes.
+                type: integer
+              peakVramMiB:
+                description: The most memory that any of its pods has held on one
+                  GPU, since its spec last changed.
                 type: integer
               phaseSeconds:
                 additionalProperties:
@@ -399,8 +406,8 @@ spec:
                 - Unknown
                 type: string
               suggestedVram:
-                description: A request that would have been enough so far, if the
-                  pod has come near its cap.
+                description: A request that would have been enough so far, with some
+                  headroom.
                 type: string
               vram:
                 description: The memory asked of each GPU.

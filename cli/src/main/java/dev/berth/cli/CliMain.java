@@ -16,6 +16,8 @@ import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Colour;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.top.TopCommand;
+import dev.berth.cli.usage.UsageCommand;
+import dev.berth.cli.usage.WasteCommand;
 import dev.berth.cli.workload.CheckpointCommand;
 import dev.berth.cli.workload.RunCommand;
 import dev.berth.cli.workload.SuspendCommand;
@@ -51,6 +53,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             CheckpointCommand.class,
             GpuCommand.class,
             AdoptCommand.class,
+            UsageCommand.class,
+            WasteCommand.class,
             EnergyCommand.class,
             DoctorCommand.class
         },

@@ -13,7 +13,7 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .haveNameMatching(
-                        "dev\\.berth\\.cli\\.(text\\..*|model\\..*|.*\\.(TopReport|TopView|MemoryBar|Explanation|QueueEntry|NearestGpuReport|Cordons|NextPod|AdoptionPreview|ListedCluster|Canary|\\w+Checks|CheckResult|Completion|EnergyReport)(\\$.*)?)")
+                        "dev\\.berth\\.cli\\.(text\\..*|model\\..*|.*\\.(TopReport|TopView|MemoryBar|Explanation|QueueEntry|NearestGpuReport|Cordons|NextPod|AdoptionPreview|ListedCluster|Canary|\\w+Checks|CheckResult|Completion|EnergyReport|UsageReport|WasteReport|TrialReport|FocusExport|UsageRecords|DateRange|PriceList)(\\$.*)?)")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..cli.kube", "..cli.shell", "io.fabric8.kubernetes.client..", "java.net..")

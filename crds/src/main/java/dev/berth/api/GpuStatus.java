@@ -67,6 +67,9 @@ public record GpuStatus(
         @JsonPropertyDescription("What the most demanding work on it is doing.") @Nullable
         MlPhase mlPhase,
 
+        @JsonPropertyDescription("The share of time in which it ran kernels, when it was last read.") @Nullable
+        Integer utilizationPercent,
+
         @JsonPropertyDescription("The energy that it has used since the agent first saw it.") @Nullable
         Double energyJoules,
 
@@ -86,9 +89,15 @@ public record GpuStatus(
         return Optional.ofNullable(reason).map(text -> text.split("\\(", 2)[0]);
     }
 
-    public GpuStatus withUsage(@Nullable MlPhase phase, double joules, Map<String, Double> seconds, GpuEnergy more) {
+    public GpuStatus withUsage(
+            @Nullable MlPhase phase,
+            @Nullable Integer percent,
+            double joules,
+            Map<String, Double> seconds,
+            GpuEnergy more) {
         return GpuStatusBuilder.builder(this)
                 .mlPhase(phase)
+                .utilizationPercent(percent)
                 .energyJoules(joules)
                 .phaseSeconds(seconds)
                 .energy(more)

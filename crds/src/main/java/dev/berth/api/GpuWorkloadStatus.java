@@ -76,8 +76,12 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("What holds the pod to its grant: Driver, Library or Watchdog.") @Nullable
         Enforcement enforcement,
 
-        @JsonPropertyDescription("A request that would have been enough so far, if the pod has come near its cap.")
+        @JsonPropertyDescription(
+                "The most memory that any of its pods has held on one GPU, since its spec last changed.")
         @Nullable
+        Long peakVramMiB,
+
+        @JsonPropertyDescription("A request that would have been enough so far, with some headroom.") @Nullable
         String suggestedVram,
 
         @JsonPropertyDescription("How often it has been preempted.")
@@ -146,6 +150,10 @@ public record GpuWorkloadStatus(
     public record Metered(
             @Required @JsonPropertyDescription("The pod.") String podUid,
             @Required @JsonPropertyDescription("Its node.") String node,
+
+            @JsonPropertyDescription("Identifies the spec that it was made from.") @Nullable
+            String specHash,
+
             @JsonPropertyDescription("Its energy.") double energyJoules,
 
             @JsonPropertyDescription("Its time in each phase.")

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.berth.usage.VramPeak;
 import io.fabric8.generator.annotation.Required;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +27,15 @@ public record PodUsage(
         AdaptiveResult adaptive,
 
         @JsonPropertyDescription("When its grant ended.") @Nullable
-        String endedAt) {
+        String endedAt,
+
+        @JsonPropertyDescription("Its peak memory.") @Nullable
+        VramPeak vram,
+
+        @JsonPropertyDescription(
+                "The share of time in which it ran kernels, as the mean over its GPUs. Absent if the driver cannot tell it from the other processes there.")
+        @Nullable
+        Integer utilizationPercent) {
 
     public PodUsage {
         phaseSeconds = requireNonNullElse(phaseSeconds, Map.of());

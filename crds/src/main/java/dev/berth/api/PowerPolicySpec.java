@@ -58,6 +58,9 @@ public record PowerPolicySpec(
         @JsonPropertyDescription("The carbon intensity of the nodes' electricity.") @Default("0.42") @Min(0) @Max(10)
         double gridKgCo2PerKwh,
 
+        @JsonPropertyDescription("What the nodes' GPUs and electricity cost, for kubectl berth usage.") @Nullable
+        Prices prices,
+
         @JsonPropertyDescription("Memory on each GPU that is never granted, such as 512Mi.")
         @Default("0Mi")
         @JsonDeserialize(using = WideIntOrString.class)
@@ -94,6 +97,7 @@ public record PowerPolicySpec(
             false,
             CpuScheduler.Default,
             0.42,
+            null,
             new IntOrString("0Mi"),
             32,
             new IntOrString("500ms"),

@@ -6,7 +6,9 @@ import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.berth.usage.UsageKey;
+import dev.berth.usage.VramPeak;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What a GpuNode showed at one moment. */
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
@@ -24,7 +26,18 @@ public record UsageReading(
      * The reading of a pod, by its UID, or of a GPU, by its UUID. A GPU's figures are the part that belongs to no pod.
      */
     @JsonIgnoreProperties(ignoreUnknown = true)
-    public record Meter(String id, UsageKey key, Holding holding, Counters counters) {}
+    public record Meter(
+            String id,
+            UsageKey key,
+            Holding holding,
+            Counters counters,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            VramPeak vram) {
+        public Meter with(Holding held, Counters counted) {
+            return new Meter(id, key, held, counted, vram);
+        }
+    }
 
     /**
      * What is held from this reading to the next. A GPU holds one whole GPU, from which its pods' parts are subtracted.

@@ -24,7 +24,7 @@ public final class Text {
     }
 
     /** Trims white space, the no-break kind that comes with text pasted from a web page included. */
-    static String tidy(String value) {
+    public static String tidy(String value) {
         return value.replace('\u00a0', ' ').strip();
     }
 }

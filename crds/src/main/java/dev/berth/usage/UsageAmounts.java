@@ -12,8 +12,43 @@ public record UsageAmounts(
         double grantedMiBSeconds,
         double usedMiBSeconds,
         double joules,
-        double co2Kg) {
+        double co2Kg,
+        VramPeak vram) {
     public static final UsageAmounts NONE = new UsageAmounts(0, 0, 0, 0, 0, 0);
+
+    public UsageAmounts(
+            double gpuSeconds,
+            double idleGpuSeconds,
+            double grantedMiBSeconds,
+            double usedMiBSeconds,
+            double joules,
+            double co2Kg) {
+        this(gpuSeconds, idleGpuSeconds, grantedMiBSeconds, usedMiBSeconds, joules, co2Kg, VramPeak.NONE);
+    }
+
+    public UsageAmounts withVram(VramPeak peak) {
+        return new UsageAmounts(gpuSeconds, idleGpuSeconds, grantedMiBSeconds, usedMiBSeconds, joules, co2Kg, peak);
+    }
+
+    public double gpuHours() {
+        return gpuSeconds / 3600;
+    }
+
+    public double idleGpuHours() {
+        return idleGpuSeconds / 3600;
+    }
+
+    public double grantedGiBHours() {
+        return grantedMiBSeconds / 1024 / 3600;
+    }
+
+    public double usedGiBHours() {
+        return usedMiBSeconds / 1024 / 3600;
+    }
+
+    public double kWh() {
+        return joules / 3_600_000;
+    }
 
     public UsageAmounts plus(UsageAmounts other) {
         return new UsageAmounts(
@@ -22,7 +57,8 @@ public record UsageAmounts(
                 grantedMiBSeconds + other.grantedMiBSeconds,
                 usedMiBSeconds + other.usedMiBSeconds,
                 joules + other.joules,
-                co2Kg + other.co2Kg);
+                co2Kg + other.co2Kg,
+                vram.max(other.vram));
     }
 
     public UsageAmounts times(double factor) {
@@ -32,6 +68,7 @@ public record UsageAmounts(
                 grantedMiBSeconds * factor,
                 usedMiBSeconds * factor,
                 joules * factor,
-                co2Kg * factor);
+                co2Kg * factor,
+                vram);
     }
 }

@@ -1,5 +1,7 @@
 package dev.berth.usage;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.Comparator;
 import java.util.regex.Pattern;
 
@@ -10,8 +12,10 @@ import java.util.regex.Pattern;
  * @param queue empty for the implicit queue
  * @param model the GPU's product name
  * @param workload {@code Kind/name}, {@link #OTHERS} or {@link #EARLIER}; empty where the namespace is
+ * @param price the {@link Price#text price} that was in force; empty if there was none
  */
-public record UsageKey(String namespace, String queue, String model, String workload) implements Comparable<UsageKey> {
+public record UsageKey(String namespace, String queue, String model, String workload, String price)
+        implements Comparable<UsageKey> {
     /** Stands for several names that were merged. No Kubernetes object can have this name. */
     public static final String OTHERS = "(others)";
 
@@ -23,7 +27,16 @@ public record UsageKey(String namespace, String queue, String model, String work
     private static final Comparator<UsageKey> ORDER = Comparator.comparing(UsageKey::namespace)
             .thenComparing(UsageKey::queue)
             .thenComparing(UsageKey::model)
-            .thenComparing(UsageKey::workload);
+            .thenComparing(UsageKey::workload)
+            .thenComparing(UsageKey::price);
+
+    public UsageKey {
+        price = requireNonNullElse(price, "");
+    }
+
+    public UsageKey(String namespace, String queue, String model, String workload) {
+        this(namespace, queue, model, workload, "");
+    }
 
     /** Makes any text fit for a key. An owner reference, for example, can hold commas and line breaks. */
     public static String safe(String name) {
@@ -32,7 +45,11 @@ public record UsageKey(String namespace, String queue, String model, String work
     }
 
     public UsageKey withWorkload(String name) {
-        return new UsageKey(namespace, queue, model, name);
+        return new UsageKey(namespace, queue, model, name, price);
+    }
+
+    public UsageKey withPrice(Price inForce) {
+        return new UsageKey(namespace, queue, model, workload, inForce.text());
     }
 
     @Override

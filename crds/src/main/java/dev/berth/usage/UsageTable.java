@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 
 /**
@@ -17,10 +18,9 @@ import java.util.function.UnaryOperator;
 public final class UsageTable {
     public static final String FORMAT =
             "One row on each line, with commas between its values: namespace, queue, GPU model, "
-                    + "workload, GPU milliseconds, idle GPU milliseconds, granted MiB-seconds, used MiB-seconds, millijoules and "
-                    + "micrograms of CO2.";
+                    + "workload, GPU milliseconds, idle GPU milliseconds, granted MiB-seconds, used MiB-seconds, millijoules, "
+                    + "micrograms of CO2, the price, and the granted, peak and suggested MiB on one GPU.";
 
-    private static final int COLUMNS = 10;
     private static final double MILLI = 1e3;
     private static final double MICROGRAMS_PER_KG = 1e9;
 
@@ -33,23 +33,36 @@ public final class UsageTable {
      */
     public static UsageTable parse(String text) {
         UsageTable table = new UsageTable();
-        text.lines().forEach(line -> {
-            String[] cells = line.split(",", -1);
-            if (cells.length != COLUMNS) {
-                throw new IllegalArgumentException(
-                        "A usage row has %s values in place of %s".formatted(cells.length, COLUMNS));
-            }
-            table.add(
-                    new UsageKey(cells[0], cells[1], cells[2], cells[3]),
-                    new UsageAmounts(
-                            Long.parseLong(cells[4]) / MILLI,
-                            Long.parseLong(cells[5]) / MILLI,
-                            Long.parseLong(cells[6]),
-                            Long.parseLong(cells[7]),
-                            Long.parseLong(cells[8]) / MILLI,
-                            Long.parseLong(cells[9]) / MICROGRAMS_PER_KG));
-        });
+        forEachRow(text, table::add);
         return table;
+    }
+
+    /**
+     * Reads stored rows without keeping them.
+     *
+     * @throws IllegalArgumentException if a line is no row
+     */
+    public static void forEachRow(String text, BiConsumer<UsageKey, UsageAmounts> action) {
+        text.lines().forEach(line -> {
+            Cells cells = new Cells(line);
+            String namespace = cells.text();
+            String queue = cells.text();
+            String model = cells.text();
+            String workload = cells.text();
+            UsageAmounts amounts = new UsageAmounts(
+                    cells.number() / MILLI,
+                    cells.number() / MILLI,
+                    (double) cells.number(),
+                    (double) cells.number(),
+                    cells.number() / MILLI,
+                    cells.number() / MICROGRAMS_PER_KG);
+            UsageKey key = new UsageKey(namespace, queue, model, workload, cells.hasNext() ? cells.text() : "");
+            action.accept(
+                    key,
+                    cells.hasNext()
+                            ? amounts.withVram(new VramPeak(cells.number(), cells.number(), cells.number()))
+                            : amounts);
+        });
     }
 
     public void add(UsageKey key, UsageAmounts amounts) {
@@ -95,7 +108,8 @@ public final class UsageTable {
                         length,
                         key -> key.namespace().isEmpty()
                                 ? key
-                                : new UsageKey(UsageKey.OTHERS, UsageKey.OTHERS, key.model(), UsageKey.OTHERS));
+                                : new UsageKey(
+                                        UsageKey.OTHERS, UsageKey.OTHERS, key.model(), UsageKey.OTHERS, key.price()));
     }
 
     private UsageTable merged(int length, UnaryOperator<UsageKey> coarser) {
@@ -106,7 +120,7 @@ public final class UsageTable {
             UsageKey into = coarser.apply(key);
             if (excess > 0 && !into.equals(key)) {
                 excess -= result.lengthOf(key) + result.lengthOf(into);
-                result.add(into, requireNonNull(result.rows.remove(key)));
+                result.add(into, requireNonNull(result.rows.remove(key)).withVram(VramPeak.NONE));
                 excess += result.lengthOf(into);
             }
         }
@@ -147,6 +161,48 @@ public final class UsageTable {
                 + Math.round(amounts.joules() * MILLI)
                 + ','
                 + Math.round(amounts.co2Kg() * MICROGRAMS_PER_KG)
+                + optionalCells(key.price(), amounts.vram())
                 + '\n';
+    }
+
+    private static String optionalCells(String price, VramPeak vram) {
+        if (vram.equals(VramPeak.NONE)) {
+            return price.isEmpty() ? "" : ',' + price;
+        }
+        return ',' + price + ',' + vram.grantedMiB() + ',' + vram.peakMiB() + ',' + vram.suggestedMiB();
+    }
+
+    /** Reads the values of a line in place, because a report of a year reads millions of them. */
+    private static final class Cells {
+        private final String line;
+        private int end = -1;
+
+        Cells(String line) {
+            this.line = line;
+        }
+
+        boolean hasNext() {
+            return end < line.length();
+        }
+
+        String text() {
+            int start = advance();
+            return line.substring(start, end);
+        }
+
+        long number() {
+            int start = advance();
+            return Long.parseLong(line, start, end, 10);
+        }
+
+        private int advance() {
+            if (!hasNext()) {
+                throw new IllegalArgumentException("A usage row has too few values");
+            }
+            int start = end + 1;
+            int comma = line.indexOf(',', start);
+            end = comma < 0 ? line.length() : comma;
+            return start;
+        }
     }
 }

@@ -3,11 +3,15 @@ package dev.berth.cli.text;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Writes CSV that follows RFC 4180 and is safe to open in a spreadsheet. */
 public final class Csv {
+    private static final Pattern FORMULA = Pattern.compile("\\s*[=+@-]");
+    private static final Pattern NEEDS_QUOTES = Pattern.compile("[\",;]");
+
     private Csv() {}
 
     /** Numbers are written as they are, null as an empty field, and anything else as text. */
@@ -21,7 +25,7 @@ public final class Csv {
         }
         String text = Line.of(value.toString()).toString();
         // A spreadsheet would run these as formulas.
-        String inert = text.matches("\\s*[=+@-].*") ? "'" + text : text;
-        return inert.matches(".*[\",;].*") ? '"' + inert.replace("\"", "\"\"") + '"' : inert;
+        String inert = FORMULA.matcher(text).lookingAt() ? "'" + text : text;
+        return NEEDS_QUOTES.matcher(inert).find() ? '"' + inert.replace("\"", "\"\"") + '"' : inert;
     }
 }

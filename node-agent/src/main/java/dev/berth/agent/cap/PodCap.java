@@ -4,6 +4,7 @@ import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.api.Alarm;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GrantAnswer;
+import dev.berth.usage.VramPeak;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -17,7 +18,6 @@ public final class PodCap {
     private static final long UNLIMITED_BYTES = 1L << 46;
 
     private static final int NEAR_PERCENT = 90;
-    private static final long ROUND_MIB = 256;
 
     private final BudgetFile budget;
     private final Map<Integer, BudgetFile.Charges> beforeReading = new HashMap<>();
@@ -64,8 +64,7 @@ public final class PodCap {
             long refusedMiB = before == null ? 0 : before.refusedMiB();
             boolean near = alarmed && use.usedMiB() * 100 >= use.vramMiB() * NEAR_PERCENT;
             long neededMiB = Math.max(refusedMiB, near ? use.vramMiB() : 0);
-            wantedMiB = Math.max(
-                    wantedMiB, Math.min(usableMiB, Math.ceilDiv(neededMiB + neededMiB / 4, ROUND_MIB) * ROUND_MIB));
+            wantedMiB = Math.max(wantedMiB, VramPeak.withHeadroom(neededMiB, usableMiB));
         }
         limited = Optional.of(enforced);
         return Optional.of(wantedMiB).filter(mib -> mib > 0);

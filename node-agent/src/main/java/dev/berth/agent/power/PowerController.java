@@ -136,6 +136,7 @@ public final class PowerController implements AutoCloseable {
         PowerPlan plan = planner.next(sample, ledger.meter(sample, attribution), policy);
         List<TuningError> errors = tuner.follow(plan, policy.mode() != PowerPolicySpec.Mode.Observe, snapshot.at());
         cpu.update(policy.cpuScheduler(), snapshot, plan.podPhases(), input.priorityByPod());
+        input.vramByPod(snapshot.gpus()).forEach(ledger::notePeak);
         ledger.follow(snapshot.at(), plan);
         ledger.close(attribution.pods().keySet(), clock.instant());
 

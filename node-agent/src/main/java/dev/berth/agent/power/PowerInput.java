@@ -1,11 +1,13 @@
 package dev.berth.agent.power;
 
 import dev.berth.agent.gpu.GpuDevice;
+import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.power.energy.EnergyLedger;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodRef;
+import dev.berth.usage.VramPeak;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +29,29 @@ public record PowerInput(List<GrantAnswer> bookings, GpuNodeSpec spec, Map<Strin
                 pods,
                 Optional.ofNullable(spec.policyName()),
                 spec.policyOrDefaults().gridKgCo2PerKwh());
+    }
+
+    /** Returns what each pod holds now on its fullest GPU. What its cap has refused raises the suggestion. */
+    Map<PodRef, VramPeak> vramByPod(GpuSnapshot snapshot) {
+        Map<PodRef, VramPeak> held = new HashMap<>();
+        for (GrantAnswer booking : bookings) {
+            long wantedMiB = Optional.ofNullable(booking.cap())
+                    .map(GrantAnswer.Cap::suggestedMiB)
+                    .orElse(0L);
+            held.put(booking.pod(), vramOf(booking.gpus(), snapshot).max(new VramPeak(0, 0, wantedMiB)));
+        }
+        return held;
+    }
+
+    private static VramPeak vramOf(List<GrantAnswer.Use> uses, GpuSnapshot snapshot) {
+        return uses.stream()
+                .map(use -> VramPeak.of(
+                        use.vramMiB(),
+                        use.usedMiB(),
+                        snapshot.gpu(use.uuid())
+                                .map(gpu -> gpu.memory().usableMiB())
+                                .orElse(0L)))
+                .reduce(VramPeak.NONE, VramPeak::max);
     }
 
     /** Returns whether the GPU has no process, and no pod that may be starting one. */

@@ -54,7 +54,8 @@ public final class PowerReport {
             if (gpu.energyJoules() != null && gpu.energy() != null) {
                 gpus.put(
                         gpu.uuid(),
-                        new NodeUsage.GpuUsage(Optional.empty(), gpu.energyJoules(), gpu.phaseSeconds(), gpu.energy()));
+                        new NodeUsage.GpuUsage(
+                                Optional.empty(), null, gpu.energyJoules(), gpu.phaseSeconds(), gpu.energy()));
             }
         }
         return new NodeUsage(gpus, stored.pods(), stored.energy());
@@ -74,7 +75,12 @@ public final class PowerReport {
         NodeUsage.GpuUsage used = usage.gpus().get(gpu.uuid());
         return used == null
                 ? gpu
-                : gpu.withUsage(used.phase().orElse(null), used.joules(), used.phaseSeconds(), used.energy());
+                : gpu.withUsage(
+                        used.phase().orElse(null),
+                        used.utilizationPercent(),
+                        used.joules(),
+                        used.phaseSeconds(),
+                        used.energy());
     }
 
     /** Whether more than the totals has changed. */

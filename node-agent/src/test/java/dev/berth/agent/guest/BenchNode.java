@@ -167,6 +167,7 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                 false,
                 scheduler,
                 usual.gridKgCo2PerKwh(),
+                null,
                 usual.vramHeadroom(),
                 usual.maxPodsPerGpu(),
                 usual.pollInterval(),

@@ -10,9 +10,11 @@ import dev.berth.api.UsageReading.Meter;
 import dev.berth.usage.UsageAmounts;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.UsageTable;
+import dev.berth.usage.VramPeak;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 
 /**
@@ -36,7 +38,7 @@ record IntervalUsage(Map<String, Meter> before, Map<String, Meter> after, double
                 table.add(meter.key(), new UsageAmounts(0, 0, 0, used.usedMiBSeconds(), 0, 0));
             } else {
                 freeSeconds.merge(meter.key().model(), -used.gpuSeconds(), Double::sum);
-                table.add(meter.key(), used);
+                table.add(meter.key(), used.withVram(peakOf(meter.id())));
             }
         }
         freeSeconds.forEach((model, free) ->
@@ -99,6 +101,13 @@ record IntervalUsage(Map<String, Meter> before, Map<String, Meter> after, double
                 held.usedMiB() * heldSeconds,
                 0,
                 0);
+    }
+
+    /** A pod's last peak can arrive after its grant has ended. After that, the ended pod adds nothing to later days. */
+    private VramPeak peakOf(String id) {
+        VramPeak first = Optional.ofNullable(before.get(id)).map(Meter::vram).orElse(VramPeak.NONE);
+        VramPeak last = Optional.ofNullable(after.get(id)).map(Meter::vram).orElse(first);
+        return holding(before, id).gpus() > 0 || !last.equals(first) ? last : VramPeak.NONE;
     }
 
     private Counters counted(String id) {

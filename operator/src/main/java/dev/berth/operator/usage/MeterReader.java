@@ -41,7 +41,8 @@ final class MeterReader {
                             gpu.uuid(),
                             before == null ? new UsageKey("", "", UsageKey.safe(gpu.model()), "") : before.key(),
                             new Holding(1, 0, gpu.otherMiB(), true),
-                            counters));
+                            counters,
+                            null));
         }
         // A dead agent's answers stay in the status, so a grant counts only while the spec has it too.
         Set<String> inForce = node.spec().grants().stream().map(Grant::id).collect(Collectors.toSet());
@@ -58,7 +59,8 @@ final class MeterReader {
                                     uid,
                                     keyOf(answer.pod(), own, known, attribution),
                                     holding(answer, gpus),
-                                    countersOf(known, uid)));
+                                    countersOf(known, uid),
+                                    null));
                 });
         for (PodUsage usage : node.status().pods()) {
             Meter granted = meters.get(usage.pod().uid());
@@ -69,9 +71,14 @@ final class MeterReader {
                                     usage.pod().uid(),
                                     keyOf(usage.pod(), node.status().gpus(), known, attribution),
                                     Holding.NONE,
-                                    counters(usage))
+                                    counters(usage),
+                                    usage.vram())
                             : new Meter(
-                                    granted.id(), granted.key(), withPhase(granted.holding(), usage), counters(usage)));
+                                    granted.id(),
+                                    granted.key(),
+                                    withPhase(granted.holding(), usage),
+                                    counters(usage),
+                                    usage.vram()));
         }
         return meters;
     }

@@ -7,6 +7,7 @@ import dev.berth.operator.usage.UsageStore.Stored;
 import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Objects;
 import java.util.Optional;
 
 /** One node's meter, the version of its history that is stored, and when to store the next. */
@@ -35,6 +36,9 @@ final class NodeHistory {
         boolean cordoned = !GpuCordons.of(node.spec())
                 .equals(before == null ? storedSpec().cordons() : GpuCordons.of(before.spec()));
         boolean reshaped = before == null
+                || !Objects.equals(
+                        before.spec().policyOrDefaults().prices(),
+                        node.spec().policyOrDefaults().prices())
                 || !before.spec().grants().equals(node.spec().grants())
                 || before.status().grants().size() != node.status().grants().size()
                 || before.status().gpus().size() != node.status().gpus().size()

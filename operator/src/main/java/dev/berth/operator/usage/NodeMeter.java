@@ -1,15 +1,20 @@
 package dev.berth.operator.usage;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.api.GpuCordons;
 import dev.berth.api.GpuNodeHistorySpec;
 import dev.berth.api.GpuNodeHistorySpec.Batch;
 import dev.berth.api.NodeEnergy;
+import dev.berth.api.PowerPolicySpec;
+import dev.berth.api.Prices;
 import dev.berth.api.UsageReading;
 import dev.berth.api.UsageReading.Counters;
 import dev.berth.api.UsageReading.Holding;
 import dev.berth.api.UsageReading.Meter;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.request.Comparables;
+import dev.berth.usage.Price;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.UsageTable;
 import java.time.Duration;
@@ -17,6 +22,7 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -41,6 +47,7 @@ final class NodeMeter {
     private NodeEnergy energy;
     private Map<String, Meter> meters = new TreeMap<>();
     private @Nullable Instant readAt;
+    private @Nullable PowerPolicySpec policy;
     private boolean watched;
 
     NodeMeter(GpuNodeHistorySpec stored, UsageAttribution attribution) {
@@ -60,7 +67,7 @@ final class NodeMeter {
         NodeEnergy.Relation relation =
                 energy.relationOf(node.uid(), node.status().energy());
         if (relation == NodeEnergy.Relation.RESTARTED) {
-            meters.replaceAll((_, meter) -> new Meter(meter.id(), meter.key(), meter.holding(), Counters.ZERO));
+            meters.replaceAll((_, meter) -> meter.with(meter.holding(), Counters.ZERO));
         }
         Map<String, Meter> next = withKeptCounters(MeterReader.read(node, meters, attribution), relation);
         Instant from = intervalStart(now);
@@ -81,7 +88,14 @@ final class NodeMeter {
                     node.status().energy(),
                     namespace -> attribution.keyOf(namespace, model, namespace.isEmpty() ? "" : workload));
         }
-        spread(used, from, now);
+        spread(
+                priced(
+                        used,
+                        requireNonNullElse(policy, node.spec().policyOrDefaults())
+                                .prices()),
+                from,
+                now);
+        policy = node.spec().policyOrDefaults();
         cordons = GpuCordons.of(node.spec());
         energy = energy.updated(node.uid(), node.status().energy());
         meters = next;
@@ -151,7 +165,7 @@ final class NodeMeter {
             if (found == null && (outdated || (isGpu && relation != NodeEnergy.Relation.RESTARTED))) {
                 next.put(known.id(), released(known));
             } else if (found != null && outdated) {
-                next.put(known.id(), new Meter(found.id(), found.key(), found.holding(), known.counters()));
+                next.put(known.id(), found.with(found.holding(), known.counters()));
             }
         }
         return next;
@@ -165,6 +179,22 @@ final class NodeMeter {
             return now;
         }
         return Comparables.max(readAt, now.minus(LONGEST_INTERVAL));
+    }
+
+    /** Each row keeps the price that was in force, so that a new price changes no earlier bill. */
+    private static UsageTable priced(UsageTable used, @Nullable Prices prices) {
+        if (prices == null) {
+            return used;
+        }
+        Map<String, Optional<Price>> byModel = new HashMap<>();
+        UsageTable table = new UsageTable();
+        used.rows()
+                .forEach((key, amounts) -> table.add(
+                        byModel.computeIfAbsent(key.model(), prices::of)
+                                .map(key::withPrice)
+                                .orElse(key),
+                        amounts));
+        return table;
     }
 
     /** Gives each day its part of an interval that crosses midnight. */
@@ -186,6 +216,6 @@ final class NodeMeter {
     }
 
     private static Meter released(Meter meter) {
-        return new Meter(meter.id(), meter.key(), Holding.NONE, meter.counters());
+        return meter.with(Holding.NONE, meter.counters());
     }
 }

@@ -3,14 +3,19 @@ package dev.berth.operator.usage;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.GpuWorkloadStatusBuilder;
 import dev.berth.api.PodUsage;
 import dev.berth.api.WorkloadState;
+import dev.berth.request.Sizes;
+import dev.berth.usage.VramPeak;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Adds what the agents have measured to a workload's totals. The totals and the figures that they include are stored in
@@ -37,13 +42,20 @@ public final class WorkloadMeter {
                 && next.node() != null
                 && (last == null || !last.podUid().equals(next.podUid()))) {
             GpuWorkloadStatus.Metered fresh =
-                    new GpuWorkloadStatus.Metered(next.podUid(), next.node(), 0, Map.of(), at);
+                    new GpuWorkloadStatus.Metered(next.podUid(), next.node(), next.specHash(), 0, Map.of(), at);
+            if (last != null && !Objects.equals(last.specHash(), next.specHash())) {
+                status = GpuWorkloadStatusBuilder.builder(status)
+                        .peakVramMiB(null)
+                        .suggestedVram(null)
+                        .build();
+            }
             status = add(
                     status.withUsage(null, status.energyJoules(), status.phaseSeconds(), null, fresh), readings, at);
         }
         boolean steady = next.equals(previous)
                 && status.mlPhase() != null
                 && status.mlPhase() == previous.mlPhase()
+                && Objects.equals(status.suggestedVram(), previous.suggestedVram())
                 && last != null
                 && Duration.between(Instant.parse(last.at()), now).abs().compareTo(RENEWAL) < 0;
         return steady ? previous : status;
@@ -68,15 +80,35 @@ public final class WorkloadMeter {
                                 now)));
         boolean moved = usage.energyJoules() != last.energyJoules()
                 || !usage.phaseSeconds().equals(last.phaseSeconds());
-        return status.withUsage(
-                running ? usage.mlPhase() : null,
-                grown(requireNonNullElse(status.energyJoules(), 0.0), last.energyJoules(), usage.energyJoules()),
-                seconds,
-                usage.adaptive(),
-                moved
-                        ? new GpuWorkloadStatus.Metered(
-                                last.podUid(), last.node(), usage.energyJoules(), usage.phaseSeconds(), at)
-                        : last);
+        return withPeak(status, usage.vram())
+                .withUsage(
+                        running ? usage.mlPhase() : null,
+                        grown(
+                                requireNonNullElse(status.energyJoules(), 0.0),
+                                last.energyJoules(),
+                                usage.energyJoules()),
+                        seconds,
+                        usage.adaptive(),
+                        moved
+                                ? new GpuWorkloadStatus.Metered(
+                                        last.podUid(),
+                                        last.node(),
+                                        last.specHash(),
+                                        usage.energyJoules(),
+                                        usage.phaseSeconds(),
+                                        at)
+                                : last);
+    }
+
+    private static GpuWorkloadStatus withPeak(GpuWorkloadStatus status, @Nullable VramPeak pod) {
+        if (pod == null || pod.suggestedMiB() == 0) {
+            return status;
+        }
+        long suggestedMiB = status.suggestedVram() == null ? 0 : Sizes.parseMiB(status.suggestedVram());
+        return GpuWorkloadStatusBuilder.builder(status)
+                .peakVramMiB(Math.max(requireNonNullElse(status.peakVramMiB(), 0L), pod.peakMiB()))
+                .suggestedVram(Sizes.format(Math.max(suggestedMiB, pod.suggestedMiB())))
+                .build();
     }
 
     /** A figure that has fallen started again from zero, because the agent lost its GpuNode and its memory at once. */

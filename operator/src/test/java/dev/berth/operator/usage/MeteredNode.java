@@ -11,13 +11,17 @@ import dev.berth.api.GrantAnswer;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
+import dev.berth.api.PowerPolicySpec;
+import dev.berth.api.Prices;
 import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.usage.VramPeak;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** A node with one GPU of 16 GiB, and the figures that its agent would report. The GPU draws 10 W, and each pod 50 W more. */
 final class MeteredNode {
@@ -32,6 +36,10 @@ final class MeteredNode {
         long usedMiB;
         MlPhase phase = MlPhase.GpuCompute;
         boolean granted = true;
+
+        @Nullable
+        VramPeak vram;
+
         private final Map<String, Double> seconds = new HashMap<>();
         private double joules;
 
@@ -45,6 +53,9 @@ final class MeteredNode {
     final String name;
     final List<Pod> pods = new ArrayList<>();
     GpuCordons cordons = GpuCordons.NONE;
+
+    @Nullable
+    Prices prices;
     /** The GpuNode's UID changes with this. */
     int incarnation;
 
@@ -99,7 +110,11 @@ final class MeteredNode {
                 "boot",
                 null,
                 List.of(GPU.withUsage(
-                        null, 0, Map.of(), new GpuEnergy(joulesByNamespace.getOrDefault("", 0.0), 0, null, null))),
+                        null,
+                        null,
+                        0,
+                        Map.of(),
+                        new GpuEnergy(joulesByNamespace.getOrDefault("", 0.0), 0, null, null))),
                 granted().stream()
                         .map(pod -> new GrantAnswer(
                                 pod.ref.uid(),
@@ -123,6 +138,8 @@ final class MeteredNode {
                                 pod.joules,
                                 Map.copyOf(pod.seconds),
                                 null,
+                                null,
+                                pod.vram,
                                 null))
                         .toList(),
                 joulesByNamespace.entrySet().stream()
@@ -141,6 +158,9 @@ final class MeteredNode {
         List<Grant> grants = granted().stream()
                 .map(pod -> new Grant(pod.ref.uid(), pod.ref, List.of(), false, 0, false))
                 .toList();
-        return new GpuNodeSpec(grants, null, null, false).withAdministratorsFieldsOf(cordons.asSpec());
+        PowerPolicySpec policy = prices == null
+                ? null
+                : new KubernetesSerialization().convertValue(Map.of("prices", prices), PowerPolicySpec.class);
+        return new GpuNodeSpec(grants, null, policy, false).withAdministratorsFieldsOf(cordons.asSpec());
     }
 }

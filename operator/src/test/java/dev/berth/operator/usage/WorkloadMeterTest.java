@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.GpuWorkloadStatusBuilder;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
 import dev.berth.api.WorkloadState;
+import dev.berth.usage.VramPeak;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
@@ -18,6 +20,7 @@ import org.junit.jupiter.api.Test;
 class WorkloadMeterTest {
     private final Map<String, PodUsage> measured = new HashMap<>();
     private GpuWorkloadStatus status = GpuWorkloadStatus.NONE;
+    private VramPeak vram = VramPeak.NONE;
 
     @Test
     void theTotalSpansAPreemptionAndTakesTheVictimsLastFigures() {
@@ -58,6 +61,30 @@ class WorkloadMeterTest {
                 .isEqualTo(105);
     }
 
+    @Test
+    void thePeakSpansThePodsOfOneSpecAndOutlivesThem() {
+        vram = VramPeak.of(10_240, 2000, 16_384);
+        measure("first", MlPhase.GpuCompute, 100);
+        notifyListeners("first", WorkloadState.Running, 0);
+        vram = VramPeak.of(10_240, 900, 16_384);
+        measure("second", MlPhase.GpuCompute, 1);
+        notifyListeners("second", WorkloadState.Running, 1);
+        measured.clear();
+        notifyListeners(null, WorkloadState.Succeeded, 2);
+
+        assertThat(status.peakVramMiB()).isEqualTo(2000);
+        assertThat(status.suggestedVram()).isEqualTo("2560Mi");
+
+        status = GpuWorkloadStatusBuilder.builder(status)
+                .specHash("smaller batches")
+                .build();
+        measure("third", MlPhase.GpuCompute, 1);
+        notifyListeners("third", WorkloadState.Running, 3);
+
+        assertThat(status.peakVramMiB()).isEqualTo(900);
+        assertThat(status.suggestedVram()).isEqualTo("1280Mi");
+    }
+
     private void measure(String pod, MlPhase phase, double joules) {
         measured.put(
                 pod,
@@ -67,6 +94,8 @@ class WorkloadMeterTest {
                         joules,
                         Map.of("GpuCompute", joules / 10),
                         null,
+                        null,
+                        vram,
                         null));
     }
 

@@ -26,7 +26,8 @@ class CapIT {
                     Work.of("grower", "2Gi", 1).running("berth-sim", "--vram=1Gi", "--grow=512Mi", "--ignore-oom"));
 
             team.eventually(() -> assertThat(team.logs(pod)).contains("out of memory"));
-            GpuWorkloadStatus status = team.await("grower", each -> each.suggestedVram() != null);
+            GpuWorkloadStatus status = team.await(
+                    "grower", each -> each.suggestedVram() != null && Sizes.parseMiB(each.suggestedVram()) > 2048);
             // This is longer than the watchdog tolerates an overrun.
             team.awaitMoreSteps(pod, 40);
 

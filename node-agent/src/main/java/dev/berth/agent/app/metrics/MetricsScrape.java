@@ -87,6 +87,8 @@ public final class MetricsScrape {
         Optional.ofNullable(gpu.energy())
                 .map(GpuEnergy::powerW)
                 .ifPresent(power -> gauge("berth.gpu.power.watts", tags, power));
+        Optional.ofNullable(gpu.utilizationPercent())
+                .ifPresent(percent -> gauge("berth.gpu.utilization.ratio", tags, percent / 100.0));
         Optional.ofNullable(gpu.energyJoules()).ifPresent(joules -> counter("berth.gpu.energy.joules", tags, joules));
     }
 
@@ -106,6 +108,10 @@ public final class MetricsScrape {
                 .findFirst()
                 .ifPresent(usage -> {
                     counter("berth.pod.energy.joules", tags, usage.energyJoules());
+                    Optional.ofNullable(usage.utilizationPercent())
+                            .ifPresent(percent -> gauge("berth.pod.gpu.utilization.ratio", tags, percent / 100.0));
+                    Optional.ofNullable(usage.vram())
+                            .ifPresent(vram -> gauge("berth.pod.memory.peak.bytes", tags, vram.peakMiB() * MIB));
                     Optional.ofNullable(usage.mlPhase())
                             .ifPresent(phase -> gauge("berth.pod.phase", tags.and("phase", phase.name()), 1));
                 });

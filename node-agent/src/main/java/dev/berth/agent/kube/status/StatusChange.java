@@ -53,6 +53,7 @@ public enum StatusChange {
                 .otherProcesses(List.of())
                 .podProcesses(List.of())
                 .mlPhase(null)
+                .utilizationPercent(null)
                 .energyJoules(null)
                 .phaseSeconds(Map.of())
                 .energy(null)

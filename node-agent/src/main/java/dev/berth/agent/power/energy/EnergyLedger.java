@@ -13,6 +13,7 @@ import dev.berth.api.GpuEnergy;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
+import dev.berth.usage.VramPeak;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -20,6 +21,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
@@ -49,6 +51,9 @@ public final class EnergyLedger {
         @Nullable
         Double powerW;
 
+        @Nullable
+        Integer utilizationPercent;
+
         Optional<MlPhase> phase = Optional.empty();
 
         GpuAccount(UsageTotals totals, OptionalLong counter) {
@@ -69,6 +74,12 @@ public final class EnergyLedger {
 
         @Nullable
         Instant endedAt;
+
+        @Nullable
+        VramPeak vram;
+
+        @Nullable
+        Integer utilizationPercent;
 
         PodAccount(PodRef pod, UsageTotals totals) {
             this.pod = pod;
@@ -98,6 +109,7 @@ public final class EnergyLedger {
         for (PodUsage pod : stored.pods()) {
             PodAccount account = new PodAccount(pod.pod(), new UsageTotals(pod.energyJoules(), pod.phaseSeconds()));
             account.adaptive = pod.adaptive();
+            account.vram = pod.vram();
             account.endedAt =
                     Optional.ofNullable(pod.endedAt()).map(Instant::parse).orElse(null);
             pods.put(pod.pod().uid(), account);
@@ -118,6 +130,8 @@ public final class EnergyLedger {
             account.powerW = gpu.sample().powerW().isPresent()
                     ? Math.rint(gpu.sample().powerW().getAsDouble())
                     : null;
+            OptionalInt percent = gpu.sample().utilizationPercent();
+            account.utilizationPercent = percent.isPresent() ? percent.getAsInt() : null;
             double restJoules = joules;
             for (Map.Entry<String, Double> share : EnergyShares.of(gpu).entrySet()) {
                 PodRef pod = requireNonNull(attribution.pods().get(share.getKey()));
@@ -134,7 +148,17 @@ public final class EnergyLedger {
             account.totals.use(joules);
             used.put(gpu.uuid(), joules);
         }
+        Map<String, Integer> percents = PodUtilization.of(telemetry);
+        pods.forEach((uid, account) -> account.utilizationPercent = percents.get(uid));
         return used;
+    }
+
+    /** Raises the pod's peak to what it holds now. */
+    public void notePeak(PodRef pod, VramPeak now) {
+        if (now.suggestedMiB() > 0) {
+            PodAccount account = pods.computeIfAbsent(pod.uid(), _ -> new PodAccount(pod, new UsageTotals()));
+            account.vram = now.max(requireNonNullElse(account.vram, VramPeak.NONE));
+        }
     }
 
     /**
@@ -191,7 +215,12 @@ public final class EnergyLedger {
                     account.powerW);
             byGpu.put(
                     uuid,
-                    new NodeUsage.GpuUsage(account.phase, account.totals.joules(), account.totals.seconds(), energy));
+                    new NodeUsage.GpuUsage(
+                            account.phase,
+                            account.utilizationPercent,
+                            account.totals.joules(),
+                            account.totals.seconds(),
+                            energy));
         });
         return new NodeUsage(
                 byGpu,
@@ -202,7 +231,9 @@ public final class EnergyLedger {
                                 account.totals.joules(),
                                 account.totals.seconds(),
                                 account.adaptive,
-                                account.endedAt == null ? null : account.endedAt.toString()))
+                                account.endedAt == null ? null : account.endedAt.toString(),
+                                account.vram,
+                                account.utilizationPercent))
                         .toList(),
                 accounts.list());
     }

@@ -7,6 +7,7 @@ import dev.berth.api.PodUsage;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The totals of an {@link EnergyLedger} at one moment.
@@ -15,5 +16,9 @@ import java.util.Optional;
  */
 public record NodeUsage(Map<String, GpuUsage> gpus, List<PodUsage> pods, List<EnergyAccount> accounts) {
     public record GpuUsage(
-            Optional<MlPhase> phase, double joules, Map<String, Double> phaseSeconds, GpuEnergy energy) {}
+            Optional<MlPhase> phase,
+            @Nullable Integer utilizationPercent,
+            double joules,
+            Map<String, Double> phaseSeconds,
+            GpuEnergy energy) {}
 }

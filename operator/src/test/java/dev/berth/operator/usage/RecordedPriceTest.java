@@ -1,0 +1,50 @@
+package dev.berth.operator.usage;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.api.Prices;
+import dev.berth.usage.Price;
+import dev.berth.usage.UsageAmounts;
+import dev.berth.usage.UsageKey;
+import dev.berth.usage.VramPeak;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+
+class RecordedPriceTest {
+    private final FakeUsageStore store = new FakeUsageStore();
+    private final MeteredNode node = new MeteredNode("n");
+    private Instant now = Instant.parse("2027-03-10T12:00:00Z");
+    private final UsageRecorder recorder = UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty()), now);
+
+    @Test
+    void aNewPriceAppliesFromThenOnAndAPeakThatArrivesAfterTheEndIsKept() {
+        node.prices = new Prices("EUR", Map.of("T4", 0.5), 0.25);
+        MeteredNode.Pod pod = node.start("red", "a", 4096);
+        pass(100);
+        node.prices = new Prices("EUR", Map.of("default", 2.0), 0);
+        pass(60);
+        pod.granted = false;
+        pass(1);
+        pod.vram = VramPeak.of(4096, 2048, 16_384);
+        pass(1);
+        recorder.flush(now);
+
+        assertThat(row(new Price(0.5, 0.25, "EUR")).gpuSeconds()).isEqualTo(25);
+        assertThat(row(new Price(2, 0, "EUR")).gpuSeconds()).isEqualTo(15);
+        assertThat(row(new Price(2, 0, "EUR")).vram()).isEqualTo(new VramPeak(4096, 2048, 2560));
+    }
+
+    private void pass(int seconds) {
+        recorder.onChange(node.record(), now);
+        node.run(seconds);
+        now = now.plusSeconds(seconds);
+        recorder.onChange(node.record(), now);
+        recorder.step(now);
+    }
+
+    private UsageAmounts row(Price price) {
+        return store.all().rows().get(new UsageKey("red", "", "T4", "Pod/a", price.text()));
+    }
+}
