@@ -98,6 +98,9 @@ rules:
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
   - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
   - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh, scheduling.run.ai], resources: [podgroups], verbs: [get]}
+  # To keep an adopted gang whose size is an annotation of its controller.
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
   # To find the Deployment that is told about its pod's overrun.
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
   # To give a pod its GPUs by DRA. From Kubernetes 1.36 on, writing an allocation also needs the last of these.

@@ -39,7 +39,7 @@ final class AdoptionWarnings {
         String scheduler = spec.path("schedulerName").asText();
         if (!scheduler.isEmpty() && !scheduler.equals(Adoption.DEFAULT_SCHEDULER)) {
             warnings.add("The default scheduler takes the place of " + Text.quote(scheduler)
-                    + ", whose queues and gang scheduling no longer apply.");
+                    + ", whose queues no longer apply. Berth keeps its gangs, and shares GPUs by GpuQueues.");
         }
         if (!spec.path("nodeName").asText().isEmpty()) {
             warnings.add(

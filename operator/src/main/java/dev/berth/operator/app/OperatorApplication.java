@@ -160,7 +160,7 @@ final class OperatorApplication {
         return new WebhookServer(
                 new InetSocketAddress(options.webhookAddress, options.webhookPort),
                 served.context(),
-                new PodAdmission(context.config(), cache, caps, adopts, operatorUser, clock),
+                new PodAdmission(context.config(), cache, context.api(), caps, adopts, operatorUser, clock),
                 new ResourceAdmission(client.getKubernetesSerialization(), context.pods(), caps, clock),
                 new EvictionAdmission(
                         new EvictionInterceptor(cache, requests, context.config(), context.ids(), clock), loop));

@@ -76,12 +76,16 @@ final class GangReader {
         int job = number(labels, JOB_SET + "job-global-index")
                 .or(() -> number(labels, JOB_SET + "job-index"))
                 .orElse(0);
+        String replicatedJob = labels.getOrDefault(JOB_SET + "replicatedjob-name", "");
+        boolean follower = annotations.containsKey(GangRef.JOB_SET_EXCLUSIVE)
+                && !annotations.containsKey(GangRef.JOB_SET_NODE_SELECTOR)
+                && index() > 0;
         return objectName(labels, JOB_SET + "jobset-name")
                 .map(name -> withObject(
                         GangSource.JOB_SET,
                         labels.getOrDefault(JOB_SET + "jobset-uid", name),
                         name,
-                        labels.getOrDefault(JOB_SET + "replicatedjob-name", ""),
+                        follower ? GangRef.followersOf(replicatedJob) : replicatedJob,
                         job * GangRequest.MAX_SIZE + index()));
     }
 

@@ -26,4 +26,15 @@ public record GangRef(
     public static final String LEADER = "the leader";
 
     public static final String WORKER = "worker";
+
+    /** With this annotation, JobSet creates a Job's other pods only after its first pod has been bound. */
+    public static final String JOB_SET_EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+
+    /** This annotation makes JobSet keep its exclusive placement without that wait. */
+    public static final String JOB_SET_NODE_SELECTOR = "alpha.jobset.sigs.k8s.io/node-selector";
+
+    /** The role of the pods that wait for the first pod of their Job. */
+    public static String followersOf(String replicatedJob) {
+        return "followers of " + replicatedJob;
+    }
 }

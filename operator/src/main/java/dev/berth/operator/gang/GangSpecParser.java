@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -23,7 +24,13 @@ final class GangSpecParser {
     static GangSpec parse(GangRef member, JsonNode object) {
         JsonNode spec = object.path("spec");
         return switch (member.source()) {
-            case JOB_SET -> jobSet(spec);
+            case JOB_SET ->
+                new GangSpec(
+                        spec.path("replicatedJobs")
+                                .valueStream()
+                                .flatMap(each -> jobSetRoles(object, each))
+                                .toList(),
+                        Optional.empty());
             case PYTORCH_JOB -> kubeflowJob(spec, "pytorchReplicaSpecs");
             case MPI_JOB, MPI_JOB_V1 -> kubeflowJob(spec, "mpiReplicaSpecs");
             case LEADER_WORKER_SET -> leaderWorkerSet(object, member.statedSize());
@@ -35,32 +42,33 @@ final class GangSpecParser {
         };
     }
 
-    private static GangSpec jobSet(JsonNode spec) {
-        boolean inOrder = spec.at("/startupPolicy/startupPolicyOrder").asText().equals("InOrder");
-        return new GangSpec(
-                spec.path("replicatedJobs")
+    private static Stream<GangSpec.Role> jobSetRoles(JsonNode set, JsonNode replicated) {
+        String name = replicated.path("name").asText();
+        JsonNode job = replicated.at("/template/spec");
+        long jobs = replicated.path("replicas").asInt(1);
+        int pods = Math.min(
+                job.path("parallelism").asInt(1), job.path("completions").asInt(Integer.MAX_VALUE));
+        String stage = set.at("/spec/startupPolicy/startupPolicyOrder").asText().equals("InOrder")
+                ? name
+                : replicated
+                        .path("dependsOn")
                         .valueStream()
-                        .map(replicated -> {
-                            JsonNode job = replicated.at("/template/spec");
-                            String name = replicated.path("name").asText();
-                            int pods = Math.min(
-                                    job.path("parallelism").asInt(1),
-                                    job.path("completions").asInt(Integer.MAX_VALUE));
-                            String dependencies = replicated
-                                    .path("dependsOn")
-                                    .valueStream()
-                                    .map(each -> each.path("name").asText() + "="
-                                            + each.path("status").asText())
-                                    .sorted()
-                                    .collect(Collectors.joining(","));
-                            return role(
-                                    name,
-                                    (long) replicated.path("replicas").asInt(1) * pods,
-                                    job.path("template"),
-                                    inOrder ? name : dependencies);
-                        })
-                        .toList(),
-                Optional.empty());
+                        .map(each -> each.path("name").asText() + "="
+                                + each.path("status").asText())
+                        .sorted()
+                        .collect(Collectors.joining(","));
+        Predicate<String> annotated = key -> set.at("/metadata/annotations").has(key)
+                || replicated.at("/template/metadata/annotations").has(key);
+        if (pods > 1 && annotated.test(GangRef.JOB_SET_EXCLUSIVE) && !annotated.test(GangRef.JOB_SET_NODE_SELECTOR)) {
+            return Stream.of(
+                    role(name, jobs, job.path("template"), stage),
+                    role(
+                            GangRef.followersOf(name),
+                            jobs * (pods - 1),
+                            job.path("template"),
+                            GangRef.followersOf(stage)));
+        }
+        return Stream.of(role(name, jobs * pods, job.path("template"), stage));
     }
 
     private static GangSpec kubeflowJob(JsonNode spec, String field) {

@@ -7,6 +7,7 @@ import dev.berth.adoption.PodCheck;
 import dev.berth.api.PodAnnotation;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.client.ApiServer;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.RequestKey;
 import dev.berth.request.Text;
@@ -21,6 +22,7 @@ import java.util.stream.Stream;
 public final class PodAdmission {
     private final SchedulerConfig config;
     private final ClusterCache cache;
+    private final ApiServer api;
     private final PriorityCaps caps;
     private final Predicate<String> adopts;
     private final String operatorUser;
@@ -29,12 +31,14 @@ public final class PodAdmission {
     public PodAdmission(
             SchedulerConfig config,
             ClusterCache cache,
+            ApiServer api,
             PriorityCaps caps,
             Predicate<String> adopts,
             String operatorUser,
             InstantSource clock) {
         this.config = config;
         this.cache = cache;
+        this.api = api;
         this.caps = caps;
         this.adopts = adopts;
         this.operatorUser = operatorUser;
@@ -45,6 +49,7 @@ public final class PodAdmission {
         ObjectNode pod = review.object();
         try {
             List<String> warnings = admit(review, pod, false);
+            GangCheck.checkPod(pod);
             // Anybody may bring an age, as a second call for the same pod does, but only the operator's is believed.
             if (namesBerth(pod) && !review.user().equals(operatorUser)) {
                 pod.withObject("/metadata/annotations")
@@ -80,6 +85,8 @@ public final class PodAdmission {
         JsonNode authored = template.at("/metadata/annotations").deepCopy();
         try {
             List<String> warnings = admit(review, template, adopts.test(review.namespace()));
+            warnings.addAll(GangCheck.checkController(
+                    review.object(), template, !review.oldObject().isObject()));
             Stream.of(review.object(), review.object().at("/spec/jobTemplate"))
                     .flatMap(outer -> outer.at("/metadata/annotations").propertyStream())
                     .filter(annotation -> annotation.getKey().startsWith(RequestKey.PREFIX))
@@ -97,6 +104,7 @@ public final class PodAdmission {
     WebhookRequest.Answer adoption(WebhookRequest review) {
         ObjectNode pod = review.object();
         try {
+            GangAdoption.copySize(api, review.namespace(), pod);
             List<String> warnings = Adoption.apply(new CachedClusterView(cache, review.namespace()), pod, true);
             return new WebhookRequest.Allow(namesBerth(pod) ? changesOf(pod) : Map.of(), warnings);
         } catch (InvalidValueException e) {

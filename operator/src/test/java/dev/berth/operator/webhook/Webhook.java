@@ -13,6 +13,9 @@ import dev.berth.api.GpuNode;
 import dev.berth.api.GpuShare;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.client.ApiException;
+import dev.berth.operator.client.ApiRequest;
+import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.node.GpuInjection;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.RequestKey;
@@ -23,9 +26,11 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -35,6 +40,18 @@ final class Webhook {
     private static final long GPU_MIB = 16000;
 
     final PodAdmission admission;
+
+    /** What the API server answers, by path. It fails for any other path. */
+    final Map<String, JsonNode> stored = new HashMap<>();
+
+    private final ApiServer api = new ApiServer() {
+        @Override
+        public <T> CompletableFuture<T> send(ApiRequest request, Class<T> answerType) {
+            return stored.containsKey(request.path())
+                    ? CompletableFuture.completedFuture(answerType.cast(stored.get(request.path())))
+                    : CompletableFuture.failedFuture(new ApiException(503, MissingNode.getInstance()));
+        }
+    };
     private final ClusterCache cache = new ClusterCache();
     private final GpuInjection injection;
 
@@ -47,6 +64,7 @@ final class Webhook {
         admission = new PodAdmission(
                 new SchedulerConfig(null, Duration.ofMinutes(5), null, null, null, null, injection),
                 cache,
+                api,
                 new PriorityCaps(cache.namespaces()::named, cache.namespaces()::named, 1000),
                 _ -> false,
                 "operator",

@@ -83,7 +83,7 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
         context = new OperatorContext(cache, new Client(fresh), events, CONFIG, () -> "id" + ++ids, world.time);
         RequestWriter requests = new RequestWriter(cache, context.pods(), events);
         PriorityCaps caps = new PriorityCaps(cache.namespaces()::named, cache.namespaces()::named, 1000);
-        podWebhook = new PodAdmission(CONFIG, cache, caps, _ -> false, World.OPERATOR, world.time);
+        podWebhook = new PodAdmission(CONFIG, cache, context.api(), caps, _ -> false, World.OPERATOR, world.time);
         evictionWebhook = new EvictionInterceptor(cache, requests, CONFIG, context.ids(), world.time);
         controllers = Controllers.start(context, requests, new AdmissionActivity());
     }
