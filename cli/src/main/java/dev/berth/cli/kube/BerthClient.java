@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.model.GpuNodeView;
+import dev.berth.cli.model.GpuQueueView;
 import dev.berth.cli.model.NoSuchWorkloadException;
 import dev.berth.cli.model.VisibleWorkloads;
 import dev.berth.cli.model.WorkloadLookup;
@@ -81,6 +82,20 @@ public record BerthClient(ApiClient api, String namespace) {
                 .or(() -> workload.mirroredPodUid()
                         .flatMap(uid -> Polling.until(MIRROR_DELAY, () -> mirrorOf(uid), Optional::isPresent)))
                 .orElseThrow(() -> new CliException(workload.name() + " has been deleted"));
+    }
+
+    /** Lists the GpuQueues. It is empty if the user may not, or if the cluster's Berth is too old to have them. */
+    public List<GpuQueueView> visibleQueues() {
+        try {
+            return api.list(BERTH + "/gpuqueues").stream()
+                    .map(GpuQueueView::read)
+                    .toList();
+        } catch (RequestRefusedException e) {
+            if (e.lacksRight() || e.code() == 404) {
+                return List.of();
+            }
+            throw e;
+        }
     }
 
     public List<GpuNodeView> gpuNodes() {

@@ -10,6 +10,7 @@ import dev.berth.cli.text.Line;
 import dev.berth.cli.text.Table;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param displacedBy why it was last evicted, while that is remembered
  * @param nearestCards the GPU that the status names as the nearest, if it names one
+ * @param shares the GpuQueue of a waiting workload and then its ancestors; absent if the user sees none
  */
 record Explanation(
         String namespace,
@@ -30,20 +32,31 @@ record Explanation(
         @Nullable Place queue,
         int preemptions,
         @Nullable String displacedBy,
-        List<NearestGpuReport> nearestCards) {
+        List<NearestGpuReport> nearestCards,
+        @Nullable List<QueueShare> shares) {
     private static final int AHEAD_LISTED = 5;
 
     /**
      * A place in the queue.
      *
      * @param of absent for a user who cannot see the whole queue
-     * @param among always "cluster"
+     * @param among "queue" if there are GpuQueues, else "cluster"
+     * @param name the GpuQueue; absent for the namespaces that are in none
      * @param ahead the first few of those ahead that the user can see
      */
-    record Place(int place, @Nullable Integer of, String among, List<String> ahead) {
-        static Optional<Place> find(WorkloadView workload, List<QueueEntry> queue, boolean wholeCluster) {
-            List<QueueEntry> placed =
-                    queue.stream().filter(each -> each.place() != null).toList();
+    record Place(
+            int place,
+            @Nullable Integer of,
+            String among,
+            @Nullable String name,
+            List<String> ahead) {
+        static Optional<Place> find(
+                WorkloadView workload, List<QueueEntry> queue, boolean wholeCluster, boolean hasGpuQueues) {
+            String name = workload.status().queue();
+            boolean divided = hasGpuQueues || queue.stream().anyMatch(each -> each.queue() != null);
+            List<QueueEntry> placed = queue.stream()
+                    .filter(each -> each.place() != null && Objects.equals(each.queue(), name))
+                    .toList();
             List<String> names = placed.stream()
                     .map(each -> each.namespace() + "/" + each.name())
                     .toList();
@@ -56,19 +69,23 @@ record Explanation(
                                             names.size(),
                                             requireNonNull(placed.getLast().place()))
                                     : null,
-                            "cluster",
+                            divided ? "queue" : "cluster",
+                            name,
                             names.subList(0, Math.min(index, AHEAD_LISTED))));
         }
 
         String describe() {
             int unlisted = place - 1 - ahead.size();
-            return "place " + place + (of == null ? "" : " of " + of) + " in the " + among
+            String unnamed = among.equals("cluster") ? "cluster" : "namespaces that have no GpuQueue";
+            return "place " + place + (of == null ? "" : " of " + of) + " in the "
+                    + (name == null ? unnamed : "GpuQueue " + name)
                     + (ahead.isEmpty() ? "" : ", behind " + String.join(", ", ahead))
                     + (unlisted > 0 && !ahead.isEmpty() ? " and " + unlisted + " more" : "");
         }
     }
 
-    static Explanation of(WorkloadView workload, Optional<Place> place, Optional<NearestGpuReport> nearest) {
+    static Explanation of(
+            WorkloadView workload, Optional<Place> place, Optional<NearestGpuReport> nearest, List<QueueShare> shares) {
         Optional<String> displaced = Optional.ofNullable(workload.status().displaced())
                 .filter(_ -> workload.state() != WorkloadState.Running)
                 .map(GpuWorkloadStatus.Displaced::detail)
@@ -85,7 +102,8 @@ record Explanation(
                 place.orElse(null),
                 workload.status().preemptions(),
                 displaced.orElse(null),
-                nearest.stream().toList());
+                nearest.stream().toList(),
+                shares.isEmpty() ? null : shares);
     }
 
     List<Line> lines() {
@@ -100,6 +118,10 @@ record Explanation(
                 .row(Line.of("Why:"), Line.of(message));
         if (queue != null) {
             facts.row(Line.of("Queue:"), Line.of(queue.describe()));
+        }
+        if (shares != null) {
+            shares.forEach(share ->
+                    facts.row(Line.of(share.equals(shares.getFirst()) ? "Share:" : ""), Line.of(share.describe())));
         }
         if (preemptions > 0) {
             facts.row(Line.of("Preemptions:"), Line.of(preemptions + " so far."));

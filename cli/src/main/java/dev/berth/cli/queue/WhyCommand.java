@@ -4,6 +4,7 @@ import dev.berth.cli.kube.ApiClient;
 import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.model.GpuNodeView;
+import dev.berth.cli.model.GpuQueueView;
 import dev.berth.cli.model.NoSuchWorkloadException;
 import dev.berth.cli.model.VisibleWorkloads;
 import dev.berth.cli.model.WorkloadView;
@@ -61,21 +62,27 @@ public final class WhyCommand extends Subcommand {
 
     private static Explanation explain(BerthClient cluster, WorkloadView workload) {
         if (!QueueEntry.waits(workload)) {
-            return Explanation.of(workload, Optional.empty(), Optional.empty());
+            return Explanation.of(workload, Optional.empty(), Optional.empty(), List.of());
         }
         VisibleWorkloads visible = cluster.visibleWorkloads();
+        List<GpuQueueView> queues = cluster.visibleQueues();
         return Explanation.of(
                 workload,
                 Explanation.Place.find(
                         workload,
                         QueueEntry.inOrder(visible.workloads()),
-                        visible.onlyIn().isEmpty()),
+                        visible.onlyIn().isEmpty(),
+                        !queues.isEmpty()),
                 Optional.ofNullable(workload.status().nearestGpu())
                         .map(nearest -> NearestGpuReport.of(
                                 nearest,
                                 ApiClient.ifAllowed(() -> cluster.api().find(BerthClient.gpuNodePath(nearest.node())))
                                         .flatMap(found -> found.map(GpuNodeView::read)),
-                                WorkloadView.byPodUid(visible.workloads()))));
+                                WorkloadView.byPodUid(visible.workloads()))),
+                QueueShare.above(
+                        workload.namespace(),
+                        Optional.ofNullable(workload.status().queue()),
+                        queues));
     }
 
     private static String states(List<WorkloadView> workloads) {

@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.cli.Samples;
+import dev.berth.cli.model.GpuQueueView;
 import dev.berth.cli.model.WorkloadView;
+import dev.berth.cli.text.Json;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -41,9 +43,12 @@ class QueueTest {
                 Optional.of(Samples.node("", "")),
                 WorkloadView.byPodUid(List.of(Samples.workload("render", "Running", 1, ""))));
 
-        assertThat(Samples.plain(
-                        Explanation.of(victim, Explanation.Place.find(victim, queue, true), Optional.of(nearest))
-                                .lines()))
+        assertThat(Samples.plain(Explanation.of(
+                                victim,
+                                Explanation.Place.find(victim, queue, true, false),
+                                Optional.of(nearest),
+                                List.of())
+                        .lines()))
                 .isEqualTo("""
                 Workload:      ns/victim (10Gi, priority 1)
                 State:         Queued (R)
@@ -60,7 +65,8 @@ class QueueTest {
     void theStatusStillNamesThePreemptorOnceItRunsAgain() {
         WorkloadView running = Samples.workload("w", "Running", 1, "'preemptions': 2, 'lastPreemption': 'By x.'");
 
-        assertThat(Explanation.of(running, Optional.empty(), Optional.empty()).displacedBy())
+        assertThat(Explanation.of(running, Optional.empty(), Optional.empty(), List.of())
+                        .displacedBy())
                 .isEqualTo("By x.");
     }
 
@@ -73,8 +79,8 @@ class QueueTest {
                 Samples.workload("new", "Queued", 3, "")));
 
         assertThat(queue).extracting(QueueEntry::place).containsExactly(7, 40, null);
-        assertThat(Explanation.Place.find(second, queue, false))
-                .contains(new Explanation.Place(40, null, "cluster", List.of("ns/first")));
+        assertThat(Explanation.Place.find(second, queue, false, false))
+                .contains(new Explanation.Place(40, null, "cluster", null, List.of("ns/first")));
     }
 
     @Test
@@ -85,7 +91,7 @@ class QueueTest {
         assertThat(QueueEntry.inOrder(List.of(newer, Samples.workload("a", "Queued", 1, "'queuePosition': 1"))))
                 .extracting(each -> each.place() + " " + each.name())
                 .containsExactly("1 a");
-        assertThat(Samples.plain(Explanation.of(newer, Optional.empty(), Optional.empty())
+        assertThat(Samples.plain(Explanation.of(newer, Optional.empty(), Optional.empty(), List.of())
                         .lines()))
                 .contains("Unknown (R)", "M.", "D.");
     }
@@ -98,9 +104,70 @@ class QueueTest {
 
         assertThat(Samples.plain(QueueEntry.table(queue, Instant.parse("2026-01-01T00:01:00Z"))))
                 .containsPattern("1 +ns +stuck .* UngateFailed");
-        assertThat(Samples.plain(Explanation.of(stuck, Explanation.Place.find(stuck, queue, true), Optional.empty())
+        assertThat(Samples.plain(Explanation.of(
+                                stuck, Explanation.Place.find(stuck, queue, true, false), Optional.empty(), List.of())
                         .lines()))
                 .contains("Queued (UngateFailed)", "Patch refused.", "place 1 of 1");
+    }
+
+    @Test
+    void placesCountWithinAGpuQueueAndWhyGivesItsShareAndItsParents() {
+        WorkloadView second = Samples.workload("second", "Queued", 1, "'queue': 'vision', 'queuePosition': 2");
+        WorkloadView loose = Samples.workload("loose", "Queued", 1, "'queuePosition': 1");
+        List<QueueEntry> queue = QueueEntry.inOrder(List.of(
+                loose,
+                second,
+                Samples.workload("first", "Queued", 1, "'queue': 'vision', 'queuePosition': 1"),
+                Samples.workload("other", "Queued", 1, "'queue': 'speech', 'queuePosition': 3")));
+
+        assertThat(queue).extracting(QueueEntry::name).containsExactly("other", "first", "second", "loose");
+        assertThat(Explanation.Place.find(loose, queue, true, true))
+                .contains(new Explanation.Place(1, 1, "queue", null, List.of()));
+        assertThat(Samples.plain(Explanation.of(
+                                second,
+                                Explanation.Place.find(second, queue, true, true),
+                                Optional.empty(),
+                                QueueShare.above("ns", Optional.of("vision"), gpuQueues()))
+                        .lines()))
+                .endsWith("""
+                        Queue:      place 2 of 2 in the GpuQueue vision, behind ns/first
+                        Share:      vision uses 2.67 GPUs; its fair share is 2, its guarantee 0.5.
+                                    research uses 10 GPUs; its fair share is 10, its limit 10.
+                        """);
+    }
+
+    @Test
+    void aNamespaceWithNoWorkloadStillFindsItsShare() {
+        assertThat(Samples.plain(QueueShare.table(QueueShare.above("ns", Optional.empty(), gpuQueues()))))
+                .isEqualTo("""
+                QUEUE      PARENT     USED   SHARE   GUARANTEE   LIMIT   WAITING
+                vision     research   2.67   2       0.5         -       2
+                research   -          10     10      -           10      5
+                """);
+        assertThat(QueueShare.above("elsewhere", Optional.empty(), gpuQueues())).isEmpty();
+        assertThat(QueueShare.above("ns", Optional.of("cycle"), gpuQueues())).hasSize(1);
+    }
+
+    @Test
+    void withNoGpuQueueTheOutputHasNoTraceOfThem() {
+        WorkloadView waiter = Samples.workload("w", "Queued", 1, "'queuePosition': 1");
+        List<QueueEntry> queue = QueueEntry.inOrder(List.of(waiter));
+        JsonNode why = Json.tree(Explanation.of(
+                waiter, Explanation.Place.find(waiter, queue, true, false), Optional.empty(), List.of()));
+
+        assertThat(Samples.plain(QueueEntry.table(queue, Instant.EPOCH))).startsWith("PLACE ");
+        assertThat(Json.tree(queue.getFirst()).has("queue")).isFalse();
+        assertThat(why.has("shares")).isFalse();
+        assertThat(why.path("queue")).isEqualTo(Samples.json("{'place': 1, 'of': 1, 'among': 'cluster', 'ahead': []}"));
+    }
+
+    private static List<GpuQueueView> gpuQueues() {
+        return Stream.of(
+                        "'research'}, 'spec': {'limit': 10}, 'status': {'usedGpus': 10, 'fairShareGpus': 10, 'waiting': 5}",
+                        "'vision'}, 'spec': {'parent': 'research', 'guarantee': 0.5}, 'status': {'usedGpus': 2.666, 'fairShareGpus': 2, 'waiting': 2, 'namespaces': ['ns']}",
+                        "'cycle'}, 'spec': {'parent': 'cycle'}")
+                .map(text -> GpuQueueView.read(Samples.json("{'metadata': {'name': " + text + "}")))
+                .toList();
     }
 
     @Test
