@@ -99,7 +99,7 @@ if [[ $name == kubectl-berth ]]; then
   archive="${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/berth/$name-${key%% *}.jsa"
   if [[ -f $archive && ! $archive -nt $stamp && ! $archive -ot $stamp ]]; then
     flags+=("-XX:SharedArchiveFile=$archive")
-  elif [[ ${1:-} =~ ^(top|queue|why|energy)$ && ! " $*" =~ \ -(-watch|-help|[A-Za-z]*[wh]) ]] &&
+  elif [[ ${1:-} =~ ^(top|queue|why|usage|waste|trial|energy)$ && ! " $*" =~ \ -(-watch|-help|[A-Za-z]*[wh]) ]] &&
     mkdir -p "${archive%/*}" 2>/dev/null && [[ -w ${archive%/*} ]]; then
     trap 'rm -f "$archive.$$"' EXIT
     "$java" "${flags[@]}" "-XX:ArchiveClassesAtExit=$archive.$$" "${extra[@]}" -cp "$classpath" "$main" "$@"

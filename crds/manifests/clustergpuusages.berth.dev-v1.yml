@@ -34,6 +34,32 @@ spec:
                   micrograms of CO2, the price, and the granted, peak and suggested
                   MiB on one GPU.'
                 type: string
+              trial:
+                description: For each model on the nodes that Berth only watches,
+                  the day's highest value of each figure.
+                items:
+                  properties:
+                    busyGpus:
+                      description: The sum of the held GPUs' utilisation, rounded
+                        up to whole GPUs.
+                      type: integer
+                    heldGpus:
+                      description: The GPUs that they held.
+                      type: integer
+                    model:
+                      description: The GPUs' product name.
+                      type: string
+                    pods:
+                      description: The pods.
+                      type: integer
+                    sharedGpus:
+                      description: The GPUs on which Berth's placement fits their
+                        suggested requests.
+                      type: integer
+                  required:
+                  - model
+                  type: object
+                type: array
             type: object
           status:
             type: object

@@ -847,8 +847,8 @@ spec:
                 description: The generation of the spec that the agent has answered.
                 type: integer
               pods:
-                description: The phase and the energy of each pod with a grant, and
-                  of the latest that have ended.
+                description: The phase and the energy of each pod of grants and unmanagedPods,
+                  and of the latest that have ended.
                 items:
                   properties:
                     adaptive:
@@ -943,6 +943,66 @@ spec:
                     description: How many GPUs the node has.
                     type: integer
                 type: object
+              unmanagedPods:
+                description: 'While spec.devicePlugin is true: the pods that hold
+                  GPUs without a grant.'
+                items:
+                  properties:
+                    gpus:
+                      description: Its GPUs. The pods on one GPU count as holding
+                        equal parts of it.
+                      items:
+                        properties:
+                          usedMiB:
+                            description: Memory that the pod's processes hold on it.
+                            type: integer
+                          uuid:
+                            description: The GPU.
+                            type: string
+                          vramMiB:
+                            description: Memory granted on it.
+                            type: integer
+                        required:
+                        - uuid
+                        type: object
+                      type: array
+                    pod:
+                      description: The pod.
+                      properties:
+                        name:
+                          description: Its name.
+                          type: string
+                        namespace:
+                          description: Its namespace.
+                          type: string
+                        owner:
+                          description: The UID of its controller, whose replacement
+                            pod waits until this one has left the GPU.
+                          type: string
+                        uid:
+                          description: Its UID.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - uid
+                      type: object
+                    presumedGpus:
+                      description: UUIDs of those of its GPUs on which it has no process.
+                        They are empty GPUs that make up its limit of nvidia.com/gpu,
+                        and it may really hold other empty ones.
+                      items:
+                        type: string
+                      type: array
+                    workload:
+                      description: Its controller, such as Deployment/chat, or else
+                        Pod/NAME.
+                      type: string
+                  required:
+                  - pod
+                  - workload
+                  type: object
+                type: array
             type: object
         type: object
     served: true

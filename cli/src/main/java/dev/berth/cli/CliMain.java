@@ -16,6 +16,7 @@ import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.text.Colour;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.top.TopCommand;
+import dev.berth.cli.usage.TrialCommand;
 import dev.berth.cli.usage.UsageCommand;
 import dev.berth.cli.usage.WasteCommand;
 import dev.berth.cli.workload.CheckpointCommand;
@@ -55,6 +56,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             AdoptCommand.class,
             UsageCommand.class,
             WasteCommand.class,
+            TrialCommand.class,
             EnergyCommand.class,
             DoctorCommand.class
         },

@@ -36,8 +36,11 @@ public record GpuNodeStatus(
         @JsonPropertyDescription("What became of each entry of spec.ignoredProcesses.")
         List<IgnoredProcess.Report> ignoredProcesses,
 
+        @JsonPropertyDescription("While spec.devicePlugin is true: the pods that hold GPUs without a grant.")
+        List<UnmanagedPod> unmanagedPods,
+
         @JsonPropertyDescription(
-                "The phase and the energy of each pod with a grant, and of the latest that have ended.")
+                "The phase and the energy of each pod of grants and unmanagedPods, and of the latest that have ended.")
         List<PodUsage> pods,
 
         @JsonPropertyDescription("The GPUs' energy, by policy and namespace.")
@@ -60,6 +63,7 @@ public record GpuNodeStatus(
     public GpuNodeStatus {
         exits = requireNonNullElse(exits, List.of());
         pods = requireNonNullElse(pods, List.of());
+        unmanagedPods = requireNonNullElse(unmanagedPods, List.of());
         energy = requireNonNullElse(energy, List.of());
         ignoredProcesses = requireNonNullElse(ignoredProcesses, List.of());
         gpus = requireNonNullElse(gpus, List.of());
@@ -69,6 +73,10 @@ public record GpuNodeStatus(
 
     public GpuNodeStatus withGrants(List<GrantAnswer> answers) {
         return GpuNodeStatusBuilder.builder(this).grants(answers).build();
+    }
+
+    public GpuNodeStatus withUnmanagedPods(List<UnmanagedPod> found) {
+        return GpuNodeStatusBuilder.builder(this).unmanagedPods(found).build();
     }
 
     public GpuNodeStatus withExits(List<PodExit> latest) {

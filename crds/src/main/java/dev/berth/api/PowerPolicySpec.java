@@ -108,6 +108,25 @@ public record PowerPolicySpec(
         profiles = requireNonNullElse(profiles, Map.of());
     }
 
+    /** Returns this policy without anything that changes a GPU or the CPUs. */
+    public PowerPolicySpec observingOnly() {
+        return new PowerPolicySpec(
+                nodeSelector,
+                precedence,
+                Mode.Observe,
+                maxSlowdownPercent,
+                profiles,
+                false,
+                CpuScheduler.Default,
+                gridKgCo2PerKwh,
+                prices,
+                vramHeadroom,
+                maxPodsPerGpu,
+                pollInterval,
+                unmanagedProcesses,
+                watchdog);
+    }
+
     public enum Mode {
         Observe,
         Phase,

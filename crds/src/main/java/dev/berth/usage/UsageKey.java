@@ -3,6 +3,7 @@ package dev.berth.usage;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.Comparator;
+import java.util.Map;
 import java.util.regex.Pattern;
 
 /**
@@ -42,6 +43,18 @@ public record UsageKey(String namespace, String queue, String model, String work
     public static String safe(String name) {
         return UNSAFE.matcher(name.substring(0, Math.min(name.length(), LONGEST_NAME)))
                 .replaceAll("_");
+    }
+
+    /**
+     * Names the workload of a pod that has this controller and these labels. A Deployment has a new ReplicaSet for each
+     * rollout, which it names after itself and the template's hash.
+     */
+    public static String workloadOf(String kind, String name, Map<String, String> podLabels) {
+        String suffix = "-" + podLabels.getOrDefault("pod-template-hash", "");
+        return safe(
+                kind.equals("ReplicaSet") && name.endsWith(suffix)
+                        ? "Deployment/" + name.substring(0, name.length() - suffix.length())
+                        : kind + "/" + name);
     }
 
     public UsageKey withWorkload(String name) {

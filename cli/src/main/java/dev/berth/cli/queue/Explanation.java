@@ -6,6 +6,7 @@ import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.text.Colour;
+import dev.berth.cli.text.Figures;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.text.Table;
 import java.util.ArrayList;
@@ -29,6 +30,8 @@ record Explanation(
         String message,
         int priority,
         @Nullable String vram,
+        @Nullable Long peakVramMiB,
+        @Nullable String suggestedVram,
         @Nullable Place queue,
         int preemptions,
         @Nullable String displacedBy,
@@ -99,6 +102,8 @@ record Explanation(
                 workload.message(),
                 workload.priority(),
                 workload.status().vram(),
+                workload.status().peakVramMiB(),
+                workload.status().suggestedVram(),
                 place.orElse(null),
                 workload.status().preemptions(),
                 displaced.orElse(null),
@@ -122,6 +127,12 @@ record Explanation(
         if (shares != null) {
             shares.forEach(share ->
                     facts.row(Line.of(share.equals(shares.getFirst()) ? "Share:" : ""), Line.of(share.describe())));
+        }
+        if (peakVramMiB != null && suggestedVram != null) {
+            facts.row(
+                    Line.of("Memory:"),
+                    Line.of("Its peak on one GPU is " + Figures.memory(peakVramMiB) + ". The suggested request is "
+                            + suggestedVram + "."));
         }
         if (preemptions > 0) {
             facts.row(Line.of("Preemptions:"), Line.of(preemptions + " so far."));

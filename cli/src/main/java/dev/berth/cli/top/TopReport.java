@@ -40,7 +40,22 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
             @Nullable String reason,
             @Nullable MlPhase mlPhase,
             @Nullable Double powerW,
-            List<GpuStatus.OtherProcess> otherProcesses) {}
+            List<GpuStatus.OtherProcess> otherProcesses,
+            List<Unmanaged> unmanagedPods) {}
+
+    /**
+     * A pod that got this GPU from the device plugin.
+     *
+     * @param presumed it has no process here, so it may really hold another of the node's empty GPUs
+     * @param pids those of {@code otherProcesses} that are its own
+     */
+    record Unmanaged(
+            String namespace,
+            String name,
+            long usedMiB,
+            @Nullable MlPhase mlPhase,
+            boolean presumed,
+            List<Long> pids) {}
 
     record Pod(
             String namespace,
@@ -65,7 +80,7 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
                                 grant,
                                 Optional.ofNullable(byPod.get(grant.pod().uid()))))
                         .toList();
-                gpus.add(new Gpu(node.name(), card.uuid(), details(card), pods));
+                gpus.add(new Gpu(node.name(), card.uuid(), details(card, unmanagedOn(node, card, shown)), pods));
             }
         }
         return new TopReport(
@@ -107,7 +122,26 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
         return new TopReport(namespace, List.copyOf(gpus.values()), List.of(), queued(workloads.stream()));
     }
 
-    private static Card details(GpuStatus card) {
+    private static List<Unmanaged> unmanagedOn(GpuNodeView node, GpuStatus gpu, Predicate<String> shown) {
+        return node.status().unmanagedPods().stream()
+                .filter(found -> shown.test(found.pod().namespace()))
+                .flatMap(found -> found.gpus().stream()
+                        .filter(use -> use.uuid().equals(gpu.uuid()))
+                        .map(use -> new Unmanaged(
+                                found.pod().namespace(),
+                                found.pod().name(),
+                                use.usedMiB(),
+                                node.phaseOf(found.pod()).orElse(null),
+                                found.presumedGpus().contains(gpu.uuid()),
+                                gpu.podProcesses().stream()
+                                        .filter(process -> process.podUid()
+                                                .equals(found.pod().uid()))
+                                        .map(GpuStatus.PodProcess::pid)
+                                        .toList())))
+                .toList();
+    }
+
+    private static Card details(GpuStatus card, List<Unmanaged> unmanagedPods) {
         return new Card(
                 card.index(),
                 card.model(),
@@ -119,7 +153,8 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
                 card.reason(),
                 card.mlPhase(),
                 card.energy() == null ? null : card.energy().powerW(),
-                card.otherProcesses());
+                card.otherProcesses(),
+                unmanagedPods);
     }
 
     private static Pod pod(GpuNodeView node, GpuNodeView.GpuGrant grant, Optional<WorkloadView> workload) {

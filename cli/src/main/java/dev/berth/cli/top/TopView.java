@@ -10,7 +10,6 @@ import dev.berth.request.InvalidValueException;
 import dev.berth.request.Sizes;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 final class TopView {
@@ -67,15 +66,31 @@ final class TopView {
                     table.row(name, describeState(pod), memory(pod.usedMiB()), granted, Line.orDash(pod.mlPhase()));
                 }
             }
-            Stream.ofNullable(card)
-                    .flatMap(each -> each.otherProcesses().stream())
-                    .forEach(process -> table.row(
-                            Line.of("  pid " + process.pid() + " " + requireNonNullElse(process.name(), "")),
-                            Line.of("unmanaged", Colour.YELLOW),
-                            memory(process.usedMiB()),
-                            Line.EMPTY));
+            if (card != null) {
+                addUnmanaged(table, card);
+            }
         }
         return table;
+    }
+
+    private static void addUnmanaged(Table table, TopReport.Card card) {
+        card.unmanagedPods()
+                .forEach(pod -> table.row(
+                        Line.of("  " + pod.namespace() + "/" + pod.name()),
+                        Line.of(pod.presumed() ? "unmanaged, no process" : "unmanaged", Colour.YELLOW),
+                        memory(pod.usedMiB()),
+                        Line.EMPTY,
+                        Line.EMPTY,
+                        Line.orDash(pod.mlPhase()),
+                        Line.EMPTY));
+        card.otherProcesses().stream()
+                .filter(process -> card.unmanagedPods().stream()
+                        .noneMatch(pod -> pod.pids().contains(process.pid())))
+                .forEach(process -> table.row(
+                        Line.of("  pid " + process.pid() + " " + requireNonNullElse(process.name(), "")),
+                        Line.of("unmanaged", Colour.YELLOW),
+                        memory(process.usedMiB()),
+                        Line.EMPTY));
     }
 
     private static void addCard(Table table, String node, TopReport.Card card) {

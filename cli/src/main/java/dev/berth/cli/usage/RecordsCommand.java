@@ -23,16 +23,18 @@ abstract class RecordsCommand extends Subcommand {
     final UsageRecords read() {
         DateRange range = days.range();
         UsageReader reader = new UsageReader(cluster(), reprice);
-        UsageRecords records = everywhere
+        return everywhere
                 ? reader.readCluster(range, Optional.empty())
                 : reader.read(range, options().namespace());
+    }
+
+    final void remarkOnScope(UsageRecords records) {
         if (options().namespace().isEmpty()) {
             records.namespace()
                     .ifPresent(own -> terminal()
                             .remark("You may not read the cluster's records, so this covers only the namespace " + own
                                     + "."));
         }
-        return records;
     }
 
     static String scopeOf(UsageRecords records) {

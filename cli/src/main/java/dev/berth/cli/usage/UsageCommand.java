@@ -44,6 +44,11 @@ public final class UsageCommand extends RecordsCommand {
             case focus -> new FocusExport(account, by).write(records, terminal.out()::print);
         }
         terminal.out().flush();
+        // The JSON holds all that the remarks say.
+        if (format == Format.json) {
+            return 0;
+        }
+        remarkOnScope(records);
         if (report.rows().isEmpty()) {
             terminal.remark("No usage is recorded " + scopeOf(records) + ". Choose other days with --from and --to.");
         } else if (format == Format.text) {

@@ -30,6 +30,10 @@ public final class WasteCommand extends RecordsCommand {
             case json -> terminal().printDocument(Json.pretty(report));
             case csv -> terminal().printDocument(report.csv());
         }
+        if (format == Format.json) {
+            return 0;
+        }
+        remarkOnScope(records);
         if (report.rows().isEmpty()) {
             terminal().remark("No workload " + scopeOf(records) + " is recorded with more memory than it needed.");
         }

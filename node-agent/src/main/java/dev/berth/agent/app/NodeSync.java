@@ -35,6 +35,7 @@ import dev.berth.agent.power.PowerController;
 import dev.berth.agent.power.PowerInput;
 import dev.berth.agent.telemetry.Sampler;
 import dev.berth.agent.telemetry.TelemetryReader;
+import dev.berth.agent.unmanaged.UnmanagedPodFinder;
 import dev.berth.agent.watchdog.Watchdog;
 import dev.berth.agent.watchdog.WatchdogController;
 import dev.berth.api.GpuNode;
@@ -44,6 +45,7 @@ import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicySpec;
+import dev.berth.api.UnmanagedPod;
 import dev.berth.request.InvalidValueException;
 import io.fabric8.kubernetes.api.model.Condition;
 import java.time.Duration;
@@ -90,6 +92,7 @@ public final class NodeSync {
     private GrantLedger ledger;
     private GpuNodeSpec spec = new GpuNode().getSpec();
     private PolicyValues values = PolicyValues.of(PowerPolicySpec.DEFAULTS);
+    private List<UnmanagedPod> unmanagedPods = List.of();
     private @Nullable GpuSnapshot latest;
 
     NodeSync(
@@ -141,9 +144,8 @@ public final class NodeSync {
             latest = sync(view, now);
         }
         if (power.isPresent() && schedule.isTelemetryDue(now)) {
-            PowerInput input = new PowerInput(ledger.bookings(), spec, view.priorityByPod());
-            sampler.addTelemetry(
-                            latest, input.podUids(), spec.policyOrDefaults().mode(), now)
+            PowerInput input = new PowerInput(ledger.bookings(), unmanagedPods, spec, view.priorityByPod());
+            sampler.addTelemetry(latest, input.podUids(), input.policy().mode(), now)
                     .map(snapshot -> power.get().update(snapshot, input))
                     .ifPresent(result -> schedule.onTelemetry(result, values.pollInterval(), now));
         }
@@ -192,6 +194,7 @@ public final class NodeSync {
                 booking -> policy.gpuFailure(booking, snapshot).or(() -> health.crashCause(booking, snapshot, now)));
 
         ledger = ledger.release(desired, snapshot, unseenPods.update(ledger, pods.keySet(), snapshot, now));
+        unmanagedPods = spec.devicePlugin() ? UnmanagedPodFinder.find(view.unpinned(), snapshot, ledger) : List.of();
         driver.keepClosed(
                 health.gpusToClose(snapshot, uuid -> !ledger.bookingsOn(uuid).isEmpty(), now));
 
@@ -250,7 +253,8 @@ public final class NodeSync {
         exitLog.update(decided::hasAnswerForPod, wallNow);
         Optional<Condition> cap = handOver.condition(node.status().conditions(), wallNow);
         GpuNodeStatus base = NodeStatusFactory.of(decided, snapshot, policy, node, cap, wallNow)
-                .withExits(exitLog.exits());
+                .withExits(exitLog.exits())
+                .withUnmanagedPods(unmanagedPods);
         GpuNodeStatus status = power.flatMap(PowerController::report)
                 .map(report -> report.addTo(base, node.status(), wallNow))
                 .orElse(base);

@@ -4,6 +4,7 @@ import dev.berth.agent.admission.DesiredGrants;
 import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.checkpoint.exit.ExitRecorder;
 import dev.berth.agent.dra.PodClaim;
+import dev.berth.agent.unmanaged.UnpinnedPod;
 import dev.berth.api.GpuNodeStatus;
 import java.util.HashMap;
 import java.util.List;
@@ -19,8 +20,9 @@ public interface NodeClient {
      *
      * @param node empty while there is no GpuNode
      * @param pods the node's pods, and the latest ones that the API server has removed
+     * @param unpinned the node's other pods
      */
-    record View(Optional<StoredGpuNode> node, List<PinnedPod> pods) {
+    record View(Optional<StoredGpuNode> node, List<PinnedPod> pods, List<UnpinnedPod> unpinned) {
         public DesiredGrants desiredGrants() {
             return new DesiredGrants(
                     node.map(stored -> stored.spec().grants()),

@@ -1,15 +1,17 @@
 package dev.berth.agent.kube;
 
+import dev.berth.agent.unmanaged.UnpinnedPod;
 import dev.berth.kube.Reflector;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * The store of the node's pods. Of each pod it keeps only a {@link PinnedPod}.
+ * The store of the node's pods. Of each pod it keeps only a {@link PinnedPod} or an {@link UnpinnedPod}.
  * It sees every version, whereas a pod can succeed and be deleted between two passes. It therefore notes how each pod's
  * end began, and keeps the latest pods that the API server has removed.
  */
@@ -19,6 +21,7 @@ public final class PodStore implements Reflector.Store<Pod> {
     private final String node;
     private final Runnable onChange;
     private final Map<String, PinnedPod> pinned = new TreeMap<>();
+    private final Map<String, UnpinnedPod> unpinned = new TreeMap<>();
     private final LinkedHashMap<String, PinnedPod> removed = new LinkedHashMap<>();
 
     public PodStore(String node, Runnable onChange) {
@@ -31,7 +34,8 @@ public final class PodStore implements Reflector.Store<Pod> {
         return new NodeClient.View(
                 gpuNode,
                 Stream.concat(removed.values().stream(), pinned.values().stream())
-                        .toList());
+                        .toList(),
+                List.copyOf(unpinned.values()));
     }
 
     @Override
@@ -43,12 +47,15 @@ public final class PodStore implements Reflector.Store<Pod> {
 
     @Override
     public void remove(String key) {
+        synchronized (this) {
+            unpinned.remove(key);
+        }
         if (retire(key)) {
             onChange.run();
         }
     }
 
-    /** Returns whether anything that the agent keeps has changed. */
+    /** Returns whether a pinned pod has changed. Nothing waits for the others, so the next sync is soon enough for them. */
     private synchronized boolean update(String key, Pod pod) {
         String uid = pod.getMetadata().getUid();
         // After a gap in the watch, the name can belong to another pod.
@@ -56,6 +63,10 @@ public final class PodStore implements Reflector.Store<Pod> {
                 Optional.ofNullable(pinned.get(key)).filter(known -> known.uid().equals(uid));
         Optional<PinnedPod> latest = PinnedPod.of(pod, node, earlier);
         boolean retired = (earlier.isEmpty() || latest.isEmpty()) && retire(key);
+        unpinned.compute(
+                key,
+                (_, _) ->
+                        latest.isPresent() ? null : UnpinnedPodReader.read(pod).orElse(null));
         if (latest.isPresent()) {
             pinned.put(key, latest.get());
             removed.remove(uid);

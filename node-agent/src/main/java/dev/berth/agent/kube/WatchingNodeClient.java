@@ -6,9 +6,11 @@ import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.Names;
 import dev.berth.kube.ObjectDecoder;
 import dev.berth.kube.Reflector;
+import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
@@ -29,8 +31,11 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     private static final String GPU_NODES = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodes";
 
     /** The rest of a spec can parse into a hundred megabytes, and the agent needs none of it. */
-    @JsonIncludeProperties("priority")
-    private interface PriorityOnly {}
+    @JsonIncludeProperties({"priority", "containers"})
+    private interface PriorityAndContainers {}
+
+    @JsonIncludeProperties({"resources", "limits"})
+    private interface LimitsOnly {}
 
     private final KubernetesClient client;
     private final String name;
@@ -61,7 +66,15 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
                 nodes);
         this.podReflector = new Reflector<>(
                 client,
-                ObjectDecoder.of(Pod.class, Map.of(PodSpec.class, PriorityOnly.class)),
+                ObjectDecoder.of(
+                        Pod.class,
+                        Map.of(
+                                PodSpec.class,
+                                PriorityAndContainers.class,
+                                Container.class,
+                                LimitsOnly.class,
+                                ResourceRequirements.class,
+                                LimitsOnly.class)),
                 () -> Optional.of("/api/v1/pods?fieldSelector=spec.nodeName%3D" + name),
                 pods);
         this.listed = CompletableFuture.allOf(nodeReflector.start(), podReflector.start());

@@ -127,8 +127,8 @@ public final class PowerController implements AutoCloseable {
     }
 
     private Result control(NodeSnapshot snapshot, PowerInput input, EnergyLedger ledger) {
-        if (!input.spec().policyOrDefaults().equals(policy)) {
-            policy = input.spec().policyOrDefaults();
+        if (!input.policy().equals(policy)) {
+            policy = input.policy();
             tuner.forgetRefusals();
         }
         EnergyLedger.Attribution attribution = input.attribution();

@@ -7,24 +7,35 @@ import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuShare;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodRef;
+import dev.berth.api.PowerPolicySpec;
+import dev.berth.api.UnmanagedPod;
 import dev.berth.usage.VramPeak;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What power control needs to know of the cluster: the grants in force, the policy, and each pod's priority by UID. */
-public record PowerInput(List<GrantAnswer> bookings, GpuNodeSpec spec, Map<String, Integer> priorityByPod) {
+/** What power control needs to know of the cluster: the pods that hold GPUs, the policy, and each pod's priority by UID. */
+public record PowerInput(
+        List<GrantAnswer> bookings,
+        List<UnmanagedPod> unmanagedPods,
+        GpuNodeSpec spec,
+        Map<String, Integer> priorityByPod) {
     public Set<String> podUids() {
-        return bookings.stream().map(booking -> booking.pod().uid()).collect(Collectors.toSet());
+        return attribution().pods().keySet();
+    }
+
+    /** Nothing is tuned on a node that Berth only watches, because the pods there have not asked for Berth. */
+    public PowerPolicySpec policy() {
+        return spec.devicePlugin() ? spec.policyOrDefaults().observingOnly() : spec.policyOrDefaults();
     }
 
     EnergyLedger.Attribution attribution() {
         Map<String, PodRef> pods = new HashMap<>();
         bookings.forEach(booking -> pods.put(booking.pod().uid(), booking.pod()));
+        unmanagedPods.forEach(found -> pods.put(found.pod().uid(), found.pod()));
         return new EnergyLedger.Attribution(
                 pods,
                 Optional.ofNullable(spec.policyName()),
@@ -40,6 +51,7 @@ public record PowerInput(List<GrantAnswer> bookings, GpuNodeSpec spec, Map<Strin
                     .orElse(0L);
             held.put(booking.pod(), vramOf(booking.gpus(), snapshot).max(new VramPeak(0, 0, wantedMiB)));
         }
+        unmanagedPods.forEach(found -> held.put(found.pod(), vramOf(found.gpus(), snapshot)));
         return held;
     }
 

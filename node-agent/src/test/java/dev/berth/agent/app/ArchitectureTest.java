@@ -39,7 +39,8 @@ class ArchitectureTest {
             power      | host gpu telemetry cpu
             cap        | host gpu
             dra        | host gpu admission cap
-            kube       | host gpu event admission checkpoint dra
+            unmanaged  | host gpu admission
+            kube       | unmanaged host gpu event admission checkpoint dra
             """)
     void aFeatureUsesOnlyThoseBelowIt(String feature, String allowed) {
         String[] usable = Stream.of(
@@ -66,6 +67,7 @@ class ArchitectureTest {
                         "..agent.telemetry.phase",
                         "..agent.power.plan",
                         "..agent.power.energy",
+                        "..agent.unmanaged",
                         "..agent.watchdog")
                 .should()
                 .dependOnClassesThat(resideInAnyPackage(

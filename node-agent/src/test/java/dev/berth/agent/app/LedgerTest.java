@@ -7,7 +7,7 @@ import static dev.berth.agent.app.FakeDriver.USABLE_MIB;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.agent.gpu.UnavailableReason;
-import dev.berth.api.GpuNodeStatus;
+import dev.berth.api.GpuNodeStatusBuilder;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
@@ -139,18 +139,11 @@ class LedgerTest {
                 null,
                 null,
                 null);
-        rig.cluster.store(new GpuNodeStatus(
-                "boot-1",
-                null,
-                List.of(),
-                List.of(stored),
-                List.of(),
-                1,
-                List.of(),
-                List.of(),
-                List.of(),
-                List.of(),
-                null));
+        rig.cluster.store(GpuNodeStatusBuilder.builder()
+                .bootId("boot-1")
+                .grants(List.of(stored))
+                .observedGeneration(1)
+                .build());
         rig.pass();
 
         assertThat(rig.accepted()).containsExactly("theirs");

@@ -184,7 +184,7 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                 Optional.empty());
         GpuNodeSpec spec = new GpuNodeSpec(List.of(), "bench", policy, false);
         GpuSnapshot snapshot = new GpuSnapshot(Optional.empty(), List.of(gpu), true, List.of(), List.of(), Map.of());
-        PowerInput input = new PowerInput(bookings, spec, Map.of());
+        PowerInput input = new PowerInput(bookings, List.of(), spec, Map.of());
         controller.recall(GpuNodeStatus.NONE, false, policy.mode());
         polling.cancel(false);
         polling = poller.scheduleWithFixedDelay(

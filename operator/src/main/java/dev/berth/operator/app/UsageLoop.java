@@ -2,6 +2,8 @@ package dev.berth.operator.app;
 
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
+import dev.berth.operator.usage.SharingEstimator;
+import dev.berth.operator.usage.TrialRecorder;
 import dev.berth.operator.usage.UsageAttribution;
 import dev.berth.operator.usage.UsageRecorder;
 import dev.berth.operator.usage.UsageStore;
@@ -77,12 +79,20 @@ final class UsageLoop implements AutoCloseable {
 
     private void recordWhileLeading() {
         UsageRecorder recorder = UsageRecorder.load(store, new UsageAttribution(cache::gpuPod), clock.instant());
+        TrialRecorder trial = new TrialRecorder(
+                store,
+                new SharingEstimator(
+                        node -> cache.nodes()
+                                .named(node)
+                                .map(found -> found.facts().allocatable()),
+                        uid -> cache.pods().withUid(uid).map(pod -> pod.info().requests())));
         Queue<Change> changes = new ConcurrentLinkedQueue<>();
         Runnable unsubscribe = CompletableFuture.supplyAsync(() -> subscribe(changes), cacheThread)
                 .join();
         try {
             while (!closed && leading.getAsBoolean()) {
                 recorder.step(deliver(changes, recorder));
+                trial.step(cache.gpuNodes().records(), clock.instant());
                 LockSupport.parkNanos(STEP.toNanos());
             }
             if (closed) {

@@ -40,8 +40,7 @@ final class DailyRecords {
     /** Adds those of the nodes' batches that the record does not include yet. It can be repeated after any failure. */
     void add(LocalDate day, Map<String, List<Batch>> batchesByNode) {
         Optional<UsageStore.Stored<ClusterGpuUsageSpec>> stored = store.day(day);
-        ClusterGpuUsageSpec before =
-                stored.map(UsageStore.Stored::spec).orElseGet(() -> new ClusterGpuUsageSpec("", Map.of()));
+        ClusterGpuUsageSpec before = stored.map(UsageStore.Stored::spec).orElse(ClusterGpuUsageSpec.NONE);
         UsageTable table = UsageTable.parse(before.rows());
         Map<String, Long> included = new TreeMap<>(before.included());
         batchesByNode.forEach((node, batches) -> {
@@ -53,7 +52,7 @@ final class DailyRecords {
             }
         });
         UsageTable limited = table.limitedTo(OPEN_LENGTH);
-        store.putDay(day, stored, new ClusterGpuUsageSpec(limited.text(), included), true);
+        store.putDay(day, stored, new ClusterGpuUsageSpec(limited.text(), included, before.trial()), true);
         copy(day, limited);
     }
 
@@ -78,7 +77,8 @@ final class DailyRecords {
         store.putDay(
                 day,
                 Optional.of(stored),
-                new ClusterGpuUsageSpec(table.text(), stored.spec().included()),
+                new ClusterGpuUsageSpec(
+                        table.text(), stored.spec().included(), stored.spec().trial()),
                 false);
         copied.remove(day);
         return true;

@@ -8,6 +8,7 @@ import dev.berth.api.GrantAnswer;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
+import dev.berth.api.UnmanagedPod;
 import dev.berth.api.UsageReading.Counters;
 import dev.berth.api.UsageReading.Holding;
 import dev.berth.api.UsageReading.Meter;
@@ -20,6 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Reads from a GpuNode what each pod and each GPU holds, and the agent's counters for it. */
 final class MeterReader {
@@ -40,7 +42,7 @@ final class MeterReader {
                     new Meter(
                             gpu.uuid(),
                             before == null ? new UsageKey("", "", UsageKey.safe(gpu.model()), "") : before.key(),
-                            new Holding(1, 0, gpu.otherMiB(), true),
+                            new Holding(1, 0, Math.max(0, gpu.otherMiB() - usedByUnmanagedPods(node, gpu)), true),
                             counters,
                             null));
         }
@@ -58,10 +60,13 @@ final class MeterReader {
                             new Meter(
                                     uid,
                                     keyOf(answer.pod(), own, known, attribution),
-                                    holding(answer, gpus),
+                                    holding(answer.gpus(), answer.exclusive(), gpus),
                                     countersOf(known, uid),
                                     null));
                 });
+        node.status()
+                .unmanagedPods()
+                .forEach(found -> meters.put(found.pod().uid(), meterOf(found, gpus, known, attribution)));
         for (PodUsage usage : node.status().pods()) {
             Meter granted = meters.get(usage.pod().uid());
             meters.put(
@@ -94,14 +99,35 @@ final class MeterReader {
         return before == null ? attribution.keyOf(pod, modelOf(gpus)) : before.key();
     }
 
-    private static Holding holding(GrantAnswer answer, Map<String, GpuStatus> gpus) {
+    private static Meter meterOf(
+            UnmanagedPod found, Map<String, GpuStatus> gpus, Map<String, Meter> known, UsageAttribution attribution) {
+        String model = modelOf(found.gpus().stream()
+                .flatMap(use -> Stream.ofNullable(gpus.get(use.uuid())))
+                .toList());
+        return new Meter(
+                found.pod().uid(),
+                attribution.keyOf(found.pod().namespace(), model, found.workload()),
+                holding(found.gpus(), false, gpus),
+                countersOf(known, found.pod().uid()),
+                null);
+    }
+
+    private static long usedByUnmanagedPods(GpuNodeRecord node, GpuStatus gpu) {
+        return node.status().unmanagedPods().stream()
+                .flatMap(found -> found.gpus().stream())
+                .filter(use -> use.uuid().equals(gpu.uuid()))
+                .mapToLong(GrantAnswer.Use::usedMiB)
+                .sum();
+    }
+
+    private static Holding holding(List<GrantAnswer.Use> uses, boolean exclusive, Map<String, GpuStatus> gpus) {
         double fraction = 0;
         long grantedMiB = 0;
         long usedMiB = 0;
-        for (GrantAnswer.Use use : answer.gpus()) {
+        for (GrantAnswer.Use use : uses) {
             GpuStatus gpu = gpus.get(use.uuid());
             if (gpu != null) {
-                fraction += answer.exclusive() ? 1 : (double) use.vramMiB() / Math.max(use.vramMiB(), gpu.usableMiB());
+                fraction += exclusive ? 1 : (double) use.vramMiB() / Math.max(use.vramMiB(), gpu.usableMiB());
                 grantedMiB += use.vramMiB();
                 usedMiB += use.usedMiB();
             }

@@ -41,12 +41,15 @@ final class NodeHistory {
                         node.spec().policyOrDefaults().prices())
                 || !before.spec().grants().equals(node.spec().grants())
                 || before.status().grants().size() != node.status().grants().size()
+                || before.status().unmanagedPods().size()
+                        != node.status().unmanagedPods().size()
                 || before.status().gpus().size() != node.status().gpus().size()
                 || before.status().energy().isEmpty() != node.status().energy().isEmpty();
         // Most versions differ only in their counters, which the next reading will find.
         if (before == null
                 || cordoned
                 || reshaped
+                || !before.status().unmanagedPods().equals(node.status().unmanagedPods())
                 || !before.status().grants().equals(node.status().grants())) {
             meter.read(node, at);
         }

@@ -131,6 +131,7 @@ final class MeteredNode {
                 List.of(),
                 1,
                 List.of(),
+                List.of(),
                 pods.stream()
                         .map(pod -> new PodUsage(
                                 pod.ref,

@@ -14,6 +14,7 @@ import picocli.CommandLine.Command;
             WatchdogCommand.class,
             AgentCommand.class,
             EnergyBenchCommand.class,
+            UsageBenchCommand.class,
             PhaseCommand.class,
             EdgesCommand.class,
             PackingCommand.class,

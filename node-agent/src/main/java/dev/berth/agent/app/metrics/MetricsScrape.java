@@ -9,6 +9,7 @@ import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.MlPhase;
+import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
 import dev.berth.api.RecoveryAction;
 import io.micrometer.core.instrument.Gauge;
@@ -20,6 +21,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Builds the answer to one scrape. Each scrape has a registry of its own, so that no series outlives its pod or its
@@ -33,6 +35,8 @@ public final class MetricsScrape {
             "no_handler", AgentEvent.NoCheckpointHandler,
             "failed", AgentEvent.CheckpointSignalFailed);
 
+    private record PodGpus(PodRef pod, List<GrantAnswer.Use> gpus) {}
+
     private final PrometheusMeterRegistry registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
 
     public MetricsScrape(MetricsStore.Copy readings, SchedulerCounts scheduler) {
@@ -40,11 +44,14 @@ public final class MetricsScrape {
         GpuNodeStatus status = readings.status();
         status.gpus().forEach(gpu -> gpu(gpu, readings.xids()));
         // A pod that is created again under its name can have a grant while the previous pod's memory is still booked.
-        Map<Tags, List<GrantAnswer>> byName = status.grants().stream()
-                .filter(GrantAnswer::accepted)
-                .collect(Collectors.groupingBy(grant -> Tags.of(
-                        "namespace", grant.pod().namespace(), "pod", grant.pod().name())));
-        byName.forEach((tags, grants) -> pod(tags, grants, status.pods()));
+        Stream.concat(
+                        status.grants().stream()
+                                .filter(GrantAnswer::accepted)
+                                .map(grant -> new PodGpus(grant.pod(), grant.gpus())),
+                        status.unmanagedPods().stream().map(found -> new PodGpus(found.pod(), found.gpus())))
+                .collect(Collectors.groupingBy(held -> Tags.of(
+                        "namespace", held.pod().namespace(), "pod", held.pod().name())))
+                .forEach((tags, grants) -> pod(tags, grants, status.pods()));
         for (MlPhase phase : MlPhase.values()) {
             counter(
                     "berth.phase.transitions",
@@ -92,7 +99,7 @@ public final class MetricsScrape {
         Optional.ofNullable(gpu.energyJoules()).ifPresent(joules -> counter("berth.gpu.energy.joules", tags, joules));
     }
 
-    private void pod(Tags tags, List<GrantAnswer> grants, List<PodUsage> usages) {
+    private void pod(Tags tags, List<PodGpus> grants, List<PodUsage> usages) {
         List<GrantAnswer.Use> uses =
                 grants.stream().flatMap(grant -> grant.gpus().stream()).toList();
         gauge(

@@ -40,6 +40,7 @@ public enum StatusChange {
                                 .map(use -> new GrantAnswer.Use(use.uuid(), use.vramMiB(), 0))
                                 .toList()))
                         .toList())
+                .unmanagedPods(List.of())
                 .pods(List.of())
                 .energy(List.of())
                 .summary(null)
@@ -76,6 +77,7 @@ public enum StatusChange {
                 figures.add(use.usedMiB() > 0);
             }
         }
+        status.unmanagedPods().forEach(pod -> figures.add(pod.withoutUse()));
         status.pods().stream()
                 .filter(pod -> pod.mlPhase() != null)
                 .forEach(pod -> figures.add(List.of(pod.pod().uid(), Optional.ofNullable(pod.mlPhase()))));
