@@ -1,4 +1,4 @@
-# Builds the library that caps a pod's GPU memory, and the program that proves it on a driver.
+# Builds the library that caps a pod's GPU memory, the program that freezes a pod, and the one that proves both.
 OUT := target
 TOOLS := ../.tools
 SIM := ../sandbox/target/sim/lib
@@ -12,7 +12,7 @@ CLIENT := $(filter-out %/cudart.c %/next.c,$(wildcard src/test/*.[ch])) Makefile
 CLIENT_LINK := -L$(SIM) -l:libcuda.so.1 -l:libnvidia-ml.so.1 -ldl
 
 .PHONY: all tests
-all: $(OUT)/libberth-cap.so $(OUT)/berth-cap-check
+all: $(OUT)/libberth-cap.so $(OUT)/berth-cap-check $(OUT)/berth-freeze
 	@:
 
 tests: all $(addprefix $(OUT)/test/,client client-address client-thread cudart-shared cudart-static libnext.so \
@@ -23,7 +23,9 @@ $(OUT)/libberth-cap.so: $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) -s -o $@ $(filter %.c,$^) $(LINK)
 
-$(OUT)/berth-cap-check: $(wildcard src/check/*.c) Makefile
+$(OUT)/berth-cap-check: $(wildcard src/check/*.c)
+$(OUT)/berth-freeze: $(wildcard src/freeze/*.c)
+$(OUT)/berth-cap-check $(OUT)/berth-freeze: Makefile
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) -s -o $@ $(filter %.c,$^) -ldl
 

@@ -26,7 +26,7 @@ for program in berth-operator berth-agent berth-sandbox kubectl-berth kubectl_co
 done
 cp scripts/toolchain.sh "$home/libexec/"
 cp -R sandbox/target/sim "$home/libexec/sim"
-install -D -t "$home/libexec/cap" cap/target/{libberth-cap.so,berth-cap-check}
+install -D -t "$home/libexec/cap" cap/target/{libberth-cap.so,berth-cap-check,berth-freeze}
 cp -R crds/manifests "$home/share/crds"
 cp -R deploy "$home/share/deploy"
 cp -R charts/berth "$home/share/chart"

@@ -1,6 +1,7 @@
 // berth-cap-check: exercises the driver on the first visible GPU, for the agent and for its selftest.
 //
 //   berth-cap-check context    creates a context, prints "ready", and keeps it until its input ends
+//   berth-cap-check contents   fills memory, prints "ready", and compares that memory once it has read a line
 //   berth-cap-check cap BYTES  checks the preloaded cap, whose budget leaves about that much beside one context
 //
 // It prints one line for each check, with the check's name and then "passed" or "failed". It finds each function as
@@ -89,10 +90,29 @@ static void check_cap(size_t room) {
     check_pair("virtual", create_handle, resolve("cuMemRelease"), piece);
 }
 
+// The agent freezes this process before it sends the line, so the copy waits until the process is thawed.
+static void check_contents(void) {
+    enum { WORDS = 1 << 20 };
+    static unsigned long long written[WORDS], read[WORDS];
+    for (size_t i = 0; i < WORDS; i++) {
+        written[i] = (i + 1) * 0x9e3779b97f4a7c15ULL;
+    }
+    CUdeviceptr memory;
+    NEED(cuMemAlloc, &memory, sizeof written);
+    NEED(cuMemcpyHtoD, memory, written, sizeof written);
+    puts("ready");
+    fflush(stdout);
+    getchar();
+    NEED(cuMemcpyDtoH, read, memory, sizeof read);
+    report("contents", !memcmp(written, read, sizeof read));
+    NEED(cuMemFree, memory);
+    report("allocation", CALL(cuMemAlloc, &memory, sizeof written) == CUDA_SUCCESS);
+}
+
 int main(int argc, char **argv) {
-    bool holds_context = argc == 2 && !strcmp(argv[1], "context");
-    if (!holds_context && (argc != 3 || strcmp(argv[1], "cap"))) {
-        errx(2, "usage: berth-cap-check context | cap BYTES");
+    bool holds_context = argc == 2 && !strcmp(argv[1], "context"), compares = argc == 2 && !strcmp(argv[1], "contents");
+    if (!holds_context && !compares && (argc != 3 || strcmp(argv[1], "cap"))) {
+        errx(2, "usage: berth-cap-check context | contents | cap BYTES");
     }
     const char *path = getenv("BERTH_CUDA_LIBRARY");
     if (!(library = dlopen(path ? path : "libcuda.so.1", RTLD_NOW))) {
@@ -107,6 +127,8 @@ int main(int argc, char **argv) {
         fflush(stdout);
         while (getchar() != EOF) {
         }
+    } else if (compares) {
+        check_contents();
     } else {
         check_cap(strtoull(argv[2], NULL, 10));
     }

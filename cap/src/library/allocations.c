@@ -18,6 +18,9 @@ EXPORT CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t bytes) {
 }
 
 EXPORT CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags) {
+    if (budget_open()) {
+        budget_open()->managed = true;
+    }
     ALLOCATE(POINTER, pointer, bytes, REAL(cuMemAllocManaged, pointer, bytes, flags));
 }
 

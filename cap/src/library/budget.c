@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { NO_SLOT = -1, ATTEMPTS = 4 };
+enum { NO_SLOT = -1, ATTEMPTS = 4, THAW_POLL_US = 50000 };
 
 static const char DEFAULT_PATH[] = "/run/berth-cap/budget";
 
@@ -60,6 +60,13 @@ GpuBudget *budget_of_uuid(const unsigned char uuid[16]) {
         }
     }
     return NULL;
+}
+
+void budget_await_thaw(void) {
+    while (budget->frozen) {
+        budget->waiting = true;
+        usleep(THAW_POLL_US);
+    }
 }
 
 static bool set_lock(int slot, short type) {

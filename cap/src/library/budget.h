@@ -31,7 +31,11 @@ typedef struct {
 } GpuBudget;
 
 typedef struct {
-    uint64_t magic, gpu_count, unused[6];
+    uint64_t magic, gpu_count;
+    _Atomic uint64_t frozen;  // The agent sets it while the pod's grant is not in force.
+    _Atomic uint64_t waiting; // A process waits for that to end.
+    _Atomic uint64_t managed; // A process has asked for managed memory, with which it cannot be frozen.
+    uint64_t unused[3];
     GpuBudget gpus[];
 } Budget;
 
@@ -40,6 +44,9 @@ Budget *budget_open(void);
 
 // Returns NULL if the budget does not name this GPU.
 GpuBudget *budget_of_uuid(const unsigned char uuid[16]);
+
+// A process that starts in a frozen pod is not locked by the driver, so it waits here until the pod is thawed.
+void budget_await_thaw(void);
 
 // Charges the amount if it fits beside what the pod's processes hold, dead ones included. It makes no system call.
 bool budget_take_quickly(GpuBudget *gpu, uint64_t amount);

@@ -47,7 +47,11 @@ GpuBudget *budget_of_current_device(CUdevice *device) {
 }
 
 bool charge_reserve(GpuBudget *gpu, uint64_t amount) {
-    if (!gpu || budget_take_quickly(gpu, amount)) {
+    if (!gpu) {
+        return true;
+    }
+    budget_await_thaw();
+    if (budget_take_quickly(gpu, amount)) {
         return true;
     }
     pools_shrink();

@@ -77,6 +77,42 @@ spec:
                 description: The GPU Operator is replacing the driver, so the pods
                   leave and the agent closes it. Written by the operator.
                 type: boolean
+              freezes:
+                description: The pods whose GPU memory is to be kept in host memory.
+                  Written by the operator.
+                items:
+                  properties:
+                    cause:
+                      description: Why the pod is frozen.
+                      enum:
+                      - CheckpointRequested
+                      - Deleted
+                      - Drained
+                      - Evicted
+                      - GpuFailed
+                      - MemoryPressure
+                      - Preempted
+                      - Suspended
+                      - Unknown
+                      - Unschedulable
+                      - VramOverrun
+                      type: string
+                    detail:
+                      description: The same, in a sentence.
+                      type: string
+                    grantId:
+                      description: The grant whose memory is released.
+                      type: string
+                    id:
+                      description: Never reused.
+                      type: string
+                  required:
+                  - cause
+                  - detail
+                  - grantId
+                  - id
+                  type: object
+                type: array
               grants:
                 description: The grants proposed or in force, oldest first. Written
                   by the operator.
@@ -765,6 +801,50 @@ spec:
                     exclusive:
                       description: No other pod may be on these GPUs.
                       type: boolean
+                    freeze:
+                      description: How far the pod is frozen; absent if it runs and
+                        nobody has asked for a freeze.
+                      properties:
+                        id:
+                          description: The ID of the request that this answers, or
+                            of the thaw. A frozen pod has none once its request is
+                            withdrawn.
+                          type: string
+                        message:
+                          description: The same, in a sentence.
+                          type: string
+                        reason:
+                          description: What is in the way.
+                          enum:
+                          - DriverError
+                          - JournalError
+                          - ManagedMemory
+                          - NewProcess
+                          - NoHostMemory
+                          - NoRoom
+                          - NotProven
+                          - Timeout
+                          - Unknown
+                          - UnsupportedProcess
+                          type: string
+                        state:
+                          description: Only a grant that is Frozen books no memory.
+                            Refused means that the pod runs as before, and Stuck that
+                            the driver cannot restore it.
+                          enum:
+                          - Freezing
+                          - Frozen
+                          - Refused
+                          - Stuck
+                          - Thawing
+                          - Unknown
+                          type: string
+                        used:
+                          description: The frozen pod has tried to use its GPU.
+                          type: boolean
+                      required:
+                      - state
+                      type: object
                     gpus:
                       description: The grant and its use, GPU by GPU.
                       items:
@@ -784,6 +864,10 @@ spec:
                       type: array
                     id:
                       description: The grant's ID.
+                      type: string
+                    idleSince:
+                      description: Since when the pod has done no GPU work, once that
+                        has lasted 10 s.
                       type: string
                     pod:
                       description: The grant's pod.

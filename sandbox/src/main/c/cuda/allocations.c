@@ -1,7 +1,9 @@
 // Linear memory, arrays and virtual memory. An address or a handle is that of its record.
 #include "cuda/process.h"
+#include "hardware/locked.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { PITCH = 512 };
 
@@ -12,6 +14,8 @@ typedef struct Block {
     int references;
     CUdeviceptr mapped_at;
     struct Block *next;
+    void *contents;            // Only a block that was written to has any.
+    uint32_t corrupt_restores; // The node's count when it was written to.
 } Block;
 
 static Block *blocks;
@@ -21,7 +25,7 @@ static CUresult add_block(void *out, CUcontext context, CUdevice device, uint64_
     CUresult result = bytes ? device_take(device, bytes) : CUDA_SUCCESS;
     if (result == CUDA_SUCCESS) {
         Block *block = malloc(sizeof *block);
-        *block = (Block){context, device, bytes, 1, 0, blocks};
+        *block = (Block){context, device, bytes, 1, 0, blocks, NULL, 0};
         *(Block **)out = blocks = block;
     }
     return result;
@@ -45,6 +49,7 @@ static CUresult release(const void *wanted) {
     if (--block->references == 0) {
         device_give_back(block->device, block->bytes);
         *link = block->next;
+        free(block->contents);
         free(block);
     }
     return CUDA_SUCCESS;
@@ -62,7 +67,39 @@ void free_all_in(CUcontext context) {
 CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t bytes) { return allocate(pointer, bytes); }
 
 CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags) {
-    return flags ? allocate(pointer, bytes) : CUDA_ERROR_INVALID_VALUE;
+    LOCKED;
+    CUresult result = flags ? allocate(pointer, bytes) : CUDA_ERROR_INVALID_VALUE;
+    if (result == CUDA_SUCCESS) {
+        device_note_managed(current_context()->device);
+    }
+    return result;
+}
+
+// Waits while the process is locked, as a copy does.
+static uint32_t corrupt_restores(void) {
+    uint32_t count = node_lock_when_running(process_node())->corrupt_restores;
+    node_unlock(process_node());
+    return count;
+}
+
+// Only copies of a whole block of linear memory are simulated.
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes) {
+    LOCKED;
+    Block *block = (Block *)to;
+    REQUIRE(block && block->bytes == bytes, INVALID_VALUE);
+    block->corrupt_restores = corrupt_restores();
+    block->contents = memcpy(realloc(block->contents, bytes), from, bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes) {
+    LOCKED;
+    Block *block = (Block *)from;
+    REQUIRE(block && block->bytes == bytes && block->contents, INVALID_VALUE);
+    bool corrupt = corrupt_restores() != block->corrupt_restores;
+    memcpy(to, block->contents, bytes);
+    ((unsigned char *)to)[bytes / 2] ^= corrupt;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr *pointer, size_t *pitch, size_t width, size_t height, unsigned element) {

@@ -1,6 +1,7 @@
 // Devices and contexts.
 #include "cuda/process.h"
 
+#include "hardware/locked.h"
 #include "hardware/memory.h"
 #include "hardware/visible.h"
 
@@ -26,6 +27,8 @@ void process_unlock(int *held) {
     (void)held;
     pthread_mutex_unlock(&mutex);
 }
+
+NodeFile *process_node(void) { return &file; }
 
 bool is_device(CUdevice device) { return device >= 0 && device < device_count; }
 
@@ -89,7 +92,7 @@ CUresult cuDeviceTotalMem_v2(size_t *total, CUdevice device) {
 CUresult cuMemGetInfo_v2(size_t *free, size_t *total) {
     LOCKED;
     REQUIRE(current, INVALID_CONTEXT);
-    Card *card = &node_lock(&file)->cards[devices[current->device].card];
+    Card *card = &node_lock_when_running(&file)->cards[devices[current->device].card];
     card_reap_quickly(&file, card);
     uint64_t free_mib = usable_mib() - card_used_mib(card), allowed_mib = card_allowance_mib(card);
     node_unlock(&file);
@@ -102,7 +105,7 @@ CUresult cuMemGetInfo_v2(size_t *free, size_t *total) {
 static uint64_t whole_mib(uint64_t bytes) { return (bytes + MIB - 1) / MIB; }
 
 static CUresult take_from_card(Device *device, uint64_t mib) {
-    Node *node = node_lock(&file);
+    Node *node = node_lock_when_running(&file);
     Card *card = &node->cards[device->card];
     CUresult result = CUDA_SUCCESS;
     if (node->no_driver || card->lost || !card_admits(card, COMPUTE)) {
@@ -128,12 +131,17 @@ void device_give_back(CUdevice ordinal, uint64_t bytes) {
     uint64_t mib = whole_mib(device->bytes) - whole_mib(device->bytes - bytes);
     device->bytes -= bytes;
     if (mib) {
-        Context *own = card_own_context(&node_lock(&file)->cards[device->card]);
+        Context *own = card_own_context(&node_lock_when_running(&file)->cards[device->card]);
         if (own) {
             own->mib -= mib;
         }
         node_unlock(&file);
     }
+}
+
+void device_note_managed(CUdevice ordinal) {
+    card_own_context(&node_lock_when_running(&file)->cards[devices[ordinal].card])->managed = true;
+    node_unlock(&file);
 }
 
 static CUresult start_context(CUdevice device) {

@@ -27,6 +27,8 @@ void process_unlock(int *held);
 #define PER_THREAD(name, parameters, ...)                                                                              \
     CUresult name##_ptsz parameters { return name(__VA_ARGS__); }
 
+// The node's file, which is not mapped before cuInit.
+NodeFile *process_node(void);
 bool is_device(CUdevice device);
 
 // The calling thread's context, or NULL.
@@ -35,6 +37,8 @@ CUcontext current_context(void);
 // Changes how much this process holds on the device. A card counts whole MiB.
 CUresult device_take(CUdevice device, uint64_t bytes);
 void device_give_back(CUdevice device, uint64_t bytes);
+
+void device_note_managed(CUdevice device);
 
 // Frees the linear memory and the arrays of a context that ends.
 void free_all_in(CUcontext context);

@@ -31,7 +31,7 @@ static Life read_life(uint32_t pid, uint64_t *start_ticks) {
     return state == 'Z' || state == 'X' ? ENDED : RUNNING;
 }
 
-static bool has_ended(const Context *context) {
+bool has_ended(const Context *context) {
     uint64_t start_ticks = 0;
     Life life = read_life(context->pid, &start_ticks);
     return life == ENDED || (life == RUNNING && start_ticks != context->start_ticks);
@@ -54,7 +54,7 @@ uint64_t card_used_mib(const Card *card) {
     return sum;
 }
 
-static Context own_identity(void) {
+Context own_identity(void) {
     static Context self;
     if (self.pid != host_pid()) {
         self.pid = host_pid();
@@ -131,14 +131,22 @@ uint64_t card_allowance_mib(Card *card) {
     return used < hard ? hard - used : 0;
 }
 
-bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mib) {
+bool card_has_room(Card *card, const Model *model, uint64_t mib, bool new_context) {
     card_reap(card);
     uint64_t used = card_used_mib(card) + mib;
-    Context *context = card_own_context(card);
-    if (used > model->total_mib - model->reserved_mib || (!context && card->context_count == MAX_CONTEXTS)) {
+    if (used > model->total_mib - model->reserved_mib || (new_context && card->context_count == MAX_CONTEXTS)) {
         card->failed_allocations++;
         return false;
     }
+    card->peak_mib = used > card->peak_mib ? used : card->peak_mib;
+    return true;
+}
+
+bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mib) {
+    if (!card_has_room(card, model, mib, !card_own_context(card))) {
+        return false;
+    }
+    Context *context = card_own_context(card);
     if (!context) {
         context = &card->contexts[card->context_count];
         *context = own_identity();
@@ -147,6 +155,5 @@ bool card_allocate(Card *card, const Model *model, ContextKind kind, uint64_t mi
         card->context_count++;
     }
     context->mib += mib;
-    card->peak_mib = used > card->peak_mib ? used : card->peak_mib;
     return true;
 }

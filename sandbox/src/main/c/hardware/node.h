@@ -6,6 +6,8 @@
 
 enum { MAX_CARDS = 16, MAX_CONTEXTS = 512, MAX_RULES = 32, MAX_LIMITS = 64, MAX_XIDS = 64, POWER_TICKS = 10 };
 
+enum { MAX_LOCKED = 64 };
+
 #define MIB (1024ULL * 1024)
 #define MS 1000000ULL
 #define SECOND (1000 * MS)
@@ -32,6 +34,7 @@ typedef struct {
     uint64_t start_ticks, mib;
     ContextKind kind;
     uint32_t limit; // One more than the index of its cgroup's limit, or zero.
+    bool managed;   // It has allocated managed memory, so it cannot be checkpointed.
     Phase phase;
     uint64_t phase_until_ns; // A lease, so that a killed job stops drawing power though nobody has looked yet.
 } Context;
@@ -66,6 +69,14 @@ typedef struct {
     Limit limits[MAX_LIMITS];
 } Card;
 
+// A process that cuCheckpointProcessLock has locked.
+typedef struct {
+    uint32_t pid;
+    uint64_t start_ticks;
+    bool checkpointed;
+    Context saved[MAX_CARDS]; // Its contexts while it is checkpointed. The PID is zero where it had none.
+} LockedProcess;
+
 // An injected answer to a call, or a hang.
 typedef struct {
     char call[64];
@@ -86,6 +97,10 @@ typedef struct {
     uint64_t xid_count;
     Xid xids[MAX_XIDS]; // A ring.
     Rule rules[MAX_RULES];
+    bool corrupts_restores;
+    uint32_t corrupt_restores, locked_count;
+    uint32_t unlocks; // The futex on which the locked processes wait.
+    LockedProcess locked[MAX_LOCKED];
     Model model;
     Card cards[MAX_CARDS];
 } Node;

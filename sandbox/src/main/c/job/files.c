@@ -63,7 +63,7 @@ void lay_proc_entry(void) {
     if (!root || !cgroup) {
         return;
     }
-    static const char *const LINKED[] = {"stat", "status", "comm", "cmdline"};
+    static const char *const LINKED[] = {"stat", "status", "comm", "cmdline", "task"};
     char path[PATH_MAX], real[64];
     snprintf(path, sizeof path, "%s/%d", root, getpid());
     bool laid = !mkdir(path, 0755) || errno == EEXIST;

@@ -1,4 +1,5 @@
 #include "job/gpus.h"
+#include "hardware/locked.h"
 #include "hardware/memory.h"
 #include "hardware/sensors.h"
 #include "job/files.h"
@@ -95,11 +96,12 @@ static uint64_t check_card(uint32_t index, ContextKind kind) {
 }
 
 // Allocates through the driver's API, as a real job does, so that a cap applies.
-static bool allocate_by_cuda(CUdevice device, uint64_t mib, size_t *free_bytes) {
+static bool allocate_by_cuda(CUdevice device, bool managed, uint64_t mib, size_t *free_bytes) {
     CUcontext context;
     CUdeviceptr memory;
     bool granted = !cuInit(0) && !cuDevicePrimaryCtxRetain(&context, device) && !cuCtxSetCurrent(context) &&
-                   (!mib || !cuMemAlloc(&memory, mib * MIB));
+                   (!mib || !(managed ? cuMemAllocManaged(&memory, mib * MIB, CU_MEM_ATTACH_GLOBAL)
+                                      : cuMemAlloc(&memory, mib * MIB)));
     if (!granted) {
         cuMemGetInfo(free_bytes, NULL);
     }
@@ -114,7 +116,7 @@ static bool allocate_directly(uint32_t index, ContextKind kind, uint64_t mib, si
     return granted;
 }
 
-bool gpus_allocate(ContextKind kind, uint64_t mib) {
+bool gpus_allocate(ContextKind kind, bool managed, uint64_t mib) {
     CUdevice device = 0;
     for (uint32_t i = 0; i < file.node->card_count; i++) {
         if (!visible[i]) {
@@ -122,7 +124,7 @@ bool gpus_allocate(ContextKind kind, uint64_t mib) {
         }
         uint64_t failures = check_card(i, kind);
         size_t free_bytes = 0;
-        if (kind == COMPUTE ? !allocate_by_cuda(device++, mib, &free_bytes)
+        if (kind == COMPUTE ? !allocate_by_cuda(device++, managed, mib, &free_bytes)
                             : !allocate_directly(i, kind, mib, &free_bytes)) {
             if (check_card(i, kind) > failures) {
                 record_holders(&node_lock(&file)->cards[i], mib);
@@ -133,6 +135,13 @@ bool gpus_allocate(ContextKind kind, uint64_t mib) {
         }
     }
     return true;
+}
+
+void gpus_wait(Phase phase) {
+    if (phase != IDLE && file.node && file.node->locked_count) {
+        node_lock_when_running(&file);
+        node_unlock(&file);
+    }
 }
 
 Pace gpus_run(Phase phase) {

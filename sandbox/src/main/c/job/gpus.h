@@ -10,7 +10,10 @@ bool gpus_open(void);
 // Their UUIDs, separated by commas, or "-" if there are none.
 const char *gpus_uuids(void);
 // Returns false, after it has said why, if the memory was refused.
-bool gpus_allocate(ContextKind kind, uint64_t mib);
+bool gpus_allocate(ContextKind kind, bool managed, uint64_t mib);
+
+// Waits for as long as the process is locked, as any call to the driver does. An idle job makes no such call.
+void gpus_wait(Phase phase);
 
 typedef struct {
     double stretch;   // How many times longer the cards' clocks make a step.

@@ -74,7 +74,7 @@ static void checkpoint(Job *job) {
 }
 
 static void allocate(Job *job, uint64_t mib) {
-    if (gpus_allocate(job->options.kind, mib)) {
+    if (gpus_allocate(job->options.kind, job->options.managed, mib)) {
         job->held_mib += mib;
     } else if (!job->options.ignore_oom) {
         exit(1);
@@ -109,6 +109,7 @@ static uint64_t tend_gpus(Job *job, uint64_t now) {
 static void run_step(Job *job) {
     job->work_ns = job->options.step_ns;
     do {
+        gpus_wait(job->options.spells[job->spell].phase);
         uint64_t start = monotonic_ns(), due = tend_gpus(job, start);
         pause_until(job, earlier(due, start + (uint64_t)(fmax(0, job->work_ns) * job->stretch)));
         job->work_ns -= (monotonic_ns() - start) / job->stretch;

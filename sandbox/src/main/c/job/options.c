@@ -25,6 +25,7 @@ static const char USAGE[] = "Usage: berth-sim [OPTION]...\n"
                             "  --ignore-oom          keep running on what it holds when an allocation is refused\n"
                             "  --trace               print when it grows and when SIGUSR1 comes, in ns\n"
                             "  --record FILE         append its grant, steps, signals and end there, with times\n"
+                            "  --managed             take its memory as CUDA managed memory\n"
                             "  --graphics, --mps     be listed as a graphics or an MPS process\n";
 
 typedef struct {
@@ -92,6 +93,7 @@ Options parse_options(int argc, char **argv) {
         {"record", required_argument, NULL, 'r'},
         {"graphics", no_argument, NULL, 'G'},
         {"mps", no_argument, NULL, 'M'},
+        {"managed", no_argument, NULL, 'm'},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
@@ -141,6 +143,9 @@ Options parse_options(int argc, char **argv) {
             break;
         case 'r':
             options.record = optarg;
+            break;
+        case 'm':
+            options.managed = true;
             break;
         case 'G':
             options.kind = GRAPHICS;

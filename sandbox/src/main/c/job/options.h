@@ -13,7 +13,7 @@ typedef struct {
     uint64_t vram_mib, grow_mib, steps, step_ns, checkpoint_ns;
     const char *state, *record;
     char checkpoint_file[32];
-    bool exit_on_checkpoint, ignore_term, ignore_oom, trace;
+    bool exit_on_checkpoint, ignore_term, ignore_oom, trace, managed;
     ContextKind kind;
     Spell spells[MAX_SPELLS];
     int spell_count;

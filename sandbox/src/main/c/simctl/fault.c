@@ -10,7 +10,7 @@
 
 static const char FAULTS[] = "error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak, compute-mode MODE, "
                              "lock-clocks MIN MAX, power-limit WATTS, no-driver, reload, driver-version VERSION, "
-                             "context-size MIB, nvlink GPUS, pcie-switch GPUS, reset, clear";
+                             "context-size MIB, corrupt-restores, nvlink GPUS, pcie-switch GPUS, reset, clear";
 
 static bool is_call(const char *name) {
     static const char *const SUFFIXES[] = {"", "_v2", "_v3"};
@@ -21,7 +21,18 @@ static bool is_call(const char *name) {
             return true;
         }
     }
-    return !strcmp(name, "all");
+    static const char *const OTHERS[] = {"all",
+                                         "cuCheckpointProcessGetState",
+                                         "cuCheckpointProcessLock",
+                                         "cuCheckpointProcessCheckpoint",
+                                         "cuCheckpointProcessRestore",
+                                         "cuCheckpointProcessUnlock"};
+    for (size_t i = 0; i < sizeof OTHERS / sizeof *OTHERS; i++) {
+        if (!strcmp(name, OTHERS[i])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void add_rule(Node *node, const char *call, Rule rule) {
@@ -134,6 +145,8 @@ static bool break_driver(Node *node, int argc, char **argv) {
         connect_cards(node, argv[1], !strcmp(argv[0], "nvlink"));
     } else if (is(argc, argv, "no-driver", 0)) {
         node->no_driver = true;
+    } else if (is(argc, argv, "corrupt-restores", 0)) {
+        node->corrupts_restores = true;
     } else if (is(argc, argv, "context-size", 1)) {
         node->context_mib = strtoul(argv[1], NULL, 10);
     } else if (is(argc, argv, "driver-version", 1)) {
@@ -163,6 +176,7 @@ static bool inject(Node *node, uint32_t card, int argc, char **argv) {
     if (is(argc, argv, "clear", 0)) {
         clear_rules(node, card);
         node->no_driver &= card != EVERY_CARD;
+        node->corrupts_restores &= card != EVERY_CARD;
         known = true;
     }
     for (uint32_t i = 0; i < node->card_count; i++) {

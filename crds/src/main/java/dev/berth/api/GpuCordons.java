@@ -30,6 +30,7 @@ public record GpuCordons(
 
     /** A spec that holds nothing but these cordons. */
     public GpuNodeSpec asSpec() {
-        return new GpuNodeSpec(List.of(), null, null, false, List.of(), cordonedGpus, drainedGpus, List.of(), false);
+        return new GpuNodeSpec(
+                List.of(), null, null, false, List.of(), cordonedGpus, drainedGpus, List.of(), false, List.of());
     }
 }

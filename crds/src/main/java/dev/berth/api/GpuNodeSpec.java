@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,10 +50,14 @@ public record GpuNodeSpec(
         @JsonPropertyDescription(
                 "The GPU Operator is replacing the driver, so the pods leave and the agent closes it. Written by the operator.")
         @JsonInclude(JsonInclude.Include.NON_DEFAULT)
-        boolean driverUpgrade) {
+        boolean driverUpgrade,
+
+        @JsonPropertyDescription("The pods whose GPU memory is to be kept in host memory. Written by the operator.")
+        List<FreezeRequest> freezes) {
 
     public GpuNodeSpec {
         nominations = requireNonNullElse(nominations, List.of());
+        freezes = requireNonNullElse(freezes, List.of());
         grants = requireNonNullElse(grants, List.of());
         ignoredProcesses = requireNonNullElse(ignoredProcesses, List.of());
         cordonedGpus = requireNonNullElse(cordonedGpus, List.of());
@@ -62,7 +67,7 @@ public record GpuNodeSpec(
     /** The operator's fields alone. */
     public GpuNodeSpec(
             List<Grant> grants, @Nullable String policyName, @Nullable PowerPolicySpec policy, boolean devicePlugin) {
-        this(grants, policyName, policy, devicePlugin, List.of(), List.of(), List.of(), List.of(), false);
+        this(grants, policyName, policy, devicePlugin, List.of(), List.of(), List.of(), List.of(), false, List.of());
     }
 
     public GpuNodeSpec withAdministratorsFieldsOf(GpuNodeSpec other) {
@@ -75,6 +80,16 @@ public record GpuNodeSpec(
 
     public GpuNodeSpec withNominations(List<Nomination> wanted) {
         return GpuNodeSpecBuilder.builder(this).nominations(wanted).build();
+    }
+
+    public GpuNodeSpec withFreezes(List<FreezeRequest> wanted) {
+        return GpuNodeSpecBuilder.builder(this).freezes(wanted).build();
+    }
+
+    public Optional<FreezeRequest> freezeOf(String grantId) {
+        return freezes.stream()
+                .filter(request -> request.grantId().equals(grantId))
+                .findFirst();
     }
 
     public GpuNodeSpec withDriverUpgrade(boolean underWay) {

@@ -58,6 +58,7 @@ public record GpuNodeStatus(
     public static final String POWER_CONTROL = "PowerControl";
     public static final String CPU_SCHEDULER = "CpuScheduler";
     public static final String CAP_PROVEN = "CapProven";
+    public static final String FREEZE_PROVEN = "FreezeProven";
     public static final GpuNodeStatus NONE = GpuNodeStatusBuilder.builder().build();
 
     public GpuNodeStatus {

@@ -6,12 +6,14 @@ import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
+import io.soabase.recordbuilder.core.RecordBuilder;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
 @JsonIgnoreProperties(ignoreUnknown = true)
+@RecordBuilder
 public record GrantAnswer(
         @Required @JsonPropertyDescription("The grant's ID.")
         String id,
@@ -43,7 +45,14 @@ public record GrantAnswer(
 
         @JsonPropertyDescription("The cap on the pod's memory; absent if only the watchdog holds it to its grant.")
         @Nullable
-        Cap cap) {
+        Cap cap,
+
+        @JsonPropertyDescription("How far the pod is frozen; absent if it runs and nobody has asked for a freeze.")
+        @Nullable
+        FreezeReport freeze,
+
+        @JsonPropertyDescription("Since when the pod has done no GPU work, once that has lasted 10 s.") @Nullable
+        String idleSince) {
 
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @JsonIgnoreProperties(ignoreUnknown = true)
@@ -64,20 +73,42 @@ public record GrantAnswer(
         return Optional.ofNullable(checkpoint).filter(report -> report.id().equals(requestId));
     }
 
+    /** Whether the pod's memory has left its GPUs, so that the grant books nothing. */
+    public boolean frozen() {
+        return freezeIs(FreezeReport.State.Frozen);
+    }
+
+    public boolean freezeIs(FreezeReport.State state) {
+        return freeze != null && freeze.state() == state;
+    }
+
+    /** Whether the pod is frozen, or on its way into or out of that state. */
+    public boolean paused() {
+        return frozen() || freezeIs(FreezeReport.State.Freezing) || freezeIs(FreezeReport.State.Thawing);
+    }
+
     public GrantAnswer withGpus(List<Use> uses) {
-        return new GrantAnswer(id, bootId, pod, accepted, refusal, uses, exclusive, checkpoint, alarm, cap);
+        return GrantAnswerBuilder.builder(this).gpus(uses).build();
     }
 
     public GrantAnswer withCheckpoint(CheckpointReport report) {
-        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, report, alarm, cap);
+        return GrantAnswerBuilder.builder(this).checkpoint(report).build();
     }
 
     public GrantAnswer withAlarm(@Nullable Alarm raised) {
-        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, checkpoint, raised, cap);
+        return GrantAnswerBuilder.builder(this).alarm(raised).build();
     }
 
     public GrantAnswer withCap(@Nullable Cap applied) {
-        return new GrantAnswer(id, bootId, pod, accepted, refusal, gpus, exclusive, checkpoint, alarm, applied);
+        return GrantAnswerBuilder.builder(this).cap(applied).build();
+    }
+
+    public GrantAnswer withFreeze(@Nullable FreezeReport report) {
+        return GrantAnswerBuilder.builder(this).freeze(report).build();
+    }
+
+    public GrantAnswer withIdleSince(@Nullable String since) {
+        return GrantAnswerBuilder.builder(this).idleSince(since).build();
     }
 
     @JsonIgnoreProperties(ignoreUnknown = true)

@@ -51,6 +51,10 @@ final class NodeChecks {
         if ("True".equals(condition.getStatus())) {
             return Optional.of(CheckResult.ok(check, message));
         }
+        // Freezing is optional, so only a trial that has failed deserves a warning.
+        if (condition.getType().equals(GpuNodeStatus.FREEZE_PROVEN) && !"CheckFailed".equals(condition.getReason())) {
+            return Optional.empty();
+        }
         String detail = condition.getReason() + ": " + message;
         return Optional.of(
                 ready

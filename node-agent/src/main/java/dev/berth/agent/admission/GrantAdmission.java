@@ -4,6 +4,7 @@ import dev.berth.agent.gpu.ComputeMode;
 import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.api.FreezeReport;
 import dev.berth.api.GpuShare;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
@@ -32,6 +33,23 @@ public final class GrantAdmission {
             }
         }
         return answered ? ledger.measure(snapshot) : settled;
+    }
+
+    /** Judges a frozen pod's grant as it would a new one, and returns why it may not be thawed now. */
+    public static Optional<String> findThawRefusal(
+            GrantAnswer booking, GrantLedger ledger, GpuSnapshot snapshot, AdmissionPolicy policy) {
+        List<GpuShare> shares = booking.gpus().stream()
+                .map(use -> new GpuShare(use.uuid(), use.vramMiB()))
+                .toList();
+        return findRefusal(
+                new Grant(booking.id(), booking.pod(), shares, booking.exclusive(), 0, false),
+                ledger.freeze(
+                        booking.id(),
+                        Optional.of(new FreezeReport(null, FreezeReport.State.Frozen, null, null, false))),
+                snapshot.withGpus(snapshot.gpus().stream()
+                        .map(gpu -> gpu.withoutPod(booking.pod().uid()))
+                        .toList()),
+                policy);
     }
 
     private static Optional<String> findRefusal(

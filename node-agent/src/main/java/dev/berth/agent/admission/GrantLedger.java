@@ -4,8 +4,10 @@ import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
+import dev.berth.api.FreezeReport;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
+import dev.berth.api.GrantAnswerBuilder;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -37,7 +39,7 @@ public final class GrantLedger {
         this.answers = answers;
         this.bookings = answers.values().stream().filter(GrantAnswer::accepted).toList();
         for (GrantAnswer booking : bookings) {
-            for (GrantAnswer.Use use : booking.gpus()) {
+            for (GrantAnswer.Use use : booking.frozen() ? List.<GrantAnswer.Use>of() : booking.gpus()) {
                 List<GrantAnswer> onGpu = bookingsByGpu.computeIfAbsent(use.uuid(), _ -> new ArrayList<>());
                 if (!onGpu.contains(booking)) {
                     onGpu.add(booking);
@@ -58,6 +60,7 @@ public final class GrantLedger {
         return bookings;
     }
 
+    /** Returns the bookings that take up memory on the GPU, which a frozen pod's does not. */
     public List<GrantAnswer> bookingsOn(String uuid) {
         return List.copyOf(bookingsByGpu.getOrDefault(uuid, List.of()));
     }
@@ -123,6 +126,20 @@ public final class GrantLedger {
                 .orElse(this);
     }
 
+    public GrantLedger freeze(String grantId, Optional<FreezeReport> report) {
+        return answer(grantId)
+                .filter(answer -> !Optional.ofNullable(answer.freeze()).equals(report))
+                .map(answer -> with(answer.withFreeze(report.orElse(null))))
+                .orElse(this);
+    }
+
+    public GrantLedger idle(String grantId, Optional<String> since) {
+        return answer(grantId)
+                .filter(answer -> !Optional.ofNullable(answer.idleSince()).equals(since))
+                .map(answer -> with(answer.withIdleSince(since.orElse(null))))
+                .orElse(this);
+    }
+
     GrantLedger accept(Grant grant) {
         return with(answerTo(grant, null));
     }
@@ -167,7 +184,14 @@ public final class GrantLedger {
         List<GrantAnswer.Use> uses = grant.gpus().stream()
                 .map(share -> new GrantAnswer.Use(share.uuid(), share.vramMiB(), 0))
                 .toList();
-        return new GrantAnswer(
-                grant.id(), bootId, grant.pod(), refusal == null, refusal, uses, grant.exclusive(), null, null, null);
+        return GrantAnswerBuilder.builder()
+                .id(grant.id())
+                .bootId(bootId)
+                .pod(grant.pod())
+                .accepted(refusal == null)
+                .refusal(refusal)
+                .gpus(uses)
+                .exclusive(grant.exclusive())
+                .build();
     }
 }

@@ -5,11 +5,15 @@ import dev.berth.agent.cpu.bpf.SchedExtLoader;
 import dev.berth.agent.dra.DraHandOver;
 import dev.berth.agent.dra.DraSettings;
 import dev.berth.agent.dra.HandOver;
+import dev.berth.agent.freeze.FreezeHost;
+import dev.berth.agent.freeze.local.FreezeCheck;
+import dev.berth.agent.freeze.local.LocalFreezeHost;
 import dev.berth.agent.gpu.ContainerDriver;
 import dev.berth.agent.gpu.DriverException;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.PowerDriver;
 import dev.berth.agent.gpu.health.FaultStore;
+import dev.berth.agent.host.DriverFiles;
 import dev.berth.agent.host.HostSettings;
 import dev.berth.agent.host.Journal;
 import dev.berth.agent.host.PodCgroups;
@@ -79,7 +83,13 @@ public final class Agent implements AutoCloseable {
                         given -> new FaultFile(given.dra().stateDir(), bootId))
                 .orElse(FaultStore.NONE);
         sync = new NodeSync(
-                new NodeSync.Host(bootId, driver, proc, folders, faults),
+                new NodeSync.Host(
+                        bootId,
+                        driver,
+                        proc,
+                        folders,
+                        faults,
+                        control.map(given -> freezeHost(given.dra(), settings, driver, bootId))),
                 cluster,
                 powerParts,
                 plugin.<HandOver>map(started -> started).orElse(HandOver.NONE),
@@ -110,6 +120,19 @@ public final class Agent implements AutoCloseable {
                 ? Optional.of(DraHandOver.start(
                         given.dra(), driver, given.containers(), new PodCgroups(settings.sysRoot()), changes::release))
                 : Optional.empty();
+    }
+
+    private FreezeHost freezeHost(DraSettings host, AgentSettings settings, GpuDriver driver, String bootId) {
+        return new LocalFreezeHost(
+                host.stateDir(),
+                bootId,
+                settings.procRoot(),
+                new PodCgroups(settings.sysRoot()),
+                () -> FreezeCheck.in(
+                        host.capDir(),
+                        DriverFiles.find(host.hostRoot()).map(files -> files.library("libcuda")),
+                        driver),
+                changes::release);
     }
 
     private NodeSync.PowerParts startPower(
@@ -166,6 +189,7 @@ public final class Agent implements AutoCloseable {
 
     /** Restores what an earlier run of the agent left changed, which must not wait for the API server. */
     private Duration restoreWithoutCluster(GpuDriver driver) {
+        sync.recover(uptime());
         try {
             driver.read();
             power.ifPresent(PowerController::restore);

@@ -11,6 +11,7 @@ import dev.berth.agent.admission.ReadingAgeFilter;
 import dev.berth.agent.admission.UnseenPodTracker;
 import dev.berth.agent.app.metrics.MetricsScrape;
 import dev.berth.agent.app.metrics.MetricsStore;
+import dev.berth.agent.cap.CapCheck;
 import dev.berth.agent.checkpoint.Checkpointer;
 import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.checkpoint.exit.ExitLog;
@@ -19,9 +20,14 @@ import dev.berth.agent.cpu.SchedulerCounts;
 import dev.berth.agent.dra.HandOver;
 import dev.berth.agent.event.AgentEvent;
 import dev.berth.agent.event.GpuEventRecorder;
+import dev.berth.agent.freeze.FreezeHost;
+import dev.berth.agent.freeze.Freezer;
+import dev.berth.agent.freeze.IdleTracker;
 import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.agent.gpu.QuickSample;
+import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.agent.gpu.health.FaultStore;
 import dev.berth.agent.gpu.health.GpuHealth;
 import dev.berth.agent.host.HostProcesses;
@@ -38,6 +44,7 @@ import dev.berth.agent.telemetry.TelemetryReader;
 import dev.berth.agent.unmanaged.UnmanagedPodFinder;
 import dev.berth.agent.watchdog.Watchdog;
 import dev.berth.agent.watchdog.WatchdogController;
+import dev.berth.api.Conditions;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
@@ -51,12 +58,15 @@ import io.fabric8.kubernetes.api.model.Condition;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,7 +75,18 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NodeSync {
     /** The node that the agent works on, during one boot. */
-    public record Host(String bootId, GpuDriver driver, HostProcesses processes, PodFiles files, FaultStore faults) {}
+    public record Host(
+            String bootId,
+            GpuDriver driver,
+            HostProcesses processes,
+            PodFiles files,
+            FaultStore faults,
+            Optional<FreezeHost> freezing) {
+        /** Makes a host that cannot freeze. */
+        public Host(String bootId, GpuDriver driver, HostProcesses processes, PodFiles files, FaultStore faults) {
+            this(bootId, driver, processes, files, faults, Optional.empty());
+        }
+    }
 
     /** The parts that an agent with access to the GPUs' sensors and settings has as well. */
     record PowerParts(TelemetryReader reader, PowerController controller) {}
@@ -76,6 +97,8 @@ public final class NodeSync {
     private final Checkpointer checkpointer;
     private final WatchdogController watchdog;
     private final Optional<PowerController> power;
+    private final Optional<Freezer> freezer;
+    private final IdleTracker idle;
     private final StatusWriter writer;
     private final GpuEventRecorder gpuEvents;
     private final InstantSource clock;
@@ -112,6 +135,8 @@ public final class NodeSync {
         this.checkpointer = new Checkpointer(host.processes(), host.files(), events, clock);
         this.watchdog = new WatchdogController(host.processes(), host.files(), events, ids);
         this.power = powerParts.map(PowerParts::controller);
+        this.freezer = host.freezing().map(freezing -> new Freezer(freezing, host.processes(), events, ids));
+        this.idle = new IdleTracker(powerParts.isPresent(), clock);
         this.writer = new StatusWriter(client);
         this.gpuEvents = new GpuEventRecorder(events);
         this.clock = clock;
@@ -136,7 +161,11 @@ public final class NodeSync {
      */
     public Duration poll(NodeClient.View view, boolean viewChanged, Duration now) {
         if (!viewChanged) {
-            schedule.onQuickSample(schedule.allowsQuickSample() ? sampler.quickSample() : List.of(), now);
+            List<QuickSample> samples = schedule.allowsQuickSample() ? sampler.quickSample() : List.of();
+            schedule.onQuickSample(samples, now);
+            if (idle.hasIdleProcess(now)) {
+                schedule.watchForWork(samples);
+            }
         }
         if (latest == null || viewChanged || schedule.isSyncDue(now)) {
             // If the sync throws, the next poll must try it again.
@@ -146,10 +175,19 @@ public final class NodeSync {
         if (power.isPresent() && schedule.isTelemetryDue(now)) {
             PowerInput input = new PowerInput(ledger.bookings(), unmanagedPods, spec, view.priorityByPod());
             sampler.addTelemetry(latest, input.podUids(), input.policy().mode(), now)
-                    .map(snapshot -> power.get().update(snapshot, input))
-                    .ifPresent(result -> schedule.onTelemetry(result, values.pollInterval(), now));
+                    .ifPresent(snapshot -> {
+                        schedule.onTelemetry(power.get().update(snapshot, input), values.pollInterval(), now);
+                        if (idle.onTelemetry(snapshot, ledger.bookings())) {
+                            schedule.requestSync(now);
+                        }
+                    });
         }
         return schedule.delay(now);
+    }
+
+    /** Does what cannot wait until the API server has answered. */
+    public void recover(Duration now) {
+        freezer.ifPresent(each -> each.recover(now));
     }
 
     /** Returns the metrics in Prometheus' text format. Any thread may call it. */
@@ -168,19 +206,19 @@ public final class NodeSync {
         GrantLedger known = ledger.adopt(stored.grants());
         driver.keepUnloaded(spec.driverUpgrade() && known.bookings().isEmpty());
         handOver.beforeSnapshot(known);
-        GpuSnapshot snapshot =
-                managedMemory.charge(sampler.takeSnapshot(values.vramHeadroomMiB(), now), known, stored.gpus());
+        GpuSnapshot listed = sampler.takeSnapshot(values.vramHeadroomMiB(), now);
+        GpuSnapshot snapshot = managedMemory.charge(listed, known, stored.gpus());
         metrics.countXids(snapshot.xids());
         gpuEvents.recordXids(snapshot);
         AdmissionPolicy own = AdmissionPolicy.of(spec, health.update(snapshot, now), overrides.review(spec, snapshot));
         DesiredGrants desired = view.desiredGrants();
-        GrantLedger settled = ledger.settle(stored.grants(), desired, snapshot);
-        Predicate<GpuDevice> takesGrants =
-                gpu -> own.closed(gpu, new GpuLoad(gpu, settled)).isEmpty();
-        ledger = handOver.update(new HandOver.Input(settled, snapshot, view.claimByGrant(), spec, takesGrants, now));
-        AdmissionPolicy policy = own.withObstacles(handOver::obstacle);
-
+        ledger = ledger.settle(stored.grants(), desired, snapshot);
+        AdmissionPolicy policy = updateHandOver(view, snapshot, own, now);
         Map<String, PodState> pods = view.podStateByGrant();
+        Freezer.Input freezing = new Freezer.Input(
+                spec, pods, snapshot, listed, policy, stored, writer.isWriting(), handOver::capFlags, now);
+        ledger = freezer.map(each -> each.advance(ledger, freezing)).orElse(ledger);
+        ledger = idle.update(ledger, view.runningGrants(), snapshot, now);
         PowerPolicySpec.Watchdog settings = spec.policyOrDefaults().watchdog();
         Watchdog.Evaluation danger = watchdog.evaluate(ledger, pods, snapshot, policy, settings, now);
         Checkpointer.Result checkpoints =
@@ -193,7 +231,9 @@ public final class NodeSync {
                 checkpoints.interrupted(),
                 booking -> policy.gpuFailure(booking, snapshot).or(() -> health.crashCause(booking, snapshot, now)));
 
-        ledger = ledger.release(desired, snapshot, unseenPods.update(ledger, pods.keySet(), snapshot, now));
+        Set<String> kept = new HashSet<>(unseenPods.update(ledger, pods.keySet(), snapshot, now));
+        freezer.ifPresent(each -> kept.addAll(each.restoring()));
+        ledger = ledger.release(desired, snapshot, kept);
         unmanagedPods = spec.devicePlugin() ? UnmanagedPodFinder.find(view.unpinned(), snapshot, ledger) : List.of();
         driver.keepClosed(
                 health.gpusToClose(snapshot, uuid -> !ledger.bookingsOn(uuid).isEmpty(), now));
@@ -207,9 +247,27 @@ public final class NodeSync {
                 .flatMap(node -> answerAndReport(node, ready, snapshot, policy, checkpoints.awaitsWrite(), now));
         ledger = ledger.adopt(writer.takePublishedAnswers(now));
 
-        boolean awaited = checkpoints.pending() || ready.size() < unanswered.size();
+        boolean awaited = checkpoints.pending()
+                || ready.size() < unanswered.size()
+                || freezer.filter(Freezer::isPending).isPresent();
         schedule.onSync(snapshot, result(awaited, danger, desired, writeDelay), spec.policyOrDefaults(), values, now);
+        freezer.flatMap(Freezer::nextLook).ifPresent(delay -> schedule.requestSync(now.plus(delay)));
         return snapshot;
+    }
+
+    /** Updates the pods' caps and the node's two proofs, and returns the policy with the GPUs that those hold up. */
+    private AdmissionPolicy updateHandOver(
+            NodeClient.View view, GpuSnapshot snapshot, AdmissionPolicy own, Duration now) {
+        GrantLedger settled = freezer.map(each -> each.addReports(ledger)).orElse(ledger);
+        AdmissionPolicy policy = own.withObstacles(uuid -> freezer.flatMap(each -> each.obstacle(uuid)));
+        Predicate<GpuDevice> takesGrants =
+                gpu -> policy.closed(gpu, new GpuLoad(gpu, settled)).isEmpty();
+        ledger = handOver.update(new HandOver.Input(settled, snapshot, view.claimByGrant(), spec, takesGrants, now));
+        Predicate<GpuDevice> isIdle = gpu -> CapCheck.mayRunOn(gpu, settled.bookings(), spec)
+                && !handOver.obstacle(gpu.uuid()).equals(Optional.of(UnavailableReason.CAP_CHECK))
+                && takesGrants.test(gpu);
+        freezer.ifPresent(each -> each.prove(snapshot, isIdle, now));
+        return policy.withObstacles(handOver::obstacle);
     }
 
     /** A policy that cannot be read counts as the default one. The operator reports the mistake. */
@@ -251,8 +309,21 @@ public final class NodeSync {
         GrantLedger decided = GrantAdmission.decide(ledger, grants, snapshot, policy);
         Instant wallNow = clock.instant();
         exitLog.update(decided::hasAnswerForPod, wallNow);
-        Optional<Condition> cap = handOver.condition(node.status().conditions(), wallNow);
-        GpuNodeStatus base = NodeStatusFactory.of(decided, snapshot, policy, node, cap, wallNow)
+        List<Condition> previous = node.status().conditions();
+        List<Condition> proofs = Stream.concat(
+                        handOver.condition(previous, wallNow).stream(),
+                        freezer
+                                .map(Freezer::proof)
+                                .map(proof -> Conditions.next(
+                                        previous,
+                                        GpuNodeStatus.FREEZE_PROVEN,
+                                        proof.proven(),
+                                        proof.reason(),
+                                        proof.message(),
+                                        wallNow))
+                                .stream())
+                .toList();
+        GpuNodeStatus base = NodeStatusFactory.of(decided, snapshot, policy, node, proofs, wallNow)
                 .withExits(exitLog.exits())
                 .withUnmanagedPods(unmanagedPods);
         GpuNodeStatus status = power.flatMap(PowerController::report)

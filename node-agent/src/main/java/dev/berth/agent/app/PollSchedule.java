@@ -88,6 +88,17 @@ final class PollSchedule {
         }
     }
 
+    /** Has the telemetry read at the usual rate again, if any GPU is busy. */
+    void watchForWork(List<QuickSample> samples) {
+        if (samples.stream().anyMatch(sample -> sample.utilizationPercent().orElse(0) > 0)) {
+            steadySamples = 0;
+        }
+    }
+
+    void requestSync(Duration time) {
+        syncDue = Comparables.min(syncDue, time);
+    }
+
     boolean isSyncDue(Duration now) {
         return now.compareTo(syncDue) >= 0;
     }

@@ -20,6 +20,9 @@ public record BudgetFile(Path path) {
     private static final long MAGIC = 0x3170614368747242L;
     private static final long MIB = 1 << 20;
     private static final int HEADER = 64;
+    private static final int FROZEN = 16;
+    private static final int WAITING = 24;
+    private static final int MANAGED = 32;
     private static final int SLOTS = 1024;
     private static final int LIMIT = 24;
     private static final int CHANGES = 48;
@@ -82,6 +85,20 @@ public record BudgetFile(Path path) {
                     fields.getLong(CHANGES),
                     Long.divideUnsigned(fields.getLong(REFUSED), MIB));
         }
+    }
+
+    CapFlags readFlags() throws IOException {
+        try (FileChannel file = FileChannel.open(path)) {
+            ByteBuffer header = buffer(HEADER);
+            file.read(header, 0);
+            return new CapFlags(header.getLong(WAITING) != 0, header.getLong(MANAGED) != 0);
+        }
+    }
+
+    /** While this is set, the pod's processes wait before they create a context or allocate. */
+    void setFrozen(boolean frozen) throws IOException {
+        write(WAITING, 0);
+        write(FROZEN, frozen ? 1 : 0);
     }
 
     void setLimit(int gpu, long bytes) throws IOException {

@@ -3,8 +3,12 @@ package dev.berth.agent.cap;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.agent.gpu.DriverException;
+import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuDriver;
 import dev.berth.agent.gpu.GpuReading;
+import dev.berth.api.GpuNodeSpec;
+import dev.berth.api.GpuShare;
+import dev.berth.api.GrantAnswer;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,6 +40,19 @@ public record CapCheck(Path program, Path library, Optional<Path> cudaLibrary, G
     /** Returns the folder of this install that has the library and the program. */
     public static Path installed() {
         return Path.of(System.getProperty("berth.home", "."), "libexec", "cap");
+    }
+
+    /** Whether the GPU has room for a trial, and no pod that the trial could disturb. */
+    public static boolean mayRunOn(GpuDevice gpu, List<GrantAnswer> bookings, GpuNodeSpec spec) {
+        return Stream.concat(
+                                bookings.stream()
+                                        .flatMap(booking -> booking.gpus().stream())
+                                        .map(GrantAnswer.Use::uuid),
+                                spec.grants().stream()
+                                        .flatMap(grant -> grant.gpus().stream())
+                                        .map(GpuShare::uuid))
+                        .noneMatch(gpu.uuid()::equals)
+                && gpu.memory().usableMiB() - gpu.memory().usedMiB() >= NEEDED_MIB;
     }
 
     /** Takes a few seconds. {@code scratch} is a folder for the trial's budget. */
@@ -77,10 +94,7 @@ public record CapCheck(Path program, Path library, Optional<Path> cudaLibrary, G
     }
 
     private CapProof tryCap(String uuid, BudgetFile budget, long contextMiB) throws IOException {
-        // LD_PRELOAD cannot hold a path with a space, so it is relative to the process's working folder.
-        Map<String, String> variables = Map.of(
-                "LD_PRELOAD", "./" + LIBRARY, "BERTH_CAP_BUDGET", budget.path().toString());
-        Process process = start(uuid, variables, "cap", Long.toString(ROOM_MIB << 20));
+        Process process = startCapped(uuid, budget, "cap", Long.toString(ROOM_MIB << 20));
         List<String> lines;
         try (BufferedReader output = process.inputReader()) {
             lines = output.readAllLines();
@@ -92,6 +106,19 @@ public record CapCheck(Path program, Path library, Optional<Path> cudaLibrary, G
         int status = process.onExit().join().exitValue();
         String problem = PROGRAM + " ended with the status " + status + ": " + String.join("; ", lines);
         return new CapProof(contextMiB, checks, Optional.of(problem).filter(_ -> status != 0));
+    }
+
+    /** Starts the program under the cap. It is killed if it has not ended in time. */
+    public Process startCapped(String uuid, BudgetFile budget, String... arguments) throws IOException {
+        // LD_PRELOAD cannot hold a path with a space, so it is relative to the process's working folder.
+        return start(
+                uuid,
+                Map.of(
+                        "LD_PRELOAD",
+                        "./" + LIBRARY,
+                        "BERTH_CAP_BUDGET",
+                        budget.path().toString()),
+                arguments);
     }
 
     private Process start(String uuid, Map<String, String> variables, String... arguments) throws IOException {
@@ -109,7 +136,7 @@ public record CapCheck(Path program, Path library, Optional<Path> cudaLibrary, G
         return process;
     }
 
-    private GpuReading.Measured read(String uuid) throws IOException, DriverException {
+    public GpuReading.Measured read(String uuid) throws IOException, DriverException {
         for (GpuReading reading : driver.read().gpus()) {
             if (reading instanceof GpuReading.Measured gpu && gpu.uuid().equals(uuid)) {
                 return gpu;

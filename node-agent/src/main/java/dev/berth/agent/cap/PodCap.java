@@ -22,6 +22,7 @@ public final class PodCap {
     private final BudgetFile budget;
     private final Map<Integer, BudgetFile.Charges> beforeReading = new HashMap<>();
     private Optional<Boolean> limited = Optional.empty();
+    private Optional<Boolean> paused = Optional.empty();
     private long wantedMiB;
 
     public PodCap(BudgetFile budget) {
@@ -31,6 +32,10 @@ public final class PodCap {
     /** Returns the limit on one GPU of a grant. */
     public static long limitBytes(GrantAnswer.Use use, boolean enforced) {
         return enforced ? Alarm.toleratedMiB(use.vramMiB()) * MIB : UNLIMITED_BYTES;
+    }
+
+    public CapFlags flags() throws IOException {
+        return budget.readFlags();
     }
 
     /** Must be called just before the GPUs are read. */
@@ -47,6 +52,11 @@ public final class PodCap {
      */
     public Optional<Long> update(GrantAnswer booking, GpuSnapshot snapshot, boolean enforced, long bareContextMiB)
             throws IOException {
+        if (!paused.equals(Optional.of(booking.paused()))) {
+            budget.setFrozen(booking.paused());
+            paused = Optional.of(booking.paused());
+            beforeReading.clear();
+        }
         boolean alarmed = booking.alarm() != null && booking.alarm().cause() == DisruptionCause.MemoryPressure;
         for (int gpu = 0; gpu < booking.gpus().size(); gpu++) {
             GrantAnswer.Use use = booking.gpus().get(gpu);
@@ -54,7 +64,8 @@ public final class PodCap {
                 budget.setLimit(gpu, limitBytes(use, enforced));
             }
             BudgetFile.Charges before = beforeReading.remove(gpu);
-            if (before != null && snapshot.ageOf(use.uuid()) == 0) {
+            // What was measured beyond the charges comes back with a thaw, so it stays charged meanwhile.
+            if (before != null && !booking.paused() && snapshot.ageOf(use.uuid()) == 0) {
                 chargeExtra(gpu, before, use.usedMiB() * MIB, bareContextMiB * MIB);
             }
             // The pod writes the figure, so it counts only up to the size of the GPU.

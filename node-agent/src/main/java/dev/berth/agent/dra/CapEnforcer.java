@@ -2,6 +2,7 @@ package dev.berth.agent.dra;
 
 import dev.berth.agent.admission.GrantLedger;
 import dev.berth.agent.cap.BudgetFile;
+import dev.berth.agent.cap.CapFlags;
 import dev.berth.agent.cap.PodCap;
 import dev.berth.agent.gpu.ContainerDriver;
 import dev.berth.agent.gpu.GpuSnapshot;
@@ -104,6 +105,16 @@ final class CapEnforcer {
             }
         }
         return next;
+    }
+
+    CapFlags flagsOf(String grantId) {
+        PodCap cap = caps.get(grantId);
+        try {
+            return cap == null ? CapFlags.NONE : cap.flags();
+        } catch (IOException e) {
+            LOG.debug("Cannot read the budget of the grant {}", grantId, e);
+            return CapFlags.NONE;
+        }
     }
 
     private CompletableFuture<Boolean> limitByDriver(GrantAnswer booking, GpuSnapshot snapshot, boolean enforced) {

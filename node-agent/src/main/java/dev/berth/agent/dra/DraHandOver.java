@@ -2,6 +2,7 @@ package dev.berth.agent.dra;
 
 import dev.berth.agent.admission.GrantLedger;
 import dev.berth.agent.cap.CapCheck;
+import dev.berth.agent.cap.CapFlags;
 import dev.berth.agent.cap.CapProver;
 import dev.berth.agent.gpu.ContainerDriver;
 import dev.berth.agent.gpu.GpuDevice;
@@ -127,16 +128,17 @@ public final class DraHandOver implements HandOver, AutoCloseable {
     }
 
     @Override
+    public CapFlags capFlags(String grantId) {
+        return caps.flagsOf(grantId);
+    }
+
+    @Override
     public void close() {
         server.close();
     }
 
     private static boolean isIdle(GpuDevice gpu, Input input) {
-        return input.ledger().bookingsOn(gpu.uuid()).isEmpty()
-                && input.spec().grants().stream()
-                        .flatMap(grant -> grant.gpus().stream())
-                        .noneMatch(share -> share.uuid().equals(gpu.uuid()))
-                && gpu.memory().usableMiB() - gpu.memory().usedMiB() >= CapCheck.NEEDED_MIB
+        return CapCheck.mayRunOn(gpu, input.ledger().bookings(), input.spec())
                 && input.takesGrants().test(gpu);
     }
 

@@ -1,6 +1,7 @@
 package dev.berth.agent.dra;
 
 import dev.berth.agent.admission.GrantLedger;
+import dev.berth.agent.cap.CapFlags;
 import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.UnavailableReason;
@@ -43,6 +44,10 @@ public interface HandOver {
     /** Returns why no new pod can be given this GPU at present. */
     default Optional<UnavailableReason> obstacle(String uuid) {
         return Optional.empty();
+    }
+
+    default CapFlags capFlags(String grantId) {
+        return CapFlags.NONE;
     }
 
     default Optional<Condition> condition(List<Condition> previous, Instant now) {

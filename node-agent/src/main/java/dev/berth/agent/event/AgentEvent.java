@@ -14,7 +14,11 @@ public enum AgentEvent implements EventReason {
     CheckpointSignalled(false),
     CheckpointAcknowledged(false),
     NoCheckpointHandler(true),
-    CheckpointSignalFailed(true);
+    CheckpointSignalFailed(true),
+    Frozen(false),
+    Thawed(false),
+    FreezeRefused(true),
+    ThawFailed(true);
 
     private final boolean warning;
 

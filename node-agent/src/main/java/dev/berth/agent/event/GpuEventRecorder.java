@@ -18,8 +18,10 @@ import org.slf4j.LoggerFactory;
 public final class GpuEventRecorder {
     private static final Logger LOG = LoggerFactory.getLogger(GpuEventRecorder.class);
 
-    private static final Set<String> PASSING =
-            Set.of(UnavailableReason.CAP_CHECK.code(), UnavailableReason.PLUGIN_NOT_REGISTERED.code());
+    private static final Set<String> PASSING = Set.of(
+            UnavailableReason.CAP_CHECK.code(),
+            UnavailableReason.FREEZE_CHECK.code(),
+            UnavailableReason.PLUGIN_NOT_REGISTERED.code());
 
     private final AgentEvent.Sink events;
     private final Map<String, String> reasons = new HashMap<>();
@@ -32,7 +34,7 @@ public final class GpuEventRecorder {
 
     public void recordChanges(List<GpuStatus> gpus, List<String> problems, List<String> entryErrors) {
         for (GpuStatus gpu : gpus) {
-            // Every agent passes through these two as it starts.
+            // Every agent passes through these as it starts.
             if (gpu.reasonCode().filter(PASSING::contains).isPresent()) {
                 continue;
             }

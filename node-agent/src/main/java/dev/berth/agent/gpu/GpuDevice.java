@@ -33,6 +33,23 @@ public record GpuDevice(
         return new GpuDevice(index, uuid, model, memory, processes, computeMode, reported, Optional.of(reason));
     }
 
+    /** Returns the GPU as it would be without the processes of this pod. */
+    public GpuDevice withoutPod(String podUid) {
+        long heldMiB = processes.stream()
+                .filter(process -> process.belongsTo(podUid))
+                .mapToLong(process -> process.listed().usedMiB().orElse(0))
+                .sum();
+        return new GpuDevice(
+                index,
+                uuid,
+                model,
+                new Memory(memory.totalMiB, memory.usableMiB, memory.usedMiB - heldMiB),
+                processes.stream().filter(process -> !process.belongsTo(podUid)).toList(),
+                computeMode,
+                faults,
+                failure);
+    }
+
     public GpuDevice withProcesses(List<GpuProcess> left) {
         return new GpuDevice(index, uuid, model, memory, left, computeMode, faults, failure);
     }

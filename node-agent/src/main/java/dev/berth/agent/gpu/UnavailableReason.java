@@ -27,6 +27,8 @@ public enum UnavailableReason {
     DRIVER_UPGRADE,
     /** The agent is proving the cap on this driver, which takes a few seconds. */
     CAP_CHECK,
+    /** The agent is proving on this GPU that the driver can freeze a process, which takes a few seconds. */
+    FREEZE_CHECK,
     PLUGIN_NOT_REGISTERED,
     /** No CDI spec names the GPU, and the agent has found nothing from which to write one. */
     NO_CDI_DEVICE;

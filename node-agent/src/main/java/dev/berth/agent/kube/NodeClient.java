@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
@@ -45,6 +46,14 @@ public interface NodeClient {
                     .forEach(pod -> pod.claim()
                             .ifPresent(claim -> claims.put(pod.grant().id(), claim)));
             return claims;
+        }
+
+        /** Returns the IDs of the grants whose pods have started, and have not ended. */
+        public Set<String> runningGrants() {
+            return pods.stream()
+                    .filter(PinnedPod::running)
+                    .map(pod -> pod.grant().id())
+                    .collect(Collectors.toSet());
         }
 
         public List<ExitRecorder.EndedPod> endedPods() {

@@ -35,7 +35,13 @@ import java.util.stream.Stream;
  * @param tracked its exit is recorded, because a GpuWorkload controls it or it has carried a request
  */
 public record PinnedPod(
-        Grant grant, PodState state, Optional<PodEnd> end, boolean tracked, int priority, Optional<PodClaim> claim) {
+        Grant grant,
+        PodState state,
+        Optional<PodEnd> end,
+        boolean tracked,
+        int priority,
+        Optional<PodClaim> claim,
+        boolean running) {
     /** Reads a version of a pod, given what is known from the versions before it. Empty if it is not pinned here. */
     static Optional<PinnedPod> of(Pod pod, String node, Optional<PinnedPod> earlier) {
         ObjectMeta meta = pod.getMetadata();
@@ -79,12 +85,18 @@ public record PinnedPod(
                             PodClaim.read(
                                     annotations,
                                     pin.uuids(),
-                                    request.map(GpuRequest::enforce).orElse(true)));
+                                    request.map(GpuRequest::enforce).orElse(true)),
+                            "Running".equals(status.getPhase()));
                 });
     }
 
     public String uid() {
         return grant.pod().uid();
+    }
+
+    /** Returns the part whose change calls for a sync. That the pod has started can wait for the next one. */
+    PinnedPod urgentPart() {
+        return new PinnedPod(grant, state, end, tracked, priority, claim, false);
     }
 
     /** Empty while the pod is pending or running. */
@@ -103,7 +115,8 @@ public record PinnedPod(
                 end.or(() -> Optional.of(new PodEnd(PodEnd.Kind.UNKNOWN, true))),
                 tracked,
                 priority,
-                claim);
+                claim,
+                false);
     }
 
     private static Optional<PodEnd.Kind> endOf(PodState state, PodStatus status) {

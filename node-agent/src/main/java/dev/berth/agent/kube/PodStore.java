@@ -71,7 +71,7 @@ public final class PodStore implements Reflector.Store<Pod> {
             pinned.put(key, latest.get());
             removed.remove(uid);
         }
-        return retired || !earlier.equals(latest);
+        return retired || !earlier.map(PinnedPod::urgentPart).equals(latest.map(PinnedPod::urgentPart));
     }
 
     private synchronized boolean retire(String key) {

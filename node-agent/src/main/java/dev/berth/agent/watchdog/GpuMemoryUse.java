@@ -8,6 +8,7 @@ import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.host.FileStamp;
 import dev.berth.agent.host.PodFiles;
 import dev.berth.api.Alarm;
+import dev.berth.api.FreezeReport;
 import dev.berth.api.GrantAnswer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -74,7 +75,7 @@ public record GpuMemoryUse(
         for (GrantAnswer booking : ledger.bookings()) {
             long grantMiB = load.grantMiB(booking);
             List<GpuProcess> processes = byPod.getOrDefault(booking.pod().uid(), List.of());
-            if (grantMiB == 0 && processes.isEmpty()) {
+            if (grantMiB == 0 && (processes.isEmpty() || isFreezingNewProcesses(booking))) {
                 continue;
             }
             long wrongGpuMiB = grantMiB > 0
@@ -103,6 +104,12 @@ public record GpuMemoryUse(
         }
         return new GpuMemoryUse(
                 gpu.index(), gpu.uuid(), usableMiB, gpu.memory().usedMiB(), Math.max(0, unmanagedMiB), pods);
+    }
+
+    /** A process that starts in a frozen pod is frozen too. It is over the pod's grant only if that fails. */
+    private static boolean isFreezingNewProcesses(GrantAnswer booking) {
+        FreezeReport report = booking.freeze();
+        return report != null && booking.frozen() && report.reason() != FreezeReport.Reason.NewProcess;
     }
 
     /** A capped pod runs out of memory at its grant, so the watchdog also watches that as a GPU which the pod has alone. */

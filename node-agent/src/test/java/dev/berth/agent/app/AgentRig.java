@@ -3,6 +3,7 @@ package dev.berth.agent.app;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.agent.gpu.DriverException;
 import dev.berth.agent.gpu.DriverReading;
 import dev.berth.agent.gpu.GpuDriver;
@@ -30,6 +31,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -45,6 +47,9 @@ final class AgentRig {
 
     /** Added to the wall clock, which is the real one because the files' times are real. */
     Duration clockOffset = Duration.ZERO;
+
+    /** Gives each run of the agent its means to freeze. */
+    Supplier<Optional<FreezeHost>> freezing = Optional::empty;
 
     private GpuDriver gpus;
     private int reads;
@@ -112,7 +117,8 @@ final class AgentRig {
                         countingReads(gpus),
                         proc,
                         new SharedFolders(root, Optional.empty()),
-                        new FaultFile(root.resolve("state"), bootId)),
+                        new FaultFile(root.resolve("state"), bootId),
+                        freezing.get()),
                 cluster,
                 sink,
                 () -> Instant.now().plus(clockOffset),
@@ -147,6 +153,10 @@ final class AgentRig {
     void restartWith(GpuDriver next) {
         gpus = next;
         restart();
+    }
+
+    void recoverWithoutCluster() {
+        sync.recover(uptime);
     }
 
     String metrics() {
@@ -234,7 +244,7 @@ final class AgentRig {
     /** Shows a real process in the pod. */
     void adopt(Grant grant, long pid) throws IOException {
         placeIn(grant, pid);
-        for (String name : List.of("stat", "status")) {
+        for (String name : List.of("stat", "status", "task")) {
             Files.createSymbolicLink(procFile(pid, name), Path.of("/proc", Long.toString(pid), name));
         }
     }

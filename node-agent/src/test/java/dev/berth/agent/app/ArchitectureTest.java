@@ -40,6 +40,7 @@ class ArchitectureTest {
             cap        | host gpu
             dra        | host gpu admission cap
             unmanaged  | host gpu admission
+            freeze     | host gpu event admission checkpoint telemetry cap
             kube       | unmanaged host gpu event admission checkpoint dra
             """)
     void aFeatureUsesOnlyThoseBelowIt(String feature, String allowed) {
@@ -62,6 +63,7 @@ class ArchitectureTest {
                 .resideInAnyPackage(
                         "..agent.admission",
                         "..agent.checkpoint..",
+                        "..agent.freeze",
                         "..agent.gpu",
                         "..agent.gpu.health",
                         "..agent.telemetry.phase",

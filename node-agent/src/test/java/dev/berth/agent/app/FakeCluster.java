@@ -260,7 +260,8 @@ final class FakeCluster implements NodeClient {
 
     private void setGrants(List<Grant> grants) {
         setSpec(new GpuNodeSpec(grants, null, node.spec().policy(), node.spec().devicePlugin())
-                .withAdministratorsFieldsOf(node.spec()));
+                .withAdministratorsFieldsOf(node.spec())
+                .withFreezes(node.spec().freezes()));
     }
 
     private void setSpec(GpuNodeSpec spec) {

@@ -138,6 +138,8 @@ class LedgerTest {
                 false,
                 null,
                 null,
+                null,
+                null,
                 null);
         rig.cluster.store(GpuNodeStatusBuilder.builder()
                 .bootId("boot-1")

@@ -3,14 +3,20 @@ package dev.berth.agent.cap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.nvml.SimulatedNode;
+import dev.berth.api.FreezeReport;
+import dev.berth.api.GrantAnswer;
+import dev.berth.api.GrantAnswerBuilder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -106,6 +112,47 @@ class CapLibraryTest {
         budget.setExtra(0, 600L << 20);
 
         assertThat(run(program("client"), "measured")).isEmpty();
+    }
+
+    @Test
+    void aNewProcessWaitsWhileThePodIsFrozenAndTheBudgetIsAsBeforeAfterTheThaw() throws Exception {
+        PodCap cap = new PodCap(budget);
+        GpuSnapshot snapshot = new GpuSnapshot(Optional.of("580.1"), List.of(), true, List.of(), List.of(), Map.of());
+        GrantAnswer running = GrantAnswerBuilder.builder()
+                .gpus(List.of(new GrantAnswer.Use(node.uuid(0), 1024, 0)))
+                .build();
+        GrantAnswer frozen = running.withFreeze(new FreezeReport("id", FreezeReport.State.Frozen, null, null, false));
+        budget.setExtra(0, 300L << 20);
+        for (int sync = 0; sync < 2; sync++) {
+            cap.noteCharges(frozen);
+            cap.update(frozen, snapshot, true, 100);
+        }
+
+        Process job = node.launch("--vram 600Mi --grow 200Mi", variables);
+        while (!cap.flags().waiting()) {
+            assertThat(job.isAlive()).isTrue();
+            Thread.sleep(10);
+        }
+        assertThat(budget.read(0).contexts()).isZero();
+        cap.noteCharges(running);
+        cap.update(running, snapshot, true, 100);
+
+        assertThat(job.inputReader().readLine()).isEqualTo("step 1");
+        assertThat(job.waitFor()).isEqualTo(1);
+        assertThat(budget.read(0).refusedMiB()).isEqualTo(300 + 100 + 600 + 200);
+    }
+
+    @Test
+    void notesManagedMemory() throws Exception {
+        assertThat(budget.readFlags().managedMemory()).isFalse();
+        node.launch("--vram 100Mi --managed", variables).inputReader().readLine();
+
+        assertThat(budget.readFlags().managedMemory()).isTrue();
+    }
+
+    @AfterEach
+    void endJobs() {
+        node.close();
     }
 
     @Test

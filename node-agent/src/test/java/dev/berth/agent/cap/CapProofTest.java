@@ -95,18 +95,14 @@ class CapProofTest {
     }
 
     private CapProof prove(Path library) throws Exception {
-        Path program = folder.resolve("check");
+
         try (SimulatedNode node = new SimulatedNode(folder);
                 NvmlDriver driver = new NvmlDriver(
                         SimulatedNode.LIBRARIES.resolve("libnvidia-ml.so.1").toString(),
                         NvmlTimeouts.waitingFor(Duration.ofSeconds(10)))) {
             node.plugIn();
             node.fault("context-size 300");
-            Files.writeString(
-                    program,
-                    "#!/bin/sh\nBERTH_SIM_NODE='%s' exec '%s' \"$@\"\n"
-                            .formatted(node.file(), BUILT.resolve(CapCheck.PROGRAM)));
-            program.toFile().setExecutable(true);
+            Path program = node.layCapPrograms(folder.resolve("programs")).resolve(CapCheck.PROGRAM);
             return new CapCheck(program, library, Optional.of(SimulatedNode.LIBRARIES.resolve("libcuda.so.1")), driver)
                     .run(node.uuid(1), folder);
         }

@@ -176,6 +176,8 @@ class ClaimPreparerTest {
                         false,
                         null,
                         null,
+                        null,
+                        null,
                         null)));
     }
 

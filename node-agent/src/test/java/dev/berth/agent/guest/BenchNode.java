@@ -94,6 +94,8 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                         false,
                         null,
                         null,
+                        null,
+                        null,
                         null)));
     }
 

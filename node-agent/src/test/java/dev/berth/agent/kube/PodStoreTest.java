@@ -44,7 +44,8 @@ class PodStoreTest {
                         Optional.empty(),
                         false,
                         0,
-                        Optional.empty()));
+                        Optional.empty(),
+                        true));
     }
 
     @Test

@@ -126,6 +126,8 @@ final class MeteredNode {
                                 false,
                                 null,
                                 null,
+                                null,
+                                null,
                                 null))
                         .toList(),
                 List.of(),

@@ -32,7 +32,7 @@ public final class FaultCommand implements Runnable {
             description = {
                 "For a GPU: error CALL CODE, hang CALL, xid NUMBER, ecc COUNT, lost, mig, leak.",
                 "An administrator's settings: compute-mode MODE, lock-clocks MIN MAX, power-limit WATTS.",
-                "For a node: no-driver, reload, driver-version VERSION.",
+                "For a node: no-driver, reload, driver-version VERSION, corrupt-restores.",
                 "To connect GPUs such as 0,1, which the agent sees after a reload: nvlink GPUS, pcie-switch GPUS.",
                 "To end faults: clear. To reset a GPU that no process has open: reset."
             })

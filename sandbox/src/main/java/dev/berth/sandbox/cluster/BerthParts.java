@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
 /** Installs Berth, and runs the operator and the agents under their own service accounts. */
 public final class BerthParts {
     public static final String NAMESPACE = "berth-system";
-    private static final Set<String> STARTING = Set.of("cap_check", "plugin_not_registered", "no_cdi_device");
+    private static final Set<String> STARTING =
+            Set.of("cap_check", "freeze_check", "plugin_not_registered", "no_cdi_device");
     private static final Duration TOKEN_LIFE = Duration.ofDays(365);
 
     private final UpRequest request;

@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.stream.Collectors;
 
 /** A cgroup v2 folder under a node's {@code /sys}, whose CPU counters follow real processes. */
@@ -78,6 +79,12 @@ public final class Cgroup {
                 throttled_usec 0
                 """.formatted(
                         userMicros + systemTicks * MICROS_PER_TICK, userMicros, systemTicks * MICROS_PER_TICK));
+    }
+
+    /** Simulated jobs take almost no host memory, so the cgroup always reads as empty. */
+    public void limitMemory(OptionalLong bytes) {
+        put("memory.max", (bytes.isPresent() ? Long.toString(bytes.getAsLong()) : "max") + "\n");
+        put("memory.current", "0\n");
     }
 
     public void remove() {

@@ -30,6 +30,7 @@ public record KernelFiles(NodeDir node) {
 
     public void boot() {
         Disk.write(node.proc().resolve("sys/kernel/random/boot_id"), UUID.randomUUID() + "\n");
+        Disk.write(node.proc().resolve("meminfo"), "MemTotal:       536870912 kB\nMemAvailable:   520093696 kB\n");
         Disk.folder(node.kubelet().resolve("pods"));
         put("fs/cgroup/cgroup.controllers", "cpuset cpu io memory pids");
     }
@@ -63,7 +64,7 @@ public record KernelFiles(NodeDir node) {
     /** Shows a process in a cgroup. One that goes onto a GPU does this for itself first, with the same result. */
     public void layProcess(long pid, String cgroup) {
         Path entry = node.proc().resolve(String.valueOf(pid));
-        for (String name : List.of("stat", "status", "comm", "cmdline")) {
+        for (String name : List.of("stat", "status", "comm", "cmdline", "task")) {
             link(entry.resolve(name), "/proc/" + pid + "/" + name);
         }
         Disk.write(entry.resolve("cgroup"), "0::" + cgroup + "\n");

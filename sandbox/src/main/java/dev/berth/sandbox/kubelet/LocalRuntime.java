@@ -85,7 +85,7 @@ final class LocalRuntime implements ContainerRuntime {
             MountPaths mounts = volumes.mount(pod, container, devices.mounts());
             Launch launch = launch(pod, container, mounts, devices, id);
             long logStart = Files.size(log);
-            return StartGate.pass(() -> new Running(id, launch, mounts, launch.detach(log), logStart));
+            return StartGate.pass(() -> new Running(id, container, launch, mounts, launch.detach(log), logStart));
         } catch (IOException | UncheckedIOException | IllegalArgumentException e) {
             throw new SandboxException(e.toString(), e);
         }
@@ -175,7 +175,7 @@ final class LocalRuntime implements ContainerRuntime {
         private final MountPaths mounts;
         private final Map<Path, ProcessTree> commandsByRecord = new HashMap<>();
 
-        Running(String id, Launch launch, MountPaths mounts, Process process, long logStart) {
+        Running(String id, Container container, Launch launch, MountPaths mounts, Process process, long logStart) {
             this.launch = launch;
             this.mounts = mounts;
             this.logStart = logStart;
@@ -184,7 +184,7 @@ final class LocalRuntime implements ContainerRuntime {
             this.tree = ProcessTree.of(process.pid());
             this.record = dir.containers().resolve(id + ".json");
             tree.save(record);
-            cgroups.add(id, tree);
+            cgroups.add(id, container, tree);
             var _ = process.onExit().thenRun(wake);
         }
 

@@ -5,12 +5,15 @@ import dev.berth.sandbox.hardware.KernelFiles;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.process.ProcStat;
 import dev.berth.sandbox.process.ProcessTree;
+import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Quantity;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -52,12 +55,18 @@ final class PodCgroupFolders {
     synchronized void create() {
         if (own == null) {
             own = new Cgroup(node, path, weight);
+            own.limitMemory(OptionalLong.empty());
         }
     }
 
-    synchronized void add(String containerId, ProcessTree tree) {
-        containers.put(
-                containerId, new Member(tree, new Cgroup(node, pathOf(containerId), DEFAULT_WEIGHT), new HashSet<>()));
+    synchronized void add(String containerId, Container container, ProcessTree tree) {
+        Cgroup cgroup = new Cgroup(node, pathOf(containerId), DEFAULT_WEIGHT);
+        Quantity limit = container.getResources().getLimits().get("memory");
+        cgroup.limitMemory(
+                limit == null
+                        ? OptionalLong.empty()
+                        : OptionalLong.of(limit.getNumericalAmount().longValue()));
+        containers.put(containerId, new Member(tree, cgroup, new HashSet<>()));
     }
 
     synchronized void drop(String containerId) {

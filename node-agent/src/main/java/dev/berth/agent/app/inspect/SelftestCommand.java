@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.agent.app.AgentOptions;
 import dev.berth.agent.cap.CapCheck;
 import dev.berth.agent.cap.CapProof;
+import dev.berth.agent.freeze.FreezeProver;
+import dev.berth.agent.freeze.local.FreezeCheck;
 import dev.berth.agent.gpu.DriverException;
 import dev.berth.agent.gpu.DriverReading;
 import dev.berth.agent.gpu.GpuDriver;
@@ -27,7 +29,8 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "selftest",
-        description = "Proves NVML and the cap on this machine's GPUs. It needs no cluster, and changes no setting.")
+        description =
+                "Proves NVML, the cap and freezing on this machine's GPUs. It needs no cluster, and changes no setting.")
 public final class SelftestCommand implements Callable<Integer> {
     private static final int READINGS = 20;
 
@@ -99,6 +102,9 @@ public final class SelftestCommand implements Callable<Integer> {
         proof.checks().forEach((name, passed) -> checks.add(new Check("cap/" + name, passed, "")));
         checks.add(
                 new Check("cap", proof.problem().isEmpty(), proof.problem().orElse("The cap holds on this driver.")));
+        if (roomiest.isPresent()) {
+            checks.add(checkFreezing(roomiest.get().uuid(), reading.driverVersion(), driver, options));
+        }
         return new Report(
                 checks.stream().allMatch(Check::passed),
                 reading.driverVersion(),
@@ -129,6 +135,30 @@ public final class SelftestCommand implements Callable<Integer> {
         }
         Arrays.sort(nanos);
         return Math.round(nanos[READINGS / 2] / 1e4) / 100.0;
+    }
+
+    /** A driver that is too old to freeze does not fail the test, because Berth does not freeze on it. */
+    private static Check checkFreezing(String uuid, String version, GpuDriver driver, AgentOptions options)
+            throws IOException {
+        Optional<String> tooOld = FreezeProver.findOldDriver(version);
+        if (tooOld.isPresent()) {
+            return new Check("freeze/skipped", true, tooOld.get());
+        }
+        Path scratch = Files.createTempDirectory("berth-selftest");
+        FreezeCheck.Proof proof = FreezeCheck.in(
+                        CapCheck.installed(), options.hostDriver().map(files -> files.library("libcuda")), driver)
+                .run(uuid, scratch);
+        Files.delete(scratch);
+        return new Check(
+                "freeze",
+                proof.problem().isEmpty(),
+                proof.problem()
+                        .orElse(
+                                "A process was frozen in %s ms and thawed in %s ms, and its memory is the same. Its call to CUDA meanwhile was %s."
+                                        .formatted(
+                                                proof.freezeTime().toMillis(),
+                                                proof.thawTime().toMillis(),
+                                                proof.noticesUse() ? "noticed" : "not noticed")));
     }
 
     private static CapProof proveCap(String uuid, GpuDriver driver, AgentOptions options) throws IOException {

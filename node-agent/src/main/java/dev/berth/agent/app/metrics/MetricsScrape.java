@@ -16,6 +16,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -52,6 +53,17 @@ public final class MetricsScrape {
                 .collect(Collectors.groupingBy(held -> Tags.of(
                         "namespace", held.pod().namespace(), "pod", held.pod().name())))
                 .forEach((tags, grants) -> pod(tags, grants, status.pods()));
+        status.grants().stream()
+                .filter(GrantAnswer::accepted)
+                .collect(Collectors.toMap(
+                        grant -> Tags.of(
+                                "namespace",
+                                grant.pod().namespace(),
+                                "pod",
+                                grant.pod().name()),
+                        grant -> grant,
+                        (_, later) -> later))
+                .forEach(this::freezing);
         for (MlPhase phase : MlPhase.values()) {
             counter(
                     "berth.phase.transitions",
@@ -122,6 +134,13 @@ public final class MetricsScrape {
                     Optional.ofNullable(usage.mlPhase())
                             .ifPresent(phase -> gauge("berth.pod.phase", tags.and("phase", phase.name()), 1));
                 });
+    }
+
+    private void freezing(Tags tags, GrantAnswer grant) {
+        gauge("berth.pod.frozen", tags, grant.frozen() ? 1 : 0);
+        Optional.ofNullable(grant.idleSince())
+                .ifPresent(since -> gauge("berth.pod.idle.since.timestamp.seconds", tags, (double)
+                        Instant.parse(since).getEpochSecond()));
     }
 
     private void scheduler(SchedulerCounts counts) {

@@ -39,7 +39,7 @@ public final class NodeStatusFactory {
             GpuSnapshot snapshot,
             AdmissionPolicy policy,
             StoredGpuNode node,
-            Optional<Condition> cap,
+            List<Condition> proofs,
             Instant now) {
         GpuNodeStatus stored = node.status();
         List<GpuStatus> gpus = snapshot.gpus().stream()
@@ -48,7 +48,7 @@ public final class NodeStatusFactory {
                 .toList();
         List<Condition> conditions = new ArrayList<>(
                 List.of(ready(snapshot, stored.conditions(), now), sharing(gpus, policy, stored.conditions(), now)));
-        cap.ifPresent(conditions::add);
+        conditions.addAll(proofs);
         if (!policy.overrides().isEmpty()) {
             conditions.add(entriesValid(policy.overrides().errors(), stored.conditions(), now));
         }

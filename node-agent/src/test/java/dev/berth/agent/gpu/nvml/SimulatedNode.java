@@ -5,7 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
+import dev.berth.agent.cap.CapCheck;
+import dev.berth.agent.freeze.local.FreezeProgram;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,6 +42,21 @@ public final class SimulatedNode implements AutoCloseable {
                 .asText();
     }
 
+    /** Lays the cap's library and programs in the folder, so that the programs find this node. */
+    public Path layCapPrograms(Path folder) throws IOException {
+        Path built = Path.of("../cap/target").toAbsolutePath();
+        Files.copy(
+                built.resolve(CapCheck.LIBRARY), Files.createDirectories(folder).resolve(CapCheck.LIBRARY));
+        for (String name : List.of(CapCheck.PROGRAM, FreezeProgram.NAME)) {
+            Files.writeString(
+                            folder.resolve(name),
+                            "#!/bin/sh\nBERTH_SIM_NODE='%s' exec '%s' \"$@\"\n".formatted(file, built.resolve(name)))
+                    .toFile()
+                    .setExecutable(true);
+        }
+        return folder;
+    }
+
     public String file() {
         return file;
     }
@@ -61,13 +79,20 @@ public final class SimulatedNode implements AutoCloseable {
 
     /** Returns the job's PID once it holds its memory on GPU 0. */
     public long run(String arguments) throws IOException {
+        Process job = launch(arguments, Map.of());
+        assertThat(job.inputReader().readLine()).isEqualTo("step 1");
+        return job.pid();
+    }
+
+    /** Starts a job on GPU 0, and returns at once. */
+    public Process launch(String arguments, Map<String, String> variables) throws IOException {
         ProcessBuilder builder = new ProcessBuilder(
                 command(List.of(SIM + "/bin/berth-sim", "--step-ms", "10", "--steps", "6000"), arguments));
         builder.environment().putAll(Map.of(VARIABLE, file, "NVIDIA_VISIBLE_DEVICES", "0"));
+        builder.environment().putAll(variables);
         Process job = builder.start();
         jobs.add(job);
-        assertThat(job.inputReader().readLine()).isEqualTo("step 1");
-        return job.pid();
+        return job;
     }
 
     @Override
