@@ -86,8 +86,8 @@ public final class GpuNodeWriter {
         Map<String, List<Nomination>> before = nominations;
         nominations = nominees.stream()
                 .sorted(Comparator.comparing(nominee -> nominee.workload().key()))
-                .collect(Collectors.groupingBy(
-                        Nominee::node, Collectors.mapping(Nominee::toNomination, Collectors.toList())));
+                .flatMap(nominee -> nominee.toNominations().stream())
+                .collect(Collectors.groupingBy(Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toList())));
         Stream.concat(before.keySet().stream(), nominations.keySet().stream())
                 .filter(node -> !Objects.equals(before.get(node), nominations.get(node)))
                 .forEach(this::mark);

@@ -32,7 +32,8 @@ public record Allocation(
         List<String> budgets,
         Instant since,
         Optional<Occupant> occupant) {
-    public record Occupant(GpuRequirement requirement, PodInfo info, boolean terminating) {}
+    /** {@code gang} is the key of the pod's gang. */
+    public record Occupant(GpuRequirement requirement, PodInfo info, boolean terminating, Optional<String> gang) {}
 
     public enum State {
         /** It is not preemptible, or it should have left long ago and is still there. */
@@ -65,7 +66,39 @@ public record Allocation(
                 List.of(),
                 now,
                 Optional.of(
-                        new Occupant(workload.requirement(), workload.needs().info(), false)));
+                        new Occupant(workload.requirement(), workload.needs().info(), false, Optional.empty())));
+    }
+
+    public Optional<String> gang() {
+        return occupant.flatMap(Occupant::gang);
+    }
+
+    /** The gang that cannot go on without this pod. */
+    public Optional<String> essentialTo() {
+        return order.extra() ? Optional.empty() : gang();
+    }
+
+    /** What it counts for in its queue. */
+    Charge charge(List<GpuInfo> gpus) {
+        Map<String, Long> byProduct = new HashMap<>(2);
+        for (GpuInfo info : gpus) {
+            Gpu gpu = info.gpu();
+            if (booked.containsKey(gpu.uuid())) {
+                byProduct.merge(gpu.model(), MicroGpus.ofGrant(grantedMiB / booked.size(), gpu.usableMiB(), exclusive), Long::sum);
+            }
+        }
+        return new Charge(
+                rank.queue(),
+                byProduct,
+                switch (state) {
+                    case NOMINATED -> Charge.State.NOMINATED;
+                    case LEAVING -> Charge.State.LEAVING;
+                    default -> Charge.State.HELD;
+                },
+                rank.reclaimable(),
+                occupant.map(each -> each.info().importance().startEpochSecond())
+                        .filter(second -> second != PodInfo.Importance.NOT_STARTED)
+                        .map(Instant::ofEpochSecond));
     }
 
     public long on(Gpu gpu) {

@@ -34,6 +34,8 @@ public final class ClusterSnapshot {
     private final Map<String, Integer> disruptionsDrawn = new HashMap<>();
     private final RequestHistogram histogram = new RequestHistogram();
     private final ScoreCache scores = new ScoreCache();
+    private final AllocationIndex index = new AllocationIndex();
+    private Shares shares = new Shares(List.of());
     private @Nullable GpuInventory inventory;
 
     /** Adds a node with GPUs, or replaces all that is known of it but its nominations and reservations. */
@@ -57,6 +59,8 @@ public final class ClusterSnapshot {
         }
         for (Allocation allocation : arriving.values()) {
             add(node, allocation);
+            // Whether a gang can be preempted on one node depends on its members on all the others.
+            allocation.gang().ifPresent(gang -> index.ofGang(gang).forEach(member -> changes.nodes().add(member.node())));
         }
         boolean sameHardware = known
                 && before.gpus().equals(state.gpus())
@@ -67,6 +71,7 @@ public final class ClusterSnapshot {
                 || !before.unavailable().equals(state.unavailable())) {
             node.replace(state);
             inventory = sameHardware ? inventory : null;
+            chargeAll(node);
         }
         if (node.version() != version) {
             changes.nodes().add(node);
@@ -104,6 +109,15 @@ public final class ClusterSnapshot {
         quota.ifPresentOrElse(each -> namespaces.put(name, each), () -> namespaces.remove(name));
         changes.namespaces().add(name);
         changes.addTopologyChange();
+    }
+
+    /** Replaces the tree of queues. */
+    public void putQueues(Collection<QueueConfig> queues) {
+        Shares earlier = shares;
+        shares = new Shares(queues);
+        shares.continueFrom(earlier);
+        nodes.forEach(this::chargeAll);
+        changes.nodes().addAll(nodes);
     }
 
     public void putBudget(String key, OptionalInt allowed) {
@@ -148,6 +162,23 @@ public final class ClusterSnapshot {
         return occupancy;
     }
 
+    public AllocationIndex allocations() {
+        return index;
+    }
+
+    public Shares shares() {
+        return shares;
+    }
+
+    /** What the workload's queue allows it at this moment. */
+    public ShareClaim claimFor(PendingWorkload workload) {
+        return new ShareClaim(
+                shares,
+                workload.rank().queue(),
+                workload.rank().reclaimable(),
+                shares.isEnabled() ? inventory().needsByProduct(workload) : Map.of());
+    }
+
     public GpuInventory inventory() {
         if (inventory == null) {
             inventory = new GpuInventory(nodes.stream().map(NodeInfo::state).toList());
@@ -186,13 +217,13 @@ public final class ClusterSnapshot {
     }
 
     /** A quick test that rules most nodes out. It keeps those where the workload could fit, with or without preemption. */
-    public List<NodeInfo> promising(PendingWorkload workload, RequestShape shape, Collection<NodeInfo> among) {
+    public List<NodeInfo> promising(PendingWorkload workload, RequestShape shape, VictimRules victims, Collection<NodeInfo> among) {
         boolean mayFreeCpu = CpuPreemption.isPossible(workload, occupancy);
         List<NodeInfo> promising = new ArrayList<>();
         for (NodeInfo node : among) {
             FreeCapacity free = capacity(node).free();
             if ((mayFreeCpu ? free.hasGpusFor(shape.requirement()) : free.mayHold(shape))
-                    || node.hasVictimsFor(workload)) {
+                    || victims.hasVictimsOn(node)) {
                 promising.add(node);
             }
         }
@@ -217,11 +248,15 @@ public final class ClusterSnapshot {
 
     void add(NodeInfo node, Allocation allocation) {
         node.add(allocation);
+        index.add(node, allocation);
+        charge(node, allocation);
         account(node, allocation, 1);
     }
 
     void remove(NodeInfo node, Allocation allocation) {
         node.remove(allocation);
+        index.remove(allocation);
+        shares.remove(allocation.id());
         account(node, allocation, -1);
     }
 
@@ -229,6 +264,18 @@ public final class ClusterSnapshot {
         setMember(victims, allocation.id(), victim);
         draw(allocation, victim ? 1 : -1);
         node.invalidate();
+        index.get(allocation.id()).ifPresent(entry -> charge(entry.node(), entry.allocation()));
+    }
+
+    private void chargeAll(NodeInfo node) {
+        node.allocations().forEach(allocation -> charge(node, allocation));
+    }
+
+    private void charge(NodeInfo node, Allocation allocation) {
+        if (shares.isEnabled()) {
+            Charge charge = allocation.charge(node.gpus());
+            shares.add(allocation.id(), victims.contains(allocation.id()) ? charge.asLeaving() : charge);
+        }
     }
 
     private void account(NodeInfo node, Allocation allocation, int sign) {

@@ -58,6 +58,14 @@ public final class GpuInfo {
         return pods < maxPods && requirement.sizeOn(gpu) <= freeMiB(absent);
     }
 
+    /** How many such pods it could take. */
+    public long copiesOf(GpuRequirement requirement, Predicate<String> absent) {
+        if (!fits(requirement, absent)) {
+            return 0;
+        }
+        return requirement.exclusive() ? 1 : Math.min(maxPods - pods(absent), freeMiB(absent) / requirement.sizeOn(gpu));
+    }
+
     /** Empty if it can take no more pods. */
     Optional<FreeCapacity.Slot> slot(Predicate<String> absent) {
         int pods = pods(absent);

@@ -26,6 +26,9 @@ public final class GpuInventory {
     private final List<NodeState> nodes;
 
     private final Set<String> models;
+
+    /** The largest GPU of each product. */
+    private final Collection<Gpu> products;
     private final GpuPacker.Scale scale;
     private final boolean complete;
     private final Map<GpuRequirement, Match> matches = new HashMap<>();
@@ -45,6 +48,10 @@ public final class GpuInventory {
                 .flatMap(node -> node.gpus().stream())
                 .map(Gpu::model)
                 .collect(Collectors.toCollection(TreeSet::new));
+        this.products = nodes.stream()
+                .flatMap(node -> node.gpus().stream())
+                .collect(Collectors.toMap(Gpu::model, gpu -> gpu, BinaryOperator.maxBy(Comparator.comparingLong(Gpu::usableMiB))))
+                .values();
     }
 
     /** Whether every GPU node has reported, so that a request which fits no GPU can be rejected. */
@@ -83,6 +90,32 @@ public final class GpuInventory {
                         .filter(sizes -> sizes.getCount() == requirement.gpus())
                         .mapToLong(sizes -> sizes.getSum())
                         .min());
+    }
+
+    /** The least that the grants of all the workload's pods could add up to; empty if no node could hold one of them. */
+    public OptionalLong smallestGrantMiB(PendingWorkload workload) {
+        long sum = 0;
+        for (PendingWorkload member : workload.members()) {
+            OptionalLong least = smallestGrantMiB(member.requirement());
+            if (least.isEmpty()) {
+                return least;
+            }
+            sum += least.getAsLong();
+        }
+        return OptionalLong.of(sum);
+    }
+
+    /** What the workload would count for in its queue, by the product name of each GPU that could hold one of its pods. */
+    public Map<String, Long> needsByProduct(PendingWorkload workload) {
+        Map<GpuRequirement, Integer> counts = new HashMap<>();
+        workload.members().forEach(member -> counts.merge(member.requirement(), 1, Integer::sum));
+        Map<String, Long> needs = new TreeMap<>();
+        for (Gpu gpu : products) {
+            if (counts.keySet().stream().anyMatch(requirement -> match(requirement).test(gpu))) {
+                counts.forEach((requirement, count) -> needs.merge(gpu.model(), count * requirement.chargeOn(gpu), Long::sum));
+            }
+        }
+        return needs;
     }
 
     /** Why no node could hold it. */

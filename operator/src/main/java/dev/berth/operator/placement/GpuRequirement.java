@@ -17,6 +17,11 @@ public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels m
         return gpu.exclusiveProcess() ? Math.max(restMiB, sizeMiB) : sizeMiB;
     }
 
+    /** What its grant on GPUs like this one would count for in its queue, in {@link MicroGpus}. */
+    public long chargeOn(Gpu gpu) {
+        return gpus * MicroGpus.ofGrant(sizeOn(gpu), gpu.usableMiB(), exclusive);
+    }
+
     long sizeOn(long usableMiB, long restMiB) {
         if (vram instanceof Vram.WholeGpu) {
             return Math.max(1, restMiB);

@@ -24,9 +24,17 @@ public final class NodeAssigner {
     private final CpuPreemption cpuPreemption;
     private final ScoreCache.View scores;
 
+    private final VictimRules victimRules;
+
     public NodeAssigner(PendingWorkload workload, ClusterSnapshot snapshot, PlacementPolicy placement) {
+        this(workload, VictimRules.of(workload, snapshot), placement);
+    }
+
+    /** For a gang's member, the rules are those of the whole gang. */
+    public NodeAssigner(PendingWorkload workload, VictimRules victimRules, PlacementPolicy placement) {
         this.workload = workload;
-        this.snapshot = snapshot;
+        this.victimRules = victimRules;
+        this.snapshot = victimRules.snapshot();
         this.match = snapshot.inventory().match(workload.requirement());
         this.scores = snapshot.scores(workload.shape(), placement);
         this.filter = new NodeFilter(workload.needs(), snapshot.occupancy());
@@ -39,6 +47,10 @@ public final class NodeAssigner {
 
     public ClusterSnapshot snapshot() {
         return snapshot;
+    }
+
+    public VictimRules victimRules() {
+        return victimRules;
     }
 
     public NodeFilter filter() {
@@ -89,7 +101,7 @@ public final class NodeAssigner {
     /** The place on this node once these victims have gone too. */
     public Optional<Assignment> without(NodeInfo node, List<Allocation> victims) {
         Predicate<String> absent = absentWith(victims);
-        List<GpuInfo> gpus = fittingGpus(node, List.of(absent));
+        List<GpuInfo> gpus = fittingGpus(node, List.of(absent), victims);
         return gpus.isEmpty() || conflict(node, absent).isPresent()
                 ? Optional.empty()
                 : pack(node, gpus, absent, victims);
@@ -149,7 +161,7 @@ public final class NodeAssigner {
         record Candidate(Assignment assignment, List<AssignedPod> victims) {}
         List<Candidate> candidates = new ArrayList<>();
         for (NodeInfo node : nodes) {
-            List<GpuInfo> gpus = mismatch(node).isEmpty() ? fittingGpus(node, views) : List.of();
+            List<GpuInfo> gpus = mismatch(node).isEmpty() ? fittingGpus(node, views, List.of()) : List.of();
             if (!gpus.isEmpty() && conflict(node, views.getFirst()).isEmpty()) {
                 cpuPreemption
                         .victims(node, views.getLast())
@@ -168,7 +180,7 @@ public final class NodeAssigner {
 
     /** The GPUs that it could have with no preemption of any kind. Empty if the node cannot take it. */
     private List<GpuInfo> freeGpus(NodeInfo node, List<Predicate<String>> views) {
-        List<GpuInfo> gpus = mismatch(node).isEmpty() ? fittingGpus(node, views) : List.of();
+        List<GpuInfo> gpus = mismatch(node).isEmpty() ? fittingGpus(node, views, List.of()) : List.of();
         for (Predicate<String> view : views) {
             if (gpus.isEmpty() || filter.conflict(node.facts(), view).isPresent()) {
                 return List.of();
@@ -178,7 +190,7 @@ public final class NodeAssigner {
     }
 
     /** The open GPUs that have room in every view. Empty if they are too few. */
-    private List<GpuInfo> fittingGpus(NodeInfo node, List<Predicate<String>> views) {
+    private List<GpuInfo> fittingGpus(NodeInfo node, List<Predicate<String>> views, List<Allocation> victims) {
         GpuRequirement requirement = workload.requirement();
         // Where a grant's size depends on the GPU, the quota may allow only the smaller ones.
         long quotaLeft = quotaLeftMiB();
@@ -187,7 +199,7 @@ public final class NodeAssigner {
             if (gpu.fits(requirement, views.getFirst())
                     && gpu.fits(requirement, views.getLast())
                     && isOpen(node, gpu)
-                    && requirement.sizeOn(gpu.gpu()) <= quotaLeft) {
+                    && requirement.sizeOn(gpu.gpu()) <= quotaLeft && isWithinCaps(gpu.gpu(), views.size() > 1, victims)) {
                 fitting.add(gpu);
             }
         }
@@ -217,13 +229,24 @@ public final class NodeAssigner {
                 .filter(assignment -> assignment.grantedMiB() <= quotaLeftMiB());
     }
 
+    private boolean isWithinCaps(Gpu gpu, boolean atOnce, List<Allocation> victims) {
+        ShareClaim claim = victimRules.claim();
+        if (claim.caps().isEmpty()) {
+            return true;
+        }
+        List<Charge> freed = victims.stream()
+                .flatMap(victim -> snapshot.shares().chargeOf(victim.id()).stream())
+                .toList();
+        return workload.requirement().chargeOn(gpu) <= claim.room(gpu.model(), atOnce, freed);
+    }
+
     private long quotaLeftMiB() {
         return snapshot.quotaLeftMiB(workload.pod().namespace());
     }
 
-    private boolean isOpen(NodeInfo node, GpuInfo gpu) {
+    public boolean isOpen(NodeInfo node, GpuInfo gpu) {
         return match.test(gpu.gpu())
                 && gpu.gpu().unavailable().isEmpty()
-                && (node.reservations().isEmpty() || node.barring(workload, gpu).isEmpty());
+                && (node.reservations().isEmpty() || node.barring(this, gpu).isEmpty());
     }
 }

@@ -49,9 +49,9 @@ public final class NodeInfo {
     }
 
     /** The reservation that keeps this workload off this GPU. */
-    public Optional<Reservation> barring(PendingWorkload workload, GpuInfo gpu) {
+    public Optional<Reservation> barring(NodeAssigner assigner, GpuInfo gpu) {
         return reservations.stream()
-                .filter(reservation -> !reservation.admits(workload, gpu.gpu()))
+                .filter(reservation -> !reservation.admits(assigner, gpu.gpu()))
                 .findFirst();
     }
 

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps later arrivals from starving a workload. On its GPUs it lets in only what cannot delay that workload: pods that
  * it could preempt, and pods that fit in what it would leave over whichever of the earlier pods end first.
+ * A gang leaves nothing over, because several of its members may need the same GPU.
  */
 public final class Reservation {
     private record Spare(Map<String, Long> mib, Map<String, Long> pods, Resources resources, long nodeVersion) {}
@@ -30,12 +31,14 @@ public final class Reservation {
     /** These may already have evicted pods, whose memory the owner must not get by turning them away. */
     private final Predicate<String> earlierNominees;
 
+    private final boolean forGang;
     private @Nullable Spare spare;
 
     private Reservation(NodeAssigner assigner, NodeInfo node, List<GpuInfo> gpus) {
         this.owner = assigner.workload();
         this.snapshot = assigner.snapshot();
         this.node = node;
+        this.forGang = assigner.victimRules().workload().gang().isPresent();
         this.earlierNominees = ids(node, allocation -> allocation.state() == Allocation.State.NOMINATED);
         this.uuids = gpus.stream().map(gpu -> gpu.gpu().uuid()).collect(Collectors.toSet());
     }
@@ -51,7 +54,7 @@ public final class Reservation {
         Reservation best = null;
         long leastLacking = Long.MAX_VALUE;
         for (NodeInfo node : nodes) {
-            if (lackingAtLeast(node, assigner.workload(), awaited) >= leastLacking
+            if (lackingAtLeast(node, assigner.workload(), assigner.victimRules(), awaited) >= leastLacking
                     || assigner.mismatch(node).isPresent()) {
                 continue;
             }
@@ -61,7 +64,7 @@ public final class Reservation {
             ToLongFunction<GpuInfo> lacking = gpu -> Math.max(0, requirement.sizeOn(gpu.gpu()) - gpu.freeMiB(yields));
             List<GpuInfo> gpus = assigner.suitable(node).stream()
                     .filter(gpu -> gpu.gpu().unavailable().isEmpty()
-                            && !isReserved(node, gpu, assigner.workload())
+                            && !isReserved(node, gpu, assigner.victimRules())
                             && gpu.fits(requirement, gone))
                     .sorted(Comparator.comparingLong(lacking))
                     .limit(requirement.gpus())
@@ -78,12 +81,12 @@ public final class Reservation {
     }
 
     /** A quick test that rules most nodes out: whether it has enough GPUs that could be reserved for the workload. */
-    public static boolean isPossible(NodeInfo node, PendingWorkload workload, Predicate<Allocation> awaited) {
-        return lackingAtLeast(node, workload, awaited) < Long.MAX_VALUE;
+    public static boolean isPossible(NodeInfo node, VictimRules rules, Predicate<Allocation> awaited) {
+        return lackingAtLeast(node, rules.workload(), rules, awaited) < Long.MAX_VALUE;
     }
 
     /** A bound on the MiB that the node's best GPUs lack. It is the largest number if they could never be enough. */
-    private static long lackingAtLeast(NodeInfo node, PendingWorkload workload, Predicate<Allocation> awaited) {
+    private static long lackingAtLeast(NodeInfo node, PendingWorkload workload, VictimRules rules, Predicate<Allocation> awaited) {
         long[] lacking = new long[node.gpus().size()];
         int possible = 0;
         for (GpuInfo gpu : node.gpus()) {
@@ -98,7 +101,7 @@ public final class Reservation {
                 shortMiB += held;
                 awaitedMiB += awaited.test(allocation) ? held : 0;
             }
-            if (shortMiB <= awaitedMiB && !isReserved(node, gpu, workload)) {
+            if (shortMiB <= awaitedMiB && !isReserved(node, gpu, rules)) {
                 lacking[possible++] = Math.max(0, shortMiB);
             }
         }
@@ -121,13 +124,17 @@ public final class Reservation {
         return node;
     }
 
-    boolean admits(PendingWorkload workload, Gpu gpu) {
+    boolean admits(NodeAssigner assigner, Gpu gpu) {
+        PendingWorkload workload = assigner.workload();
         boolean couldBePreempted =
                 owner.mayPreempt() && workload.preemptible() && owner.rank().outranks(workload.rank());
         if (couldBePreempted
                 || earlierNominees.test(workload.key())
-                || workload.order().compareTo(owner.order()) <= 0) {
+                || workload.order().equals(owner.order()) || isPassedBy(assigner.victimRules())) {
             return true;
+        }
+        if (forGang) {
+            return !uuids.contains(gpu.uuid());
         }
         if (spare == null || spare.nodeVersion != node.version()) {
             spare = measure();
@@ -135,6 +142,12 @@ public final class Reservation {
         return workload.needs().info().requests().shortageIn(spare.resources).isEmpty()
                 && workload.requirement().sizeOn(gpu) <= spare.mib.getOrDefault(gpu.uuid(), Long.MAX_VALUE)
                 && spare.pods.getOrDefault(gpu.uuid(), 1L) > 0;
+    }
+
+    private boolean isPassedBy(VictimRules other) {
+        return other.workload().rank().queue().equals(owner.rank().queue())
+                ? other.workload().order().compareTo(owner.order()) < 0
+                : other.claim().passesReservationOf(owner.rank().queue());
     }
 
     private Spare measure() {
@@ -167,9 +180,9 @@ public final class Reservation {
     }
 
     /** A reservation for a workload further back in the queue does not count, since it cannot bar this one. */
-    private static boolean isReserved(NodeInfo node, GpuInfo gpu, PendingWorkload workload) {
+    private static boolean isReserved(NodeInfo node, GpuInfo gpu, VictimRules rules) {
         for (Reservation other : node.reservations()) {
-            if (other.uuids.contains(gpu.gpu().uuid()) && other.owner.order().compareTo(workload.order()) < 0) {
+            if (other.uuids.contains(gpu.gpu().uuid()) && !other.isPassedBy(rules)) {
                 return true;
             }
         }

@@ -18,7 +18,8 @@ public final class Transaction {
     }
 
     /** Counts the victim's memory as free later, and draws on its disruption budget. */
-    public void evict(NodeInfo node, Allocation victim) {
+    public void evict(Allocation victim) {
+        NodeInfo node = snapshot.allocations().get(victim.id()).orElseThrow().node();
         snapshot.setVictim(node, victim, true);
         undo.push(() -> snapshot.setVictim(node, victim, false));
     }

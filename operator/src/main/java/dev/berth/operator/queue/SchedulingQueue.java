@@ -22,7 +22,8 @@ public final class SchedulingQueue {
     private final NodeOccupancy occupancy;
     private final Map<String, Entry> entries = new HashMap<>();
     private final Map<WorkloadGroup.Key, WorkloadGroup> groups = new HashMap<>();
-    private final NavigableMap<QueueOrder, WorkloadGroup> byHead = new TreeMap<>();
+    /** By the name of their queue, and then by their first member. */
+    private final Map<String, NavigableMap<QueueOrder, WorkloadGroup>> byHead = new TreeMap<>();
     private final NavigableMap<QueueOrder, String> keysInOrder = new TreeMap<>();
     private Set<PodTerm> groupedUnder = Set.of();
 
@@ -39,14 +40,15 @@ public final class SchedulingQueue {
         remove(workload.key());
         WorkloadGroup group = groups.computeIfAbsent(
                 keyOf(workload),
-                key -> new WorkloadGroup(key, workload.shape(), NodeFilter.isLocal(workload.needs(), occupancy)));
+                key -> new WorkloadGroup(key, workload.members().stream().allMatch(member -> NodeFilter.isLocal(member.needs(), occupancy))));
+        NavigableMap<QueueOrder, WorkloadGroup> heads = byHead.computeIfAbsent(workload.rank().queue(), _ -> new TreeMap<>());
         if (!group.members.isEmpty()) {
-            byHead.remove(group.members.firstKey());
+            heads.remove(group.members.firstKey());
             // A new head may be ahead of the reservations that kept the old one out.
             group.setParked(group.isParked() && workload.order().compareTo(group.members.firstKey()) > 0);
         }
         group.members.put(workload.order(), workload);
-        byHead.put(group.members.firstKey(), group);
+        heads.put(group.members.firstKey(), group);
         entries.put(workload.key(), new Entry(workload, group));
         keysInOrder.put(workload.order(), workload.key());
     }
@@ -57,13 +59,18 @@ public final class SchedulingQueue {
             return;
         }
         WorkloadGroup group = entry.group;
-        byHead.remove(group.members.firstKey());
+        String queue = entry.workload.rank().queue();
+        NavigableMap<QueueOrder, WorkloadGroup> heads = requireNonNull(byHead.get(queue));
+        heads.remove(group.members.firstKey());
         group.members.remove(entry.workload.order());
         keysInOrder.remove(entry.workload.order());
         if (group.members.isEmpty()) {
             groups.remove(group.key);
         } else {
-            byHead.put(group.members.firstKey(), group);
+            heads.put(group.members.firstKey(), group);
+        }
+        if (heads.isEmpty()) {
+            byHead.remove(queue);
         }
     }
 
@@ -86,15 +93,25 @@ public final class SchedulingQueue {
         return Optional.ofNullable(entries.get(key)).map(Entry::group);
     }
 
-    /** The group whose head comes next after this place in the queue, or the first group if no place is given. */
-    public @Nullable WorkloadGroup after(@Nullable QueueOrder place) {
-        Map.Entry<QueueOrder, WorkloadGroup> next = place == null ? byHead.firstEntry() : byHead.higherEntry(place);
+    /** The names of the queues in which something waits. */
+    public Set<String> queueNames() {
+        return byHead.keySet();
+    }
+
+    /** The group whose head comes next after this place in that queue, or its first group if no place is given. */
+    public @Nullable WorkloadGroup after(String queue, @Nullable QueueOrder place) {
+        NavigableMap<QueueOrder, WorkloadGroup> heads = byHead.getOrDefault(queue, Collections.emptyNavigableMap());
+        Map.Entry<QueueOrder, WorkloadGroup> next = place == null ? heads.firstEntry() : heads.higherEntry(place);
         return next == null ? null : next.getValue();
     }
 
-    /** Returns the groups in the order of their first members. */
-    public Collection<WorkloadGroup> groups() {
-        return byHead.values();
+    public boolean isEmpty() {
+        return entries.isEmpty();
+    }
+
+    /** Returns the groups queue by queue, in the order of their first members. */
+    public List<WorkloadGroup> groups() {
+        return byHead.values().stream().flatMap(heads -> heads.values().stream()).toList();
     }
 
     public List<String> firstKeys(int count) {
@@ -109,6 +126,12 @@ public final class SchedulingQueue {
                 workload.preemptible(),
                 workload.mayStart(),
                 workload.avoided(),
-                occupancy.signature(workload.needs()));
+                workload.gang().map(this::signatureOf).orElseGet(() -> occupancy.signature(workload.needs())));
+    }
+
+    private Object signatureOf(PendingGang gang) {
+        Map<Object, Integer> counts = new HashMap<>();
+        gang.byKind(occupancy).forEach((kind, members) -> counts.put(kind, members.size()));
+        return List.of(counts, gang.topology(), gang.nodes());
     }
 }

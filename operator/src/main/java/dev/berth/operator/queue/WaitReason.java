@@ -11,6 +11,10 @@ public enum WaitReason {
     ReservedForOlder,
     DisruptionBudget,
     QuotaExceeded,
+    /** It would pass a limit of its GpuQueue, or it cannot be preempted and would pass the guarantee. */
+    QueueLimitReached,
+    /** Its gang lacks pods, is being confirmed, or backs off. */
+    WaitingForGang,
     Preempting,
     WaitingForRelease,
     WaitingForPredecessor,

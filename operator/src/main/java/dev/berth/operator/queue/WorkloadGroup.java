@@ -24,13 +24,14 @@ public final class WorkloadGroup {
 
     final Key key;
     final NavigableMap<QueueOrder, PendingWorkload> members = new TreeMap<>();
-    private final RequestShape shape;
+    
     private final boolean local;
     private boolean parked;
+    private Object outlook = List.of();
 
-    WorkloadGroup(Key key, RequestShape shape, boolean local) {
+    WorkloadGroup(Key key, boolean local) {
         this.key = key;
-        this.shape = shape;
+        
         this.local = local;
     }
 
@@ -42,9 +43,7 @@ public final class WorkloadGroup {
         return members.values();
     }
 
-    public RequestShape shape() {
-        return shape;
-    }
+    
 
     /** Whether their fit on a node depends on nothing but that node. */
     public boolean isLocal() {
@@ -54,6 +53,13 @@ public final class WorkloadGroup {
     /** A parked group has been tried on every node, and needs trying again only on the nodes that change. */
     public boolean isParked() {
         return parked;
+    }
+
+    /** Stores what its queue allows it now, and returns whether that differs from the last time. */
+    public boolean updateOutlook(Object latest) {
+        boolean changed = !latest.equals(outlook);
+        outlook = latest;
+        return changed;
     }
 
     public void setParked(boolean value) {

@@ -44,6 +44,17 @@ final class FitError {
         this.namespace = workload.pod().namespace();
     }
 
+    static WaitStatus pastCap(QueueCap cap) {
+        String bound = MicroGpus.format(cap.amount())
+                + cap.account().model().map(model -> " of the model " + model).orElse("");
+        return new WaitStatus(
+                WaitReason.QueueLimitReached,
+                cap.onUnreclaimable()
+                        ? "It cannot be preempted, and such work must fit in the guarantee of the GpuQueue "
+                                + cap.account().queue() + ", which is " + bound + "."
+                        : "It would pass the limit of the GpuQueue " + cap.account().queue() + ", which is " + bound + ".");
+    }
+
     /** A message that names no pod and no amount, so that it does not change whenever a pod ends. */
     WaitStatus withoutFigures() {
         return wait(WaitReason.InsufficientVram, "no GPU has room, and others are ahead in the queue");
@@ -69,7 +80,7 @@ final class FitError {
                 .cheapest(snapshot.nodes())
                 .map(assignment -> {
                     List<Allocation> protectedPods = assignment.victims().stream()
-                            .filter(victim -> !workload.mayPreempt(victim))
+                            .filter(victim -> !assigner.victimRules().mayTake(victim))
                             .toList();
                     String remedy = protectedPods.stream()
                                     .anyMatch(victim -> victim.rank().yieldsOnlyToClass())
@@ -107,12 +118,13 @@ final class FitError {
                     .nearestTo(figures(near));
         }
         return near.node()
-                .barring(assigner.workload(), near.gpu())
+                .barring(assigner, near.gpu())
                 .map(reservation -> wait(
                         WaitReason.ReservedForOlder,
                         where + " is kept for "
                                 + PodNaming.nameFor(
                                         namespace, reservation.owner().pod()) + ", which is ahead in the queue"))
+                .or(() -> assigner.victimRules().claim().exceededCapOn(gpu.model()).map(FitError::pastCap))
                 .orElseGet(() -> wait(
                         WaitReason.QuotaExceeded,
                         "a grant on the GPUs that are free would pass the Namespace's " + Names.VRAM_QUOTA));
@@ -139,7 +151,7 @@ final class FitError {
             return mismatch;
         }
         List<Allocation> preemptible = node.allocations().stream()
-                .filter(assigner.workload()::mayPreempt)
+                .filter(assigner.victimRules()::mayTake)
                 .filter(allocation -> !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
                 .toList();
         return assigner.conflict(node, assigner.absentWith(preemptible));

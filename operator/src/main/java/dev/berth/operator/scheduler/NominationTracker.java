@@ -49,6 +49,14 @@ final class NominationTracker {
                 .collect(Collectors.toCollection(ArrayDeque::new));
     }
 
+    /** Applies all of these before their turn, so that the order of the queues counts their memory. */
+    void applyEarly(Collection<Nominee> nominees) {
+        for (Nominee nominee : nominees) {
+            apply(nominee);
+            appliedEarly.add(nominee.workload().key());
+        }
+    }
+
     void rollBack(String key) {
         Optional.ofNullable(applied.remove(key)).ifPresent(Transaction::rollback);
     }
@@ -87,7 +95,7 @@ final class NominationTracker {
     /** Stores a nominee that the next cycle is to check. */
     void putUnchecked(Nominee nominee) {
         byKey.put(nominee.workload().key(), nominee);
-        snapshot.node(nominee.node()).ifPresent(snapshot.changes().nodes()::add);
+        snapshot.changes().nodes().addAll(nominee.nodesIn(snapshot));
     }
 
     /** Stores the nominee, keeps its memory, and counts its victims as leaving. */
@@ -95,18 +103,25 @@ final class NominationTracker {
         PendingWorkload workload = nominee.workload();
         rollBack(workload.key());
         byKey.put(workload.key(), nominee);
-        snapshot.node(nominee.node()).ifPresent(node -> {
-            Transaction transaction = snapshot.begin();
-            for (Allocation victim : victimsOn(node, nominee)) {
-                if (workload.mayPreempt(victim) && !snapshot.absentLater(victim.id())) {
-                    transaction.evict(node, victim);
-                }
+        Transaction transaction = snapshot.begin();
+        for (AllocationIndex.Entry entry : victimsOf(nominee)) {
+            Allocation victim = entry.allocation();
+            boolean reclaimed = workload.mayPreempt()
+                    && victim.state().preemptible()
+                    && !victim.rank().queue().equals(workload.rank().queue());
+            if ((reclaimed || workload.mayPreempt(victim)) && !snapshot.absentLater(victim.id())) {
+                transaction.evict(victim);
             }
-            transaction.allocate(
-                    node,
-                    Allocation.of(workload.key(), workload, nominee.gpus(), Allocation.State.NOMINATED, Instant.MAX));
-            applied.put(workload.key(), transaction);
-        });
+        }
+        List<PendingWorkload> members = workload.members();
+        for (int i = 0; i < Math.min(members.size(), nominee.places().size()); i++) {
+            PendingWorkload member = members.get(i);
+            Nominee.Place place = nominee.places().get(i);
+            snapshot.node(place.node())
+                    .ifPresent(node -> transaction.allocate(
+                            node, Allocation.of(member.key(), member, place.gpus(), Allocation.State.NOMINATED, Instant.MAX)));
+        }
+        applied.put(workload.key(), transaction);
     }
 
     /** Drops the nomination. Other workloads are then tried on the memory, the quota and the budgets that it held. */
@@ -115,17 +130,18 @@ final class NominationTracker {
         Nominee nominee = byKey.remove(key);
         if (nominee != null) {
             snapshot.markQuotaFreed(nominee.workload().pod().namespace());
-            snapshot.node(nominee.node()).ifPresent(node -> {
-                snapshot.changes().nodes().add(node);
-                victimsOn(node, nominee).forEach(victim -> victim.budgets().forEach(snapshot::markBudgetChanged));
-            });
+            snapshot.changes().nodes().addAll(nominee.nodesIn(snapshot));
+            for (AllocationIndex.Entry victim : victimsOf(nominee)) {
+                snapshot.changes().nodes().add(victim.node());
+                victim.allocation().budgets().forEach(snapshot::markBudgetChanged);
+            }
         }
     }
 
-    private static List<Allocation> victimsOn(NodeInfo node, Nominee nominee) {
-        return node.allocations().stream()
-                .filter(allocation -> nominee.victims().stream()
-                        .anyMatch(victim -> victim.grantId().equals(allocation.id())))
+    /** The nominee's victims that have not gone yet. */
+    List<AllocationIndex.Entry> victimsOf(Nominee nominee) {
+        return nominee.victims().stream()
+                .flatMap(victim -> snapshot.allocations().get(victim.grantId()).stream())
                 .toList();
     }
 }

@@ -1,39 +1,58 @@
 package dev.berth.operator.scheduler;
 
-import dev.berth.api.GpuShare;
-import dev.berth.api.Nomination;
-import dev.berth.api.PodNaming;
-import dev.berth.api.PodRef;
-import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.queue.WaitReason;
-import dev.berth.operator.queue.WaitStatus;
-import java.util.List;
-
 /**
  * A workload for which memory is being cleared. The memory is free once the victims have gone, together with the pods
  * that are leaving anyway.
+ *
+ * @param places one for each of the workload's members, in their order
  */
-public record Nominee(PendingWorkload workload, String node, List<GpuShare> gpus, List<Victim> victims) {
+public record Nominee(PendingWorkload workload, List<Place> places, List<Victim> victims) {
+    public record Place(String node, List<GpuShare> gpus) {}
+
     public record Victim(String grantId, PodRef pod) {}
 
-    public Nomination toNomination() {
-        return new Nomination(
-                workload.key(), gpus, victims.stream().map(Victim::grantId).toList());
+    static Nominee of(PendingWorkload workload, List<Place> places, List<Allocation> victims) {
+        return new Nominee(
+                workload,
+                places,
+                victims.stream()
+                        .sorted(Comparator.comparing(Allocation::id))
+                        .map(victim -> new Victim(victim.id(), victim.pod()))
+                        .toList());
+    }
+
+    static Nominee of(PendingWorkload workload, Plan plan) {
+        return of(
+                workload,
+                plan.assignments().stream().map(each -> new Place(each.node().name(), each.gpus())).toList(),
+                plan.victims());
+    }
+
+    /** What the GpuNodes store of it, each with the name of its node. The first one lists the victims. */
+    public List<Map.Entry<String, Nomination>> toNominations() {
+        List<String> victimIds = victims.stream().map(Victim::grantId).toList();
+        return IntStream.range(0, places.size())
+                .mapToObj(i -> Map.entry(
+                        places.get(i).node, new Nomination(workload.key(), places.get(i).gpus, i == 0 ? victimIds : List.of())))
+                .toList();
+    }
+
+    /** Its nodes that are still in the snapshot. */
+    List<NodeInfo> nodesIn(ClusterSnapshot snapshot) {
+        return places.stream().map(Place::node).distinct().sorted().flatMap(name -> snapshot.node(name).stream()).toList();
     }
 
     WaitStatus reason() {
+        long nodes = places.stream().map(Place::node).distinct().count();
+        String where = nodes == 1 ? places.getFirst().node : nodes + " nodes";
         return victims.isEmpty()
                 ? new WaitStatus(
                         WaitReason.WaitingForRelease,
-                        "Memory on " + node
-                                + " is kept for it, and is free once the pods that are ending have left the GPU.")
+                        "Memory on " + where + " is kept for it, and is free once the pods that are ending have left the GPU.")
                 : new WaitStatus(
                         WaitReason.Preempting,
                         "Waits for "
-                                + PodNaming.namesFor(
-                                        workload.pod().namespace(),
-                                        victims.stream().map(Victim::pod).toList())
-                                + " to be evicted from " + node
-                                + ".");
+                                + PodNaming.namesFor(workload.pod().namespace(), victims.stream().map(Victim::pod).toList())
+                                + " to be evicted from " + where + ".");
     }
 }

@@ -40,6 +40,8 @@ final class ReservationTracker {
     private final SchedulingStrategy strategy;
     private final Map<String, Attempt> attempts = new HashMap<>();
     private final Map<String, List<PendingWorkload>> quotaOwners = new HashMap<>();
+    private final Map<String, Map.Entry<QueueCap, PendingWorkload>> capOwners = new TreeMap<>();
+
     /** When each workload becomes overdue, or its reservation lapses. */
     private final TimerQueue<String> timers = new TimerQueue<>();
 
@@ -49,7 +51,8 @@ final class ReservationTracker {
     }
 
     /** Reserves GPUs for a workload that fits on none of these nodes, if it is time for that. */
-    void reserveGpus(PendingWorkload workload, Collection<NodeInfo> tried, Instant now) {
+    void reserveGpus(VictimRules rules, Collection<NodeInfo> tried, Instant now) {
+        PendingWorkload workload = rules.workload();
         boolean first = !attempts.containsKey(workload.key());
         Attempt attempt = dueAttempt(workload, now);
         if (attempt == null) {
@@ -57,17 +60,47 @@ final class ReservationTracker {
         }
         Predicate<Allocation> awaited = allocation -> !allocation.since().isBefore(attempt.lapsedAt);
         Collection<NodeInfo> nodes = first ? snapshot.nodes() : tried;
-        if (nodes.stream().noneMatch(node -> Reservation.isPossible(node, workload, awaited))) {
+        if (nodes.stream().noneMatch(node -> Reservation.isPossible(node, rules, awaited))) {
             return;
         }
-        Reservation.choose(new NodeAssigner(workload, snapshot, strategy.placement()), nodes, awaited)
-                .ifPresent(reservation -> {
-                    reservation.node().reservations().add(reservation);
-                    hold(workload, attempt, now, () -> {
-                        reservation.node().reservations().remove(reservation);
-                        snapshot.changes().nodes().add(reservation.node());
-                    });
-                });
+        List<Reservation> made = Planner.of(rules, strategy).reserve(workload.gang().isPresent() ? snapshot.nodes() : nodes, awaited);
+        if (!made.isEmpty()) {
+            hold(workload, attempt, now, () -> made.forEach(reservation -> {
+                reservation.node().reservations().remove(reservation);
+                snapshot.changes().nodes().add(reservation.node());
+            }));
+        }
+    }
+
+    /** Reserves what is left under a cap of its queue for a workload that the cap stops, if it is time for that. */
+    void reserveCap(VictimRules rules, QueueCap cap, Instant now) {
+        PendingWorkload workload = rules.workload();
+        Attempt attempt = dueAttempt(workload, now);
+        // Under a model's cap this would also hold up the workloads that can use other models.
+        if (attempt == null || cap.account().model().isPresent() || rules.claim().leastNeed() > cap.amount()) {
+            return;
+        }
+        long awaited = snapshot.nodes().stream()
+                .flatMap(node -> node.allocations().stream())
+                .filter(allocation -> !allocation.since().isBefore(attempt.lapsedAt))
+                .flatMap(allocation -> snapshot.shares().chargeOf(allocation.id()).stream())
+                .mapToLong(charge -> cap.freedBy(charge, snapshot.shares()))
+                .sum();
+        if (rules.claim().leastNeed() <= cap.roomLater() + awaited) {
+            capOwners.put(workload.key(), Map.entry(cap, workload));
+            hold(workload, attempt, now, () -> capOwners.remove(workload.key()));
+        }
+    }
+
+    /** The workload of the same queue for which what is left under one of this workload's caps is kept. */
+    Optional<PendingWorkload> capOwnerAheadOf(VictimRules rules) {
+        PendingWorkload workload = rules.workload();
+        return capOwners.values().stream()
+                .filter(each -> rules.claim().caps().contains(each.getKey()))
+                .map(Map.Entry::getValue)
+                .filter(owner -> owner.rank().queue().equals(workload.rank().queue())
+                        && owner.order().compareTo(workload.order()) < 0)
+                .findFirst();
     }
 
     /** Reserves its Namespace's quota for a workload that only the quota stops, if it is time for that. */
@@ -128,8 +161,11 @@ final class ReservationTracker {
         }
     }
 
-    /** Null while the workload is not overdue yet, or has a reservation already. */
+    /** Null while the workload is not overdue yet, has a reservation already, or is beyond its gang's minimum. */
     private @Nullable Attempt dueAttempt(PendingWorkload workload, Instant now) {
+        if (workload.order().extra()) {
+            return null;
+        }
         Attempt attempt = attempts.get(workload.key());
         if (attempt != null) {
             return attempt.release == null ? attempt : null;

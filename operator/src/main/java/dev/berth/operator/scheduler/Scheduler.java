@@ -30,7 +30,7 @@ import java.util.function.Supplier;
  * until something changes that could help it. The scheduler does no I/O and reads no clock.
  */
 public final class Scheduler {
-    /** A new grant. The snapshot already counts it. */
+    /** A new grant for one pod. The snapshot already counts it. */
     public record Placed(String grantId, PendingWorkload workload, String node, List<GpuShare> gpus) {}
 
     private final SchedulingStrategy strategy;
@@ -50,7 +50,7 @@ public final class Scheduler {
         this.strategy = strategy;
         this.ids = ids;
         this.reservations = new ReservationTracker(snapshot, strategy);
-        this.reasons = new WaitExplainer(snapshot, queue, nominations, reservations, strategy.placement());
+        this.reasons = new WaitExplainer(snapshot, queue, nominations, reservations, strategy);
     }
 
     public ClusterSnapshot snapshot() {
@@ -67,7 +67,7 @@ public final class Scheduler {
             reservations.remove(workload.key());
             queue.add(workload);
         } else {
-            nominations.putUnchecked(new Nominee(workload, nominee.node(), nominee.gpus(), nominee.victims()));
+            nominations.putUnchecked(new Nominee(workload, nominee.places(), nominee.victims()));
         }
         queueChanged = true;
     }
@@ -79,19 +79,32 @@ public final class Scheduler {
         reservations.remove(key);
     }
 
-    /** Takes over a nomination that an earlier operator stored, if its workload still waits. */
-    public void restore(String node, Nomination stored) {
-        Optional<NodeInfo> info = snapshot.node(node);
-        queue.get(stored.workload()).filter(_ -> info.isPresent()).ifPresent(workload -> {
-            queue.remove(workload.key());
-            nominations.putUnchecked(new Nominee(
+    /** Keeps these places for a waiting workload, which the next cycle checks. They come from storage, or from a gang's lost member. */
+    public void keep(String key, List<Nominee.Place> places, List<String> victimIds) {
+        List<Nominee.Place> known = places.stream().filter(place -> snapshot.node(place.node()).isPresent()).toList();
+        waiting(key).filter(_ -> !known.isEmpty()).ifPresent(workload -> {
+            remove(key);
+            nominations.putUnchecked(Nominee.of(
                     workload,
-                    node,
-                    stored.gpus(),
-                    victims(info.orElseThrow().allocations().stream()
-                            .filter(allocation -> stored.victims().contains(allocation.id()))
-                            .toList())));
+                    known,
+                    victimIds.stream()
+                            .flatMap(id -> snapshot.allocations().get(id).stream())
+                            .map(AllocationIndex.Entry::allocation)
+                            .toList()));
         });
+    }
+
+    /** Replaces the tree of queues. Work that runs is not disturbed by that, unless a waiting workload may now reclaim it. */
+    public void putQueues(Collection<QueueConfig> queues) {
+        snapshot.putQueues(queues);
+        unparkAll();
+    }
+
+    /** All the waiting workloads, the nominees included. */
+    public Stream<PendingWorkload> allWaiting() {
+        return Stream.concat(
+                nominations.all().values().stream().map(Nominee::workload),
+                queue.groups().stream().flatMap(group -> group.members().stream()));
     }
 
     /** Has the next cycle try every workload on every node. */
@@ -123,7 +136,8 @@ public final class Scheduler {
 
     /** When a cycle is needed even if nothing changes. */
     public Optional<Instant> nextDue() {
-        return reservations.nextDue();
+        Optional<Instant> minRuntimeEnd = snapshot.shares().nextDue().filter(_ -> !queue.isEmpty());
+        return Stream.concat(reservations.nextDue().stream(), minRuntimeEnd.stream()).min(Comparator.naturalOrder());
     }
 
     public boolean hasWork(Instant now) {
@@ -136,11 +150,15 @@ public final class Scheduler {
     public List<Placed> schedule(Instant now) {
         placed.clear();
         nominationFreed = false;
+        snapshot.shares().advance(now);
         reservations.advance(now).forEach(key -> queue.groupOf(key).ifPresent(group -> group.setParked(false)));
         queue.regroup();
         Deque<Nominee> unchecked = nominations.rollBackAll();
-        QueueOrder place = null;
-        WorkloadGroup group = queue.after(null);
+        if (snapshot.shares().isEnabled()) {
+            nominations.applyEarly(unchecked);
+        }
+        QueueCursor cursor = new QueueCursor(queue, snapshot);
+        WorkloadGroup group = cursor.peek();
         while (group != null || !unchecked.isEmpty()) {
             if (group == null
                     || (!unchecked.isEmpty()
@@ -148,11 +166,11 @@ public final class Scheduler {
                                     >= group.head().order().priority())) {
                 checkNominees(unchecked, now);
             } else {
-                place = group.head().order();
+                cursor.pass(group.head());
                 nominations.arrangeFor(group.head(), unchecked);
                 serve(group, now);
             }
-            group = queue.after(place);
+            group = cursor.peek();
         }
         reasons.outdate(snapshot.changes());
         if (!nominationFreed) {
@@ -172,34 +190,39 @@ public final class Scheduler {
         for (Nominee nominee : peers) {
             PendingWorkload workload = nominee.workload();
             nominations.arrangeFor(workload, unchecked);
-            Optional<NodeInfo> own = snapshot.node(nominee.node());
-            List<NodeInfo> candidates = snapshot.promising(
-                    workload,
-                    workload.shape(),
-                    changedFor(workload, NodeFilter.isLocal(workload.needs(), snapshot.occupancy())));
-            if (own.isEmpty() || snapshot.changes().nodes().contains(own.get()) || !candidates.isEmpty()) {
-                planAgain(nominee, own.stream().toList(), now);
+            if (isOutdated(nominee)) {
+                planAgain(nominee, now);
                 nominationFreed |= nominations.changedSinceRespected(nominee);
             }
         }
     }
 
-    /** A nominee stays on its node for as long as it can, unless it needs fewer victims or less time elsewhere. */
-    private void planAgain(Nominee nominee, List<NodeInfo> own, Instant now) {
+    private boolean isOutdated(Nominee nominee) {
         PendingWorkload workload = nominee.workload();
+        Set<NodeInfo> changed = snapshot.changes().nodes();
+        boolean local = workload.members().stream().allMatch(member -> NodeFilter.isLocal(member.needs(), snapshot.occupancy()));
+        // What a queue may take, and from whom, depends on every node.
+        return (snapshot.shares().isEnabled() && !changed.isEmpty())
+                || nominee.places().stream().anyMatch(place -> snapshot.node(place.node()).map(changed::contains).orElse(true))
+                || nominations.victimsOf(nominee).stream().anyMatch(victim -> changed.contains(victim.node()))
+                || !promising(VictimRules.of(workload, snapshot), changedFor(workload, local)).isEmpty();
+    }
+
+    /** A nominee stays on its nodes for as long as it can, unless it needs fewer victims or less time elsewhere. */
+    private void planAgain(Nominee nominee, Instant now) {
+        PendingWorkload workload = nominee.workload();
+        List<NodeInfo> own = nominee.nodesIn(snapshot);
         nominations.rollBack(workload.key());
-        NodeAssigner assigner = new NodeAssigner(workload, snapshot, strategy.placement());
-        Optional<Assignment> start =
-                workload.mayStart() ? assigner.now(own).or(() -> assigner.now(snapshot.nodes())) : Optional.empty();
+        Planner planner = Planner.of(VictimRules.of(workload, snapshot), strategy);
+        Optional<Plan> start = workload.mayStart() ? planner.now(own).or(() -> planner.now(snapshot.nodes())) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return;
         }
-        Optional<Nominee> next = assigner.later(own)
-                .or(() -> assigner.later(snapshot.nodes()))
-                .or(() -> new Preemptor(assigner, snapshot::mayEvict)
-                        .cheapest(nominee.victims().isEmpty() ? snapshot.nodes() : own))
-                .map(assignment -> nomineeOf(workload, assignment));
+        Optional<Nominee> next = planner.later(own)
+                .or(() -> planner.later(snapshot.nodes()))
+                .or(() -> planner.preempting(nominee.victims().isEmpty() ? snapshot.nodes() : own))
+                .map(plan -> Nominee.of(workload, plan));
         if (!next.equals(Optional.of(nominee))) {
             nominations.remove(workload.key());
         }
@@ -216,58 +239,84 @@ public final class Scheduler {
     /** Serves the group's head. If that leaves the queue, the cycle comes to the next member in its turn. */
     private void serve(WorkloadGroup group, Instant now) {
         PendingWorkload workload = group.head();
-        Collection<NodeInfo> nodes = group.isParked() ? changedFor(workload, group.isLocal()) : snapshot.nodes();
-        String namespace = workload.pod().namespace();
-        if (snapshot.namespace(namespace).quotaMiB().isPresent()) {
-            long neededMiB = snapshot.inventory()
-                    .smallestGrantMiB(workload.requirement())
-                    .orElse(0);
-            if (neededMiB > snapshot.quotaLeftMiB(namespace)
-                    || reservations.quotaOwnerAheadOf(workload).isPresent()) {
-                if (!group.isParked() || snapshot.changes().namespaces().contains(namespace)) {
-                    reservations.reserveQuota(workload, neededMiB, now);
-                }
-                group.setParked(true);
-                return;
-            }
-        }
-        if (!startOrNominate(workload, snapshot.promising(workload, group.shape(), nodes), now)) {
-            reservations.reserveGpus(workload, nodes, now);
+        VictimRules rules = VictimRules.of(workload, snapshot);
+        boolean barred = reservations.capOwnerAheadOf(rules).isPresent();
+        boolean sharesChanged = snapshot.shares().isEnabled() && group.updateOutlook(List.of(barred, rules.claim().outlook()));
+        boolean afresh = !group.isParked() || sharesChanged;
+        Collection<NodeInfo> nodes = afresh ? snapshot.nodes() : changedFor(workload, group.isLocal());
+        if (barred || waitsForQuota(workload, afresh, now)) {
             group.setParked(true);
+            return;
         }
+        List<NodeInfo> promising = promising(rules, nodes);
+        // A gang that could use one changed node needs the unchanged ones too.
+        if (!promising.isEmpty() && startOrNominate(rules, workload.gang().isPresent() ? snapshot.nodes() : promising, now)) {
+            return;
+        }
+        Optional<QueueCap> cap = rules.claim().exceededCap();
+        if (cap.isEmpty()) {
+            reservations.reserveGpus(rules, nodes, now);
+        } else if (afresh) {
+            reservations.reserveCap(rules, cap.get(), now);
+        }
+        group.setParked(true);
     }
 
-    private boolean startOrNominate(PendingWorkload workload, List<NodeInfo> nodes, Instant now) {
-        if (nodes.isEmpty()) {
+    private boolean waitsForQuota(PendingWorkload workload, boolean afresh, Instant now) {
+        String namespace = workload.pod().namespace();
+        if (snapshot.namespace(namespace).quotaMiB().isEmpty()) {
             return false;
         }
-        NodeAssigner assigner = new NodeAssigner(workload, snapshot, strategy.placement());
-        Optional<Assignment> start = workload.mayStart() ? assigner.now(nodes) : Optional.empty();
+        long neededMiB = snapshot.inventory().smallestGrantMiB(workload).orElse(0);
+        boolean waits = neededMiB > snapshot.quotaLeftMiB(namespace) || reservations.quotaOwnerAheadOf(workload).isPresent();
+        if (waits && (afresh || snapshot.changes().namespaces().contains(namespace))) {
+            reservations.reserveQuota(workload, neededMiB, now);
+        }
+        return waits;
+    }
+
+    /** The nodes on which any of the workload's pods might fit. */
+    private List<NodeInfo> promising(VictimRules rules, Collection<NodeInfo> nodes) {
+        PendingWorkload workload = rules.workload();
+        return workload.members().stream()
+                .map(PendingWorkload::shape)
+                .distinct()
+                .flatMap(shape -> snapshot.promising(workload, shape, rules, nodes).stream())
+                .toList();
+    }
+
+    private boolean startOrNominate(VictimRules rules, List<NodeInfo> nodes, Instant now) {
+        PendingWorkload workload = rules.workload();
+        Planner planner = Planner.of(rules, strategy);
+        Optional<Plan> start = workload.mayStart() ? planner.now(nodes) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return true;
         }
-        Optional<Assignment> later =
-                assigner.later(nodes).or(() -> new Preemptor(assigner, snapshot::mayEvict).cheapest(nodes));
-        later.ifPresent(assignment -> nominate(nomineeOf(workload, assignment)));
+        Optional<Plan> later = planner.later(nodes).or(() -> planner.preempting(nodes));
+        later.ifPresent(plan -> nominate(Nominee.of(workload, plan)));
         return later.isPresent();
     }
 
-    private void place(PendingWorkload workload, Assignment assignment, Instant now) {
+    private void place(PendingWorkload workload, Plan plan, Instant now) {
         remove(workload.key());
-        String id = ids.get();
         Transaction transaction = snapshot.begin();
-        transaction.allocate(
-                assignment.node(), Allocation.of(id, workload, assignment.gpus(), Allocation.State.FIXED, now));
+        for (int i = 0; i < plan.assignments().size(); i++) {
+            PendingWorkload member = workload.members().get(i);
+            Assignment assignment = plan.assignments().get(i);
+            String id = ids.get();
+            transaction.allocate(assignment.node(), Allocation.of(id, member, assignment.gpus(), Allocation.State.FIXED, now));
+            snapshot.changes().nodes().add(assignment.node());
+            placed.add(new Placed(id, member, assignment.node().name(), assignment.gpus()));
+        }
         transaction.commit();
-        snapshot.changes().nodes().add(assignment.node());
-        placed.add(new Placed(id, workload, assignment.node().name(), assignment.gpus()));
     }
 
     private void nominate(Nominee nominee) {
         remove(nominee.workload().key());
         nominations.apply(nominee);
-        snapshot.node(nominee.node()).ifPresent(snapshot.changes().nodes()::add);
+        snapshot.changes().nodes().addAll(nominee.nodesIn(snapshot));
+        nominations.victimsOf(nominee).forEach(victim -> snapshot.changes().nodes().add(victim.node()));
     }
 
     /** The nodes on which the outcome for a workload may differ from that of the last cycle. */
@@ -276,17 +325,6 @@ public final class Scheduler {
         boolean everywhere = (!local && changes.affectsTopology())
                 || changes.namespaces().contains(workload.pod().namespace());
         return everywhere ? snapshot.nodes() : changes.nodes();
-    }
-
-    private static Nominee nomineeOf(PendingWorkload workload, Assignment assignment) {
-        return new Nominee(workload, assignment.node().name(), assignment.gpus(), victims(assignment.victims()));
-    }
-
-    private static List<Nominee.Victim> victims(List<Allocation> allocations) {
-        return allocations.stream()
-                .sorted(Comparator.comparing(Allocation::id))
-                .map(victim -> new Nominee.Victim(victim.id(), victim.pod()))
-                .toList();
     }
 
     private static int priority(Nominee nominee) {

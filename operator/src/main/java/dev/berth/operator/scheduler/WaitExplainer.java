@@ -38,7 +38,7 @@ public final class WaitExplainer {
     private final SchedulingQueue queue;
     private final NominationTracker nominations;
     private final ReservationTracker reservations;
-    private final PlacementPolicy placement;
+    private final SchedulingStrategy strategy;
     private final Map<WorkloadGroup, Reason> known = new HashMap<>();
     private final SequencedSet<WorkloadGroup> round = new LinkedHashSet<>();
     private Set<String> firstInQueue = Set.of();
@@ -50,12 +50,12 @@ public final class WaitExplainer {
             SchedulingQueue queue,
             NominationTracker nominations,
             ReservationTracker reservations,
-            PlacementPolicy placement) {
+            SchedulingStrategy strategy) {
         this.nominations = nominations;
         this.snapshot = snapshot;
         this.queue = queue;
         this.reservations = reservations;
-        this.placement = placement;
+        this.strategy = strategy;
     }
 
     public boolean hasWork() {
@@ -94,7 +94,7 @@ public final class WaitExplainer {
     }
 
     void outdate(SnapshotChanges changes) {
-        boolean anyWaiting = !queue.groups().isEmpty();
+        boolean anyWaiting = !queue.isEmpty();
         queueChanged = anyWaiting || !known.isEmpty();
         outdated = anyWaiting && (outdated || !changes.isEmpty());
     }
@@ -106,13 +106,57 @@ public final class WaitExplainer {
     }
 
     private Reason explain(PendingWorkload workload) {
-        Optional<WaitStatus> simple = noGpuFits(workload.requirement()).or(() -> pastQuota(workload));
+        VictimRules rules = VictimRules.of(workload, snapshot);
+        Optional<WaitStatus> simple = workload.members().stream()
+                .map(PendingWorkload::requirement)
+                .distinct()
+                .flatMap(requirement -> noGpuFits(requirement).stream())
+                .findFirst()
+                .or(() -> pastQuota(workload))
+                .or(() -> pastCap(rules));
         if (simple.isPresent()) {
             return new Reason(simple.get(), simple.get());
         }
-        FitError error = new FitError(workload, snapshot, placement);
-        WaitStatus inFull = error.why();
+        PendingWorkload blocked = workload.gang().isEmpty() ? workload : memberWithNoRoom(rules).orElse(null);
+        FitError error = new FitError(requireNonNullElse(blocked, workload), snapshot, strategy.placement());
+        WaitStatus inFull = blocked == null ? noRoomForGang(rules) : error.why();
         return new Reason(inFull, inFull.reason() == WaitReason.InsufficientVram ? error.withoutFigures() : inFull);
+    }
+
+    /** A member that would not fit even alone. */
+    private Optional<PendingWorkload> memberWithNoRoom(VictimRules rules) {
+        return rules.workload().gang().orElseThrow().byKind(snapshot.occupancy()).values().stream()
+                .map(List::getFirst)
+                .filter(member -> {
+                    Planner alone = Planner.of(VictimRules.of(member, snapshot), strategy);
+                    return alone.later(snapshot.nodes()).or(() -> alone.preempting(snapshot.nodes())).isEmpty();
+                })
+                .findFirst();
+    }
+
+    private WaitStatus noRoomForGang(VictimRules rules) {
+        PendingGang gang = rules.workload().gang().orElseThrow();
+        long withRoom = new GangPlanner(rules, strategy).membersWithRoom();
+        return new WaitStatus(
+                WaitReason.InsufficientVram,
+                "Its gang needs room for " + gang.members().size() + " pods at once"
+                        + gang.topology().map(label -> " on nodes with one value of " + label).orElse("")
+                        + (withRoom < gang.members().size()
+                                ? ", and the GPUs have room for " + withRoom + "."
+                                : ". The GPUs have room, but the nodes' other resources or the pods' constraints do not allow it."));
+    }
+
+    private Optional<WaitStatus> pastCap(VictimRules rules) {
+        return rules.claim()
+                .exceededCap()
+                .map(FitError::pastCap)
+                .or(() -> reservations
+                        .capOwnerAheadOf(rules)
+                        .map(first -> new WaitStatus(
+                                WaitReason.QueueLimitReached,
+                                "What its GpuQueue may still take is kept for "
+                                        + PodNaming.nameFor(rules.workload().pod().namespace(), first.pod())
+                                        + ", which is ahead in the queue.")));
     }
 
     private Optional<WaitStatus> noGpuFits(GpuRequirement requirement) {
@@ -138,7 +182,7 @@ public final class WaitExplainer {
         }
         String limit = "the Namespace's " + Names.VRAM_QUOTA + " of " + Sizes.format(quota.getAsLong());
         long neededMiB =
-                snapshot.inventory().smallestGrantMiB(workload.requirement()).orElseThrow();
+                snapshot.inventory().smallestGrantMiB(workload).orElseThrow();
         if (neededMiB > snapshot.quotaLeftMiB(namespace)) {
             return Optional.of(new WaitStatus(
                     WaitReason.QuotaExceeded, "A grant of " + Sizes.format(neededMiB) + " would pass " + limit + "."));

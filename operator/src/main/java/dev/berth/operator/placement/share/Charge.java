@@ -1,0 +1,28 @@
+/**
+ * What one allocation counts for in its queue.
+ *
+ * @param byProduct {@link MicroGpus} by the GPU's product name
+ * @param reclaimable it may be evicted for another queue
+ * @param startedAt empty until its pod has started
+ */
+public record Charge(
+        String queue, Map<String, Long> byProduct, State state, boolean reclaimable, Optional<Instant> startedAt) {
+
+    public enum State {
+        HELD,
+        NOMINATED,
+        LEAVING
+    }
+
+    public long total() {
+        long total = 0;
+        for (long amount : byProduct.values()) {
+            total += amount;
+        }
+        return total;
+    }
+
+    public Charge asLeaving() {
+        return new Charge(queue, byProduct, State.LEAVING, reclaimable, startedAt);
+    }
+}

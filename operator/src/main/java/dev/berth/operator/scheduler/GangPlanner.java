@@ -1,0 +1,151 @@
+/** Plans for a gang. It places one member after another in a transaction, which it always rolls back. */
+final class GangPlanner implements Planner {
+    /** Trying to spare a victim costs a whole plan, so it is done only up to so many placements. */
+    private static final int SPARING_BUDGET = 4000;
+
+    private final VictimRules rules;
+    private final ClusterSnapshot snapshot;
+    private final PlacementPolicy placement;
+    private final PendingGang gang;
+    private final GangDomains domains;
+    private final Collection<List<PendingWorkload>> kinds;
+
+    GangPlanner(VictimRules rules, SchedulingStrategy strategy) {
+        this.rules = rules;
+        this.snapshot = rules.snapshot();
+        this.placement = strategy.placement();
+        this.gang = rules.workload().gang().orElseThrow();
+        this.domains = new GangDomains(gang, strategy.topologyLabels(), snapshot);
+        this.kinds = gang.byKind(snapshot.occupancy()).values();
+    }
+
+    @Override
+    public Optional<Plan> now(Collection<NodeInfo> nodes) {
+        return inSmallestDomain(
+                nodes,
+                id -> snapshot.absentNow(id) && snapshot.absentLater(id),
+                domain -> place(Allocation.State.FIXED, List.of(), assigner -> assigner.now(domain)));
+    }
+
+    @Override
+    public Optional<Plan> later(Collection<NodeInfo> nodes) {
+        return inSmallestDomain(nodes, snapshot::absentLater, domain -> placeLater(domain, List.of()));
+    }
+
+    /** Nearness is only a preference, so it never costs a further victim. */
+    @Override
+    public Optional<Plan> preempting(Collection<NodeInfo> nodes) {
+        if (nodes.stream().noneMatch(rules::hasVictimsOn)) {
+            return Optional.empty();
+        }
+        GangCapacity capacity = capacity(nodes, absentLaterOr(rules::mayTake));
+        return domains.widest(nodes.stream().filter(capacity::isUseful).toList()).stream()
+                .filter(capacity::mayHold)
+                .flatMap(domain -> preemptIn(domain).stream())
+                .min(Comparator.comparing(plan -> VictimCost.of(plan.victims(), rules)));
+    }
+
+    @Override
+    public List<Reservation> reserve(Collection<NodeInfo> nodes, Predicate<Allocation> awaited) {
+        GangCapacity inTheEnd = capacity(nodes, absentLaterOr(awaited.or(rules.workload()::mayPreempt)));
+        List<List<NodeInfo>> possible = domains.widest(nodes).stream().filter(inTheEnd::mayHold).toList();
+        if (possible.isEmpty()) {
+            return List.of();
+        }
+        GangCapacity free = capacity(nodes, snapshot::absentLater);
+        List<NodeInfo> domain = Collections.max(possible, Comparator.comparingLong(free::room));
+        List<Reservation> reservations = new ArrayList<>();
+        gang.members().forEach(member -> reservations.addAll(new PodPlanner(assignerFor(member)).reserve(domain, awaited)));
+        return reservations;
+    }
+
+    /** How many of the members have room in the best domain, by GPU memory alone. */
+    long membersWithRoom() {
+        GangCapacity capacity = capacity(snapshot.nodes(), snapshot::absentLater);
+        return domains.widest(snapshot.nodes()).stream().mapToLong(capacity::members).max().orElse(0);
+    }
+
+    private Optional<Plan> inSmallestDomain(
+            Collection<NodeInfo> nodes, Predicate<String> absent, Function<List<NodeInfo>, Optional<Plan>> attempt) {
+        if (rules.claim().exceededCap().isPresent()) {
+            return Optional.empty();
+        }
+        GangCapacity capacity = capacity(nodes, absent);
+        if (!capacity.mayHold(nodes)) {
+            return Optional.empty();
+        }
+        Set<List<NodeInfo>> tried = new HashSet<>();
+        for (List<List<NodeInfo>> level : domains.narrowestFirst(nodes.stream().filter(capacity::isUseful).toList()).toList()) {
+            for (List<NodeInfo> domain : level.stream().filter(capacity::mayHold).sorted(Comparator.comparingLong(capacity::room)).toList()) {
+                Optional<Plan> plan = tried.add(domain) ? attempt.apply(domain) : Optional.empty();
+                if (plan.isPresent()) {
+                    return plan;
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    private Optional<Plan> preemptIn(List<NodeInfo> domain) {
+        GangVictimSearch search = new GangVictimSearch(domain);
+        return place(Allocation.State.NOMINATED, List.of(), assigner -> assigner.later(domain).or(() -> search.next(assigner)))
+                .map(plan -> spareVictims(plan, domain));
+    }
+
+    /** A victim that was chosen for a late member may have freed enough for an earlier one too. */
+    private Plan spareVictims(Plan first, List<NodeInfo> domain) {
+        Map<String, List<Allocation>> units = new LinkedHashMap<>();
+        first.victims().forEach(victim -> units.computeIfAbsent(victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>()).add(victim));
+        Plan plan = first;
+        if (units.size() > 1 && units.size() * gang.members().size() <= SPARING_BUDGET) {
+            for (List<Allocation> unit : units.values().stream()
+                    .sorted(Comparator.comparing((List<Allocation> each) -> VictimCost.of(each, rules)).reversed())
+                    .toList()) {
+                List<Allocation> others = plan.victims().stream().filter(victim -> !unit.contains(victim)).toList();
+                plan = placeLater(domain, snapshot.allocations().withGangs(others, snapshot::absentLater)).orElse(plan);
+            }
+        }
+        return plan;
+    }
+
+    private Optional<Plan> placeLater(List<NodeInfo> domain, List<Allocation> victims) {
+        return place(Allocation.State.NOMINATED, victims, assigner -> assigner.later(domain));
+    }
+
+    private Optional<Plan> place(Allocation.State state, List<Allocation> given, Function<NodeAssigner, Optional<Assignment>> search) {
+        Transaction transaction = snapshot.begin();
+        List<Assignment> assignments = new ArrayList<>();
+        List<Allocation> victims = new ArrayList<>(given);
+        given.forEach(transaction::evict);
+        try {
+            for (PendingWorkload member : gang.members()) {
+                Assignment assignment = search.apply(assignerFor(member)).orElse(null);
+                if (assignment == null) {
+                    return Optional.empty();
+                }
+                assignment.victims().forEach(transaction::evict);
+                victims.addAll(assignment.victims());
+                transaction.allocate(assignment.node(), Allocation.of(member.key(), member, assignment.gpus(), state, Instant.MAX));
+                assignments.add(assignment);
+            }
+            return Optional.of(new Plan(assignments, victims));
+        } finally {
+            transaction.rollback();
+        }
+    }
+
+    private Predicate<String> absentLaterOr(Predicate<Allocation> gone) {
+        return id -> snapshot.absentLater(id)
+                || snapshot.allocations().get(id).filter(entry -> gone.test(entry.allocation())).isPresent();
+    }
+
+    private GangCapacity capacity(Collection<NodeInfo> nodes, Predicate<String> absent) {
+        Map<NodeAssigner, Integer> counts = new LinkedHashMap<>();
+        kinds.forEach(members -> counts.put(assignerFor(members.getFirst()), members.size()));
+        return new GangCapacity(counts, nodes, absent);
+    }
+
+    private NodeAssigner assignerFor(PendingWorkload member) {
+        return new NodeAssigner(member, rules, placement);
+    }
+}

@@ -1,0 +1,10 @@
+/**
+ * Where each of a workload's pods could go, and who would have to leave for that.
+ *
+ * @param assignments in the order of the workload's members
+ */
+record Plan(List<Assignment> assignments, List<Allocation> victims) {
+    static Plan of(Assignment assignment) {
+        return new Plan(List.of(assignment), assignment.victims());
+    }
+}
