@@ -505,6 +505,7 @@ spec:
                       - Deleted
                       - Drained
                       - Evicted
+                      - GangStopped
                       - GpuFailed
                       - MemoryPressure
                       - Preempted
@@ -717,6 +718,7 @@ spec:
                           - Deleted
                           - Drained
                           - Evicted
+                          - GangStopped
                           - GpuFailed
                           - MemoryPressure
                           - Preempted

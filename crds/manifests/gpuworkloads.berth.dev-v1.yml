@@ -207,6 +207,7 @@ spec:
                     - Deleted
                     - Drained
                     - Evicted
+                    - GangStopped
                     - GpuFailed
                     - MemoryPressure
                     - Preempted

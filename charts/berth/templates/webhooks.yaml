@@ -91,6 +91,17 @@ webhooks:
     failurePolicy: Fail
     sideEffects: None
     admissionReviewVersions: [v1]
+  # It fails open, and a GpuQueue's Ready condition names what was written meanwhile.
+  - name: gpuqueues.berth.dev
+    clientConfig: {{- include "berth.clientConfig" (list "/gpuqueues" .) | nindent 6 }}
+    rules:
+      - {apiGroups: [berth.dev], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [gpuqueues]}
+    matchConditions:
+      - name: spec-changes
+        expression: oldObject == null || object.spec != oldObject.spec
+    failurePolicy: Ignore
+    sideEffects: None
+    admissionReviewVersions: [v1]
   - name: powerpolicies.berth.dev
     clientConfig: {{- include "berth.clientConfig" (list "/powerpolicies" .) | nindent 6 }}
     rules:

@@ -19,6 +19,8 @@ public enum DisruptionCause {
     Evicted,
     /** The pod was deleted, or its node stopped it. */
     Deleted,
+    /** Another pod of its gang had to leave, or the gang did not start in time. */
+    GangStopped,
     /** A newer release wrote a cause that this one does not know. It is never written. */
     Unknown;
 

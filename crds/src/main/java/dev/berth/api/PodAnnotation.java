@@ -23,6 +23,9 @@ public enum PodAnnotation {
     REPLACES("replaces", "On a replacement pod: the UID of the pod that must leave its GPUs before this one starts."),
     EVICTION_CALLED_AT(
             "eviction-called-at", "When the eviction API was last called for a pod that a PodDisruptionBudget covers."),
+    SIGNAL_AT(
+            "signal-at",
+            "On a gang's pod: when its request is to be signalled, in epoch milliseconds. It is -1 until all the gang's pods have their requests."),
     PENDING_CHECKPOINT(
             "pending-checkpoint", "JSON: the pod is asked to checkpoint and keep running, why, and by when."),
     DISPLACEMENT("displacement", "JSON: the pod is asked to checkpoint and leave, why, and by when.");

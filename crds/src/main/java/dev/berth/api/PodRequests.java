@@ -3,16 +3,33 @@ package dev.berth.api;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What Berth asks of a pod. The agent signals only after it has seen one of these, or the pod's deletion. */
-public record PodRequests(Optional<CheckpointRequest> checkpoint, Optional<EvictionRequest> eviction) {
+/**
+ * What Berth asks of a pod. The agent signals only after it has seen one of these, or the pod's deletion.
+ *
+ * @param signalAt the earliest time for the signal in epoch milliseconds, or {@link #AT_ONCE} or {@link #HELD}
+ */
+public record PodRequests(Optional<CheckpointRequest> checkpoint, Optional<EvictionRequest> eviction, long signalAt) {
     public static final PodRequests NONE = new PodRequests(Optional.empty(), Optional.empty());
+    public static final long AT_ONCE = 0;
+
+    /** One rank's signal can make all the others exit, so none goes out until every pod of a gang has its request. */
+    public static final long HELD = -1;
+
+    /** The furthest ahead that the operator sets a signal. To a node that sees it further ahead, its own clock is wrong. */
+    public static final Duration LONGEST_SIGNAL_DELAY = Duration.ofSeconds(30);
 
     private static final ObjectMapper JSON = new ObjectMapper();
+
+    public PodRequests(Optional<CheckpointRequest> checkpoint, Optional<EvictionRequest> eviction) {
+        this(checkpoint, eviction, AT_ONCE);
+    }
 
     public static PodRequests of(CheckpointRequest checkpoint) {
         return new PodRequests(Optional.of(checkpoint), Optional.empty());
@@ -24,6 +41,15 @@ public record PodRequests(Optional<CheckpointRequest> checkpoint, Optional<Evict
 
     /** Reads the annotations of a pod. An annotation that is not well formed asks for nothing. */
     public static PodRequests read(Map<String, String> annotations) {
+        PodRequests requests = readRequests(annotations);
+        return PodAnnotation.SIGNAL_AT
+                .in(annotations)
+                .filter(text -> !requests.isEmpty() && text.matches("-1|\\d{1,18}"))
+                .map(text -> requests.withSignalAt(Long.parseLong(text)))
+                .orElse(requests);
+    }
+
+    private static PodRequests readRequests(Map<String, String> annotations) {
         try {
             Optional<String> eviction = PodAnnotation.DISPLACEMENT.in(annotations);
             if (eviction.isPresent()) {
@@ -64,7 +90,37 @@ public record PodRequests(Optional<CheckpointRequest> checkpoint, Optional<Evict
         Map<String, @Nullable String> annotations = new HashMap<>();
         annotations.put(PodAnnotation.PENDING_CHECKPOINT.key(), toJson(checkpoint));
         annotations.put(PodAnnotation.DISPLACEMENT.key(), toJson(eviction));
+        annotations.put(PodAnnotation.SIGNAL_AT.key(), signalAt == AT_ONCE ? null : Long.toString(signalAt));
         return annotations;
+    }
+
+    public boolean isHeld() {
+        return signalAt == HELD;
+    }
+
+    public PodRequests withSignalAt(long time) {
+        return new PodRequests(checkpoint, eviction, time);
+    }
+
+    /** The same request, to be signalled at this time and waited for until that deadline. */
+    public PodRequests release(long time, long deadline) {
+        return new PodRequests(
+                checkpoint.map(each -> new CheckpointRequest(
+                        each.id(),
+                        each.cause(),
+                        each.detail(),
+                        deadline,
+                        each.closed(),
+                        each.jobFinalizerRemoved(),
+                        each.restarts())),
+                eviction.map(each -> new EvictionRequest(
+                        each.id(), each.cause(), each.detail(), deadline, each.jobFinalizerRemoved())),
+                time);
+    }
+
+    public boolean isSignalDue(Instant now) {
+        long ahead = signalAt - now.toEpochMilli();
+        return ahead <= 0 || ahead > LONGEST_SIGNAL_DELAY.toMillis();
     }
 
     public boolean isEmpty() {

@@ -40,6 +40,11 @@ public final class RequestParser {
         return integer(text, Integer.MIN_VALUE, Integer.MAX_VALUE, 10);
     }
 
+    /** Whether the text is one entry of a list of GPU models. */
+    public static boolean isModelName(String text) {
+        return MODEL.matcher(text).matches();
+    }
+
     public static boolean flag(String text) {
         return either(text, "true", "false");
     }

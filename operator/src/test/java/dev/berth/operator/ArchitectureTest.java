@@ -34,9 +34,10 @@ class ArchitectureTest {
             usage     | cache placement
             node      | cache placement queue client usage
             binding   | cache placement queue client node scheduler
-            gang      | cache placement queue client binding
+            gang      | cache placement queue client scheduler binding workload
             workload  | cache placement queue client node scheduler binding usage
-            eviction  | cache placement queue client node scheduler binding workload
+            gpuqueue  | cache placement queue client scheduler binding
+            eviction  | cache placement queue client node scheduler binding workload gang
             webhook   | cache placement client node binding eviction
             """)
     void aPackageUsesOnlyThoseBelowIt(String feature, String allowed) {

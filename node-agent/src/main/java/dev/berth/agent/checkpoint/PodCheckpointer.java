@@ -38,7 +38,7 @@ final class PodCheckpointer {
         NO_RECEIVER,
         /** The stored status does not list the processes yet. */
         STATUS_WRITE,
-        /** A Job would count the exit, the emergency has not come, the driver does not answer, or the kernel refused. */
+        /** A Job would count the exit, the emergency or the gang's time has not come, the driver does not answer, or the kernel refused. */
         OTHER
     }
 
@@ -180,7 +180,9 @@ final class PodCheckpointer {
                     AgentEvent.NoCheckpointHandler,
                     Checkpointer.describeMissingHandler(named, running));
             reportNoReceiver(request, State.NoHandler);
-        } else if (input.pod().trackedByJob() || awaitsDanger(request, input)) {
+        } else if (input.pod().trackedByJob()
+                || awaitsDanger(request, input)
+                || !input.pod().requests().isSignalDue(clock.instant())) {
             delay = Delay.OTHER;
         } else if (input.pod().deleting() || hasExited() || input.stored().permitSignalTo(catching)) {
             // In the first two cases the work is unfinished whatever follows, so a crash could lose nothing.

@@ -23,6 +23,9 @@ record SignalRequest(Kind kind, String id, String detail, Instant deadline, bool
 
     /** An eviction stands for the deletion that follows it, and a deletion replaces a checkpoint request. */
     static Optional<SignalRequest> of(PodState pod, String grantId) {
+        if (pod.requests().isHeld()) {
+            return Optional.empty();
+        }
         if (pod.requests().eviction().isPresent()) {
             EvictionRequest eviction = pod.requests().eviction().get();
             return Optional.of(new SignalRequest(

@@ -51,6 +51,7 @@ final class Informers {
                         watch(cache.histories()),
                         watch(cache.workloads()),
                         watch(cache.policies()),
+                        watch(cache.queues()),
                         watch(cache.namespaces()),
                         watch(cache.budgets()),
                         watch(cache.jobs()),

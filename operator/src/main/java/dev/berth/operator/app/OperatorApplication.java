@@ -1,5 +1,6 @@
 package dev.berth.operator.app;
 
+import dev.berth.api.GpuQueue;
 import dev.berth.api.Names;
 import dev.berth.kube.EventPublisher;
 import dev.berth.kube.StatusServer;
@@ -21,6 +22,7 @@ import dev.berth.operator.usage.store.ApiUsageStore;
 import dev.berth.operator.webhook.EvictionAdmission;
 import dev.berth.operator.webhook.PodAdmission;
 import dev.berth.operator.webhook.PriorityCaps;
+import dev.berth.operator.webhook.QueueAdmission;
 import dev.berth.operator.webhook.ResourceAdmission;
 import dev.berth.operator.webhook.WebhookServer;
 import dev.berth.operator.webhook.tls.ServingKeys;
@@ -163,7 +165,11 @@ final class OperatorApplication {
                 new PodAdmission(context.config(), cache, context.api(), caps, adopts, operatorUser, clock),
                 new ResourceAdmission(client.getKubernetesSerialization(), context.pods(), caps, clock),
                 new EvictionAdmission(
-                        new EvictionInterceptor(cache, requests, context.config(), context.ids(), clock), loop));
+                        new EvictionInterceptor(cache, requests, context.config(), context.ids(), clock), loop),
+                new QueueAdmission(
+                        client.getKubernetesSerialization(),
+                        () -> client.resources(GpuQueue.class).list().getItems(),
+                        cache));
     }
 
     private void yieldToAdmissions(Instant due) {

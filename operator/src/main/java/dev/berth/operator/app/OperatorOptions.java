@@ -15,6 +15,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -169,6 +170,21 @@ final class OperatorOptions {
             description = "How long the scheduler may fail to place a pinned pod before it is replaced.")
     Duration bindTimeout = Duration.ZERO;
 
+    @Option(
+            names = "--gang-timeout",
+            defaultValue = "5m",
+            description = "How long a gang may run with fewer pods than its minimum, before it gives its GPUs back.")
+    Duration gangTimeout = Duration.ZERO;
+
+    @Option(
+            names = "--topology-labels",
+            split = ",",
+            paramLabel = "LABEL",
+            description =
+                    "The node labels that group nodes by nearness, the widest first. Default: the zone, and the network levels of GKE, EKS and NVIDIA.")
+    @Nullable
+    List<String> topologyLabels;
+
     Map<String, String> gpuNodeLabels() {
         return requireNonNullElse(gpuNodeSelector, Map.of("nvidia.com/gpu.present", "true"));
     }
@@ -212,9 +228,13 @@ final class OperatorOptions {
                 Selector.of(gpuNodeLabels()),
                 maxCheckpointGrace,
                 maxTerminationGrace,
-                new SchedulingStrategy(placement, backfillWindow),
+                new SchedulingStrategy(
+                        placement,
+                        backfillWindow,
+                        requireNonNullElse(topologyLabels, SchedulingStrategy.DEFAULT_TOPOLOGY)),
                 releaseTimeout,
                 bindTimeout,
+                gangTimeout,
                 injection);
     }
 }

@@ -87,7 +87,8 @@ public final class GpuNodeWriter {
         nominations = nominees.stream()
                 .sorted(Comparator.comparing(nominee -> nominee.workload().key()))
                 .flatMap(nominee -> nominee.toNominations().stream())
-                .collect(Collectors.groupingBy(Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toList())));
+                .collect(Collectors.groupingBy(
+                        Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toList())));
         Stream.concat(before.keySet().stream(), nominations.keySet().stream())
                 .filter(node -> !Objects.equals(before.get(node), nominations.get(node)))
                 .forEach(this::mark);

@@ -12,6 +12,14 @@ public sealed interface GrantState {
     /** The agent has not answered yet. At the time-out the grant is withdrawn. */
     record Proposed(Instant until) implements GrantState {}
 
+    /** The agent has accepted, and the rest of the pod's gang has yet to be accepted. The gang has the time-out. */
+    record AwaitingGang() implements GrantState {
+        @Override
+        public Instant until() {
+            return NEVER;
+        }
+    }
+
     /** The agent has accepted, and the pod is being ungated. At the time-out the grant is withdrawn. */
     record Accepted(Instant until) implements GrantState {}
 

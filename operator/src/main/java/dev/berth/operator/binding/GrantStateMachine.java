@@ -24,6 +24,7 @@ final class GrantStateMachine {
      * What is known of a grant.
      *
      * @param pod empty if the pod has gone
+     * @param awaitsGang the pod's gang does not have all its grants accepted yet
      * @param ungating how the attempts to ungate the pod have gone so far
      */
     record Facts(
@@ -32,6 +33,7 @@ final class GrantStateMachine {
             Optional<GpuPod> pod,
             Optional<GrantAnswer> answer,
             boolean agentUnresponsive,
+            boolean awaitsGang,
             UngateAttempts.Progress ungating) {}
 
     private final SchedulerConfig config;
@@ -71,6 +73,9 @@ final class GrantStateMachine {
             return facts.agentUnresponsive || isOver(proposed, now)
                     ? withdrawing("the agent on " + facts.node + " does not answer", now)
                     : proposed;
+        }
+        if (facts.awaitsGang) {
+            return new GrantState.AwaitingGang();
         }
         if (!(last instanceof GrantState.Accepted)) {
             return new GrantState.Accepted(now.plus(STEP_TIMEOUT));

@@ -47,6 +47,7 @@ public final class GrantTracker {
     private final Backoffs backoffs;
     private final EventSink events;
     private final GrantStateMachine machine;
+    private final GangRoles gangs = new GangRoles();
     private final UngateAttempts attempts = new UngateAttempts();
     private final Map<String, NodeGrants> nodes = new HashMap<>();
     private final KeyIndex nodesByPod = new KeyIndex();
@@ -130,6 +131,15 @@ public final class GrantTracker {
         return timers.next();
     }
 
+    /** After a change to these, the pods of the gang must be marked. */
+    public GangRoles gangs() {
+        return gangs;
+    }
+
+    public boolean hasDirty() {
+        return !dirty.isEmpty();
+    }
+
     /** Returns the nodes that need {@link #refresh}. */
     public List<String> takeDirty(Instant now) {
         dirty.addAll(timers.takeDue(now));
@@ -204,7 +214,13 @@ public final class GrantTracker {
             GrantState state = machine.next(
                     last == null || (pod.isPresent() && !last.podSeen()) ? null : last.state(),
                     new GrantStateMachine.Facts(
-                            grant, node, pod, answer, agents.isUnresponsive(node), attempts.of(grant)),
+                            grant,
+                            node,
+                            pod,
+                            answer,
+                            agents.isUnresponsive(node),
+                            pod.filter(gangs::awaitsGang).isPresent(),
+                            attempts.of(grant)),
                     now);
             tracked.put(
                     grant.id(),

@@ -16,6 +16,7 @@ import java.util.Optional;
  * @param gpuNodes selects the nodes that get a GpuNode
  * @param releaseTimeout how long past its termination grace a pod's memory is still expected to come free
  * @param bindTimeout how long kube-scheduler may refuse a pinned pod
+ * @param gangTimeout how long a gang may run with fewer pods than its minimum
  */
 public record SchedulerConfig(
         Selector gpuNodes,
@@ -24,6 +25,7 @@ public record SchedulerConfig(
         SchedulingStrategy strategy,
         Duration releaseTimeout,
         Duration bindTimeout,
+        Duration gangTimeout,
         GpuInjection injection) {
     public Duration checkpointGrace(GpuPod pod) {
         return checkpointGrace(pod.request());

@@ -32,6 +32,7 @@ import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.Selector;
+import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.request.Sizes;
 import dev.berth.request.Text;
@@ -191,11 +192,15 @@ public final class SnapshotUpdater {
                 grant.id(),
                 grant.pod(),
                 pod.map(each -> new QueueOrder(
-                                cache.priorityOf(each), each.lineage().queuedAt(), each.uid()))
+                                cache.priorityOf(each),
+                                grants.gangs().isExtra(each),
+                                each.lineage().queuedAt(),
+                                each.uid()))
                         .orElseGet(() -> new QueueOrder(
                                 Integer.MAX_VALUE, Instant.EPOCH, grant.pod().uid())),
                 pod.map(cache::rankOf)
-                        .orElseGet(() -> PreemptionRank.inNamespace(grant.pod().namespace(), Integer.MAX_VALUE)),
+                        .orElseGet(() -> PreemptionRank.inNamespace(grant.pod().namespace(), Integer.MAX_VALUE)
+                                .inQueue(cache.queueOf(grant.pod().namespace()).orElse(QueueConfig.IMPLICIT))),
                 Map.copyOf(booked),
                 grant.gpus().stream().mapToLong(GpuShare::vramMiB).sum(),
                 grant.exclusive(),
@@ -210,7 +215,11 @@ public final class SnapshotUpdater {
                         .sorted()
                         .toList(),
                 pod.filter(SnapshotUpdater::isService).isPresent() ? Instant.MIN : tracked.since(),
-                pod.map(each -> new Allocation.Occupant(GpuRequirement.of(each.request()), each.info(), !each.live())));
+                pod.map(each -> new Allocation.Occupant(
+                        GpuRequirement.of(each.request()),
+                        each.info(),
+                        !each.live(),
+                        grants.gangs().gangOf(each))));
     }
 
     private static boolean isService(GpuPod pod) {

@@ -3,10 +3,12 @@ package dev.berth.operator.cache;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
+import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import dev.berth.api.PowerPolicy;
 import dev.berth.operator.placement.PreemptionRank;
+import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.request.GpuRequest;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -20,6 +22,7 @@ import io.fabric8.kubernetes.client.informers.cache.Cache;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** All that the operator watches. The lookups by index may be used only on the thread that changes the cache. */
 public final class ClusterCache {
@@ -41,6 +44,7 @@ public final class ClusterCache {
     private final ObjectCache<Lease, LeaseRecord> leases = new ObjectCache<>(Lease.class, RecordReaders::lease);
     private final ObjectCache<ResourceSlice, SliceRecord> slices =
             new ObjectCache<>(ResourceSlice.class, RecordReaders::slice);
+    private final QueueCache queues = new QueueCache(namespaces);
     private final StorageCache storage = new StorageCache();
     private final NamespaceLimits limits = new NamespaceLimits();
     private final List<ObjectCache<?, ?>> all = List.of(
@@ -50,6 +54,7 @@ public final class ClusterCache {
             histories,
             workloads,
             policies,
+            queues.objects(),
             namespaces,
             budgets,
             jobs,
@@ -174,6 +179,29 @@ public final class ClusterCache {
         return slices;
     }
 
+    public ObjectCache<GpuQueue, QueueRecord> queues() {
+        return queues.objects();
+    }
+
+    /** It is the same object until a GpuQueue's spec or a Namespace's labels change. */
+    public QueueTree queueTree() {
+        return queues.tree();
+    }
+
+    /** The GpuQueue that the namespace is in. Any thread may ask. */
+    public Optional<String> queueOf(String namespace) {
+        return queues.tree().queueOf(namespace);
+    }
+
+    /** The pod's GpuQueue. A pod that was running when its GpuQueue was deleted keeps that name, which its status remembers. */
+    public Optional<String> queueOf(GpuPod pod) {
+        return queueOf(pod.ref().namespace())
+                .or(() -> workloadsOf(pod.uid()).stream()
+                        .flatMap(workload -> Stream.ofNullable(workload.status().queue()))
+                        .filter(name -> !pod.gated() && queues().named(name).isEmpty())
+                        .findFirst());
+    }
+
     public StorageCache storage() {
         return storage;
     }
@@ -248,6 +276,11 @@ public final class ClusterCache {
     }
 
     public PreemptionRank rankOf(GpuPod pod) {
+        boolean yieldsOnlyToClass =
+                pod.scheduling().adopted() && !statedPreemptible(pod).orElse(false);
+        Optional<String> queue = queueOf(pod.ref().namespace());
+        // Deleting a GpuQueue must evict nobody, so the pods that ran in it are not reclaimed.
+        boolean queueDeleted = queue.isEmpty() && queueOf(pod).isPresent();
         return new PreemptionRank(
                 pod.ref().namespace(),
                 priorityOf(pod),
@@ -255,7 +288,9 @@ public final class ClusterCache {
                 namespaceOf(pod)
                         .filter(NamespaceRecord::preemptsOtherNamespaces)
                         .isPresent(),
-                pod.scheduling().adopted() && !statedPreemptible(pod).orElse(false));
+                yieldsOnlyToClass,
+                queue.orElse(QueueConfig.IMPLICIT),
+                isPreemptible(pod) && !yieldsOnlyToClass && !queueDeleted);
     }
 
     /** Whether the pod may be preempted, by the latest spec of its GpuWorkload if it has one. */

@@ -16,7 +16,6 @@ import dev.berth.operator.placement.filter.Resources;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.request.InvalidValueException;
 import dev.berth.request.NamespaceKey;
-import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Namespace;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.NodeSpec;
@@ -34,7 +33,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -159,13 +157,7 @@ public final class RecordReaders {
     public static PolicyRecord policy(PowerPolicy policy) {
         PowerPolicySpec spec = policy.getSpec();
         Selector nodes = spec.nodeSelector() == null ? Selector.ALL : Selectors.labels(spec.nodeSelector());
-        Optional<String> problem = nodes.requirements().stream()
-                .map(Selector.Requirement::operator)
-                .filter(operator ->
-                        !Set.of("In", "NotIn", "Exists", "DoesNotExist").contains(operator))
-                .map(operator -> "spec.nodeSelector: " + Text.quote(operator)
-                        + " is not an operator; write In, NotIn, Exists or DoesNotExist")
-                .findFirst();
+        Optional<String> problem = Selectors.problem("spec.nodeSelector", nodes);
         try {
             PolicyValues.of(spec);
         } catch (InvalidValueException e) {

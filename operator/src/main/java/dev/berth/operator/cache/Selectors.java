@@ -4,10 +4,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.operator.placement.filter.NodeRule;
 import dev.berth.operator.placement.filter.Selector;
+import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;
 import io.fabric8.kubernetes.api.model.NodeSelectorTerm;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Reads Kubernetes' kinds of selector. */
@@ -26,6 +29,17 @@ final class Selectors {
                                 requireNonNullElse(each.getOperator(), ""),
                                 each.getValues()))
                         .toList()));
+    }
+
+    /** Names an operator that a label selector cannot have. */
+    static Optional<String> problem(String field, Selector selector) {
+        return selector.requirements().stream()
+                .map(Selector.Requirement::operator)
+                .filter(operator ->
+                        !Set.of("In", "NotIn", "Exists", "DoesNotExist").contains(operator))
+                .map(operator -> field + ": " + Text.quote(operator)
+                        + " is not an operator; write In, NotIn, Exists or DoesNotExist")
+                .findFirst();
     }
 
     /** An empty term matches no node. */

@@ -32,6 +32,10 @@ public record WorkloadRecord(
         return mirrorOf.or(() -> Optional.ofNullable(status.podUid()));
     }
 
+    public boolean wantsPod() {
+        return !suspended && !deleting;
+    }
+
     public boolean finished() {
         return status.state() != null && status.state().finished();
     }

@@ -21,6 +21,7 @@ public enum OperatorEvent implements EventReason {
     Suspended(false),
     CheckpointRequested(false),
     Drained(false),
+    GangStopped(false),
     Succeeded(false),
     Failed(true),
     Unschedulable(true),

@@ -44,8 +44,11 @@ final class CheckpointStateMachine {
         if (!pod.namesSignal() || pod.boundTo().isEmpty()) {
             return EvictionStep.NOTHING;
         }
+        // An emergency signal cannot wait for the rest of a gang, and one rank's signal could end the others
+        // unrecorded.
         return facts.alarm()
-                .filter(alarm -> alarm.cause() == DisruptionCause.MemoryPressure
+                .filter(alarm -> facts.gang().isEmpty()
+                        && alarm.cause() == DisruptionCause.MemoryPressure
                         && facts.report(alarm.id())
                                 .map(CheckpointReport::result)
                                 .isEmpty())

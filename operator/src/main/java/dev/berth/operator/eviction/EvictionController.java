@@ -18,6 +18,7 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.gang.GangTracker;
 import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.workload.ExitTracker;
@@ -62,6 +63,7 @@ public final class EvictionController {
     private final InstantSource clock;
     private final EvictionStateMachine machine;
     private final PreemptionController preemptions;
+    private final GangEvictions gangs;
     private final WorkQueue queue;
     private final Map<String, Attempts> attemptsByPod = new HashMap<>();
 
@@ -71,7 +73,8 @@ public final class EvictionController {
             AgentLiveness agents,
             Backoffs backoffs,
             ExitTracker exits,
-            RequestWriter requests) {
+            RequestWriter requests,
+            GangTracker gangTracker) {
         this.cache = context.cache();
         this.grants = grants;
         this.agents = agents;
@@ -84,6 +87,12 @@ public final class EvictionController {
         this.machine = new EvictionStateMachine(context.config(), context.ids());
         this.preemptions = new PreemptionController(cache, pods, backoffs, events, clock, this::mark);
         this.queue = new WorkQueue("eviction", 8, clock, this::reconcile);
+        this.gangs = new GangEvictions(
+                context,
+                grants,
+                gangTracker,
+                pod -> preemptions.reasonFor(pod).isPresent(),
+                pod -> queue.add(ObjectKey.of(pod)));
     }
 
     public List<WorkQueue> queues() {
@@ -95,7 +104,12 @@ public final class EvictionController {
     }
 
     public void mark(PodRef pod) {
+        cache.gpuPod(pod.uid()).ifPresent(gangs::outdate);
         queue.add(ObjectKey.of(pod));
+    }
+
+    public void markGang(String gangKey) {
+        gangs.refresh(gangKey);
     }
 
     private CompletableFuture<?> reconcile(ObjectKey key) {
@@ -113,17 +127,32 @@ public final class EvictionController {
         Optional<Instant> awaitsNoteUntil =
                 Optional.ofNullable(attempts.notingEnds).filter(now::isBefore);
         awaitsNoteUntil.ifPresent(time -> queue.addAt(key, time));
+        Optional<GangProgress> gang = gangs.progressOf(pod);
         EvictionFacts facts = new EvictionFacts(
                 pod,
-                reasons.find(pod, attempts.refusedId, now).or(() -> preemptions.reasonFor(pod)),
+                reasons.find(pod, attempts.refusedId, now)
+                        .or(() -> preemptions.reasonFor(pod))
+                        .or(() -> gang.flatMap(progress -> reasonOfGang(pod, progress))),
                 grants.answerFor(pod),
-                checkpointWanted(pod),
+                checkpointWanted(pod).or(() -> gang.flatMap(GangProgress::checkpointId)),
                 exits.verdictOn(pod.uid()),
                 pod.pin().filter(pin -> agents.isUnresponsive(pin.node())).isPresent(),
                 cache.isRecreated(pod),
                 awaitsNoteUntil.isEmpty(),
-                attempts.unpatchable);
+                attempts.unpatchable,
+                gang);
         return perform(key, pod, machine.next(facts, now));
+    }
+
+    /** The pod whose own request stops the gang gets no reason from the gang, or that request could never be cancelled. */
+    private static Optional<EvictionReason> reasonOfGang(GpuPod pod, GangProgress gang) {
+        return pod.requests()
+                .eviction()
+                .filter(request -> gang.lasting() && GangEvictions.stopsGang(pod))
+                .map(request -> new EvictionReason(request.cause(), request.detail()))
+                .or(() ->
+                        gang.reason().filter(_ -> pod.requests().eviction().isEmpty() || GangEvictions.stopsGang(pod)))
+                .filter(_ -> pod.live() && !pod.gated());
     }
 
     private CompletableFuture<?> perform(ObjectKey key, GpuPod pod, EvictionStep step) {
@@ -141,6 +170,11 @@ public final class EvictionController {
                                         pod.ref(),
                                         OperatorEvent.CalledOff,
                                         "Its eviction is cancelled, and it keeps running.")));
+            case EvictionStep.Release(PodRequests released) -> requests.write(pod, released);
+            case EvictionStep.AwaitGang(Instant until) -> {
+                gangs.noteSaved(pod);
+                yield later(key, until);
+            }
             case EvictionStep.Clear _ -> requests.write(pod, PodRequests.NONE);
             case EvictionStep.Withdraw _ -> {
                 grants.inForceFor(pod.uid())

@@ -15,6 +15,7 @@ import java.util.Optional;
  * @param recreated something will create the pod again
  * @param noted its GpuWorkload has stored why it leaves, or has had its time to
  * @param unpatchable a request could not be stored on it
+ * @param gang present if it checkpoints together with other pods
  */
 record EvictionFacts(
         GpuPod pod,
@@ -25,7 +26,8 @@ record EvictionFacts(
         boolean agentUnresponsive,
         boolean recreated,
         boolean noted,
-        boolean unpatchable) {
+        boolean unpatchable,
+        Optional<GangProgress> gang) {
 
     Optional<Alarm> alarm() {
         return answer.map(GrantAnswer::alarm);

@@ -4,6 +4,7 @@ import dev.berth.api.Alarm;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.PodRequests;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
@@ -19,13 +20,16 @@ import java.util.function.Supplier;
 /** Decides the next step for a pod that is to leave: request, wait for the checkpoint, and then evict or delete. */
 final class EvictionStateMachine {
     /** The causes over which disruption budgets have a say. */
-    static final Set<DisruptionCause> BUDGETED =
-            EnumSet.of(DisruptionCause.Preempted, DisruptionCause.Drained, DisruptionCause.Evicted);
+    static final Set<DisruptionCause> BUDGETED = EnumSet.of(
+            DisruptionCause.Preempted, DisruptionCause.Drained, DisruptionCause.Evicted, DisruptionCause.GangStopped);
 
     private static final int LAST_MOMENT_SECONDS = 3;
     private static final Duration CLOCK_MARGIN = Duration.ofSeconds(3);
     /** How long past the deadline an agent that is alive may take to report on a request at all. */
     private static final Duration REPORT_TIMEOUT = Duration.ofMinutes(1);
+
+    /** How long past the deadline a pod waits for the rest of its gang to get their requests. */
+    private static final Duration GANG_REQUEST_TIMEOUT = Duration.ofSeconds(30);
 
     private final SchedulerConfig config;
     private final EvictionRequestFactory requests;
@@ -49,6 +53,9 @@ final class EvictionStateMachine {
         if (alarm.isPresent()) {
             return onAlarm(facts, alarm.get(), now);
         }
+        if (pod.requests().isHeld() && isWanted(facts)) {
+            return release(facts, now);
+        }
         if (pod.deleteBy().isPresent()
                 && (facts.reason().isEmpty()
                         || !config.leavingFrom(pod).orElseThrow().isAfter(now))) {
@@ -64,6 +71,34 @@ final class EvictionStateMachine {
                 .eviction()
                 .map(request -> cancel(pod, request, now))
                 .orElseGet(() -> checkpoints.next(facts, now));
+    }
+
+    /** Whether the stored request is still the right one. */
+    private static boolean isWanted(EvictionFacts facts) {
+        GpuPod pod = facts.pod();
+        return pod.requests()
+                .eviction()
+                .map(request -> !pod.live()
+                        || request.cause() == DisruptionCause.Deleted
+                        || facts.reason().isPresent())
+                .orElse(facts.reason().isEmpty());
+    }
+
+    /** If another pod of the gang cannot get its request, this one goes on alone in the end. A deleted pod waits half its grace. */
+    private EvictionStep release(EvictionFacts facts, Instant now) {
+        PodRequests requests = facts.pod().requests();
+        Duration grace = config.checkpointGrace(facts.pod());
+        Optional<Long> signalAt = facts.gang().map(GangProgress::signalAt).orElse(Optional.of(PodRequests.AT_ONCE));
+        long deadline = requests.eviction()
+                .map(EvictionRequest::deadline)
+                .orElseGet(() -> requests.checkpoint().orElseThrow().deadline());
+        Instant aloneAt =
+                Instant.ofEpochMilli(deadline).plus(facts.pod().live() ? GANG_REQUEST_TIMEOUT : grace.dividedBy(-2));
+        if (signalAt.isEmpty() && now.isBefore(aloneAt)) {
+            return new EvictionStep.WaitUntil(aloneAt);
+        }
+        long time = signalAt.orElse(PodRequests.AT_ONCE);
+        return new EvictionStep.Release(requests.release(time, Math.max(time, now.toEpochMilli()) + grace.toMillis()));
     }
 
     /** A request that was written for a deletion stands for as long as the webhook may hold that deletion back. */
@@ -95,6 +130,11 @@ final class EvictionStateMachine {
         }
         if (!facts.noted()) {
             return EvictionStep.NOTHING;
+        }
+        // Each of the other pods has its own time-out. This one is for a pod that never gets its request.
+        Instant gangDeadline = deadline.plus(config.maxCheckpointGrace()).plus(REPORT_TIMEOUT);
+        if (facts.gang().filter(gang -> !gang.allSaved()).isPresent() && now.isBefore(gangDeadline)) {
+            return new EvictionStep.AwaitGang(gangDeadline);
         }
         String why = request.detail() + " " + outcome.get();
         // The cap on the termination grace is for the exits that Berth itself decides on.

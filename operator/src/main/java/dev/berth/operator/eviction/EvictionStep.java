@@ -2,6 +2,7 @@ package dev.berth.operator.eviction;
 
 import dev.berth.api.CheckpointRequest;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.PodRequests;
 import java.time.Duration;
 import java.time.Instant;
 
@@ -18,6 +19,12 @@ sealed interface EvictionStep {
     record RequestCheckpoint(CheckpointRequest request) implements EvictionStep {}
 
     record RequestEviction(EvictionRequest request) implements EvictionStep {}
+
+    /** Let the agent send the signal for a request that was held. */
+    record Release(PodRequests released) implements EvictionStep {}
+
+    /** The pod is ready to be evicted, and the rest of its gang is not. */
+    record AwaitGang(Instant until) implements EvictionStep {}
 
     /** Send no signal for this request any more. The pod stays. */
     record Close(CheckpointRequest closed) implements EvictionStep {}

@@ -94,8 +94,10 @@ public final class PreemptionController {
                 .map(Nominee::workload)
                 .map(workload -> new EvictionReason(
                         DisruptionCause.Preempted,
-                        "Preempted by " + PodNaming.nameFor(pod.ref().namespace(), workload.pod()) + " (priority "
-                                + workload.order().priority() + ")."));
+                        workload.rank().queue().equals(cache.rankOf(pod).queue())
+                                ? "Preempted by " + PodNaming.nameFor(pod.ref().namespace(), workload.pod())
+                                        + " (priority " + workload.order().priority() + ")."
+                                : "Preempted for another queue, because its own holds more than its share."));
     }
 
     /** A victim is neither evicted nor spared while its nominee is between two pods. */

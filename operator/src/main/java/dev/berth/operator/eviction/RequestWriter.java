@@ -13,13 +13,18 @@ import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Instant;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** Stores checkpoint and eviction requests on pods. The same patch keeps a Job from counting the pod's exit. */
 public final class RequestWriter {
+    private static final Set<DisruptionCause> URGENT =
+            EnumSet.of(DisruptionCause.MemoryPressure, DisruptionCause.VramOverrun, DisruptionCause.GpuFailed);
+
     private final ClusterCache cache;
     private final PodWriter pods;
     private final JobAccounting jobs;
@@ -47,7 +52,7 @@ public final class RequestWriter {
 
     /** Writes a new request, and leaves an event that says why. */
     CompletableFuture<?> announce(GpuPod pod, PodRequests requests) {
-        return write(pod, requests)
+        return write(pod, requests.withSignalAt(signalTime(pod, requests)))
                 .thenRun(() -> events.publish(
                         pod.ref(),
                         eventFor(requests.cause().orElseThrow()),
@@ -90,10 +95,21 @@ public final class RequestWriter {
                 .findFirst();
     }
 
+    /** A gang's new request is held until the leader releases them all. One that the watchdog raised cannot wait for that. */
+    private static long signalTime(GpuPod pod, PodRequests requests) {
+        if (pod.gang().isEmpty()
+                || !pod.namesSignal()
+                || requests.cause().filter(URGENT::contains).isPresent()) {
+            return PodRequests.AT_ONCE;
+        }
+        return requests.id().equals(pod.requests().id()) ? pod.requests().signalAt() : PodRequests.HELD;
+    }
+
     private static OperatorEvent eventFor(DisruptionCause cause) {
         return switch (cause) {
             case Preempted -> OperatorEvent.Preempted;
             case CheckpointRequested -> OperatorEvent.CheckpointRequested;
+            case GangStopped -> OperatorEvent.GangStopped;
             case Drained -> OperatorEvent.Drained;
             case Suspended -> OperatorEvent.Suspended;
             case Unschedulable -> OperatorEvent.Unschedulable;

@@ -3,7 +3,10 @@ package dev.berth.operator.placement;
 import dev.berth.api.GpuShare;
 import dev.berth.api.PodRef;
 import dev.berth.operator.placement.filter.PodInfo;
+import dev.berth.operator.placement.share.Charge;
+import dev.berth.operator.placement.share.MicroGpus;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -69,6 +72,21 @@ public record Allocation(
                         new Occupant(workload.requirement(), workload.needs().info(), false, Optional.empty())));
     }
 
+    public Allocation inGang(String key) {
+        return new Allocation(
+                id,
+                pod,
+                order,
+                rank,
+                booked,
+                grantedMiB,
+                exclusive,
+                state,
+                budgets,
+                since,
+                occupant.map(each -> new Occupant(each.requirement, each.info, each.terminating, Optional.of(key))));
+    }
+
     public Optional<String> gang() {
         return occupant.flatMap(Occupant::gang);
     }
@@ -84,7 +102,10 @@ public record Allocation(
         for (GpuInfo info : gpus) {
             Gpu gpu = info.gpu();
             if (booked.containsKey(gpu.uuid())) {
-                byProduct.merge(gpu.model(), MicroGpus.ofGrant(grantedMiB / booked.size(), gpu.usableMiB(), exclusive), Long::sum);
+                byProduct.merge(
+                        gpu.model(),
+                        MicroGpus.ofGrant(grantedMiB / booked.size(), gpu.usableMiB(), exclusive),
+                        Long::sum);
             }
         }
         return new Charge(

@@ -1,3 +1,13 @@
+package dev.berth.operator.placement;
+
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+
 /** Finds allocations by their ID and by their gang, whichever node they are on. */
 public final class AllocationIndex {
     public record Entry(NodeInfo node, Allocation allocation) {}
@@ -33,14 +43,19 @@ public final class AllocationIndex {
     void add(NodeInfo node, Allocation allocation) {
         Entry entry = new Entry(node, allocation);
         byId.put(allocation.id(), entry);
-        allocation.gang().ifPresent(gang -> byGang.computeIfAbsent(gang, _ -> new LinkedHashMap<>()).put(allocation.id(), entry));
+        allocation
+                .gang()
+                .ifPresent(gang ->
+                        byGang.computeIfAbsent(gang, _ -> new LinkedHashMap<>()).put(allocation.id(), entry));
     }
 
     void remove(Allocation allocation) {
         byId.remove(allocation.id());
-        allocation.gang().ifPresent(gang -> byGang.computeIfPresent(gang, (_, members) -> {
-            members.remove(allocation.id());
-            return members.isEmpty() ? null : members;
-        }));
+        allocation
+                .gang()
+                .ifPresent(gang -> byGang.computeIfPresent(gang, (_, members) -> {
+                    members.remove(allocation.id());
+                    return members.isEmpty() ? null : members;
+                }));
     }
 }

@@ -3,6 +3,10 @@ package dev.berth.operator.placement;
 import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.NodeOccupancy;
+import dev.berth.operator.placement.share.Charge;
+import dev.berth.operator.placement.share.QueueConfig;
+import dev.berth.operator.placement.share.ShareClaim;
+import dev.berth.operator.placement.share.Shares;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -60,7 +64,10 @@ public final class ClusterSnapshot {
         for (Allocation allocation : arriving.values()) {
             add(node, allocation);
             // Whether a gang can be preempted on one node depends on its members on all the others.
-            allocation.gang().ifPresent(gang -> index.ofGang(gang).forEach(member -> changes.nodes().add(member.node())));
+            allocation
+                    .gang()
+                    .ifPresent(gang ->
+                            index.ofGang(gang).forEach(member -> changes.nodes().add(member.node())));
         }
         boolean sameHardware = known
                 && before.gpus().equals(state.gpus())
@@ -217,7 +224,8 @@ public final class ClusterSnapshot {
     }
 
     /** A quick test that rules most nodes out. It keeps those where the workload could fit, with or without preemption. */
-    public List<NodeInfo> promising(PendingWorkload workload, RequestShape shape, VictimRules victims, Collection<NodeInfo> among) {
+    public List<NodeInfo> promising(
+            PendingWorkload workload, RequestShape shape, VictimRules victims, Collection<NodeInfo> among) {
         boolean mayFreeCpu = CpuPreemption.isPossible(workload, occupancy);
         List<NodeInfo> promising = new ArrayList<>();
         for (NodeInfo node : among) {

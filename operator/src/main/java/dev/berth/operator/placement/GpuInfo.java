@@ -63,7 +63,9 @@ public final class GpuInfo {
         if (!fits(requirement, absent)) {
             return 0;
         }
-        return requirement.exclusive() ? 1 : Math.min(maxPods - pods(absent), freeMiB(absent) / requirement.sizeOn(gpu));
+        return requirement.exclusive()
+                ? 1
+                : Math.min(maxPods - pods(absent), freeMiB(absent) / requirement.sizeOn(gpu));
     }
 
     /** Empty if it can take no more pods. */

@@ -1,13 +1,17 @@
 package dev.berth.operator.placement;
 
 import dev.berth.request.Sizes;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.BinaryOperator;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
@@ -29,6 +33,7 @@ public final class GpuInventory {
 
     /** The largest GPU of each product. */
     private final Collection<Gpu> products;
+
     private final GpuPacker.Scale scale;
     private final boolean complete;
     private final Map<GpuRequirement, Match> matches = new HashMap<>();
@@ -50,7 +55,8 @@ public final class GpuInventory {
                 .collect(Collectors.toCollection(TreeSet::new));
         this.products = nodes.stream()
                 .flatMap(node -> node.gpus().stream())
-                .collect(Collectors.toMap(Gpu::model, gpu -> gpu, BinaryOperator.maxBy(Comparator.comparingLong(Gpu::usableMiB))))
+                .collect(Collectors.toMap(
+                        Gpu::model, gpu -> gpu, BinaryOperator.maxBy(Comparator.comparingLong(Gpu::usableMiB))))
                 .values();
     }
 
@@ -111,8 +117,10 @@ public final class GpuInventory {
         workload.members().forEach(member -> counts.merge(member.requirement(), 1, Integer::sum));
         Map<String, Long> needs = new TreeMap<>();
         for (Gpu gpu : products) {
-            if (counts.keySet().stream().anyMatch(requirement -> match(requirement).test(gpu))) {
-                counts.forEach((requirement, count) -> needs.merge(gpu.model(), count * requirement.chargeOn(gpu), Long::sum));
+            if (counts.keySet().stream()
+                    .anyMatch(requirement -> match(requirement).test(gpu))) {
+                counts.forEach(
+                        (requirement, count) -> needs.merge(gpu.model(), count * requirement.chargeOn(gpu), Long::sum));
             }
         }
         return needs;

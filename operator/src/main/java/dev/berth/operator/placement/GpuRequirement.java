@@ -1,5 +1,6 @@
 package dev.berth.operator.placement;
 
+import dev.berth.operator.placement.share.MicroGpus;
 import dev.berth.request.GpuModels;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.Vram;

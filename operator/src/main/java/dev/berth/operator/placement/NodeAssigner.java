@@ -5,6 +5,8 @@ import dev.berth.operator.placement.filter.AssignedPod;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.NodeFilter;
 import dev.berth.operator.placement.filter.NodeScorer;
+import dev.berth.operator.placement.share.Charge;
+import dev.berth.operator.placement.share.ShareClaim;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -199,7 +201,8 @@ public final class NodeAssigner {
             if (gpu.fits(requirement, views.getFirst())
                     && gpu.fits(requirement, views.getLast())
                     && isOpen(node, gpu)
-                    && requirement.sizeOn(gpu.gpu()) <= quotaLeft && isWithinCaps(gpu.gpu(), views.size() > 1, victims)) {
+                    && requirement.sizeOn(gpu.gpu()) <= quotaLeft
+                    && isWithinCaps(gpu.gpu(), views.size() > 1, victims)) {
                 fitting.add(gpu);
             }
         }

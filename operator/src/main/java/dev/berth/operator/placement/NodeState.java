@@ -19,4 +19,8 @@ public record NodeState(
         boolean reportExpected) {
     /** A GpuNode lists all of its grants, and must stay within the size of one object. */
     public static final int MAX_GRANTS = 512;
+
+    public NodeState withAllocations(List<Allocation> others) {
+        return new NodeState(facts, gpus, others, maxPodsPerGpu, unavailable, reportExpected);
+    }
 }

@@ -1,3 +1,14 @@
+package dev.berth.operator.placement;
+
+import dev.berth.operator.placement.filter.NodeOccupancy;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
 /**
  * The pods that a gang still lacks, which start together or not at all.
  *
@@ -11,7 +22,8 @@ public record PendingGang(List<PendingWorkload> members, Optional<String> topolo
 
     public PendingGang {
         members = members.stream()
-                .sorted(Comparator.comparingLong(member -> -member.requirement().gpus() * member.requirement().vram().on(TYPICAL_MIB)))
+                .sorted(Comparator.comparingLong(member -> -member.requirement().gpus()
+                        * member.requirement().vram().on(TYPICAL_MIB)))
                 .toList();
     }
 
@@ -19,7 +31,8 @@ public record PendingGang(List<PendingWorkload> members, Optional<String> topolo
     public Map<Object, List<PendingWorkload>> byKind(NodeOccupancy occupancy) {
         Map<Object, List<PendingWorkload>> kinds = new LinkedHashMap<>();
         members.forEach(member -> kinds.computeIfAbsent(
-                        List.of(member.requirement(), member.avoided(), occupancy.signature(member.needs())), _ -> new ArrayList<>())
+                        List.of(member.requirement(), member.avoided(), occupancy.signature(member.needs())),
+                        _ -> new ArrayList<>())
                 .add(member));
         return kinds;
     }

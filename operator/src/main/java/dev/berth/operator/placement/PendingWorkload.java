@@ -2,7 +2,9 @@ package dev.berth.operator.placement;
 
 import dev.berth.api.PodRef;
 import dev.berth.operator.placement.filter.PodNeeds;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * A workload that waits for a grant.
@@ -24,7 +26,8 @@ public record PendingWorkload(
         boolean mayPreempt,
         boolean preemptible,
         boolean mayStart,
-        Map<String, String> avoided, Optional<PendingGang> gang) {
+        Map<String, String> avoided,
+        Optional<PendingGang> gang) {
 
     /** The pods that must start together, each as a workload of its own. */
     public List<PendingWorkload> members() {
@@ -37,17 +40,50 @@ public record PendingWorkload(
         boolean preemptible = gang.members().stream().allMatch(PendingWorkload::preemptible);
         boolean mayStart = gang.members().stream().allMatch(PendingWorkload::mayStart);
         List<PendingWorkload> members = gang.members().stream()
-                .map(each -> new PendingWorkload(each.key, each.pod, order, rank, each.requirement, each.needs, mayPreempt, preemptible, mayStart, each.avoided, Optional.empty()))
+                .map(each -> new PendingWorkload(
+                        each.key,
+                        each.pod,
+                        order,
+                        rank,
+                        each.requirement,
+                        each.needs,
+                        mayPreempt,
+                        preemptible,
+                        mayStart,
+                        each.avoided,
+                        Optional.empty()))
                 .toList();
         PendingWorkload first = members.getFirst();
-        return new PendingWorkload(order.uid(), first.pod, order, rank, first.requirement, first.needs, mayPreempt, preemptible, mayStart, first.avoided,
+        return new PendingWorkload(
+                order.uid(),
+                first.pod,
+                order,
+                rank,
+                first.requirement,
+                first.needs,
+                mayPreempt,
+                preemptible,
+                mayStart,
+                first.avoided,
                 Optional.of(new PendingGang(members, gang.topology(), gang.nodes())));
     }
 
     /** This pod as one beyond its gang's minimum. It preempts nobody, so two gangs cannot take turns at growing. */
     public PendingWorkload asExtra(PodNeeds nearGang) {
-        return new PendingWorkload(key, pod, new QueueOrder(order.priority(), true, order.queuedAt(), key), rank, requirement, nearGang, false, preemptible, mayStart, avoided, gang);
+        return new PendingWorkload(
+                key,
+                pod,
+                new QueueOrder(order.priority(), true, order.queuedAt(), key),
+                rank,
+                requirement,
+                nearGang,
+                false,
+                preemptible,
+                mayStart,
+                avoided,
+                gang);
     }
+
     public boolean mayPreempt(Allocation allocation) {
         return mayPreempt && allocation.state().preemptible() && rank.outranks(allocation.rank());
     }
@@ -57,7 +93,8 @@ public record PendingWorkload(
     }
 
     public PendingWorkload withoutPod() {
-        return new PendingWorkload(key, pod, order, rank, requirement, needs, mayPreempt, preemptible, false, avoided, gang);
+        return new PendingWorkload(
+                key, pod, order, rank, requirement, needs, mayPreempt, preemptible, false, avoided, gang);
     }
 
     public PendingWorkload withRank(PreemptionRank other) {

@@ -1,5 +1,7 @@
 package dev.berth.operator.placement;
 
+import dev.berth.operator.placement.share.QueueConfig;
+
 /**
  * All that decides whether one workload may preempt another.
  *
@@ -11,7 +13,13 @@ package dev.berth.operator.placement;
  * @param reclaimable it may be evicted for another queue
  */
 public record PreemptionRank(
-        String namespace, int priority, int classPriority, boolean preemptsOtherNamespaces, boolean yieldsOnlyToClass, String queue, boolean reclaimable) {
+        String namespace,
+        int priority,
+        int classPriority,
+        boolean preemptsOtherNamespaces,
+        boolean yieldsOnlyToClass,
+        String queue,
+        boolean reclaimable) {
 
     /** The rank of a workload that has only a priority, which counts inside its namespace. */
     public static PreemptionRank inNamespace(String namespace, int priority) {
@@ -19,7 +27,8 @@ public record PreemptionRank(
     }
 
     public PreemptionRank inQueue(String name) {
-        return new PreemptionRank(namespace, priority, classPriority, preemptsOtherNamespaces, yieldsOnlyToClass, name, reclaimable);
+        return new PreemptionRank(
+                namespace, priority, classPriority, preemptsOtherNamespaces, yieldsOnlyToClass, name, reclaimable);
     }
 
     /**
@@ -28,7 +37,8 @@ public record PreemptionRank(
      * counts only inside a queue.
      */
     public boolean outranks(PreemptionRank other) {
-        return priority > other.priority && queue.equals(other.queue)
+        return priority > other.priority
+                && queue.equals(other.queue)
                 && (hasHigherClassThan(other) || (!other.yieldsOnlyToClass && priorityCountsAgainst(other)));
     }
 

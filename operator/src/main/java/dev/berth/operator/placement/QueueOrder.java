@@ -11,6 +11,7 @@ public record QueueOrder(int priority, boolean extra, Instant queuedAt, String u
     public QueueOrder(int priority, Instant queuedAt, String uid) {
         this(priority, false, queuedAt, uid);
     }
+
     @Override
     public int compareTo(QueueOrder other) {
         if (priority != other.priority) {

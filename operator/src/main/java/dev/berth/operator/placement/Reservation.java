@@ -86,7 +86,8 @@ public final class Reservation {
     }
 
     /** A bound on the MiB that the node's best GPUs lack. It is the largest number if they could never be enough. */
-    private static long lackingAtLeast(NodeInfo node, PendingWorkload workload, VictimRules rules, Predicate<Allocation> awaited) {
+    private static long lackingAtLeast(
+            NodeInfo node, PendingWorkload workload, VictimRules rules, Predicate<Allocation> awaited) {
         long[] lacking = new long[node.gpus().size()];
         int possible = 0;
         for (GpuInfo gpu : node.gpus()) {
@@ -130,7 +131,8 @@ public final class Reservation {
                 owner.mayPreempt() && workload.preemptible() && owner.rank().outranks(workload.rank());
         if (couldBePreempted
                 || earlierNominees.test(workload.key())
-                || workload.order().equals(owner.order()) || isPassedBy(assigner.victimRules())) {
+                || workload.order().equals(owner.order())
+                || isPassedBy(assigner.victimRules())) {
             return true;
         }
         if (forGang) {

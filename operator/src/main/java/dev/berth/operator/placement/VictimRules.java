@@ -1,3 +1,12 @@
+package dev.berth.operator.placement;
+
+import dev.berth.operator.placement.share.Charge;
+import dev.berth.operator.placement.share.ShareClaim;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
 /** Says whom one workload may evict: by its priority inside its queue, and by its queue's share in other queues. */
 public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSnapshot snapshot) {
     public static VictimRules of(PendingWorkload workload, ClusterSnapshot snapshot) {
@@ -11,7 +20,9 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
 
     public boolean hasVictimsOn(NodeInfo node) {
         return node.hasVictimsFor(workload)
-                || (workload.mayPreempt() && claim.mayReclaim() && node.allocations().stream().anyMatch(this::mayReclaim));
+                || (workload.mayPreempt()
+                        && claim.mayReclaim()
+                        && node.allocations().stream().anyMatch(this::mayReclaim));
     }
 
     /** Judges a whole set of victims, which includes all the members of their gangs. */
@@ -22,7 +33,9 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
                 return false;
             }
             if (isOfAnotherQueue(victim)) {
-                reclaimed.computeIfAbsent(victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>()).add(chargeOf(victim));
+                reclaimed
+                        .computeIfAbsent(victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>())
+                        .add(chargeOf(victim));
             }
         }
         return reclaimed.isEmpty() || claim.allows(List.copyOf(reclaimed.values()));
@@ -36,7 +49,9 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
         if (!isOfAnotherQueue(victim)) {
             return -1;
         }
-        return victim.state() == Allocation.State.CHECKPOINTING ? Double.POSITIVE_INFINITY : claim.excessOf(chargeOf(victim));
+        return victim.state() == Allocation.State.CHECKPOINTING
+                ? Double.POSITIVE_INFINITY
+                : claim.excessOf(chargeOf(victim));
     }
 
     public boolean isOfAnotherQueue(Allocation allocation) {
@@ -47,7 +62,10 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
         return workload.mayPreempt()
                 && allocation.state().preemptible()
                 && isOfAnotherQueue(allocation)
-                && snapshot.shares().chargeOf(allocation.id()).filter(claim::mayReclaim).isPresent();
+                && snapshot.shares()
+                        .chargeOf(allocation.id())
+                        .filter(claim::mayReclaim)
+                        .isPresent();
     }
 
     private Charge chargeOf(Allocation allocation) {

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 
 /**
  * The delays that follow failures. None of them is needed for safety, so a restart forgets them. A key is the UID of a
- * pod, or that of a controller for all of its pods.
+ * pod, or that of a controller for all of its pods, or the key of a gang.
  */
 public final class Backoffs {
     private static final Duration FORGET_AFTER = Duration.ofHours(4);
@@ -31,7 +31,9 @@ public final class Backoffs {
         /** The pod could not be evicted, and is no victim. */
         PROTECT(10, 300),
         /** kube-scheduler could not place the controller's last pod, so its victims were evicted in vain. */
-        NO_PREEMPTION(60, 4 * 3600);
+        NO_PREEMPTION(60, 4 * 3600),
+        /** The gang did not start whole, and is kept out of the queue. */
+        GANG(30, 3600);
 
         private final Duration first;
         private final Duration longest;
@@ -76,6 +78,14 @@ public final class Backoffs {
             }
             entry.unpatchable = !patchable;
         }
+    }
+
+    public void holdGang(String gangKey, String why) {
+        start(gangKey, Kind.GANG, why);
+    }
+
+    public Optional<String> whyGangHeld(String gangKey) {
+        return inForce(gangKey, Kind.GANG).map(Delay::why);
     }
 
     public void protect(PodRef pod) {

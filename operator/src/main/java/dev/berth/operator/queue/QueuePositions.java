@@ -4,6 +4,7 @@ import dev.berth.operator.placement.QueueOrder;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -13,7 +14,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * The position that each waiting pod's status shows. One departure moves every pod behind it, and each new position
+ * The position in its queue that each waiting pod's status shows. One departure moves every pod behind it, and each new position
  * costs a write. So a position is renewed only when it is off by 1% or more, the worst first, and at a limited rate.
  */
 public final class QueuePositions {
@@ -23,11 +24,13 @@ public final class QueuePositions {
     private static final Duration INTERVAL = Duration.ofSeconds(1);
 
     private static final class Waiter {
+        private String queue;
         private QueueOrder order;
         /** It is 0 until a status has asked for it. */
         private int shown;
 
-        Waiter(QueueOrder order) {
+        Waiter(String queue, QueueOrder order) {
+            this.queue = queue;
             this.order = order;
         }
     }
@@ -35,28 +38,41 @@ public final class QueuePositions {
     private record Outdated(Waiter waiter, int position, double error) {}
 
     private final Map<String, Waiter> byUid = new HashMap<>();
-    private final NavigableMap<QueueOrder, Waiter> inOrder = new TreeMap<>();
+    private final Map<String, NavigableMap<QueueOrder, Waiter>> byQueue = new TreeMap<>();
+    private long version;
     private boolean moved;
     private Instant renewedAt = Instant.EPOCH;
     private long allowance;
 
     /** Adds or moves the pod whose UID the order names. */
-    public void put(QueueOrder order) {
-        Waiter waiter = byUid.computeIfAbsent(order.uid(), _ -> new Waiter(order));
-        if (!inOrder.containsKey(order)) {
-            inOrder.remove(waiter.order);
+    public void put(String queue, QueueOrder order) {
+        Waiter waiter = byUid.computeIfAbsent(order.uid(), _ -> new Waiter(queue, order));
+        if (!inOrder(queue).containsKey(order)) {
+            inOrder(waiter.queue).remove(waiter.order);
+            waiter.queue = queue;
             waiter.order = order;
-            inOrder.put(order, waiter);
+            inOrder(queue).put(order, waiter);
             moved = true;
+            version++;
         }
     }
 
     public void remove(String podUid) {
         Waiter waiter = byUid.remove(podUid);
         if (waiter != null) {
-            inOrder.remove(waiter.order);
+            inOrder(waiter.queue).remove(waiter.order);
             moved = true;
+            version++;
         }
+    }
+
+    public int count(String queue) {
+        return byQueue.getOrDefault(queue, Collections.emptyNavigableMap()).size();
+    }
+
+    /** Rises whenever a pod comes, goes or moves. */
+    public long version() {
+        return version;
     }
 
     /**
@@ -70,8 +86,8 @@ public final class QueuePositions {
         }
         if (waiter.shown == 0) {
             // Most new pods are near the end, so counting from there is quick.
-            waiter.shown = stored.orElseGet(
-                    () -> inOrder.size() - inOrder.tailMap(waiter.order, false).size());
+            waiter.shown = stored.orElseGet(() -> count(waiter.queue)
+                    - inOrder(waiter.queue).tailMap(waiter.order, false).size());
             moved |= stored.isPresent();
         }
         return Optional.of(waiter.shown);
@@ -101,14 +117,21 @@ public final class QueuePositions {
 
     private List<Outdated> findOutdated() {
         List<Outdated> outdated = new ArrayList<>();
-        int position = 0;
-        for (Waiter waiter : inOrder.values()) {
-            position++;
-            double error = (double) Math.abs(waiter.shown - position) / position;
-            if (waiter.shown != 0 && error >= TOLERANCE) {
-                outdated.add(new Outdated(waiter, position, error));
+        byQueue.values().removeIf(Map::isEmpty);
+        for (NavigableMap<QueueOrder, Waiter> waiters : byQueue.values()) {
+            int position = 0;
+            for (Waiter waiter : waiters.values()) {
+                position++;
+                double error = (double) Math.abs(waiter.shown - position) / position;
+                if (waiter.shown != 0 && error >= TOLERANCE) {
+                    outdated.add(new Outdated(waiter, position, error));
+                }
             }
         }
         return outdated;
+    }
+
+    private NavigableMap<QueueOrder, Waiter> inOrder(String queue) {
+        return byQueue.computeIfAbsent(queue, _ -> new TreeMap<>());
     }
 }

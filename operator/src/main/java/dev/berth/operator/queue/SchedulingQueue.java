@@ -1,11 +1,14 @@
 package dev.berth.operator.queue;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.operator.placement.PendingGang;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.NodeFilter;
 import dev.berth.operator.placement.filter.NodeOccupancy;
 import dev.berth.operator.placement.filter.PodTerm;
-import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +27,7 @@ public final class SchedulingQueue {
     private final Map<WorkloadGroup.Key, WorkloadGroup> groups = new HashMap<>();
     /** By the name of their queue, and then by their first member. */
     private final Map<String, NavigableMap<QueueOrder, WorkloadGroup>> byHead = new TreeMap<>();
+
     private final NavigableMap<QueueOrder, String> keysInOrder = new TreeMap<>();
     private Set<PodTerm> groupedUnder = Set.of();
 
@@ -40,8 +44,11 @@ public final class SchedulingQueue {
         remove(workload.key());
         WorkloadGroup group = groups.computeIfAbsent(
                 keyOf(workload),
-                key -> new WorkloadGroup(key, workload.members().stream().allMatch(member -> NodeFilter.isLocal(member.needs(), occupancy))));
-        NavigableMap<QueueOrder, WorkloadGroup> heads = byHead.computeIfAbsent(workload.rank().queue(), _ -> new TreeMap<>());
+                key -> new WorkloadGroup(
+                        key,
+                        workload.members().stream().allMatch(member -> NodeFilter.isLocal(member.needs(), occupancy))));
+        NavigableMap<QueueOrder, WorkloadGroup> heads =
+                byHead.computeIfAbsent(workload.rank().queue(), _ -> new TreeMap<>());
         if (!group.members.isEmpty()) {
             heads.remove(group.members.firstKey());
             // A new head may be ahead of the reservations that kept the old one out.
@@ -111,7 +118,9 @@ public final class SchedulingQueue {
 
     /** Returns the groups queue by queue, in the order of their first members. */
     public List<WorkloadGroup> groups() {
-        return byHead.values().stream().flatMap(heads -> heads.values().stream()).toList();
+        return byHead.values().stream()
+                .flatMap(heads -> heads.values().stream())
+                .toList();
     }
 
     public List<String> firstKeys(int count) {

@@ -4,8 +4,8 @@ import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
-import dev.berth.operator.placement.RequestShape;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
@@ -24,14 +24,14 @@ public final class WorkloadGroup {
 
     final Key key;
     final NavigableMap<QueueOrder, PendingWorkload> members = new TreeMap<>();
-    
+
     private final boolean local;
     private boolean parked;
     private Object outlook = List.of();
 
     WorkloadGroup(Key key, boolean local) {
         this.key = key;
-        
+
         this.local = local;
     }
 
@@ -42,8 +42,6 @@ public final class WorkloadGroup {
     public Collection<PendingWorkload> members() {
         return members.values();
     }
-
-    
 
     /** Whether their fit on a node depends on nothing but that node. */
     public boolean isLocal() {

@@ -13,6 +13,8 @@ import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.PlacementPolicy;
+import dev.berth.operator.placement.share.MicroGpus;
+import dev.berth.operator.placement.share.QueueCap;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.queue.WaitStatus;
 import dev.berth.request.NamespaceKey;
@@ -52,7 +54,8 @@ final class FitError {
                 cap.onUnreclaimable()
                         ? "It cannot be preempted, and such work must fit in the guarantee of the GpuQueue "
                                 + cap.account().queue() + ", which is " + bound + "."
-                        : "It would pass the limit of the GpuQueue " + cap.account().queue() + ", which is " + bound + ".");
+                        : "It would pass the limit of the GpuQueue "
+                                + cap.account().queue() + ", which is " + bound + ".");
     }
 
     /** A message that names no pod and no amount, so that it does not change whenever a pod ends. */
@@ -124,7 +127,10 @@ final class FitError {
                         where + " is kept for "
                                 + PodNaming.nameFor(
                                         namespace, reservation.owner().pod()) + ", which is ahead in the queue"))
-                .or(() -> assigner.victimRules().claim().exceededCapOn(gpu.model()).map(FitError::pastCap))
+                .or(() -> assigner.victimRules()
+                        .claim()
+                        .exceededCapOn(gpu.model())
+                        .map(FitError::pastCap))
                 .orElseGet(() -> wait(
                         WaitReason.QuotaExceeded,
                         "a grant on the GPUs that are free would pass the Namespace's " + Names.VRAM_QUOTA));

@@ -1,3 +1,16 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.GpuInfo;
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.NodeAssigner;
+import dev.berth.operator.placement.NodeInfo;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
 /** Counts how many of a gang's members the GPUs of some nodes could hold at most, which rules most domains out quickly. */
 final class GangCapacity {
     /** For each kind of member: how many there are, and how many of them each node could hold. */
@@ -36,7 +49,9 @@ final class GangCapacity {
     }
 
     long members(Collection<NodeInfo> nodes) {
-        return kinds.stream().mapToLong(kind -> Math.min(kind.members, kind.copiesIn(nodes))).sum();
+        return kinds.stream()
+                .mapToLong(kind -> Math.min(kind.members, kind.copiesIn(nodes)))
+                .sum();
     }
 
     /** A measure of the free room, by which domains are compared. */

@@ -1,3 +1,17 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.PendingGang;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
 /** Groups nodes into the topology domains that a gang may run in. */
 final class GangDomains {
     private final Optional<String> required;
@@ -7,7 +21,10 @@ final class GangDomains {
     /** {@code labels} has the widest level first. */
     GangDomains(PendingGang gang, List<String> labels, ClusterSnapshot snapshot) {
         required = gang.topology();
-        occupied = gang.nodes().stream().sorted().flatMap(name -> snapshot.node(name).stream()).toList();
+        occupied = gang.nodes().stream()
+                .sorted()
+                .flatMap(name -> snapshot.node(name).stream())
+                .toList();
         levels.add(node -> Optional.of(node.name()));
         labels.reversed().forEach(label -> levels.add(node -> valueOf(node, label)));
         levels.add(_ -> Optional.of(""));
@@ -31,8 +48,12 @@ final class GangDomains {
                         : valueOf(node, required.get()).map(own -> List.of(value, own)));
         Map<List<String>, List<NodeInfo>> domains = new LinkedHashMap<>();
         nodes.forEach(node -> keyOf.apply(node)
-                .ifPresent(key -> domains.computeIfAbsent(key, _ -> new ArrayList<>()).add(node)));
-        occupied.stream().map(keyOf).distinct().forEach(key -> domains.keySet().retainAll(key.stream().toList()));
+                .ifPresent(key ->
+                        domains.computeIfAbsent(key, _ -> new ArrayList<>()).add(node)));
+        occupied.stream()
+                .map(keyOf)
+                .distinct()
+                .forEach(key -> domains.keySet().retainAll(key.stream().toList()));
         return List.copyOf(domains.values());
     }
 

@@ -1,3 +1,30 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.Assignment;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.NodeAssigner;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.PendingGang;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.PlacementPolicy;
+import dev.berth.operator.placement.Reservation;
+import dev.berth.operator.placement.Transaction;
+import dev.berth.operator.placement.VictimRules;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
 /** Plans for a gang. It places one member after another in a transaction, which it always rolls back. */
 final class GangPlanner implements Planner {
     /** Trying to spare a victim costs a whole plan, so it is done only up to so many placements. */
@@ -48,21 +75,26 @@ final class GangPlanner implements Planner {
     @Override
     public List<Reservation> reserve(Collection<NodeInfo> nodes, Predicate<Allocation> awaited) {
         GangCapacity inTheEnd = capacity(nodes, absentLaterOr(awaited.or(rules.workload()::mayPreempt)));
-        List<List<NodeInfo>> possible = domains.widest(nodes).stream().filter(inTheEnd::mayHold).toList();
+        List<List<NodeInfo>> possible =
+                domains.widest(nodes).stream().filter(inTheEnd::mayHold).toList();
         if (possible.isEmpty()) {
             return List.of();
         }
         GangCapacity free = capacity(nodes, snapshot::absentLater);
         List<NodeInfo> domain = Collections.max(possible, Comparator.comparingLong(free::room));
         List<Reservation> reservations = new ArrayList<>();
-        gang.members().forEach(member -> reservations.addAll(new PodPlanner(assignerFor(member)).reserve(domain, awaited)));
+        gang.members()
+                .forEach(member -> reservations.addAll(new PodPlanner(assignerFor(member)).reserve(domain, awaited)));
         return reservations;
     }
 
     /** How many of the members have room in the best domain, by GPU memory alone. */
     long membersWithRoom() {
         GangCapacity capacity = capacity(snapshot.nodes(), snapshot::absentLater);
-        return domains.widest(snapshot.nodes()).stream().mapToLong(capacity::members).max().orElse(0);
+        return domains.widest(snapshot.nodes()).stream()
+                .mapToLong(capacity::members)
+                .max()
+                .orElse(0);
     }
 
     private Optional<Plan> inSmallestDomain(
@@ -75,8 +107,13 @@ final class GangPlanner implements Planner {
             return Optional.empty();
         }
         Set<List<NodeInfo>> tried = new HashSet<>();
-        for (List<List<NodeInfo>> level : domains.narrowestFirst(nodes.stream().filter(capacity::isUseful).toList()).toList()) {
-            for (List<NodeInfo> domain : level.stream().filter(capacity::mayHold).sorted(Comparator.comparingLong(capacity::room)).toList()) {
+        for (List<List<NodeInfo>> level : domains.narrowestFirst(
+                        nodes.stream().filter(capacity::isUseful).toList())
+                .toList()) {
+            for (List<NodeInfo> domain : level.stream()
+                    .filter(capacity::mayHold)
+                    .sorted(Comparator.comparingLong(capacity::room))
+                    .toList()) {
                 Optional<Plan> plan = tried.add(domain) ? attempt.apply(domain) : Optional.empty();
                 if (plan.isPresent()) {
                     return plan;
@@ -88,21 +125,31 @@ final class GangPlanner implements Planner {
 
     private Optional<Plan> preemptIn(List<NodeInfo> domain) {
         GangVictimSearch search = new GangVictimSearch(domain);
-        return place(Allocation.State.NOMINATED, List.of(), assigner -> assigner.later(domain).or(() -> search.next(assigner)))
+        return place(
+                        Allocation.State.NOMINATED,
+                        List.of(),
+                        assigner -> assigner.later(domain).or(() -> search.next(assigner)))
                 .map(plan -> spareVictims(plan, domain));
     }
 
     /** A victim that was chosen for a late member may have freed enough for an earlier one too. */
     private Plan spareVictims(Plan first, List<NodeInfo> domain) {
         Map<String, List<Allocation>> units = new LinkedHashMap<>();
-        first.victims().forEach(victim -> units.computeIfAbsent(victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>()).add(victim));
+        first.victims()
+                .forEach(victim -> units.computeIfAbsent(
+                                victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>())
+                        .add(victim));
         Plan plan = first;
         if (units.size() > 1 && units.size() * gang.members().size() <= SPARING_BUDGET) {
             for (List<Allocation> unit : units.values().stream()
-                    .sorted(Comparator.comparing((List<Allocation> each) -> VictimCost.of(each, rules)).reversed())
+                    .sorted(Comparator.comparing((List<Allocation> each) -> VictimCost.of(each, rules))
+                            .reversed())
                     .toList()) {
-                List<Allocation> others = plan.victims().stream().filter(victim -> !unit.contains(victim)).toList();
-                plan = placeLater(domain, snapshot.allocations().withGangs(others, snapshot::absentLater)).orElse(plan);
+                List<Allocation> others = plan.victims().stream()
+                        .filter(victim -> !unit.contains(victim))
+                        .toList();
+                plan = placeLater(domain, snapshot.allocations().withGangs(others, snapshot::absentLater))
+                        .orElse(plan);
             }
         }
         return plan;
@@ -112,7 +159,8 @@ final class GangPlanner implements Planner {
         return place(Allocation.State.NOMINATED, victims, assigner -> assigner.later(domain));
     }
 
-    private Optional<Plan> place(Allocation.State state, List<Allocation> given, Function<NodeAssigner, Optional<Assignment>> search) {
+    private Optional<Plan> place(
+            Allocation.State state, List<Allocation> given, Function<NodeAssigner, Optional<Assignment>> search) {
         Transaction transaction = snapshot.begin();
         List<Assignment> assignments = new ArrayList<>();
         List<Allocation> victims = new ArrayList<>(given);
@@ -125,7 +173,8 @@ final class GangPlanner implements Planner {
                 }
                 assignment.victims().forEach(transaction::evict);
                 victims.addAll(assignment.victims());
-                transaction.allocate(assignment.node(), Allocation.of(member.key(), member, assignment.gpus(), state, Instant.MAX));
+                transaction.allocate(
+                        assignment.node(), Allocation.of(member.key(), member, assignment.gpus(), state, Instant.MAX));
                 assignments.add(assignment);
             }
             return Optional.of(new Plan(assignments, victims));
@@ -136,7 +185,10 @@ final class GangPlanner implements Planner {
 
     private Predicate<String> absentLaterOr(Predicate<Allocation> gone) {
         return id -> snapshot.absentLater(id)
-                || snapshot.allocations().get(id).filter(entry -> gone.test(entry.allocation())).isPresent();
+                || snapshot.allocations()
+                        .get(id)
+                        .filter(entry -> gone.test(entry.allocation()))
+                        .isPresent();
     }
 
     private GangCapacity capacity(Collection<NodeInfo> nodes, Predicate<String> absent) {

@@ -1,8 +1,8 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.AllocationIndex;
 import dev.berth.operator.placement.ClusterSnapshot;
-import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Transaction;
 import java.time.Instant;
@@ -119,7 +119,9 @@ final class NominationTracker {
             Nominee.Place place = nominee.places().get(i);
             snapshot.node(place.node())
                     .ifPresent(node -> transaction.allocate(
-                            node, Allocation.of(member.key(), member, place.gpus(), Allocation.State.NOMINATED, Instant.MAX)));
+                            node,
+                            Allocation.of(
+                                    member.key(), member, place.gpus(), Allocation.State.NOMINATED, Instant.MAX)));
         }
         applied.put(workload.key(), transaction);
     }

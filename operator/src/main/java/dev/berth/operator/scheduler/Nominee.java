@@ -1,5 +1,20 @@
 package dev.berth.operator.scheduler;
 
+import dev.berth.api.GpuShare;
+import dev.berth.api.Nomination;
+import dev.berth.api.PodNaming;
+import dev.berth.api.PodRef;
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.queue.WaitReason;
+import dev.berth.operator.queue.WaitStatus;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
 /**
  * A workload for which memory is being cleared. The memory is free once the victims have gone, together with the pods
  * that are leaving anyway.
@@ -24,7 +39,9 @@ public record Nominee(PendingWorkload workload, List<Place> places, List<Victim>
     static Nominee of(PendingWorkload workload, Plan plan) {
         return of(
                 workload,
-                plan.assignments().stream().map(each -> new Place(each.node().name(), each.gpus())).toList(),
+                plan.assignments().stream()
+                        .map(each -> new Place(each.node().name(), each.gpus()))
+                        .toList(),
                 plan.victims());
     }
 
@@ -33,13 +50,19 @@ public record Nominee(PendingWorkload workload, List<Place> places, List<Victim>
         List<String> victimIds = victims.stream().map(Victim::grantId).toList();
         return IntStream.range(0, places.size())
                 .mapToObj(i -> Map.entry(
-                        places.get(i).node, new Nomination(workload.key(), places.get(i).gpus, i == 0 ? victimIds : List.of())))
+                        places.get(i).node,
+                        new Nomination(workload.key(), places.get(i).gpus, i == 0 ? victimIds : List.of())))
                 .toList();
     }
 
     /** Its nodes that are still in the snapshot. */
     List<NodeInfo> nodesIn(ClusterSnapshot snapshot) {
-        return places.stream().map(Place::node).distinct().sorted().flatMap(name -> snapshot.node(name).stream()).toList();
+        return places.stream()
+                .map(Place::node)
+                .distinct()
+                .sorted()
+                .flatMap(name -> snapshot.node(name).stream())
+                .toList();
     }
 
     WaitStatus reason() {
@@ -48,11 +71,14 @@ public record Nominee(PendingWorkload workload, List<Place> places, List<Victim>
         return victims.isEmpty()
                 ? new WaitStatus(
                         WaitReason.WaitingForRelease,
-                        "Memory on " + where + " is kept for it, and is free once the pods that are ending have left the GPU.")
+                        "Memory on " + where
+                                + " is kept for it, and is free once the pods that are ending have left the GPU.")
                 : new WaitStatus(
                         WaitReason.Preempting,
                         "Waits for "
-                                + PodNaming.namesFor(workload.pod().namespace(), victims.stream().map(Victim::pod).toList())
+                                + PodNaming.namesFor(
+                                        workload.pod().namespace(),
+                                        victims.stream().map(Victim::pod).toList())
                                 + " to be evicted from " + where + ".");
     }
 }

@@ -1,3 +1,9 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.Assignment;
+import java.util.List;
+
 /**
  * Where each of a workload's pods could go, and who would have to leave for that.
  *

@@ -1,3 +1,15 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.NodeAssigner;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.Reservation;
+import dev.berth.operator.placement.VictimRules;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
 /** Looks for room for all of a workload's pods on the given nodes. It leaves the snapshot as it was. */
 sealed interface Planner permits PodPlanner, GangPlanner {
     static Planner of(VictimRules rules, SchedulingStrategy strategy) {

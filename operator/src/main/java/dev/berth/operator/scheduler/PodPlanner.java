@@ -1,3 +1,14 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.NodeAssigner;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.Reservation;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
 /** Plans for a workload of one pod. */
 record PodPlanner(NodeAssigner assigner) implements Planner {
     @Override
@@ -12,7 +23,9 @@ record PodPlanner(NodeAssigner assigner) implements Planner {
 
     @Override
     public Optional<Plan> preempting(Collection<NodeInfo> nodes) {
-        return new Preemptor(assigner, assigner.snapshot()::mayEvict).cheapest(nodes).map(Plan::of);
+        return new Preemptor(assigner, assigner.snapshot()::mayEvict)
+                .cheapest(nodes)
+                .map(Plan::of);
     }
 
     @Override

@@ -2,13 +2,17 @@ package dev.berth.operator.scheduler;
 
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
+import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.VictimRules;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -51,7 +55,8 @@ final class Preemptor {
     Optional<Assignment> cheapest(Collection<NodeInfo> nodes) {
         return cheapestFirst(
                         nodes.stream()
-                                .filter(node -> rules.hasVictimsOn(node) && assigner.mismatch(node).isEmpty())
+                                .filter(node -> rules.hasVictimsOn(node)
+                                        && assigner.mismatch(node).isEmpty())
                                 .flatMap(node -> on(node).stream()),
                         Assignment::victims)
                 .findFirst();
@@ -63,14 +68,16 @@ final class Preemptor {
                 .filter(allocation -> mayEvict(List.of(allocation))
                         && !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
                 .toList();
-        Predicate<List<Allocation>> enough = victims -> assigner.without(node, withGangs(victims)).isPresent();
+        Predicate<List<Allocation>> enough =
+                victims -> assigner.without(node, withGangs(victims)).isPresent();
         if (candidates.isEmpty() || !enough.test(candidates)) {
             return Optional.empty();
         }
         // Clearing the cheapest GPUs is usually enough. Pods on other GPUs matter when CPU, a port or
         // anti-affinity is in the way too.
         return cheapestFirst(
-                        Stream.of(clearingGpus(node, candidates), candidates).flatMap(pool -> fewest(pool, enough).stream()),
+                        Stream.of(clearingGpus(node, candidates), candidates)
+                                .flatMap(pool -> fewest(pool, enough).stream()),
                         this::withGangs)
                 .findFirst()
                 .flatMap(victims -> assigner.without(node, withGangs(victims)));
@@ -80,8 +87,10 @@ final class Preemptor {
         GpuRequirement requirement = assigner.workload().requirement();
         Stream<List<Allocation>> byGpu = assigner.open(node).stream()
                 .flatMap(gpu -> fewest(
-                                candidates.stream().filter(allocation -> allocation.on(gpu.gpu()) > 0).toList(),
-                                victims -> gpu.fits(requirement, assigner.absentWith(victims)))
+                        candidates.stream()
+                                .filter(allocation -> allocation.on(gpu.gpu()) > 0)
+                                .toList(),
+                        victims -> gpu.fits(requirement, assigner.absentWith(victims)))
                         .stream());
         return cheapestFirst(byGpu, this::withGangs)
                 .limit(requirement.gpus())
@@ -98,7 +107,9 @@ final class Preemptor {
                 .limit(pool.size() == 1 ? 1 : 3)
                 .map(order -> Comparator.comparingDouble(rules::excessOf).thenComparing(order))
                 .toList();
-        return cheapestFirst(orders.stream().map(order -> spare(pool, order, enough)).filter(this::mayEvict), this::withGangs)
+        return cheapestFirst(
+                        orders.stream().map(order -> spare(pool, order, enough)).filter(this::mayEvict),
+                        this::withGangs)
                 .findFirst()
                 .or(() -> Optional.of(affordable(pool, orders.getFirst()))
                         .filter(enough)

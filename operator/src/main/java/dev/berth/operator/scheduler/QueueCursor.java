@@ -1,3 +1,21 @@
+package dev.berth.operator.scheduler;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.share.QueueNode;
+import dev.berth.operator.placement.share.ShareClaim;
+import dev.berth.operator.placement.share.Standing;
+import dev.berth.operator.queue.SchedulingQueue;
+import dev.berth.operator.queue.WorkloadGroup;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
 /** Gives out the waiting groups for one cycle. Shares decide whose queue is next, and priority and age decide inside it. */
 final class QueueCursor {
     private record Head(WorkloadGroup group, PendingWorkload workload, ShareClaim claim, long sharesVersion) {}
@@ -38,7 +56,9 @@ final class QueueCursor {
     private Head headOf(String queue, WorkloadGroup group) {
         Head head = known.get(queue);
         long version = snapshot.shares().version();
-        if (head == null || head.sharesVersion != version || !head.workload.key().equals(group.head().key())) {
+        if (head == null
+                || head.sharesVersion != version
+                || !head.workload.key().equals(group.head().key())) {
             head = new Head(group, group.head(), snapshot.claimFor(group.head()), version);
             known.put(queue, head);
         }

@@ -6,6 +6,8 @@ import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.Reservation;
+import dev.berth.operator.placement.VictimRules;
+import dev.berth.operator.placement.share.QueueCap;
 import dev.berth.operator.queue.TimerQueue;
 import java.time.Duration;
 import java.time.Instant;
@@ -15,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -63,12 +66,17 @@ final class ReservationTracker {
         if (nodes.stream().noneMatch(node -> Reservation.isPossible(node, rules, awaited))) {
             return;
         }
-        List<Reservation> made = Planner.of(rules, strategy).reserve(workload.gang().isPresent() ? snapshot.nodes() : nodes, awaited);
+        List<Reservation> made =
+                Planner.of(rules, strategy).reserve(workload.gang().isPresent() ? snapshot.nodes() : nodes, awaited);
         if (!made.isEmpty()) {
-            hold(workload, attempt, now, () -> made.forEach(reservation -> {
-                reservation.node().reservations().remove(reservation);
-                snapshot.changes().nodes().add(reservation.node());
-            }));
+            hold(
+                    workload,
+                    attempt,
+                    now,
+                    () -> made.forEach(reservation -> {
+                        reservation.node().reservations().remove(reservation);
+                        snapshot.changes().nodes().add(reservation.node());
+                    }));
         }
     }
 
@@ -77,7 +85,9 @@ final class ReservationTracker {
         PendingWorkload workload = rules.workload();
         Attempt attempt = dueAttempt(workload, now);
         // Under a model's cap this would also hold up the workloads that can use other models.
-        if (attempt == null || cap.account().model().isPresent() || rules.claim().leastNeed() > cap.amount()) {
+        if (attempt == null
+                || cap.account().model().isPresent()
+                || rules.claim().leastNeed() > cap.amount()) {
             return;
         }
         long awaited = snapshot.nodes().stream()

@@ -1,17 +1,18 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.api.GpuShare;
-import dev.berth.api.Nomination;
 import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.AllocationIndex;
 import dev.berth.operator.placement.Assignment;
 import dev.berth.operator.placement.ClusterSnapshot;
-import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.SnapshotChanges;
 import dev.berth.operator.placement.Transaction;
+import dev.berth.operator.placement.VictimRules;
 import dev.berth.operator.placement.filter.NodeFilter;
+import dev.berth.operator.placement.share.QueueCap;
+import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.operator.queue.SchedulingQueue;
 import dev.berth.operator.queue.WaitStatus;
 import dev.berth.operator.queue.WorkloadGroup;
@@ -23,7 +24,9 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * Serves the waiting workloads in order. Each one starts, is nominated for memory that is being cleared, or is parked
@@ -81,7 +84,9 @@ public final class Scheduler {
 
     /** Keeps these places for a waiting workload, which the next cycle checks. They come from storage, or from a gang's lost member. */
     public void keep(String key, List<Nominee.Place> places, List<String> victimIds) {
-        List<Nominee.Place> known = places.stream().filter(place -> snapshot.node(place.node()).isPresent()).toList();
+        List<Nominee.Place> known = places.stream()
+                .filter(place -> snapshot.node(place.node()).isPresent())
+                .toList();
         waiting(key).filter(_ -> !known.isEmpty()).ifPresent(workload -> {
             remove(key);
             nominations.putUnchecked(Nominee.of(
@@ -137,7 +142,8 @@ public final class Scheduler {
     /** When a cycle is needed even if nothing changes. */
     public Optional<Instant> nextDue() {
         Optional<Instant> minRuntimeEnd = snapshot.shares().nextDue().filter(_ -> !queue.isEmpty());
-        return Stream.concat(reservations.nextDue().stream(), minRuntimeEnd.stream()).min(Comparator.naturalOrder());
+        return Stream.concat(reservations.nextDue().stream(), minRuntimeEnd.stream())
+                .min(Comparator.naturalOrder());
     }
 
     public boolean hasWork(Instant now) {
@@ -200,12 +206,17 @@ public final class Scheduler {
     private boolean isOutdated(Nominee nominee) {
         PendingWorkload workload = nominee.workload();
         Set<NodeInfo> changed = snapshot.changes().nodes();
-        boolean local = workload.members().stream().allMatch(member -> NodeFilter.isLocal(member.needs(), snapshot.occupancy()));
+        boolean local = workload.members().stream()
+                .allMatch(member -> NodeFilter.isLocal(member.needs(), snapshot.occupancy()));
         // What a queue may take, and from whom, depends on every node.
         return (snapshot.shares().isEnabled() && !changed.isEmpty())
-                || nominee.places().stream().anyMatch(place -> snapshot.node(place.node()).map(changed::contains).orElse(true))
+                || nominee.places().stream()
+                        .anyMatch(place -> snapshot.node(place.node())
+                                .map(changed::contains)
+                                .orElse(true))
                 || nominations.victimsOf(nominee).stream().anyMatch(victim -> changed.contains(victim.node()))
-                || !promising(VictimRules.of(workload, snapshot), changedFor(workload, local)).isEmpty();
+                || !promising(VictimRules.of(workload, snapshot), changedFor(workload, local))
+                        .isEmpty();
     }
 
     /** A nominee stays on its nodes for as long as it can, unless it needs fewer victims or less time elsewhere. */
@@ -214,7 +225,8 @@ public final class Scheduler {
         List<NodeInfo> own = nominee.nodesIn(snapshot);
         nominations.rollBack(workload.key());
         Planner planner = Planner.of(VictimRules.of(workload, snapshot), strategy);
-        Optional<Plan> start = workload.mayStart() ? planner.now(own).or(() -> planner.now(snapshot.nodes())) : Optional.empty();
+        Optional<Plan> start =
+                workload.mayStart() ? planner.now(own).or(() -> planner.now(snapshot.nodes())) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return;
@@ -241,7 +253,8 @@ public final class Scheduler {
         PendingWorkload workload = group.head();
         VictimRules rules = VictimRules.of(workload, snapshot);
         boolean barred = reservations.capOwnerAheadOf(rules).isPresent();
-        boolean sharesChanged = snapshot.shares().isEnabled() && group.updateOutlook(List.of(barred, rules.claim().outlook()));
+        boolean sharesChanged = snapshot.shares().isEnabled()
+                && group.updateOutlook(List.of(barred, rules.claim().outlook()));
         boolean afresh = !group.isParked() || sharesChanged;
         Collection<NodeInfo> nodes = afresh ? snapshot.nodes() : changedFor(workload, group.isLocal());
         if (barred || waitsForQuota(workload, afresh, now)) {
@@ -250,7 +263,8 @@ public final class Scheduler {
         }
         List<NodeInfo> promising = promising(rules, nodes);
         // A gang that could use one changed node needs the unchanged ones too.
-        if (!promising.isEmpty() && startOrNominate(rules, workload.gang().isPresent() ? snapshot.nodes() : promising, now)) {
+        if (!promising.isEmpty()
+                && startOrNominate(rules, workload.gang().isPresent() ? snapshot.nodes() : promising, now)) {
             return;
         }
         Optional<QueueCap> cap = rules.claim().exceededCap();
@@ -268,7 +282,8 @@ public final class Scheduler {
             return false;
         }
         long neededMiB = snapshot.inventory().smallestGrantMiB(workload).orElse(0);
-        boolean waits = neededMiB > snapshot.quotaLeftMiB(namespace) || reservations.quotaOwnerAheadOf(workload).isPresent();
+        boolean waits = neededMiB > snapshot.quotaLeftMiB(namespace)
+                || reservations.quotaOwnerAheadOf(workload).isPresent();
         if (waits && (afresh || snapshot.changes().namespaces().contains(namespace))) {
             reservations.reserveQuota(workload, neededMiB, now);
         }
@@ -305,7 +320,8 @@ public final class Scheduler {
             PendingWorkload member = workload.members().get(i);
             Assignment assignment = plan.assignments().get(i);
             String id = ids.get();
-            transaction.allocate(assignment.node(), Allocation.of(id, member, assignment.gpus(), Allocation.State.FIXED, now));
+            transaction.allocate(
+                    assignment.node(), Allocation.of(id, member, assignment.gpus(), Allocation.State.FIXED, now));
             snapshot.changes().nodes().add(assignment.node());
             placed.add(new Placed(id, member, assignment.node().name(), assignment.gpus()));
         }
@@ -316,7 +332,9 @@ public final class Scheduler {
         remove(nominee.workload().key());
         nominations.apply(nominee);
         snapshot.changes().nodes().addAll(nominee.nodesIn(snapshot));
-        nominations.victimsOf(nominee).forEach(victim -> snapshot.changes().nodes().add(victim.node()));
+        nominations
+                .victimsOf(nominee)
+                .forEach(victim -> snapshot.changes().nodes().add(victim.node()));
     }
 
     /** The nodes on which the outcome for a workload may differ from that of the last cycle. */

@@ -2,6 +2,7 @@ package dev.berth.operator.scheduler;
 
 import dev.berth.operator.placement.PlacementPolicy;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * The scheduler's settings.

@@ -1,3 +1,10 @@
+package dev.berth.operator.scheduler;
+
+import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.VictimRules;
+import java.util.Comparator;
+import java.util.List;
+
 /**
  * What it costs to evict a set of pods. The fields are compared in order, and the lowest cost wins.
  *
@@ -6,7 +13,15 @@
  * @param essential the pods that are not beyond their gang's minimum
  * @param reclaimedAge the negative of when the oldest victim of another queue was queued, so that new borrowers go first
  */
-record VictimCost(double shareRank, long topPriority, int disturbed, int essential, int pods, long priorities, long grantedMiB, long reclaimedAge)
+record VictimCost(
+        double shareRank,
+        long topPriority,
+        int disturbed,
+        int essential,
+        int pods,
+        long priorities,
+        long grantedMiB,
+        long reclaimedAge)
         implements Comparable<VictimCost> {
     private static final Comparator<VictimCost> ORDER = Comparator.comparingDouble(VictimCost::shareRank)
             .thenComparingLong(VictimCost::topPriority)
@@ -36,7 +51,8 @@ record VictimCost(double shareRank, long topPriority, int disturbed, int essenti
                 reclaimedAge = Math.max(reclaimedAge, -victim.order().queuedAt().getEpochSecond());
             }
         }
-        return new VictimCost(shareRank, topPriority, disturbed, essential, victims.size(), priorities, grantedMiB, reclaimedAge);
+        return new VictimCost(
+                shareRank, topPriority, disturbed, essential, victims.size(), priorities, grantedMiB, reclaimedAge);
     }
 
     @Override

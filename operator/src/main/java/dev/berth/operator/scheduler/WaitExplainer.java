@@ -1,13 +1,16 @@
 package dev.berth.operator.scheduler;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.api.Names;
 import dev.berth.api.PodNaming;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.GpuInventory;
 import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.PendingGang;
 import dev.berth.operator.placement.PendingWorkload;
-import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.placement.SnapshotChanges;
+import dev.berth.operator.placement.VictimRules;
 import dev.berth.operator.queue.SchedulingQueue;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.queue.WaitStatus;
@@ -16,6 +19,7 @@ import dev.berth.request.Sizes;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -117,7 +121,8 @@ public final class WaitExplainer {
         if (simple.isPresent()) {
             return new Reason(simple.get(), simple.get());
         }
-        PendingWorkload blocked = workload.gang().isEmpty() ? workload : memberWithNoRoom(rules).orElse(null);
+        PendingWorkload blocked =
+                workload.gang().isEmpty() ? workload : memberWithNoRoom(rules).orElse(null);
         FitError error = new FitError(requireNonNullElse(blocked, workload), snapshot, strategy.placement());
         WaitStatus inFull = blocked == null ? noRoomForGang(rules) : error.why();
         return new Reason(inFull, inFull.reason() == WaitReason.InsufficientVram ? error.withoutFigures() : inFull);
@@ -129,7 +134,9 @@ public final class WaitExplainer {
                 .map(List::getFirst)
                 .filter(member -> {
                     Planner alone = Planner.of(VictimRules.of(member, snapshot), strategy);
-                    return alone.later(snapshot.nodes()).or(() -> alone.preempting(snapshot.nodes())).isEmpty();
+                    return alone.later(snapshot.nodes())
+                            .or(() -> alone.preempting(snapshot.nodes()))
+                            .isEmpty();
                 })
                 .findFirst();
     }
@@ -140,7 +147,9 @@ public final class WaitExplainer {
         return new WaitStatus(
                 WaitReason.InsufficientVram,
                 "Its gang needs room for " + gang.members().size() + " pods at once"
-                        + gang.topology().map(label -> " on nodes with one value of " + label).orElse("")
+                        + gang.topology()
+                                .map(label -> " on nodes with one value of " + label)
+                                .orElse("")
                         + (withRoom < gang.members().size()
                                 ? ", and the GPUs have room for " + withRoom + "."
                                 : ". The GPUs have room, but the nodes' other resources or the pods' constraints do not allow it."));
@@ -155,7 +164,8 @@ public final class WaitExplainer {
                         .map(first -> new WaitStatus(
                                 WaitReason.QueueLimitReached,
                                 "What its GpuQueue may still take is kept for "
-                                        + PodNaming.nameFor(rules.workload().pod().namespace(), first.pod())
+                                        + PodNaming.nameFor(
+                                                rules.workload().pod().namespace(), first.pod())
                                         + ", which is ahead in the queue.")));
     }
 
@@ -181,8 +191,7 @@ public final class WaitExplainer {
             return Optional.empty();
         }
         String limit = "the Namespace's " + Names.VRAM_QUOTA + " of " + Sizes.format(quota.getAsLong());
-        long neededMiB =
-                snapshot.inventory().smallestGrantMiB(workload).orElseThrow();
+        long neededMiB = snapshot.inventory().smallestGrantMiB(workload).orElseThrow();
         if (neededMiB > snapshot.quotaLeftMiB(namespace)) {
             return Optional.of(new WaitStatus(
                     WaitReason.QuotaExceeded, "A grant of " + Sizes.format(neededMiB) + " would pass " + limit + "."));

@@ -195,7 +195,8 @@ public final class SharingEstimator {
                 false,
                 false,
                 true,
-                Map.of());
+                Map.of(),
+                Optional.empty());
     }
 
     /** The device plugin's resources are left out, because they would keep each pod on a GPU of its own. */

@@ -43,7 +43,8 @@ public final class WebhookServer implements AutoCloseable {
             SSLContext tls,
             PodAdmission pods,
             ResourceAdmission resources,
-            EvictionAdmission evictions)
+            EvictionAdmission evictions,
+            QueueAdmission queues)
             throws IOException {
         // With Nagle's algorithm each answer's body would wait 40 ms behind its headers.
         System.setProperty("sun.net.httpserver.nodelay", "true");
@@ -61,6 +62,7 @@ public final class WebhookServer implements AutoCloseable {
         route("/arrivals", resources::arrival);
         route("/gpuworkloads", resources::workload);
         route("/powerpolicies", resources::policy);
+        route("/gpuqueues", queues::queue);
         route("/namespaces", NamespaceAdmission::namespace);
         server.start();
     }

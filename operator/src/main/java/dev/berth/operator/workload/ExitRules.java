@@ -64,6 +64,13 @@ final class ExitRules {
                             "The cluster stopped the pod. "
                                     + ended.get().health().trouble().orElse("")));
         }
+        // The signal to another rank can end this one in any way, and this pod's agent knows nothing of that.
+        if (evidence.pod
+                .filter(pod ->
+                        pod.gang().isPresent() && pod.requests().eviction().isPresent())
+                .isPresent()) {
+            return namedCause(evidence, false).orElseThrow();
+        }
         Optional<GpuPod> trusted = ended.filter(pod -> !mayFollowSignal(pod, evidence.answer));
         if (trusted.filter(pod -> pod.phase() == PodRecord.Phase.Succeeded).isPresent()) {
             return new ExitVerdict.Finished(true);

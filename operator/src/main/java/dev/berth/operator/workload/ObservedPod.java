@@ -27,6 +27,7 @@ record ObservedPod(
         boolean exists,
         ExitVerdict verdict,
         int priority,
+        Optional<String> queue,
         Optional<WaitStatus> waiting,
         Optional<Integer> queuePosition,
         Optional<GrantAnswer> answer,

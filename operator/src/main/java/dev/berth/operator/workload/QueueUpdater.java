@@ -3,12 +3,12 @@ package dev.berth.operator.workload;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
+import dev.berth.operator.binding.GrantState;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.KeyIndex;
 import dev.berth.operator.cache.NamespaceRecord;
-import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
@@ -16,10 +16,7 @@ import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.queue.TimerQueue;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.queue.WaitStatus;
-import dev.berth.operator.scheduler.Nominee;
-import dev.berth.operator.scheduler.Scheduler;
 import dev.berth.operator.workload.jobs.JobAccounting;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -35,19 +32,15 @@ import java.util.stream.Stream;
 
 /** Keeps the scheduler's queue in step with the gated pods, and knows why each of them waits. */
 public final class QueueUpdater {
-    /** How long a nomination is kept for a GpuWorkload that is between two pods. */
-    private static final Duration PODLESS_TIMEOUT = Duration.ofSeconds(10);
-
     private final ClusterCache cache;
     private final GrantTracker grants;
-    private final Scheduler scheduler;
+    private final PodQueue queue;
     private final ReplacementTracker replacements;
     private final PredecessorTracker predecessors;
     private final Backoffs backoffs;
     private final OverrunBackoff overruns;
     private final ResourceQuotas quotas;
-    /** The key under which each pod is in the queue. */
-    private final Map<String, String> keys = new HashMap<>();
+
     /** The reasons that do not come from the scheduler, by pod UID. */
     private final Map<String, WaitStatus> held = new HashMap<>();
 
@@ -55,19 +48,18 @@ public final class QueueUpdater {
     private final Map<String, List<String>> claimsByPod = new HashMap<>();
     private final SequencedSet<String> dirty = new LinkedHashSet<>();
     private final TimerQueue<String> rechecks = new TimerQueue<>();
-    private final TimerQueue<String> podless = new TimerQueue<>();
 
     public QueueUpdater(
             ClusterCache cache,
             GrantTracker grants,
-            Scheduler scheduler,
+            PodQueue queue,
             ReplacementTracker replacements,
             PredecessorTracker predecessors,
             Backoffs backoffs,
             OverrunBackoff overruns) {
         this.cache = cache;
         this.grants = grants;
-        this.scheduler = scheduler;
+        this.queue = queue;
         this.replacements = replacements;
         this.predecessors = predecessors;
         this.backoffs = backoffs;
@@ -81,7 +73,7 @@ public final class QueueUpdater {
 
     public void markNamespace(String namespace) {
         quotas.markNamespace(namespace);
-        Stream.concat(keys.keySet().stream(), held.keySet().stream())
+        Stream.concat(queue.podUids().stream(), held.keySet().stream())
                 .filter(uid -> cache.gpuPod(uid)
                         .filter(pod -> pod.ref().namespace().equals(namespace))
                         .isPresent())
@@ -97,12 +89,11 @@ public final class QueueUpdater {
     }
 
     public Optional<WaitStatus> whyWaiting(String podUid) {
-        return Optional.ofNullable(held.get(podUid))
-                .or(() -> Optional.ofNullable(keys.get(podUid)).flatMap(scheduler::whyWaiting));
+        return Optional.ofNullable(held.get(podUid)).or(() -> queue.whyWaiting(podUid));
     }
 
     public Optional<Instant> nextDue() {
-        return Stream.of(rechecks.next(), podless.next(), quotas.nextDue())
+        return Stream.of(rechecks.next(), queue.nextDue(), quotas.nextDue())
                 .flatMap(Optional::stream)
                 .min(Comparator.naturalOrder());
     }
@@ -110,7 +101,7 @@ public final class QueueUpdater {
     /** Updates the queue for the marked pods, and returns the UIDs of those whose reason for waiting has changed. */
     public List<String> refresh(Instant now) {
         dirty.addAll(rechecks.takeDue(now));
-        podless.takeDue(now).forEach(scheduler::remove);
+        queue.advance(now);
         dirty.addAll(quotas.refresh(dirty, now));
         List<String> changed = new ArrayList<>();
         while (!dirty.isEmpty()) {
@@ -146,28 +137,29 @@ public final class QueueUpdater {
         hold.flatMap(PredecessorTracker.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
         obstacle.or(() -> hold.map(PredecessorTracker.Hold::reason)).ifPresent(reason -> held.put(pod.uid(), reason));
         if (obstacle.isPresent() || hold.filter(each -> !each.soon()).isPresent()) {
-            takeKey(pod.uid()).ifPresent(scheduler::remove);
+            queue.remove(pod.uid());
             return;
         }
-        String key = keys.computeIfAbsent(
-                pod.uid(), _ -> isQueuedForAnother(workload.key(), pod) ? pod.uid() : workload.key());
-        podless.cancel(key);
-        scheduler.enqueue(new PendingWorkload(
-                key,
-                pod.ref(),
-                new QueueOrder(cache.priorityOf(pod), workload.queuedAt(), key),
-                cache.rankOf(pod),
-                GpuRequirement.of(pod.request()),
-                cache.storage().needs(pod.info(), pod.scheduling().constraints()),
-                hold.isEmpty() && pod.scheduling().mayPreempt() && backoffs.mayPreempt(pod.ref()),
-                cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(),
-                hold.isEmpty(),
-                backoffs.avoidedBy(pod.ref())));
+        queue.put(
+                pod,
+                workload,
+                key -> new PendingWorkload(
+                        key,
+                        pod.ref(),
+                        new QueueOrder(cache.priorityOf(pod), workload.queuedAt(), key),
+                        cache.rankOf(pod),
+                        GpuRequirement.of(pod.request()),
+                        cache.storage().needs(pod.info(), pod.scheduling().constraints()),
+                        hold.isEmpty() && pod.scheduling().mayPreempt() && backoffs.mayPreempt(pod.ref()),
+                        cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(),
+                        hold.isEmpty(),
+                        backoffs.avoidedBy(pod.ref()),
+                        Optional.empty()));
     }
 
     /** The Job may answer this end with a further pod, which waits for nothing, so the predecessor must leave first. */
     private void endWithoutRunning(GpuPod pod, Workload workload, Consumer<ObjectNode> ending) {
-        takeKey(pod.uid()).ifPresent(scheduler::remove);
+        queue.remove(pod.uid());
         Optional<PredecessorTracker.Hold> hold = predecessors.updateHold(pod, workload);
         hold.flatMap(PredecessorTracker.Hold::until).ifPresent(time -> rechecks.set(pod.uid(), time));
         held.put(pod.uid(), hold.map(PredecessorTracker.Hold::reason).orElse(WaitStatus.PENDING));
@@ -176,41 +168,9 @@ public final class QueueUpdater {
         }
     }
 
-    /** A GpuWorkload whose waiting pod is being replaced keeps its nomination. Nobody else waits for its next pod. */
     private void leave(String podUid, Instant now) {
         predecessors.forget(podUid);
-        takeKey(podUid).ifPresent(key -> {
-            Nominee nominee = scheduler.nominees().get(key);
-            if (nominee != null
-                    && cache.workloads()
-                            .withUid(key)
-                            .filter(QueueUpdater::wantsPod)
-                            .isPresent()) {
-                scheduler.enqueue(nominee.workload().withoutPod());
-                podless.set(key, now.plus(PODLESS_TIMEOUT));
-            } else {
-                scheduler.remove(key);
-            }
-        });
-    }
-
-    /** Empty if the workload's next pod has taken the key over. */
-    private Optional<String> takeKey(String podUid) {
-        return Optional.ofNullable(keys.remove(podUid))
-                .filter(key -> scheduler
-                        .waiting(key)
-                        .filter(each -> each.pod().uid().equals(podUid))
-                        .isPresent());
-    }
-
-    private boolean isQueuedForAnother(String key, GpuPod pod) {
-        return scheduler
-                .waiting(key)
-                .map(PendingWorkload::pod)
-                .filter(other -> !other.uid().equals(pod.uid()))
-                .flatMap(other -> cache.gpuPod(other.uid()))
-                .filter(GpuPod::live)
-                .isPresent();
+        queue.leave(podUid, now);
     }
 
     private Optional<WaitStatus> obstacle(GpuPod pod) {
@@ -219,7 +179,9 @@ public final class QueueUpdater {
                 .or(() -> grants.inForceFor(pod.uid())
                         .map(grant -> new WaitStatus(
                                 WaitReason.WaitingForAgent,
-                                "Waits for the agent on " + grant.node() + " to confirm its grant.")))
+                                grant.state() instanceof GrantState.AwaitingGang
+                                        ? "Waits for the agents to confirm the grants of its whole gang."
+                                        : "Waits for the agent on " + grant.node() + " to confirm its grant.")))
                 .or(() -> pod.scheduling().gates().stream()
                         .filter(gate -> !gate.equals(Names.SCHEDULING_GATE))
                         .findFirst()
@@ -241,12 +203,8 @@ public final class QueueUpdater {
     private boolean isAboutToEnd(GpuPod pod) {
         return pod.lineage().isOwnedBy(GpuWorkload.KIND)
                 && cache.creatorOf(pod)
-                        .filter(workload -> wantsPod(workload) && workload.names(pod))
+                        .filter(workload -> workload.wantsPod() && workload.names(pod))
                         .isEmpty();
-    }
-
-    private static boolean wantsPod(WorkloadRecord workload) {
-        return !workload.suspended() && !workload.deleting();
     }
 
     private void indexClaims(String podUid, Optional<GpuPod> pod) {

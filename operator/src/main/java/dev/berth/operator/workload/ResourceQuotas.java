@@ -4,12 +4,14 @@ import dev.berth.adoption.GpuQuotaKeys;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Names;
 import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.KeyIndex;
 import dev.berth.operator.cache.NamespaceLimits.Quota;
 import dev.berth.operator.queue.TimerQueue;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.queue.WaitStatus;
+import dev.berth.request.Comparables;
 import dev.berth.request.GpuResource;
 import dev.berth.request.Vram;
 import java.time.Instant;
@@ -24,6 +26,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
@@ -120,8 +123,11 @@ final class ResourceQuotas {
         Usage usage = new Usage(quotas, adopts(namespace), largestGpuMiB());
         List<GpuPod> candidates = new ArrayList<>();
         for (GpuPod pod : all) {
-            if (admitted.contains(pod.uid()) || !pod.gated() || hasGrant.test(pod.uid())) {
+            // Two gangs that each kept a part of the quota would wait for each other.
+            boolean keepsAdmission = admitted.contains(pod.uid()) && pod.gang().isEmpty();
+            if (keepsAdmission || !pod.gated() || hasGrant.test(pod.uid())) {
                 admitted.add(pod.uid());
+                waiting.remove(pod.uid());
                 // Kubernetes stops counting a deleted pod when its grace ends, so that a dead node holds no quota.
                 if (pod.deleteBy().map(now::isBefore).orElse(true)) {
                     usage.add(pod);
@@ -130,8 +136,12 @@ final class ResourceQuotas {
                 candidates.add(pod);
             }
         }
-        candidates.sort(
-                Comparator.comparing((GpuPod pod) -> pod.lineage().queuedAt()).thenComparing(GpuPod::uid));
+        Function<GpuPod, String> unit = pod -> pod.gang().map(GangRef::key).orElse(pod.uid());
+        Map<String, Instant> arrivals = new HashMap<>();
+        all.forEach(pod -> arrivals.merge(unit.apply(pod), pod.lineage().queuedAt(), Comparables::min));
+        candidates.sort(Comparator.comparing((GpuPod pod) -> arrivals.getOrDefault(unit.apply(pod), Instant.MAX))
+                .thenComparing(unit)
+                .thenComparing(GpuPod::uid));
         for (GpuPod pod : candidates) {
             WaitStatus wait = usage.exceededBy(pod).orElse(null);
             if (wait == null) {

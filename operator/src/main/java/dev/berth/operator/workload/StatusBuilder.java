@@ -35,6 +35,7 @@ final class StatusBuilder {
     private String reason;
     private String message;
     private @Nullable Integer priority;
+    private @Nullable String queue;
     private @Nullable Integer queuePosition;
     private @Nullable String queuedAt;
     private @Nullable NearestGpu nearestGpu;
@@ -60,6 +61,7 @@ final class StatusBuilder {
         reason = requireNonNullElse(previous.reason(), "Pending");
         message = requireNonNullElse(previous.message(), "Waits for its turn.");
         priority = previous.priority();
+        queue = previous.queue();
         vram = previous.vram();
         podName = previous.podName();
         podUid = previous.podUid();
@@ -134,6 +136,7 @@ final class StatusBuilder {
         observed.pod().ifPresent(pod -> {
             podName = pod.ref().name();
             priority = observed.priority();
+            queue = observed.queue().orElse(null);
             vram = amount(pod.request());
             specHash = pod.lineage().specHash().orElse(null);
             node = pod.pin().map(GpuAssignment::node).orElse(null);
@@ -242,6 +245,7 @@ final class StatusBuilder {
                 .reason(reason)
                 .message(message)
                 .priority(priority)
+                .queue(queue)
                 .queuePosition(state == WorkloadState.Queued ? queuePosition : null)
                 .queuedAt(waits ? queuedAt : null)
                 .nearestGpu(waits ? nearestGpu : null)

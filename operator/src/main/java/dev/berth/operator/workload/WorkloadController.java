@@ -19,6 +19,7 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.placement.QueueOrder;
+import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.operator.queue.QueuePositions;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.usage.WorkloadMeter;
@@ -90,10 +91,12 @@ public final class WorkloadController {
                         .filter(wait -> wait.reason() == WaitReason.NoCardFits)
                         .isEmpty())
                 .ifPresentOrElse(
-                        pod -> positions.put(new QueueOrder(
-                                cache.priorityOf(pod),
-                                replacements.workloadOf(pod).queuedAt(),
-                                podUid)),
+                        pod -> positions.put(
+                                cache.queueOf(pod).orElse(QueueConfig.IMPLICIT),
+                                new QueueOrder(
+                                        cache.priorityOf(pod),
+                                        replacements.workloadOf(pod).queuedAt(),
+                                        podUid)),
                         () -> positions.remove(podUid));
     }
 
@@ -226,6 +229,7 @@ public final class WorkloadController {
                 cache.gpuPod(podUid).isPresent(),
                 exits.verdictOn(podUid),
                 pod.map(cache::priorityOf).orElse(0),
+                pod.flatMap(cache::queueOf),
                 waits.whyWaiting(podUid),
                 positions.show(podUid, Optional.ofNullable(workload.status().queuePosition())),
                 pod.flatMap(grants::answerFor),

@@ -59,6 +59,7 @@ final class Rig {
                 new SchedulingStrategy(PlacementPolicy.BEST_FIT, Duration.ofSeconds(30)),
                 Duration.ofSeconds(15),
                 Duration.ofSeconds(20),
+                Duration.ofMinutes(1),
                 GpuInjection.of(GpuInjection.Mode.ENV, Optional.empty(), Optional.empty()));
         OperatorContext context = new OperatorContext(
                 cache, api, (_, reason, _) -> events.add(reason), config, () -> "id-" + version++, () -> now);

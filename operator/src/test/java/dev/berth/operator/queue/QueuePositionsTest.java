@@ -16,7 +16,7 @@ class QueuePositionsTest {
     @Test
     void aHigherPriorityMovesTheOthersBack() {
         fill(3);
-        positions.put(new QueueOrder(5, now, "urgent"));
+        positions.put("", new QueueOrder(5, now, "urgent"));
 
         assertThat(shown("urgent")).isEqualTo(1);
         assertThat(positions.renew(now)).containsExactlyInAnyOrder("1", "2", "3");
@@ -26,7 +26,7 @@ class QueuePositionsTest {
     @Test
     void aPodWhosePriorityChangesIsCountedOnce() {
         fill(3);
-        positions.put(new QueueOrder(5, now, "3"));
+        positions.put("", new QueueOrder(5, now, "3"));
         settle();
 
         assertThat(IntStream.rangeClosed(1, 3).map(pod -> shown("" + pod))).containsExactly(2, 3, 1);
@@ -64,8 +64,8 @@ class QueuePositionsTest {
 
     @Test
     void aNewLeaderRenewsOnlyTheStoredPositionsThatAreWrong() {
-        positions.put(new QueueOrder(0, now, "a"));
-        positions.put(new QueueOrder(0, now, "b"));
+        positions.put("", new QueueOrder(0, now, "a"));
+        positions.put("", new QueueOrder(0, now, "b"));
         settle();
         positions.show("a", Optional.of(1));
         positions.show("b", Optional.of(7));
@@ -77,7 +77,7 @@ class QueuePositionsTest {
     /** Each pod's UID is its first position. */
     private void fill(int count) {
         for (int pod = 1; pod <= count; pod++) {
-            positions.put(new QueueOrder(0, Instant.EPOCH.plusSeconds(pod), "" + pod));
+            positions.put("", new QueueOrder(0, Instant.EPOCH.plusSeconds(pod), "" + pod));
             assertThat(shown("" + pod)).isEqualTo(pod);
         }
     }

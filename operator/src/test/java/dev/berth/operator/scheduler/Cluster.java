@@ -18,6 +18,7 @@ import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.PodInfo;
 import dev.berth.operator.placement.filter.PodNeeds;
 import dev.berth.operator.placement.filter.Resources;
+import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.request.GpuModels;
 import dev.berth.request.Sizes;
 import dev.berth.request.Vram;
@@ -53,6 +54,7 @@ final class Cluster {
         Instant queuedAt;
         long milliCpu;
         String namespace = "ns";
+        String queue = QueueConfig.IMPLICIT;
         int classPriority;
         boolean preemptsOtherNamespaces;
         boolean adopted;
@@ -92,7 +94,14 @@ final class Cluster {
         }
 
         PreemptionRank rank() {
-            return new PreemptionRank(namespace, priority, classPriority, preemptsOtherNamespaces, adopted);
+            return new PreemptionRank(
+                    namespace,
+                    priority,
+                    classPriority,
+                    preemptsOtherNamespaces,
+                    adopted,
+                    queue,
+                    preemptible && !adopted);
         }
 
         PodInfo info() {
@@ -199,8 +208,8 @@ final class Cluster {
         return nominee == null
                 ? new Verdict.Parked(scheduler.whyWaiting(name).orElseThrow())
                 : new Verdict.MakeRoom(
-                        nominee.node(),
-                        nominee.gpus(),
+                        nominee.places().getFirst().node(),
+                        nominee.places().getFirst().gpus(),
                         nominee.victims().stream()
                                 .map(victim -> victim.pod().name())
                                 .toList());
@@ -233,7 +242,8 @@ final class Cluster {
                     job.mayPreempt,
                     job.preemptible,
                     true,
-                    Map.of()));
+                    Map.of(),
+                    Optional.empty()));
         });
     }
 
@@ -265,6 +275,6 @@ final class Cluster {
                 state,
                 job.budgets,
                 job.since,
-                Optional.of(new Allocation.Occupant(job.requirement, job.info(), false)));
+                Optional.of(new Allocation.Occupant(job.requirement, job.info(), false, Optional.empty())));
     }
 }

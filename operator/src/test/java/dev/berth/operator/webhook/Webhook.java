@@ -62,7 +62,7 @@ final class Webhook {
     Webhook(GpuInjection.Mode mode) {
         injection = GpuInjection.of(mode, Optional.empty(), Optional.empty());
         admission = new PodAdmission(
-                new SchedulerConfig(null, Duration.ofMinutes(5), null, null, null, null, injection),
+                new SchedulerConfig(null, Duration.ofMinutes(5), null, null, null, null, null, injection),
                 cache,
                 api,
                 new PriorityCaps(cache.namespaces()::named, cache.namespaces()::named, 1000),

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.bench;
 
+import dev.berth.sandbox.fairshare.FairShareCommand;
 import dev.berth.sandbox.packing.PackingCommand;
 import dev.berth.sandbox.packing.TraceReplayCommand;
 import picocli.CommandLine.Command;
@@ -18,6 +19,8 @@ import picocli.CommandLine.Command;
             PhaseCommand.class,
             EdgesCommand.class,
             PackingCommand.class,
+            FairShareCommand.class,
+            GangCommand.class,
             TraceReplayCommand.class
         })
 public final class BenchCommand {}

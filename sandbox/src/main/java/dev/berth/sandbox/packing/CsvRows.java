@@ -24,7 +24,7 @@ public final class CsvRows {
             return naming(file, () -> cells.text(column));
         }
 
-        long number(String column, long most) {
+        public long number(String column, long most) {
             return (long) number(
                     column, value -> value == Math.rint(value) && value <= most, "a whole number from 0 to " + most);
         }
@@ -36,7 +36,7 @@ public final class CsvRows {
 
     private CsvRows() {}
 
-    static List<Row> read(Path file, String... required) {
+    public static List<Row> read(Path file, String... required) {
         return read(file, List.of(List.of(required)));
     }
 

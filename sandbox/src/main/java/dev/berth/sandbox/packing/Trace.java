@@ -54,7 +54,8 @@ final class Trace {
                     mayPreempt,
                     true,
                     true,
-                    Map.of());
+                    Map.of(),
+                    Optional.empty());
         }
     }
 

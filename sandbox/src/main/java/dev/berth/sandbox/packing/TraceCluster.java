@@ -46,10 +46,8 @@ final class TraceCluster {
             running.put(each.workload().key(), each.node());
             nodes.put(
                     each.node(),
-                    with(
-                            node,
-                            Stream.concat(node.allocations().stream(), Stream.of(allocation))
-                                    .toList()));
+                    node.withAllocations(Stream.concat(node.allocations().stream(), Stream.of(allocation))
+                            .toList()));
         }
         placed.stream()
                 .map(Scheduler.Placed::node)
@@ -76,12 +74,8 @@ final class TraceCluster {
     }
 
     private void update(NodeState node, List<Allocation> allocations) {
-        NodeState next = with(node, allocations);
+        NodeState next = node.withAllocations(allocations);
         nodes.put(node.facts().name(), next);
         scheduler.snapshot().putGpuNode(next);
-    }
-
-    private static NodeState with(NodeState node, List<Allocation> allocations) {
-        return new NodeState(node.facts(), node.gpus(), allocations, node.maxPodsPerGpu(), node.unavailable(), false);
     }
 }

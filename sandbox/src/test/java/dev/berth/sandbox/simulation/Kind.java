@@ -3,6 +3,7 @@ package dev.berth.sandbox.simulation;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuNode;
+import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Namespace;
@@ -18,6 +19,7 @@ import java.util.Arrays;
 enum Kind {
     Namespace(Namespace.class),
     Node(Node.class),
+    GpuQueue(GpuQueue.class),
     GpuNode(GpuNode.class),
     Lease(Lease.class),
     Pod(Pod.class),

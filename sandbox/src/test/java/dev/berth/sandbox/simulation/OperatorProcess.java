@@ -52,6 +52,7 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
             new SchedulingStrategy(PlacementPolicy.FRAGMENTATION_AWARE, Duration.ofSeconds(30)),
             Duration.ofSeconds(15),
             Duration.ofSeconds(20),
+            Duration.ofMinutes(1),
             GpuInjection.of(GpuInjection.Mode.ENV, Optional.empty(), Optional.empty()));
 
     private OperatorContext context;

@@ -2,6 +2,7 @@ package dev.berth.operator.placement.filter;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** What a pod demands of its node and its neighbours, and what it only prefers. */
 public record Constraints(
@@ -26,6 +27,27 @@ public record Constraints(
     public record Preferences(
             List<WeightedTerm<NodeRule>> nodes, List<WeightedTerm<PodTerm>> pods, List<Spread> spread) {
         public static final Preferences NONE = new Preferences(List.of(), List.of(), List.of());
+    }
+
+    /** The constraints of a pod that asks for nothing but to tolerate these taints. */
+    public static Constraints tolerating(List<NodeFacts.Taint> taints) {
+        return new Constraints(
+                List.of(),
+                taints.stream()
+                        .map(taint -> new Toleration(taint.key(), "Exists", "", ""))
+                        .toList(),
+                List.of(),
+                List.of(),
+                Preferences.NONE);
+    }
+
+    public Constraints and(NodeRule rule) {
+        return new Constraints(
+                Stream.concat(nodeRules.stream(), Stream.of(rule)).toList(),
+                tolerations,
+                affinity,
+                spread,
+                preferences);
     }
 
     /** A taint that keeps the pod off the node. */

@@ -1,3 +1,9 @@
+package dev.berth.operator.placement.share;
+
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+
 /**
  * What one allocation counts for in its queue.
  *

@@ -1,3 +1,10 @@
+package dev.berth.operator.placement.share;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.ToDoubleBiFunction;
+import java.util.function.ToDoubleFunction;
+
 /**
  * Works out what each queue would hold if the cluster were divided now: first the guarantees, and then the rest by weight.
  * This is where {@link Standing} leads. It is shown to people, and no decision rests on it.
@@ -23,15 +30,27 @@ public final class FairShares {
         Map<QueueNode, Long> demands = new HashMap<>();
         parent.children().forEach(child -> demands.put(child, demandOf(child)));
         ToDoubleFunction<QueueNode> demand = child -> demands.getOrDefault(child, 0L);
-        ToDoubleFunction<QueueNode> guaranteed = child -> Math.min((double) child.total().guarantee(), demand.applyAsDouble(child));
+        ToDoubleFunction<QueueNode> guaranteed =
+                child -> Math.min((double) child.total().guarantee(), demand.applyAsDouble(child));
         Map<QueueNode, Double> given = new HashMap<>();
         parent.children().forEach(child -> given.put(child, 0.0));
-        raise(given, amount, (child, level) -> Math.min(guaranteed.applyAsDouble(child), level * child.total().guarantee() / MicroGpus.GPU));
-        raise(given, amount, (child, level) -> Math.min(
-                demand.applyAsDouble(child),
-                guaranteed.applyAsDouble(child) + Math.max(0, level * child.weight() - child.recentlyBorrowed())));
+        raise(
+                given,
+                amount,
+                (child, level) -> Math.min(
+                        guaranteed.applyAsDouble(child), level * child.total().guarantee() / MicroGpus.GPU));
+        raise(
+                given,
+                amount,
+                (child, level) -> Math.min(
+                        demand.applyAsDouble(child),
+                        guaranteed.applyAsDouble(child)
+                                + Math.max(0, level * child.weight() - child.recentlyBorrowed())));
         // Queues with a weight of 0 divide what is still left.
-        raise(given, amount, (child, level) -> Math.min(demand.applyAsDouble(child), guaranteed.applyAsDouble(child) + level));
+        raise(
+                given,
+                amount,
+                (child, level) -> Math.min(demand.applyAsDouble(child), guaranteed.applyAsDouble(child) + level));
         given.forEach((child, share) -> {
             shares.put(child.name(), share);
             divide(child, share);
@@ -39,7 +58,8 @@ public final class FairShares {
     }
 
     /** Raises the shares to the highest common level at which they still add up to no more than the amount. */
-    private static void raise(Map<QueueNode, Double> given, double amount, ToDoubleBiFunction<QueueNode, Double> atLevel) {
+    private static void raise(
+            Map<QueueNode, Double> given, double amount, ToDoubleBiFunction<QueueNode, Double> atLevel) {
         double low = 0;
         double high = 1e18;
         boolean fits = false;

@@ -1,3 +1,7 @@
+package dev.berth.operator.placement.share;
+
+import java.math.BigDecimal;
+
 /** Shares are counted in millionths of a GPU, so that sums are exact and two halves make a whole. */
 public final class MicroGpus {
     public static final long GPU = 1_000_000;

@@ -1,3 +1,11 @@
+package dev.berth.operator.placement.share;
+
+import dev.berth.request.GpuModels;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
 /** What a queue and its children hold of all GPUs, or of one model, against a guarantee and a limit. In {@link MicroGpus}. */
 public final class QueueAccount {
     private final String queue;

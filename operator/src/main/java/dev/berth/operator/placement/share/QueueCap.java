@@ -1,3 +1,8 @@
+package dev.berth.operator.placement.share;
+
+import java.util.ArrayList;
+import java.util.List;
+
 /**
  * A bound on what a queue may take.
  *

@@ -1,3 +1,9 @@
+package dev.berth.operator.placement.share;
+
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+
 /**
  * A GpuQueue's spec, after it has been checked.
  *
@@ -17,6 +23,10 @@ public record QueueConfig(
     /** A guarantee and a limit, in {@link MicroGpus}. */
     public record Bounds(Optional<Long> guarantee, Optional<Long> limit) {
         public static final Bounds NONE = new Bounds(Optional.empty(), Optional.empty());
+    }
+
+    public QueueConfig withoutParent() {
+        return new QueueConfig(name, Optional.empty(), bounds, weight, models, minRuntime);
     }
 
     public static QueueConfig of(String name, Bounds bounds) {

@@ -1,3 +1,12 @@
+package dev.berth.operator.placement.share;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
 /** A queue in the tree. */
 public final class QueueNode {
     private static final Duration HALF_LIFE = Duration.ofDays(1);

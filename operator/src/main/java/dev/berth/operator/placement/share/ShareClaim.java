@@ -1,3 +1,18 @@
+package dev.berth.operator.placement.share;
+
+import dev.berth.request.Comparables;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * What its queue allows one waiting workload: how much it may take, and whose GPUs it may take back.
  *
@@ -112,7 +127,8 @@ public final class ShareClaim {
         List<Charge> betweenBorrowers = new ArrayList<>();
         // The largest goes last, because only the last one may take its queue below its guarantee.
         for (List<Charge> unit : victims.stream()
-                .sorted(Comparator.comparingLong(each -> each.stream().mapToLong(Charge::total).sum()))
+                .sorted(Comparator.comparingLong(
+                        each -> each.stream().mapToLong(Charge::total).sum()))
                 .toList()) {
             Charge first = unit.getFirst();
             Standing mine = standingAgainst(first, true);
@@ -126,7 +142,8 @@ public final class ShareClaim {
                 }
             }
         }
-        return betweenBorrowers.stream().allMatch(victim -> staysAbove(victim, left, true) && staysAbove(victim, left, false));
+        return betweenBorrowers.stream()
+                .allMatch(victim -> staysAbove(victim, left, true) && staysAbove(victim, left, false));
     }
 
     /** All that its queue adds to the question of whether the workload fits. While this stays equal, so does the answer. */
@@ -138,7 +155,8 @@ public final class ShareClaim {
             outlook.add(shares.lastMinRuntimeEnd());
             Stream.concat(Stream.of(leaf), lenders().stream())
                     .flatMap(queue -> queue.path().stream())
-                    .forEach(queue -> outlook.add(List.of(queue.name(), queue.total().later())));
+                    .forEach(queue ->
+                            outlook.add(List.of(queue.name(), queue.total().later())));
         }
         return outlook;
     }
@@ -192,6 +210,8 @@ public final class ShareClaim {
     }
 
     private static String productOf(Charge charge) {
-        return charge.byProduct().keySet().stream().min(Comparator.naturalOrder()).orElse("");
+        return charge.byProduct().keySet().stream()
+                .min(Comparator.naturalOrder())
+                .orElse("");
     }
 }

@@ -1,3 +1,19 @@
+package dev.berth.operator.placement.share;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
 /** The queues, and what each of them holds. While there is no GpuQueue it counts nothing. */
 public final class Shares {
     private final QueueNode root = new QueueNode(QueueConfig.of("(cluster)", QueueConfig.Bounds.NONE), null);
@@ -14,14 +30,18 @@ public final class Shares {
 
     /** Each parent must be among the queues, and they must form no cycle. */
     public Shares(Collection<QueueConfig> queues) {
-        byName.put(QueueConfig.IMPLICIT, new QueueNode(QueueConfig.of(QueueConfig.IMPLICIT, QueueConfig.Bounds.NONE), root));
+        byName.put(
+                QueueConfig.IMPLICIT,
+                new QueueNode(QueueConfig.of(QueueConfig.IMPLICIT, QueueConfig.Bounds.NONE), root));
         addChildren(
                 root,
                 Optional.empty(),
                 queues.stream()
                         .sorted(Comparator.comparing(QueueConfig::name))
                         .collect(Collectors.groupingBy(QueueConfig::parent)));
-        leaves = byName.values().stream().filter(queue -> queue.children().isEmpty()).toList();
+        leaves = byName.values().stream()
+                .filter(queue -> queue.children().isEmpty())
+                .toList();
     }
 
     /** Takes over the time and the history from the tree that this one replaces. */
@@ -107,7 +127,9 @@ public final class Shares {
     boolean isReclaimable(Charge charge) {
         return charge.reclaimable()
                 && (leaf(charge.queue()).minRuntime().isZero()
-                        || minRuntimeEnd(charge).filter(end -> !end.isAfter(now)).isPresent());
+                        || minRuntimeEnd(charge)
+                                .filter(end -> !end.isAfter(now))
+                                .isPresent());
     }
 
     private Optional<Instant> minRuntimeEnd(Charge charge) {
@@ -123,10 +145,12 @@ public final class Shares {
             queue.accounts().forEach(account -> account.add(charge, sign));
         }
         minRuntimeEnd(charge)
-                .ifPresent(end -> minRuntimeEnds.merge(end, sign, (one, other) -> one + other == 0 ? null : one + other));
+                .ifPresent(
+                        end -> minRuntimeEnds.merge(end, sign, (one, other) -> one + other == 0 ? null : one + other));
     }
 
-    private void addChildren(QueueNode parent, Optional<String> name, Map<Optional<String>, List<QueueConfig>> byParent) {
+    private void addChildren(
+            QueueNode parent, Optional<String> name, Map<Optional<String>, List<QueueConfig>> byParent) {
         for (QueueConfig config : byParent.getOrDefault(name, List.of())) {
             QueueNode child = new QueueNode(config, parent);
             byName.put(config.name(), child);

@@ -1,3 +1,9 @@
+package dev.berth.operator.placement.share;
+
+import dev.berth.request.Comparables;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
 /**
  * How much a queue holds, measured by what it is entitled to. This is the one order of queues: the lowest standing is
  * served first, and GPUs are taken back from the highest.
@@ -22,7 +28,8 @@ public record Standing(Tier tier, double level) implements Comparable<Standing> 
      */
     static Standing of(List<QueueNode> path, String product, ToLongFunction<QueueAccount> held, boolean withHistory) {
         QueueNode top = path.getLast();
-        double borrowed = held.applyAsLong(top.total()) - top.total().guarantee() + (withHistory ? top.recentlyBorrowed() : 0);
+        double borrowed =
+                held.applyAsLong(top.total()) - top.total().guarantee() + (withHistory ? top.recentlyBorrowed() : 0);
         Standing best = top.weight() == 0 ? LAST : new Standing(Tier.BORROWING, borrowed / top.weight());
         for (QueueNode queue : path) {
             for (QueueAccount account : queue.accounts()) {
