@@ -5,6 +5,9 @@ export PATH := $(TOOLS)/bin:$(PATH)
 MVN := "$(TOOLS)/bin/mvn" --batch-mode
 FAILSAFE := $(MVN) --no-transfer-progress -pl sandbox -am package -Dtest=NoUnitTests \
 	-Dsurefire.failIfNoSpecifiedTests=false failsafe:integration-test failsafe:verify
+NPM := cd dashboard && PATH="$(TOOLS)/nodejs:$$PATH" npm --loglevel=error
+PACKAGES := dashboard/node_modules/.package-lock.json
+PAGE := cli/target/dashboard/dev/berth/cli/dashboard/page/licenses.txt
 
 SHELL_FILES = .ci/run $(shell find scripts sandbox/src -name '*.sh')
 C_FILES = $(shell find . -name '*.[ch]' -path '*/src/*')
@@ -16,25 +19,27 @@ PYTHON_FILES = $(wildcard deploy/examples/*.py deploy/examples/*/*.py scripts/*/
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' Makefile
 
-demo: install ## Share one simulated T4 on a local control plane
+demo: install ## Share one simulated T4 on a local control plane; stay up with the dashboard with DASHBOARD=1
 	@scripts/demo.sh
 
 test: lint unit check-generated e2e ## Lint, and run the unit tests and the end-to-end tests
 
-lint: tools lint-tools ## Check formatting, and lint
+lint: tools lint-tools $(PACKAGES) ## Check formatting, and lint
 	shellcheck --external-sources $(SHELL_FILES)
 	clang-format --dry-run --Werror $(C_FILES)
 	ruff format --no-cache --check $(PYTHON_FILES)
 	ruff check --no-cache $(PYTHON_FILES)
 	helm lint --strict --quiet charts/berth
+	$(NPM) run lint
 	$(MVN) --no-transfer-progress spotless:check checkstyle:check
 
-format: tools lint-tools ## Format all code
+format: tools lint-tools $(PACKAGES) ## Format all code
 	clang-format -i $(C_FILES)
 	ruff format --no-cache $(PYTHON_FILES)
+	$(NPM) run format
 	$(MVN) --quiet spotless:apply
 
-unit: cap-tests lint-tools ## Compile under Error Prone and NullAway, and run the unit tests; one class with TEST=XidTest
+unit: cap-tests lint-tools $(PAGE) ## Compile under Error Prone and NullAway, and run the unit tests; one class with TEST=XidTest
 	$(MVN) --no-transfer-progress --threads 2 -DforkCount=2 package \
 		$(if $(TEST),'-Dtest=$(TEST)' -Dsurefire.failIfNoSpecifiedTests=false)
 
@@ -44,7 +49,7 @@ e2e: install lint-tools ## Run the end-to-end tests that share a sandbox; any on
 test-isolated: install lint-tools ## Run the end-to-end tests of crashes, outages, upgrades and the watchdog
 	$(FAILSAFE) -Dgroups=isolated
 
-install: native ## Lay the install in dist/berth
+install: native $(PAGE) ## Lay the install in dist/berth
 	@echo "[build] compiling; the first run downloads Java libraries"
 	@$(MVN) --no-transfer-progress package -Dmaven.test.skip=true
 	@scripts/install.sh dist/berth
@@ -57,6 +62,27 @@ generate: install lint-tools ## Write the CRDs and docs/reference.md from the co
 
 check-generated: install lint-tools
 	@scripts/generate.sh check
+
+.PHONY: test-dashboard bench-dashboard browser nodejs
+test-dashboard: install browser ## Drive the dashboard in Chromium, against a sandbox
+	$(NPM) run test
+
+bench-dashboard: install browser ## Time the dashboard with 500 nodes and 10,000 workloads
+	@$(NPM) run --silent bench -- $(BENCH)
+
+browser: $(PACKAGES)
+	@test -n "$$BERTH_BROWSER" || scripts/dashboard/fetch-browser.sh "$(TOOLS)/browser"
+
+nodejs:
+	@scripts/toolchain.sh "$(TOOLS)" nodejs
+
+$(PACKAGES): dashboard/package.json dashboard/package-lock.json | nodejs
+	@$(NPM) ci
+
+# The build writes this file last. The folders are listed too, so that removing a source rebuilds the page.
+$(PAGE): $(PACKAGES) dashboard/build.ts dashboard/tsconfig.json $(shell find dashboard/src) | nodejs
+	@echo "[build] bundling the dashboard"
+	@$(NPM) run --silent build
 
 .PHONY: images
 images: install ## Build the images as dist/images/*.tar, or push them with REGISTRY=host/path
@@ -120,4 +146,4 @@ lint-tools:
 	@scripts/toolchain.sh "$(TOOLS)" lint helm
 
 clean: ## Remove what was built, but not the tools
-	rm -rf dist target */target
+	rm -rf dist target */target dashboard/node_modules

@@ -27,4 +27,13 @@
       <scope>runtime</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <!-- The dashboard's page, which make bundles. -->
+      <resource>
+        <directory>target/dashboard</directory>
+      </resource>
+    </resources>
+  </build>
 </project>

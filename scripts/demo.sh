@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Plays Berth's main job on one simulated T4, checks each step, and cleans up.
+# With DASHBOARD=1 it opens the dashboard first, and stays up until Ctrl-C.
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
@@ -9,6 +10,7 @@ export KUBECONFIG="$dir/kubeconfig" KUBECACHEDIR="$dir/cache"
 
 finish() {
   local status=$?
+  [[ -z ${dashboard:-} ]] || kill "$dashboard" 2>/dev/null || true
   berth-sandbox down --dir "$dir" || status=1
   if ((status == 0)); then rm -rf "$dir"; else echo "The demo failed; its logs are in $dir/logs." >&2; fi
   exit "$status"
@@ -31,6 +33,13 @@ expect() {
 
 say "Starting a real Kubernetes control plane with one node and one simulated T4 (14972Mi usable)"
 berth-sandbox up --dir "$dir" --model t4
+dashboard=
+if [[ ${DASHBOARD:-0} != 0 ]]; then
+  kubectl-berth dashboard >"$dir/url" &
+  dashboard=$!
+  until [[ -s $dir/url ]]; do kill -0 "$dashboard" && sleep 0.2 || exit 1; done
+  say "Watch it at $(<"$dir/url")"
+fi
 
 say "1. A render (10Gi, priority 1) runs, and a chat (2Gi, priority 10) runs beside it"
 apply render
@@ -79,5 +88,14 @@ say "5. The GPU's own count"
 berth-sandbox smi --dir "$dir"
 failed=$(berth-sandbox smi --dir "$dir" -o json | sed -n 's/.*"failedAllocations" *: *\([0-9]*\).*/\1/p')
 expect "the number of failed allocations" "$failed" 0
+
+if [[ -n $dashboard ]]; then
+  apply chat
+  apply chat-2
+  trap 'exit 0' INT TERM
+  say "The chats run again, and the dashboard stays at $(<"$dir/url") until you press Ctrl-C"
+  echo "To add work of your own: export KUBECONFIG=$KUBECONFIG"
+  wait "$dashboard"
+fi
 
 say "No allocation failed. Cleaning up"

@@ -2,17 +2,17 @@
 # Finds or fetches pinned tools, and links them under DIR: DIR/jdk, DIR/bin/* and DIR/include/*.h.
 # A program on PATH is taken when it has the pinned release series; the rest come from conda-forge.
 #
-# Usage: toolchain.sh DIR GROUP...    where GROUP is java, build, bpf, cuda, cluster, helm, lint or node
+# Usage: toolchain.sh DIR GROUP...    where GROUP is java, build, bpf, cuda, cluster, helm, lint, nodejs or node
 set -euo pipefail
 
 readonly JDK=25.0.2 MAVEN=3.9.16 GCC=14.3.0 NVML=13.2.51 KUBERNETES=1.34.3 ETCD=3.4.16
 readonly CLANG=19.1.7 SHELLCHECK=0.11.0 CLANG_FORMAT=19.1.7 RUFF=0.16.9 HELM=4.2.0 MICROMAMBA=2.9.0-0
-readonly PROMETHEUS=2.34.0 CUDA_RUNTIME=13.2.75 CUDA_BINDINGS=13.2.0 OLD_GLIBC=2.17
+readonly PROMETHEUS=2.34.0 CUDA_RUNTIME=13.2.75 CUDA_BINDINGS=13.2.0 OLD_GLIBC=2.17 NODEJS=24.16.0
 
 say() { printf '[tools] %s\n' "$*" >&2; }
 die() { say "$*"; exit 1; }
 
-[[ $# -ge 2 ]] || die "usage: toolchain.sh DIR GROUP... (java, build, bpf, cuda, cluster, helm, lint, node)"
+[[ $# -ge 2 ]] || die "usage: toolchain.sh DIR GROUP... (java, build, bpf, cuda, cluster, helm, lint, nodejs, node)"
 [[ $(uname -s) == Linux ]] || die "Berth builds and runs on Linux only"
 mkdir -p "$1/bin" "$1/include"
 dir=$(cd "$1" && pwd -P)
@@ -131,6 +131,12 @@ group_lint() {
   provide prometheus --version 'version [23]\\.' prometheus "$PROMETHEUS"
 }
 
+# Node.js builds and tests the dashboard. npm comes with it, so both are taken from one prefix.
+group_nodejs() {
+  fetch nodejs "$NODEJS"
+  ln -sfn "$prefix/bin" "$dir/nodejs"
+}
+
 # The kubelet is for a QEMU guest alone, so it stays off PATH.
 group_node() {
   fetch kubernetes-node "$KUBERNETES" --no-deps
@@ -147,7 +153,8 @@ for group in "$@"; do
     cluster) group_cluster ;;
     helm) group_helm ;;
     lint) group_lint ;;
+    nodejs) group_nodejs ;;
     node) group_node ;;
-    *) die "unknown group '$group'; use java, build, bpf, cuda, cluster, helm, lint or node" ;;
+    *) die "unknown group '$group'; use java, build, bpf, cuda, cluster, helm, lint, nodejs or node" ;;
   esac
 done

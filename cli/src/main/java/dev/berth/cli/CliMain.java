@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.cli.adopt.AdoptCommand;
 import dev.berth.cli.complete.ClusterNames;
 import dev.berth.cli.complete.Completion;
+import dev.berth.cli.dashboard.DashboardCommand;
 import dev.berth.cli.doctor.DoctorCommand;
 import dev.berth.cli.energy.EnergyCommand;
 import dev.berth.cli.gpu.GpuCommand;
@@ -46,6 +47,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         description = "See and control how Berth shares the cluster's GPUs.",
         subcommands = {
             TopCommand.class,
+            DashboardCommand.class,
             QueueCommand.class,
             WhyCommand.class,
             RunCommand.class,

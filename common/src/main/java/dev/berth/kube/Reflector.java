@@ -45,6 +45,12 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         void put(String key, T object);
 
         void remove(String key);
+
+        /** The store is up to date, and changes will follow. */
+        default void watching() {}
+
+        /** A list or a watch has failed, so the store may be out of date until {@link #watching} is called again. */
+        default void failed(String why) {}
     }
 
     private final KubernetesClient client;
@@ -96,6 +102,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
                             "Cannot watch {} objects, and will try again: {}",
                             decoder.kind(),
                             Text.line(cause.toString(), 400));
+                    store.failed(Text.line(cause.toString(), 400));
                     retry = retry.compareTo(LONGEST_RETRY) < 0 ? retry.multipliedBy(2) : LONGEST_RETRY;
                 }
                 // The delay is random, so that the agents of a large cluster do not all come back at once.
@@ -159,6 +166,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
                 .buildAsync(messages)
                 .get();
         try {
+            store.watching();
             while (!version.isEmpty() && applyNext(messages)) {
                 socket.request();
             }

@@ -68,6 +68,10 @@ public final class ApiClient implements AutoCloseable {
         }
     }
 
+    public String server() {
+        return config.getMasterUrl().replaceFirst("/$", "");
+    }
+
     public String contextNamespace() {
         return requireNonNullElse(config.getNamespace(), "default");
     }
@@ -113,7 +117,7 @@ public final class ApiClient implements AutoCloseable {
     }
 
     private JsonNode send(String path, UnaryOperator<HttpRequest.Builder> method) {
-        String server = config.getMasterUrl().replaceFirst("/$", "");
+        String server = server();
         HttpRequest request = method.apply(http.newHttpRequestBuilder()
                         .uri(URI.create(server + path))
                         .header("Accept", "application/json")

@@ -7,13 +7,11 @@ import dev.berth.cli.model.WorkloadView;
 import dev.berth.cli.shell.Output;
 import dev.berth.cli.shell.Polling;
 import dev.berth.cli.shell.Subcommand;
-import dev.berth.cli.text.Json;
 import dev.berth.cli.text.Line;
 import dev.berth.request.Durations;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -56,11 +54,8 @@ public abstract class SuspendCommand extends Subcommand {
     @Override
     protected int run() {
         BerthClient cluster = cluster();
-        // Every name is checked before any workload is changed.
         List<WorkloadView> workloads = names.stream().map(cluster::workload).toList();
-        workloads.forEach(SuspendCommand::check);
-        workloads.forEach(workload ->
-                cluster.api().merge(BerthClient.path(workload), Json.tree(Map.of("spec", Map.of("suspend", suspend)))));
+        SuspendWriter.write(cluster, workloads, suspend);
         List<WorkloadView> after = workloads.stream()
                 .map(workload -> Polling.until(timeout, () -> cluster.reread(workload), this::followed))
                 .toList();
@@ -72,17 +67,6 @@ public abstract class SuspendCommand extends Subcommand {
                     + "; the request stands, and kubectl berth why follows it");
         }
         return 0;
-    }
-
-    private static void check(WorkloadView workload) {
-        if (workload.mirror()) {
-            throw new CliException(workload.name()
-                    + " only mirrors a pod; suspend or scale the pod's own controller, such as its Job or Deployment");
-        }
-        if (workload.state().finished()) {
-            throw new CliException(workload.name() + " has already " + workload.state()
-                    + "; start it anew with kubectl berth run or kubectl apply");
-        }
     }
 
     private boolean followed(WorkloadView workload) {
