@@ -24,6 +24,9 @@ rules:
   - {apiGroups: [berth.dev], resources: [gpunodehistories], verbs: [delete]}
   - {apiGroups: [berth.dev], resources: [gpuusages], verbs: [get, create, patch]}
   - {apiGroups: [berth.dev], resources: [gpuworkloads/status], verbs: [patch]}
+  # To know the queue of each namespace in the last usage.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list]}
+  - {apiGroups: [berth.dev], resources: [gpuqueues], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth-operator], verbs: [delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

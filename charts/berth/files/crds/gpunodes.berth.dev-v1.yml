@@ -89,6 +89,7 @@ spec:
                       - Deleted
                       - Drained
                       - Evicted
+                      - GangStopped
                       - GpuFailed
                       - MemoryPressure
                       - Preempted

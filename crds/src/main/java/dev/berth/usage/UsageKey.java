@@ -61,10 +61,6 @@ public record UsageKey(String namespace, String queue, String model, String work
         return new UsageKey(namespace, queue, model, name, price);
     }
 
-    public UsageKey withPrice(Price inForce) {
-        return new UsageKey(namespace, queue, model, workload, inForce.text());
-    }
-
     @Override
     public int compareTo(UsageKey other) {
         return ORDER.compare(this, other);

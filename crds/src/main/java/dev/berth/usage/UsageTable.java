@@ -43,8 +43,8 @@ public final class UsageTable {
      * @throws IllegalArgumentException if a line is no row
      */
     public static void forEachRow(String text, BiConsumer<UsageKey, UsageAmounts> action) {
-        text.lines().forEach(line -> {
-            Cells cells = new Cells(line);
+        Cells cells = new Cells(text);
+        while (cells.nextLine()) {
             String namespace = cells.text();
             String queue = cells.text();
             String model = cells.text();
@@ -62,7 +62,7 @@ public final class UsageTable {
                     cells.hasNext()
                             ? amounts.withVram(new VramPeak(cells.number(), cells.number(), cells.number()))
                             : amounts);
-        });
+        }
     }
 
     public void add(UsageKey key, UsageAmounts amounts) {
@@ -172,37 +172,58 @@ public final class UsageTable {
         return ',' + price + ',' + vram.grantedMiB() + ',' + vram.peakMiB() + ',' + vram.suggestedMiB();
     }
 
-    /** Reads the values of a line in place, because a report of a year reads millions of them. */
+    /** Reads the values of the lines in place, because a report of a year reads millions of them. */
     private static final class Cells {
-        private final String line;
+        private final String text;
+        private int lineEnd = -1;
         private int end = -1;
 
-        Cells(String line) {
-            this.line = line;
+        Cells(String text) {
+            this.text = text;
+        }
+
+        boolean nextLine() {
+            end = lineEnd;
+            int found = text.indexOf('\n', end + 1);
+            lineEnd = found < 0 ? text.length() : found;
+            return end + 1 < text.length();
         }
 
         boolean hasNext() {
-            return end < line.length();
+            return end < lineEnd;
         }
 
         String text() {
             int start = advance();
-            return line.substring(start, end);
+            int comma = text.indexOf(',', start, lineEnd);
+            end = comma < 0 ? lineEnd : comma;
+            return text.substring(start, end);
         }
 
         long number() {
             int start = advance();
-            return Long.parseLong(line, start, end, 10);
+            long value = 0;
+            end = start;
+            for (char digit; end < lineEnd && (digit = text.charAt(end)) != ','; end++) {
+                if (digit < '0' || digit > '9') {
+                    return unusualNumber(start);
+                }
+                value = value * 10 + (digit - '0');
+            }
+            return end == start ? unusualNumber(start) : value;
+        }
+
+        /** Reads a number that has a sign, and throws for what is no number. */
+        private long unusualNumber(int start) {
+            end = start - 1;
+            return Long.parseLong(text());
         }
 
         private int advance() {
             if (!hasNext()) {
                 throw new IllegalArgumentException("A usage row has too few values");
             }
-            int start = end + 1;
-            int comma = line.indexOf(',', start);
-            end = comma < 0 ? line.length() : comma;
-            return start;
+            return end + 1;
         }
     }
 }

@@ -35,11 +35,9 @@ public record VramPeak(
     }
 
     public VramPeak max(VramPeak other) {
-        return other.equals(NONE)
-                ? this
-                : new VramPeak(
-                        Math.max(grantedMiB, other.grantedMiB),
-                        Math.max(peakMiB, other.peakMiB),
-                        Math.max(suggestedMiB, other.suggestedMiB));
+        return new VramPeak(
+                Math.max(grantedMiB, other.grantedMiB),
+                Math.max(peakMiB, other.peakMiB),
+                Math.max(suggestedMiB, other.suggestedMiB));
     }
 }

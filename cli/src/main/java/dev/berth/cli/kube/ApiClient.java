@@ -3,6 +3,7 @@ package dev.berth.cli.kube;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.text.Json;
 import dev.berth.request.Text;
@@ -11,6 +12,9 @@ import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
@@ -23,6 +27,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
+import java.util.zip.GZIPInputStream;
 
 /**
  * Sends plain JSON requests. It uses fabric8's credentials and transport, but not its typed client, which is slow to
@@ -30,6 +35,8 @@ import java.util.regex.Pattern;
  */
 public final class ApiClient implements AutoCloseable {
     private static final Pattern NAME = Pattern.compile("[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?");
+
+    private static final int GZIP_BUFFER_BYTES = 64 * 1024;
 
     private final Config config;
     private final HttpClient http;
@@ -121,11 +128,12 @@ public final class ApiClient implements AutoCloseable {
         HttpRequest request = method.apply(http.newHttpRequestBuilder()
                         .uri(URI.create(server + path))
                         .header("Accept", "application/json")
+                        .header("Accept-Encoding", "gzip")
                         .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS))
                 .build();
-        HttpResponse<String> response;
+        HttpResponse<byte[]> response;
         try {
-            response = http.sendAsync(request, String.class).get();
+            response = http.sendAsync(request, byte[].class).get();
         } catch (ExecutionException e) {
             throw new CliException("cannot reach the cluster at " + server + " (" + cause(e)
                     + "); check that it is up, or pick another --context");
@@ -133,18 +141,31 @@ public final class ApiClient implements AutoCloseable {
             Thread.currentThread().interrupt();
             throw new CliException("interrupted");
         }
+        JsonNode answer = bodyOf(response);
         if (!response.isSuccessful()) {
-            throw new RequestRefusedException(response.code(), path, requireNonNullElse(response.body(), ""));
+            throw new RequestRefusedException(response.code(), path, answer.toString());
         }
         response.headers("Warning")
                 .forEach(header -> warnings.accept(
                         Json.parse(header.replaceFirst("^299 - ", "")).asText(header)));
-        JsonNode answer = Json.parse(response.body());
+
         if (!answer.isObject()) {
             throw new CliException(
                     server + " does not answer as a Kubernetes API server does; check the server in your kubeconfig");
         }
         return answer;
+    }
+
+    /** The API server compresses large answers. The result is a missing node if the body is not JSON. */
+    private static JsonNode bodyOf(HttpResponse<byte[]> response) {
+        InputStream raw = new ByteArrayInputStream(requireNonNullElse(response.body(), new byte[0]));
+        try (InputStream body = response.headers("Content-Encoding").contains("gzip")
+                ? new GZIPInputStream(raw, GZIP_BUFFER_BYTES)
+                : raw) {
+            return Json.parse(body);
+        } catch (IOException _) {
+            return MissingNode.getInstance();
+        }
     }
 
     private static String cause(ExecutionException failure) {

@@ -12,6 +12,8 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.TreeMap;
@@ -44,6 +46,10 @@ public final class Json {
         } catch (JsonProcessingException _) {
             return MissingNode.getInstance();
         }
+    }
+
+    public static JsonNode parse(InputStream text) throws IOException {
+        return MAPPER.readTree(text);
     }
 
     public static <T> T read(JsonNode node, Class<T> type) {

@@ -5,10 +5,12 @@ import dev.berth.request.Text;
 import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.YearMonth;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Whole days in UTC. Both ends are included. */
 public record DateRange(LocalDate from, LocalDate to) {
@@ -34,6 +36,17 @@ public record DateRange(LocalDate from, LocalDate to) {
 
     public boolean contains(LocalDate day) {
         return !day.isBefore(from) && !day.isAfter(to);
+    }
+
+    /** Cuts this into at most so many parts of so many days, latest first. The last part takes all the days that are left. */
+    List<DateRange> split(int parts, int days) {
+        LocalDate first = to.minusDays(days - 1L);
+        return parts == 1 || !first.isAfter(from)
+                ? List.of(this)
+                : Stream.concat(
+                                Stream.of(new DateRange(first, to)),
+                                new DateRange(from, first.minusDays(1)).split(parts - 1, days).stream())
+                        .toList();
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.berth.api.ClusterGpuUsageSpec;
 import dev.berth.api.Prices;
 import dev.berth.cli.kube.ApiClient;
 import dev.berth.cli.kube.BerthClient;
+import dev.berth.cli.model.CliException;
 import dev.berth.cli.text.Json;
 import java.time.DateTimeException;
 import java.time.LocalDate;
@@ -16,10 +17,17 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.function.Supplier;
 
 /** Loads the usage records with the user's own credentials. */
 public final class UsageReader {
+    private static final int PARTS = 4;
+    private static final int DAYS_IN_A_PART = 100;
+
     private final BerthClient cluster;
     private final boolean reprice;
 
@@ -60,10 +68,22 @@ public final class UsageReader {
 
     SortedMap<LocalDate, ClusterGpuUsageSpec> days(DateRange range) {
         SortedMap<LocalDate, ClusterGpuUsageSpec> days = new TreeMap<>();
-        for (JsonNode object :
-                cluster.api().list(BerthClient.BERTH + "/clustergpuusages" + ending(range.from(), range.to()))) {
-            dayOf(object.at("/metadata/name").asText())
-                    .ifPresent(day -> days.put(day, Json.read(object.path("spec"), ClusterGpuUsageSpec.class)));
+        // The parts are asked for together, so that one is decoded while the API server encodes the next.
+        try (ExecutorService threads =
+                Executors.newThreadPerTaskExecutor(Thread.ofPlatform().daemon().factory())) {
+            List<CompletableFuture<List<JsonNode>>> parts = range.split(PARTS, DAYS_IN_A_PART).stream()
+                    .map(part -> CompletableFuture.supplyAsync(
+                            () -> cluster.api()
+                                    .list(BerthClient.BERTH + "/clustergpuusages" + ending(part.from(), part.to())),
+                            threads))
+                    .toList();
+            parts.stream()
+                    .flatMap(part -> part.join().stream())
+                    .forEach(object -> dayOf(object.at("/metadata/name").asText())
+                            .ifPresent(
+                                    day -> days.put(day, Json.read(object.path("spec"), ClusterGpuUsageSpec.class))));
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof CliException known ? known : e;
         }
         return days;
     }

@@ -87,7 +87,7 @@ class UsageReportTest {
                 .asString()
                 .contains("L4");
 
-        add(1, new UsageKey("a", "", "T4", "Pod/x").withPrice(new Price(1, 0, "USD")), 1, VramPeak.NONE);
+        add(1, new UsageKey("a", "", "T4", "Pod/x", new Price(1, 0, "USD").text()), 1, VramPeak.NONE);
         UsageReport mixed = records(false).report(Grouping.model);
 
         assertThat(mixed.currency()).isNull();
@@ -199,9 +199,21 @@ class UsageReportTest {
                 .hasMessageContainingAll("--from", "2027-03-15");
     }
 
+    @Test
+    void thePartsOfALongRangeCoverEachDayOnce() {
+        DateRange range = new DateRange(TODAY.minusDays(34), TODAY);
+
+        for (int parts : List.of(1, 3, 5)) {
+            assertThat(range.split(parts, 10).reversed().stream()
+                            .flatMap(part -> part.from().datesUntil(part.to().plusDays(1))))
+                    .containsExactlyElementsOf(
+                            range.from().datesUntil(TODAY.plusDays(1)).toList());
+        }
+    }
+
     private void twoDays() {
-        add(1, new UsageKey("a", "vision", "Tesla T4", "GpuWorkload/train").withPrice(T4), 6, VramPeak.NONE);
-        add(1, new UsageKey("", "", "Tesla T4", "").withPrice(T4), 18, VramPeak.NONE);
+        add(1, new UsageKey("a", "vision", "Tesla T4", "GpuWorkload/train", T4.text()), 6, VramPeak.NONE);
+        add(1, new UsageKey("", "", "Tesla T4", "", T4.text()), 18, VramPeak.NONE);
         add(2, new UsageKey("b", "", "NVIDIA H100 80GB HBM3", "Job/etl"), 24, VramPeak.NONE);
     }
 

@@ -5,12 +5,14 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuNode;
+import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
 import dev.berth.api.WorkloadState;
 import dev.berth.kube.Clients;
 import dev.berth.kube.EventPublisher;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodReader;
@@ -91,9 +93,12 @@ public final class UninstallCommand implements Runnable {
 
     /** The GpuNodes hold what was used since the operator's last round, and perhaps newer cordons. */
     private static void recordUsage(KubernetesClient client, List<GpuNode> gpuNodes) {
+        ClusterCache cache = new ClusterCache();
+        client.namespaces().list().getItems().forEach(cache::put);
+        client.resources(GpuQueue.class).list().getItems().forEach(cache::put);
         Instant now = Instant.now();
-        UsageRecorder recorder =
-                UsageRecorder.load(new ApiUsageStore(client), new UsageAttribution(_ -> Optional.empty()), now);
+        UsageRecorder recorder = UsageRecorder.load(
+                new ApiUsageStore(client), new UsageAttribution(_ -> Optional.empty(), cache::queueOf), now);
         for (GpuNode node : gpuNodes) {
             recorder.onChange(GpuNodeRecord.of(node), now);
             // A later install must not charge anybody for the time without Berth.

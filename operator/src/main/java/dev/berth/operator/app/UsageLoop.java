@@ -78,7 +78,8 @@ final class UsageLoop implements AutoCloseable {
     }
 
     private void recordWhileLeading() {
-        UsageRecorder recorder = UsageRecorder.load(store, new UsageAttribution(cache::gpuPod), clock.instant());
+        UsageRecorder recorder =
+                UsageRecorder.load(store, new UsageAttribution(cache::gpuPod, cache::queueOf), clock.instant());
         TrialRecorder trial = new TrialRecorder(
                 store,
                 new SharingEstimator(

@@ -47,9 +47,10 @@ final class MeterReader {
                             null));
         }
         // A dead agent's answers stay in the status, so a grant counts only while the spec has it too.
+        // A frozen pod's memory may be granted to others, who then pay for it.
         Set<String> inForce = node.spec().grants().stream().map(Grant::id).collect(Collectors.toSet());
         node.answers()
-                .filter(answer -> answer.accepted() && inForce.contains(answer.id()))
+                .filter(answer -> answer.accepted() && !answer.frozen() && inForce.contains(answer.id()))
                 .forEach(answer -> {
                     String uid = answer.pod().uid();
                     List<GpuStatus> own = answer.gpus().stream()

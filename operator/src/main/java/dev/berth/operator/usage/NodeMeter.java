@@ -14,7 +14,6 @@ import dev.berth.api.UsageReading.Holding;
 import dev.berth.api.UsageReading.Meter;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.request.Comparables;
-import dev.berth.usage.Price;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.UsageTable;
 import java.time.Duration;
@@ -22,7 +21,6 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -88,13 +86,9 @@ final class NodeMeter {
                     node.status().energy(),
                     namespace -> attribution.keyOf(namespace, model, namespace.isEmpty() ? "" : workload));
         }
-        spread(
-                priced(
-                        used,
-                        requireNonNullElse(policy, node.spec().policyOrDefaults())
-                                .prices()),
-                from,
-                now);
+        Prices prices =
+                requireNonNullElse(policy, node.spec().policyOrDefaults()).prices();
+        spread(attribution.withQueuesAndPrices(used, Optional.ofNullable(prices)), from, now);
         policy = node.spec().policyOrDefaults();
         cordons = GpuCordons.of(node.spec());
         energy = energy.updated(node.uid(), node.status().energy());
@@ -179,22 +173,6 @@ final class NodeMeter {
             return now;
         }
         return Comparables.max(readAt, now.minus(LONGEST_INTERVAL));
-    }
-
-    /** Each row keeps the price that was in force, so that a new price changes no earlier bill. */
-    private static UsageTable priced(UsageTable used, @Nullable Prices prices) {
-        if (prices == null) {
-            return used;
-        }
-        Map<String, Optional<Price>> byModel = new HashMap<>();
-        UsageTable table = new UsageTable();
-        used.rows()
-                .forEach((key, amounts) -> table.add(
-                        byModel.computeIfAbsent(key.model(), prices::of)
-                                .map(key::withPrice)
-                                .orElse(key),
-                        amounts));
-        return table;
     }
 
     /** Gives each day its part of an interval that crosses midnight. */

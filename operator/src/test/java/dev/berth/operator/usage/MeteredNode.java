@@ -1,6 +1,7 @@
 package dev.berth.operator.usage;
 
 import dev.berth.api.EnergyAccount;
+import dev.berth.api.FreezeReport;
 import dev.berth.api.GpuCordons;
 import dev.berth.api.GpuEnergy;
 import dev.berth.api.GpuNodeSpec;
@@ -8,6 +9,7 @@ import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
+import dev.berth.api.GrantAnswerBuilder;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
@@ -39,6 +41,9 @@ final class MeteredNode {
 
         @Nullable
         VramPeak vram;
+
+        @Nullable
+        FreezeReport freeze;
 
         private final Map<String, Double> seconds = new HashMap<>();
         private double joules;
@@ -116,19 +121,14 @@ final class MeteredNode {
                         Map.of(),
                         new GpuEnergy(joulesByNamespace.getOrDefault("", 0.0), 0, null, null))),
                 granted().stream()
-                        .map(pod -> new GrantAnswer(
-                                pod.ref.uid(),
-                                "boot",
-                                pod.ref,
-                                true,
-                                null,
-                                List.of(new GrantAnswer.Use("GPU-0", pod.grantedMiB, pod.usedMiB)),
-                                false,
-                                null,
-                                null,
-                                null,
-                                null,
-                                null))
+                        .map(pod -> GrantAnswerBuilder.builder()
+                                .id(pod.ref.uid())
+                                .bootId("boot")
+                                .pod(pod.ref)
+                                .accepted(true)
+                                .gpus(List.of(new GrantAnswer.Use("GPU-0", pod.grantedMiB, pod.usedMiB)))
+                                .freeze(pod.freeze)
+                                .build())
                         .toList(),
                 List.of(),
                 1,

@@ -14,7 +14,8 @@ class NamespaceCopyTest {
     private final FakeUsageStore store = new FakeUsageStore();
     private final MeteredNode node = new MeteredNode("n");
     private Instant now = Instant.parse("2027-03-10T23:00:00Z");
-    private final UsageRecorder recorder = UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty()), now);
+    private final UsageRecorder recorder =
+            UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty(), _ -> Optional.empty()), now);
     private MeteredNode.Pod blue;
 
     @BeforeEach

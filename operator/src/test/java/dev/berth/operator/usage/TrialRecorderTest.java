@@ -61,7 +61,8 @@ class TrialRecorderTest {
 
     @Test
     void unmanagedPodsHaveRowsOfTheirOwn() {
-        UsageRecorder usage = UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty()), now);
+        UsageRecorder usage =
+                UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty(), _ -> Optional.empty()), now);
         usage.onChange(node("a", 1000, 0), now);
         step(node("a", 1000, 0));
         usage.flush(now);

@@ -347,7 +347,7 @@ class UsageRecorderTest {
     }
 
     private UsageRecorder load() {
-        return UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty()), now);
+        return UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty(), _ -> Optional.empty()), now);
     }
 
     private double lifetimeJoules() {

@@ -63,6 +63,9 @@ class UsageIT {
                         "---\n{apiVersion: berth.dev/v1, kind: PowerPolicy, metadata: {name: prices}, spec: {mode: Phase, precedence: 1, prices: {currency: EUR, perGpuHour: {T4: 2, H100: 9.5}, perKwh: 0.25}}}")
                 .orThrow();
 
+        SANDBOX.apply(
+                        "---\n{apiVersion: berth.dev/v1, kind: GpuQueue, metadata: {name: research}, spec: {namespaces: [shared]}}")
+                .orThrow();
         HardwareMeter meter = new HardwareMeter(SANDBOX);
         startWithDevicePlugin("chat", 0, "berth-sim, --vram, 3Gi");
         startWithDevicePlugin("embed", 1, "berth-sim, --vram, 2Gi");
@@ -109,6 +112,8 @@ class UsageIT {
         assertAgrees(row(report, "shared"), hardware.get("node-1"), 10_240 / USABLE_MIB);
         assertAgrees(row(report, "watched"), hardware.get("node-0"), 1);
         assertThat(report.path("rows").findValuesAsText("name")).containsExactly("watched", "shared", "(unallocated)");
+        assertThat(row(json("usage", FROM, "--by=queue"), "research").path("gpuHours"))
+                .isEqualTo(row(report, "shared").path("gpuHours"));
         assertThat(report.path("currency").asText()).isEqualTo("EUR");
         assertThat(report.at("/total/cost").asDouble())
                 .isCloseTo(2 * report.at("/total/gpuHours").asDouble() + 0.25 * hardwareKwh, TOLERANCE);

@@ -2,21 +2,28 @@ package dev.berth.operator.usage;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.api.FreezeReport;
 import dev.berth.api.Prices;
 import dev.berth.usage.Price;
 import dev.berth.usage.UsageAmounts;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.VramPeak;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
-class RecordedPriceTest {
+class UsageAttributionTest {
+    private final Map<String, String> queues = new HashMap<>();
     private final FakeUsageStore store = new FakeUsageStore();
     private final MeteredNode node = new MeteredNode("n");
     private Instant now = Instant.parse("2027-03-10T12:00:00Z");
-    private final UsageRecorder recorder = UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty()), now);
+    private final UsageRecorder recorder = UsageRecorder.load(
+            store,
+            new UsageAttribution(_ -> Optional.empty(), namespace -> Optional.ofNullable(queues.get(namespace))),
+            now);
 
     @Test
     void aNewPriceAppliesFromThenOnAndAPeakThatArrivesAfterTheEndIsKept() {
@@ -34,6 +41,23 @@ class RecordedPriceTest {
         assertThat(row(new Price(0.5, 0.25, "EUR")).gpuSeconds()).isEqualTo(25);
         assertThat(row(new Price(2, 0, "EUR")).gpuSeconds()).isEqualTo(15);
         assertThat(row(new Price(2, 0, "EUR")).vram()).isEqualTo(new VramPeak(4096, 2048, 2560));
+    }
+
+    @Test
+    void aRunningPodFollowsItsNamespaceIntoAQueueAndIsNotChargedWhileItIsFrozen() {
+        MeteredNode.Pod pod = node.start("red", "a", 4096);
+        pass(100);
+        queues.put("red", "vision");
+        pass(60);
+        pod.freeze = new KubernetesSerialization()
+                .convertValue(Map.of("id", "freeze", "state", "Frozen"), FreezeReport.class);
+        pass(40);
+        recorder.flush(now);
+
+        assertThat(store.all().rows().entrySet())
+                .extracting(row -> row.getKey().namespace() + "/" + row.getKey().queue() + " "
+                        + row.getValue().gpuSeconds())
+                .containsExactlyInAnyOrder("red/ 25.0", "red/vision 15.0", "/ 160.0");
     }
 
     private void pass(int seconds) {
