@@ -101,6 +101,11 @@ test-node: install ## Run the images and the chart on a real kubelet in QEMU; se
 	@scripts/images/build.sh
 	@scripts/node/test.sh $(or $(DRIVERS),cgroupfs)
 
+.PHONY: test-pytorch
+test-pytorch: install ## Preempt a real two-rank PyTorch job in a sandbox; fetches 2 GB of PyTorch
+	@scripts/toolchain.sh "$(TOOLS)" pytorch
+	@scripts/pytorch/test.sh
+
 .PHONY: test-bpf bench-cpu guest-classes
 KERNELS = 6.18
 test-bpf: guest-classes ## Check the CPU scheduler in a QEMU guest; other kernels with KERNELS='6.16 7.3'

@@ -2,17 +2,17 @@
 # Finds or fetches pinned tools, and links them under DIR: DIR/jdk, DIR/bin/* and DIR/include/*.h.
 # A program on PATH is taken when it has the pinned release series; the rest come from conda-forge.
 #
-# Usage: toolchain.sh DIR GROUP...    where GROUP is java, build, bpf, cuda, cluster, helm, lint, nodejs or node
+# Usage: toolchain.sh DIR GROUP...    where GROUP is java, build, bpf, cuda, cluster, helm, lint, nodejs, node or pytorch
 set -euo pipefail
 
 readonly JDK=25.0.2 MAVEN=3.9.16 GCC=14.3.0 NVML=13.2.51 KUBERNETES=1.34.3 ETCD=3.4.16
 readonly CLANG=19.1.7 SHELLCHECK=0.11.0 CLANG_FORMAT=19.1.7 RUFF=0.16.9 HELM=4.2.0 MICROMAMBA=2.9.0-0
-readonly PROMETHEUS=2.34.0 CUDA_RUNTIME=13.2.75 CUDA_BINDINGS=13.2.0 OLD_GLIBC=2.17 NODEJS=24.16.0
+readonly PROMETHEUS=2.34.0 CUDA_RUNTIME=13.2.75 CUDA_BINDINGS=13.2.0 OLD_GLIBC=2.17 NODEJS=24.16.0 PYTORCH=2.14.1
 
 say() { printf '[tools] %s\n' "$*" >&2; }
 die() { say "$*"; exit 1; }
 
-[[ $# -ge 2 ]] || die "usage: toolchain.sh DIR GROUP... (java, build, bpf, cuda, cluster, helm, lint, nodejs, node)"
+[[ $# -ge 2 ]] || die "usage: toolchain.sh DIR GROUP... (java, build, bpf, cuda, cluster, helm, lint, nodejs, node, pytorch)"
 [[ $(uname -s) == Linux ]] || die "Berth builds and runs on Linux only"
 mkdir -p "$1/bin" "$1/include"
 dir=$(cd "$1" && pwd -P)
@@ -144,6 +144,11 @@ group_node() {
   ln -sf "$prefix/bin/kubelet" "$dir/guest/kubelet"
 }
 
+group_pytorch() {
+  fetch pytorch-cpu "$PYTORCH"
+  ln -sfn "$prefix" "$dir/pytorch"
+}
+
 for group in "$@"; do
   case $group in
     java) group_java ;;
@@ -155,6 +160,7 @@ for group in "$@"; do
     lint) group_lint ;;
     nodejs) group_nodejs ;;
     node) group_node ;;
-    *) die "unknown group '$group'; use java, build, bpf, cuda, cluster, helm, lint, nodejs or node" ;;
+    pytorch) group_pytorch ;;
+    *) die "unknown group '$group'; use java, build, bpf, cuda, cluster, helm, lint, nodejs, node or pytorch" ;;
   esac
 done
