@@ -62,6 +62,8 @@ final class OperatorMetrics {
             .description("GpuWorkloads by state")
             .register(registry);
 
+    private final GpuQueueMetrics gpuQueues = new GpuQueueMetrics(registry);
+
     OperatorMetrics(
             ClusterCache cache,
             EventLoop loop,
@@ -124,6 +126,7 @@ final class OperatorMetrics {
                 EnumSet.complementOf(EnumSet.of(WorkloadState.Unknown)).toArray(WorkloadState[]::new),
                 cache.workloads().records().stream()
                         .flatMap(workload -> Stream.ofNullable(workload.status().state())));
+        gpuQueues.report(leading.getAsBoolean() ? cache.queues().records() : List.of());
         return registry.scrape();
     }
 

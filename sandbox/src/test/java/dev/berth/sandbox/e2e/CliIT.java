@@ -354,7 +354,7 @@ class CliIT {
         return JsonFiles.parse(outcome.orThrow(), JsonNode.class);
     }
 
-    private static CommandResult berth(Team team, String... arguments) {
+    static CommandResult berth(Team team, String... arguments) {
         ProcessBuilder command = command(team, "berth");
         List<String> words = new ArrayList<>(List.of(arguments));
         words.add(words.contains("--") ? words.indexOf("--") : words.size(), "--namespace=" + team.name());

@@ -99,6 +99,10 @@ class OperationsIT {
                 .collect(Collectors.toSet());
         assertThat(named).hasSizeGreaterThan(15);
         try (Team team = team()) {
+            sandbox.apply(
+                            "---\n{apiVersion: berth.dev/v1, kind: GpuQueue, metadata: {name: lab}, spec: {namespaces: [%s], guarantee: 1, limit: 2}}"
+                                    .formatted(team.name()))
+                    .orThrow();
             String before = scrape();
             String victim = team.start(Work.of("low", "10Gi", 0).checkpointing());
             String pod = team.start(Work.of("high", "8Gi", 1));
@@ -118,8 +122,14 @@ class OperationsIT {
                                 risen(before, "berth_checkpoints_total{outcome=\"acknowledged\"}", 1),
                                 "berth_pod_memory_used_bytes{namespace=\"" + team.name() + "\",pod=\"" + pod
                                         + "\"} 8.589934592E9")
+                        .contains("berth_gpuqueue_waiting_pods{parent=\"\",queue=\"lab\"} 1.0")
                         .doesNotContain(victim);
             });
+            team.eventually(() -> assertThat(CliIT.berth(team, "queue").orThrow())
+                    .containsPattern("lab +1 +" + team.name() + " +low")
+                    .containsPattern("lab +- +0.55 +[\\d.]+ +1 +2 +1"));
+            assertThat(CliIT.berth(team, "why", "low").orThrow()).contains("lab uses 0.55 GPUs");
+            sandbox.kubectl("delete", "gpuqueue", "lab").orThrow();
         }
         ProcessBuilder dump = new ProcessBuilder(HOME.resolve("bin/berth-agent").toString(), "--dump-config");
         dump.environment()
