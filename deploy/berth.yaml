@@ -796,7 +796,8 @@ spec:
       message: An ephemeral container in a pod of Berth's gets no GPU. Leave NVIDIA_VISIBLE_DEVICES out, or set it to void.
 ---
 # Source: berth/templates/policies.yaml
-# The operator creates a GpuWorkload's pod, so the author must be allowed to create one. Mirrors are read-only.
+# The operator creates a GpuWorkload's pod, so the author must be allowed to create one. Mirrors are read-only,
+# except that one whose pod can be frozen may be suspended.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -820,9 +821,15 @@ spec:
       expression: "oldObject == null ? '' : oldObject.metadata.?labels[?'berth.dev/mirror-of'].orValue('')"
     - name: sameSpec
       expression: oldObject != null && object.spec == oldObject.spec
+    - name: onlySuspends
+      expression: >-
+        oldObject != null && oldObject.spec.?onPreempt.orValue('') == 'Freeze'
+        && dyn(object.spec).all(k, k == 'suspend' || k in dyn(oldObject.spec) && dyn(object.spec)[k] == dyn(oldObject.spec)[k])
+        && dyn(oldObject.spec).all(k, k == 'suspend' || k in dyn(object.spec))
   validations:
     - expression: >-
-        variables.mirrors == variables.mirrored && (variables.mirrors == '' || variables.sameSpec) || variables.exempt
+        variables.mirrors == variables.mirrored && (variables.mirrors == '' || variables.sameSpec || variables.onlySuspends)
+        || variables.exempt
       message: A GpuWorkload labelled berth.dev/mirror-of only mirrors a pod, and is read-only. Change the pod's controller instead.
     - expression: >-
         variables.sameSpec

@@ -84,7 +84,23 @@ reaches render-2 state Succeeded
 show kubectl get gpuworkloads
 show kubectl events --for gpuworkload/render
 
-say "5. The GPU's own count"
+say "5. A bare pod with no signal handler is frozen for the chat, and then goes on in the same process"
+apply script
+kubectl wait pod script --for=condition=Ready --timeout=90s >/dev/null
+kubectl wait gpuworkload script --for=create --timeout=90s >/dev/null
+until [[ $(logs script) == *step* ]]; do sleep 0.2; done
+apply chat-2
+reaches chat-2 state Running
+reaches script state Frozen
+show kubectl get gpuworkloads
+why script
+echo "script has printed up to: $(logs script | tail -n 1)"
+show kubectl delete gpuworkload chat-2
+reaches script state Succeeded
+expect "the script's steps" "$(logs script | sed -n 's/^step //p')" "$(seq 1 20)"
+echo "script printed each of its 20 steps once"
+
+say "6. The GPU's own count"
 berth-sandbox smi --dir "$dir"
 failed=$(berth-sandbox smi --dir "$dir" -o json | sed -n 's/.*"failedAllocations" *: *\([0-9]*\).*/\1/p')
 expect "the number of failed allocations" "$failed" 0

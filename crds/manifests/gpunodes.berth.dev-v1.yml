@@ -91,6 +91,7 @@ spec:
                       - Evicted
                       - GangStopped
                       - GpuFailed
+                      - Idle
                       - MemoryPressure
                       - Preempted
                       - Suspended
@@ -107,6 +108,10 @@ spec:
                     id:
                       description: Never reused.
                       type: string
+                    released:
+                      description: The pod has been frozen, so its memory may have
+                        gone to others. It then stays frozen after a reboot too.
+                      type: boolean
                   required:
                   - cause
                   - detail
@@ -508,6 +513,7 @@ spec:
                       - Evicted
                       - GangStopped
                       - GpuFailed
+                      - Idle
                       - MemoryPressure
                       - Preempted
                       - Suspended
@@ -721,6 +727,7 @@ spec:
                           - Evicted
                           - GangStopped
                           - GpuFailed
+                          - Idle
                           - MemoryPressure
                           - Preempted
                           - Suspended

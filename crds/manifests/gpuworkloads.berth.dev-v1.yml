@@ -102,10 +102,22 @@ spec:
                 maximum: 64.0
                 minimum: 1.0
                 type: integer
+              idleTimeout:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'After this long with no GPU work, such as 30m, it yields
+                  to any waiter if it is preemptible. Default: its GpuQueue''s, else
+                  never.'
+                x-kubernetes-int-or-string: true
+              onPreempt:
+                description: 'Evict, or Freeze: its GPU memory moves into host memory,
+                  and its processes go on later. Default: Evict.'
+                type: string
               preemptible:
                 description: 'true or false: whether it may be preempted for a higher
                   priority. Default: true, but false for a pod that nothing would
-                  create again.'
+                  create again and that cannot be frozen.'
                 x-kubernetes-preserve-unknown-fields: true
               priority:
                 description: 'Higher goes first, and may preempt lower. Default: the
@@ -121,7 +133,8 @@ spec:
               suspend:
                 default: false
                 description: While true, the workload checkpoints, gives up its GPU
-                  and has no pod. It keeps its place in the queue.
+                  and has no pod, or is frozen if onPreempt is Freeze. It keeps its
+                  place in the queue.
                 type: boolean
               template:
                 description: 'The pod to run: a pod template, with metadata and spec.
@@ -209,6 +222,7 @@ spec:
                     - Evicted
                     - GangStopped
                     - GpuFailed
+                    - Idle
                     - MemoryPressure
                     - Preempted
                     - Suspended
@@ -276,6 +290,10 @@ spec:
                 items:
                   type: string
                 type: array
+              idleSince:
+                description: Since when its pod has done no GPU work, once that has
+                  lasted 10 s.
+                type: string
               lastPreemption:
                 description: Who preempted it last, in a sentence. It stays after
                   the work runs again.
@@ -399,6 +417,7 @@ spec:
                 - Admitted
                 - Checkpointing
                 - Failed
+                - Frozen
                 - Queued
                 - Rejected
                 - Running

@@ -9,7 +9,7 @@ spec:
       labels: {app: jupyter}
       annotations:
         berth.dev/vram: 8Gi
-        # A kernel's variables cannot be saved, so the notebook must not be preempted.
+        # A kernel's variables cannot be saved, so the notebook must not be evicted. docs/freezing.md has another way.
         berth.dev/preemptible: "false"
     spec:
       containers:

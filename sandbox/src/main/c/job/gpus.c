@@ -139,8 +139,13 @@ bool gpus_allocate(ContextKind kind, bool managed, uint64_t mib) {
 
 void gpus_wait(Phase phase) {
     if (phase != IDLE && file.node && file.node->locked_count) {
-        node_lock_when_running(&file);
+        bool locked = find_locked(node_lock(&file), own_identity().pid);
         node_unlock(&file);
+        if (locked) {
+            node_lock_when_running(&file);
+            node_unlock(&file);
+            record("thawed");
+        }
     }
 }
 

@@ -113,6 +113,7 @@ static void run_step(Job *job) {
         uint64_t start = monotonic_ns(), due = tend_gpus(job, start);
         pause_until(job, earlier(due, start + (uint64_t)(fmax(0, job->work_ns) * job->stretch)));
         job->work_ns -= (monotonic_ns() - start) / job->stretch;
+        gpus_wait(job->options.spells[job->spell].phase);
         if (checkpoint_asked) {
             checkpoint(job);
         }

@@ -5,6 +5,8 @@ import com.fasterxml.jackson.annotation.JsonCreator;
 /** Why a pod is asked to checkpoint, or why it is evicted. */
 public enum DisruptionCause {
     Preempted,
+    /** The pod has done no GPU work for longer than its idle time-out, and other work waits. */
+    Idle,
     Suspended,
     Unschedulable,
     /** The GPU is about to fill. The pod checkpoints and stays. */

@@ -16,4 +16,12 @@ public record FreezeRequest(
         DisruptionCause cause,
 
         @Required @JsonPropertyDescription("The same, in a sentence.")
-        String detail) {}
+        String detail,
+
+        @JsonPropertyDescription(
+                "The pod has been frozen, so its memory may have gone to others. It then stays frozen after a reboot too.")
+        boolean released) {
+    public FreezeRequest release() {
+        return new FreezeRequest(id, grantId, cause, detail, true);
+    }
+}

@@ -61,7 +61,7 @@ public record GpuWorkloadSpec(
         JsonNode gpuModels,
 
         @JsonPropertyDescription(
-                "true or false: whether it may be preempted for a higher priority. Default: true, but false for a pod that nothing would create again.")
+                "true or false: whether it may be preempted for a higher priority. Default: true, but false for a pod that nothing would create again and that cannot be frozen.")
         @Nullable
         JsonNode preemptible,
 
@@ -79,7 +79,18 @@ public record GpuWorkloadSpec(
         JsonNode enforce,
 
         @JsonPropertyDescription(
-                "While true, the workload checkpoints, gives up its GPU and has no pod. It keeps its place in the queue.")
+                "Evict, or Freeze: its GPU memory moves into host memory, and its processes go on later. Default: Evict.")
+        @Nullable
+        String onPreempt,
+
+        @JsonPropertyDescription(
+                "After this long with no GPU work, such as 30m, it yields to any waiter if it is preemptible. Default: its GpuQueue's, else never.")
+        @Nullable
+        @JsonDeserialize(using = WideIntOrString.class)
+        IntOrString idleTimeout,
+
+        @JsonPropertyDescription(
+                "While true, the workload checkpoints, gives up its GPU and has no pod, or is frozen if onPreempt is Freeze. It keeps its place in the queue.")
         @Default("false")
         @Nullable
         Boolean suspend,
@@ -123,6 +134,10 @@ public record GpuWorkloadSpec(
                 text.apply(RequestKey.ENFORCE)
                         .map(_ -> JsonNodeFactory.instance.booleanNode(parsed.enforce()))
                         .orElse(null),
+                text.apply(RequestKey.ON_PREEMPT)
+                        .map(_ -> parsed.freezes() ? "Freeze" : "Evict")
+                        .orElse(null),
+                text.apply(RequestKey.IDLE_TIMEOUT).map(IntOrString::new).orElse(null),
                 false,
                 null);
     }
@@ -140,6 +155,8 @@ public record GpuWorkloadSpec(
         put.accept(RequestKey.PREEMPTIBLE, preemptible);
         put.accept(RequestKey.CONTAINERS, containers);
         put.accept(RequestKey.ENFORCE, enforce);
+        put.accept(RequestKey.ON_PREEMPT, onPreempt);
+        put.accept(RequestKey.IDLE_TIMEOUT, idleTimeout);
         if (checkpoint != null) {
             put.accept(RequestKey.CHECKPOINT_SIGNAL, checkpoint.signal());
             put.accept(RequestKey.CHECKPOINT_GRACE, checkpoint.grace());

@@ -84,6 +84,9 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("A request that would have been enough so far, with some headroom.") @Nullable
         String suggestedVram,
 
+        @JsonPropertyDescription("Since when its pod has done no GPU work, once that has lasted 10 s.") @Nullable
+        String idleSince,
+
         @JsonPropertyDescription("How often it has been preempted.")
         int preemptions,
 

@@ -37,6 +37,9 @@ public final class Names {
     /** A label on a Namespace, whose pods' requests to other GPU schedulers then become requests to Berth. */
     public static final String ADOPT_LABEL = "berth.dev/adopt";
 
+    /** An annotation on a GpuWorkload that was frozen for being idle. It is thawed if this repeats {@code status.idleSince}. */
+    public static final String RESUME_REQUEST = "berth.dev/resume-request";
+
     /** A label on the pods of a GpuWorkload, with its name. */
     public static final String WORKLOAD_LABEL = "berth.dev/workload";
 

@@ -8,6 +8,8 @@ public enum WorkloadState {
     Admitted,
     Running,
     Checkpointing,
+    /** Its pod is on its node, and its GPU memory is in host memory. */
+    Frozen,
     Suspended,
     Succeeded,
     Failed,

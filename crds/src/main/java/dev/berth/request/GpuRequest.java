@@ -9,6 +9,8 @@ import java.util.Optional;
  *
  * @param containers the containers that see the GPU; if it is empty, the webhook chooses one
  * @param enforce its allocations are capped, where the node can do that
+ * @param freezes it gives up its GPUs by being frozen, where the node can do that
+ * @param idleTimeout how long it may do no GPU work before it yields to any waiter; if it is empty, its queue decides
  */
 public record GpuRequest(
         Vram vram,
@@ -20,4 +22,6 @@ public record GpuRequest(
         Optional<CheckpointSignal> signal,
         Duration checkpointGrace,
         List<String> containers,
-        boolean enforce) {}
+        boolean enforce,
+        boolean freezes,
+        Optional<Duration> idleTimeout) {}

@@ -14,7 +14,9 @@ public enum RequestKey {
     CHECKPOINT_SIGNAL("checkpoint-signal", "checkpoint.signal"),
     CHECKPOINT_GRACE("checkpoint-grace", "checkpoint.grace"),
     CONTAINERS("containers", "containers"),
-    ENFORCE("enforce", "enforce");
+    ENFORCE("enforce", "enforce"),
+    ON_PREEMPT("on-preempt", "onPreempt"),
+    IDLE_TIMEOUT("idle-timeout", "idleTimeout");
 
     public static final String PREFIX = "berth.dev/";
 

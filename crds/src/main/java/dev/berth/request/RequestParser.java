@@ -64,7 +64,10 @@ public final class RequestParser {
                 read(RequestKey.CHECKPOINT_GRACE, Durations::parse).orElse(DEFAULT_GRACE),
                 read(RequestKey.CONTAINERS, text -> names(text, NAME, "trainer,exporter"))
                         .orElse(List.of()),
-                read(RequestKey.ENFORCE, RequestParser::flag).orElse(true));
+                read(RequestKey.ENFORCE, RequestParser::flag).orElse(true),
+                read(RequestKey.ON_PREEMPT, text -> either(text, "Freeze", "Evict"))
+                        .orElse(false),
+                read(RequestKey.IDLE_TIMEOUT, Durations::parse));
         if (!problems.isEmpty()) {
             throw new InvalidValueException(String.join("; ", problems));
         }

@@ -106,7 +106,9 @@ class RequestParserTest {
                         Optional.empty(),
                         Duration.ofSeconds(30),
                         List.of(),
-                        true));
+                        true,
+                        false,
+                        Optional.empty()));
     }
 
     @ParameterizedTest

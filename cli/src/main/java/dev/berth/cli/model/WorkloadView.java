@@ -76,6 +76,11 @@ public record WorkloadView(
         return requireNonNullElse(status.state(), WorkloadState.Queued);
     }
 
+    /** Whether its pod is frozen, and has a place in the queue. */
+    public boolean awaitsThaw() {
+        return state() == WorkloadState.Frozen && status.queuedAt() != null;
+    }
+
     public String reason() {
         return requireNonNullElse(status.reason(), "Pending");
     }

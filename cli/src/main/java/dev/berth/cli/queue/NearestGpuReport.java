@@ -27,7 +27,8 @@ record NearestGpuReport(String node, int index, String model, long neededMiB, lo
         List<Holder> holders = node.stream()
                 .flatMap(view -> view.status().gpus().stream()
                         .filter(gpu -> gpu.index() == nearest.index())
-                        .flatMap(gpu -> view.grantsOn(gpu).stream()))
+                        .flatMap(gpu -> view.grantsOn(gpu).stream()
+                                .filter(grant -> !grant.grant().frozen())))
                 .map(grant -> new Holder(
                         grant.pod().qualifiedName(),
                         grant.bookedMiB(),

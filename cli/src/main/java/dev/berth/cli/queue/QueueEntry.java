@@ -59,7 +59,9 @@ record QueueEntry(
     }
 
     static boolean waits(WorkloadView workload) {
-        return workload.state() == WorkloadState.Queued || workload.state() == WorkloadState.Rejected;
+        return workload.state() == WorkloadState.Queued
+                || workload.state() == WorkloadState.Rejected
+                || workload.awaitsThaw();
     }
 
     /** The column QUEUE is there only if some workload is in a GpuQueue. */

@@ -10,6 +10,7 @@ import dev.berth.cli.shell.Polling;
 import dev.berth.cli.shell.Subcommand;
 import dev.berth.cli.shell.Terminal;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -38,6 +39,9 @@ public final class TopCommand extends Subcommand {
             description = "List every namespace's pods, as it does without -n.")
     private boolean everywhere;
 
+    @Option(names = "--idle", description = "List only the pods that hold a grant and do no GPU work.")
+    private boolean idle;
+
     @Mixin
     private Output output;
 
@@ -48,14 +52,14 @@ public final class TopCommand extends Subcommand {
         }
         Terminal terminal = terminal();
         TopReport top = read();
-        output.show(terminal, top, TopView.lines(top));
+        show(terminal, top);
         while (watch && !terminal.closed()) {
             Polling.pause(interval);
             try {
                 TopReport next = read();
                 if (!next.equals(top)) {
                     terminal.clear();
-                    output.show(terminal, next, TopView.lines(next));
+                    show(terminal, next);
                     top = next;
                 }
             } catch (CliException e) {
@@ -64,6 +68,15 @@ public final class TopCommand extends Subcommand {
             }
         }
         return 0;
+    }
+
+    private void show(Terminal terminal, TopReport top) {
+        if (idle) {
+            IdleReport report = IdleReport.of(top);
+            output.show(terminal, report, report.lines(Instant.now()));
+        } else {
+            output.show(terminal, top, TopView.lines(top));
+        }
     }
 
     private TopReport read() {

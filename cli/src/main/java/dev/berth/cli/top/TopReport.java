@@ -64,7 +64,8 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
             @Nullable WorkloadState state,
             String granted,
             @Nullable Long usedMiB,
-            @Nullable MlPhase mlPhase) {}
+            @Nullable MlPhase mlPhase,
+            @Nullable String idleSince) {}
 
     /** Lists only the pods of {@code namespace}, if one is given; the GPUs' figures count everybody's. */
     static TopReport ofCluster(List<GpuNodeView> gpuNodes, List<WorkloadView> workloads, Optional<String> namespace) {
@@ -116,7 +117,8 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
                                 status.vramUsedMiB() == null
                                         ? null
                                         : status.vramUsedMiB() / status.gpus().size(),
-                                status.mlPhase()));
+                                status.mlPhase(),
+                                status.idleSince()));
             }
         }
         return new TopReport(namespace, List.copyOf(gpus.values()), List.of(), queued(workloads.stream()));
@@ -165,12 +167,13 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
                 workload.map(WorkloadView::state).orElse(null),
                 Sizes.format(grant.use().vramMiB()),
                 grant.use().usedMiB(),
-                node.phaseOf(grant.pod()).orElse(null));
+                node.phaseOf(grant.pod()).orElse(null),
+                grant.grant().idleSince());
     }
 
     private static long queued(Stream<WorkloadView> workloads) {
         return workloads
-                .filter(workload -> workload.state() == WorkloadState.Queued)
+                .filter(workload -> workload.state() == WorkloadState.Queued || workload.awaitsThaw())
                 .count();
     }
 }

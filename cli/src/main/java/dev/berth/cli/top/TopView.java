@@ -119,7 +119,7 @@ final class TopView {
     }
 
     /** A user who cannot read the GpuNode sees the request, which may be a percentage or a whole GPU and not a size. */
-    private static String grantInGi(String granted) {
+    static String grantInGi(String granted) {
         try {
             return Sizes.formatInGi(Sizes.parseMiB(granted));
         } catch (InvalidValueException _) {

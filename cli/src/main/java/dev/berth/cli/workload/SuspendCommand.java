@@ -1,5 +1,6 @@
 package dev.berth.cli.workload;
 
+import dev.berth.api.FreezeReasons;
 import dev.berth.api.WorkloadState;
 import dev.berth.cli.kube.BerthClient;
 import dev.berth.cli.model.CliException;
@@ -12,6 +13,7 @@ import dev.berth.request.Durations;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -19,14 +21,14 @@ import picocli.CommandLine.Parameters;
 
 /** Sets or clears {@code spec.suspend}. */
 public abstract class SuspendCommand extends Subcommand {
-    @Command(name = "suspend", description = "Checkpoint workloads, and release their GPUs.")
+    @Command(name = "suspend", description = "Checkpoint or freeze workloads, and release their GPUs.")
     public static final class Suspend extends SuspendCommand {
         public Suspend() {
             super(true);
         }
     }
 
-    @Command(name = "resume", description = "Queue suspended workloads again, at their old places.")
+    @Command(name = "resume", description = "Queue suspended or idle frozen workloads again, at their old places.")
     public static final class Resume extends SuspendCommand {
         public Resume() {
             super(false);
@@ -66,12 +68,22 @@ public abstract class SuspendCommand extends Subcommand {
             throw new CliException("not done within " + Durations.format(timeout)
                     + "; the request stands, and kubectl berth why follows it");
         }
+        for (WorkloadView workload : after) {
+            if (suspend && workload.reason().equals(FreezeReasons.REFUSED)) {
+                throw new CliException(workload.name() + " is left running; the request stands until you resume it");
+            }
+        }
         return 0;
     }
 
     private boolean followed(WorkloadView workload) {
-        return workload.state().finished()
-                || (WorkloadSummary.settled(workload) && suspend == (workload.state() == WorkloadState.Suspended));
+        boolean suspended = workload.state() == WorkloadState.Suspended
+                || (workload.state() == WorkloadState.Frozen
+                        && workload.reason().equals(FreezeReasons.SUSPENDED))
+                || (suspend && workload.reason().equals(FreezeReasons.REFUSED));
+        boolean passing =
+                !suspend && Set.of(FreezeReasons.IDLE, FreezeReasons.THAWING).contains(workload.reason());
+        return workload.state().finished() || (WorkloadSummary.settled(workload) && suspend == suspended && !passing);
     }
 
     private Line line(WorkloadView workload) {

@@ -66,6 +66,15 @@ final class WorkloadManifest {
             description = "With false, allocations past the grant are not refused. Default: true.")
     private @Nullable String enforce;
 
+    @Option(names = "--on-preempt", paramLabel = "ACTION", description = "Evict or Freeze. Default: Evict.")
+    private @Nullable String onPreempt;
+
+    @Option(
+            names = "--idle-timeout",
+            paramLabel = "TIME",
+            description = "Yield to any waiter after so long with no GPU work.")
+    private @Nullable String idleTimeout;
+
     @Option(
             names = "--checkpoint-signal",
             paramLabel = "SIGNAL",
@@ -154,6 +163,8 @@ final class WorkloadManifest {
                 case CHECKPOINT_SIGNAL -> signal;
                 case CHECKPOINT_GRACE -> grace;
                 case ENFORCE -> enforce;
+                case ON_PREEMPT -> onPreempt;
+                case IDLE_TIMEOUT -> idleTimeout;
                 case CONTAINERS -> null;
             };
             if (value != null) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.cli.Samples;
 import dev.berth.cli.model.GpuNodeView;
 import dev.berth.cli.model.WorkloadView;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
@@ -48,6 +49,25 @@ class TopReportTest {
                         "n GPU-a\n  ns/render   Running, priority 1   4Gi    10Gi",
                         "1 waiting",
                         "only the namespace ns");
+    }
+
+    @Test
+    void theIdlePodsAreListedOnceEachAndTheLongestIdleFirst() {
+        String on = "'node': 'n', 'vramUsedMiB': 2048, ";
+        List<WorkloadView> workloads = List.of(
+                RENDER,
+                Samples.workload("a", "Running", 0, on + "'gpus': ['GPU-a'], 'idleSince': '2026-01-01T02:50:00Z'"),
+                Samples.workload(
+                        "b", "Running", 0, on + "'gpus': ['GPU-a', 'GPU-b'], 'idleSince': '2026-01-01T00:00:00Z'"),
+                Samples.workload("c", "Frozen", 0, on + "'gpus': ['GPU-b'], 'idleSince': '2026-01-01T00:00:00Z'"));
+
+        assertThat(Samples.plain(IdleReport.of(TopReport.ofNamespace("ns", workloads, List.of()))
+                        .lines(Instant.parse("2026-01-01T03:00:00Z"))))
+                .isEqualTo("""
+                        NAMESPACE   POD   NODE   GPUS   GRANTED   USED   IDLE FOR
+                        ns          b     n      2      10Gi      2Gi    3h
+                        ns          a     n      1      10Gi      2Gi    10m
+                        """);
     }
 
     @Test

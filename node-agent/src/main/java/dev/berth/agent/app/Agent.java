@@ -34,6 +34,7 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
@@ -168,6 +169,17 @@ public final class Agent implements AutoCloseable {
     /** Restores every setting that the agent has changed, and changes none from then on. */
     public void restoreSettings() {
         power.ifPresent(PowerController::close);
+    }
+
+    boolean hasFrozenPods() {
+        return sync.finalThaw().hasFrozenPods();
+    }
+
+    /** Thaws each frozen pod whose grant fits, whatever the GpuNode asks for, and waits for that. */
+    void thawPods(Duration patience) {
+        CompletableFuture<Void> done = sync.finalThaw().request();
+        changes.release();
+        done.completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS).join();
     }
 
     @Override

@@ -98,6 +98,7 @@ public final class NodeSync {
     private final WatchdogController watchdog;
     private final Optional<PowerController> power;
     private final Optional<Freezer> freezer;
+    private final FinalThaw finalThaw = new FinalThaw();
     private final IdleTracker idle;
     private final StatusWriter writer;
     private final GpuEventRecorder gpuEvents;
@@ -185,6 +186,10 @@ public final class NodeSync {
         return schedule.delay(now);
     }
 
+    FinalThaw finalThaw() {
+        return finalThaw;
+    }
+
     /** Does what cannot wait until the API server has answered. */
     public void recover(Duration now) {
         freezer.ifPresent(each -> each.recover(now));
@@ -216,8 +221,18 @@ public final class NodeSync {
         AdmissionPolicy policy = updateHandOver(view, snapshot, own, now);
         Map<String, PodState> pods = view.podStateByGrant();
         Freezer.Input freezing = new Freezer.Input(
-                spec, pods, snapshot, listed, policy, stored, writer.isWriting(), handOver::capFlags, now);
+                spec,
+                pods,
+                snapshot,
+                listed,
+                policy,
+                stored,
+                writer.isWriting(),
+                finalThaw.beforeSync(view.node().isPresent(), now),
+                handOver::capFlags,
+                now);
         ledger = freezer.map(each -> each.advance(ledger, freezing)).orElse(ledger);
+        finalThaw.afterSync(ledger.bookings());
         ledger = idle.update(ledger, view.runningGrants(), snapshot, now);
         PowerPolicySpec.Watchdog settings = spec.policyOrDefaults().watchdog();
         Watchdog.Evaluation danger = watchdog.evaluate(ledger, pods, snapshot, policy, settings, now);

@@ -36,6 +36,7 @@ public final class Freezer {
      * @param listed the snapshot as the driver gave it, before any managed memory was charged to a process
      * @param stored the status of this boot that the API server holds
      * @param writing a write of the status is under way, and may hold answers that the ledger lacks
+     * @param unattended no operator will ask for a thaw or admit a pod here any more, so each pod is thawed if it fits
      * @param capFlags by grant ID
      */
     public record Input(
@@ -46,6 +47,7 @@ public final class Freezer {
             AdmissionPolicy policy,
             GpuNodeStatus stored,
             boolean writing,
+            boolean unattended,
             Function<String, CapFlags> capFlags,
             Duration now) {}
 
@@ -129,7 +131,7 @@ public final class Freezer {
     }
 
     private Optional<FreezeReport> advance(GrantAnswer booking, GrantLedger ledger, Input input) {
-        PodFreezer.Input facts = factsOf(booking, ledger, input);
+        PodFacts facts = factsOf(booking, ledger, input);
         PodFreezer pod = pods.get(booking.id());
         if (pod != null) {
             pod.advance(facts);
@@ -151,7 +153,7 @@ public final class Freezer {
         return begun.report();
     }
 
-    private PodFreezer.Input factsOf(GrantAnswer booking, GrantLedger ledger, Input input) {
+    private PodFacts factsOf(GrantAnswer booking, GrantLedger ledger, Input input) {
         Optional<PodState> state = Optional.ofNullable(input.pods.get(booking.id()));
         CapFlags flags = input.capFlags.apply(booking.id());
         boolean measured = booking.gpus().stream()
@@ -159,8 +161,8 @@ public final class Freezer {
                         .gpu(use.uuid())
                         .filter(GpuDevice::measured)
                         .isPresent());
-        return new PodFreezer.Input(
-                input.spec.freezeOf(booking.id()),
+        return new PodFacts(
+                input.spec.freezeOf(booking.id()).filter(_ -> !input.unattended),
                 state.map(pod -> pod.deleting() || !pod.isActive()).orElse(true),
                 state.filter(pod -> pod.deleting() || !pod.requests().isEmpty()).isPresent(),
                 input.snapshot.processIdsOf(booking),
@@ -171,7 +173,8 @@ public final class Freezer {
                         : OptionalInt.empty(),
                 () -> findObstacle(booking, input, flags),
                 () -> GrantAdmission.findThawRefusal(booking, ledger, input.snapshot, input.policy),
-                storedReport(booking, input).filter(_ -> !input.writing),
+                (input.unattended ? Optional.ofNullable(booking.freeze()) : storedReport(booking, input))
+                        .filter(_ -> !input.writing),
                 flags.waiting(),
                 input.now);
     }
@@ -194,6 +197,7 @@ public final class Freezer {
         return storedReport(booking, input)
                         .filter(report -> report.state() == FreezeReport.State.Frozen || report.equals(JOURNAL_LOST))
                         .isPresent()
+                && !input.unattended
                 && input.snapshot.processesOf(booking).findAny().isEmpty();
     }
 

@@ -16,7 +16,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -39,29 +38,6 @@ final class PodFreezer {
 
     /** What every pod's freezer works with. */
     record Context(FreezeHost host, HostProcesses processes, AgentEvent.Sink events, Supplier<String> ids) {}
-
-    /**
-     * What one sync knows of the pod.
-     *
-     * @param leaving the pod has ended or is being deleted
-     * @param signalled a checkpoint or an eviction is requested, for which the pod must run
-     * @param onGpu its processes that the driver lists
-     * @param readingAge how many syncs ago the oldest reading of its GPUs was started; empty if one does not answer
-     * @param obstacle why the processes in {@code onGpu} cannot be frozen
-     * @param thawRefusal why its grant does not fit
-     * @param published the report that the stored status holds, if no write is under way
-     */
-    record Input(
-            Optional<FreezeRequest> request,
-            boolean leaving,
-            boolean signalled,
-            List<ProcessId> onGpu,
-            OptionalInt readingAge,
-            Supplier<Optional<FreezeProblem>> obstacle,
-            Supplier<Optional<String>> thawRefusal,
-            Optional<FreezeReport> published,
-            boolean waitsInCap,
-            Duration now) {}
 
     private enum Step {
         /** The processes are being frozen, or the driver still lists one. */
@@ -103,24 +79,36 @@ final class PodFreezer {
         return new PodFreezer(context, entry, entry.released() ? Step.FROZEN : Step.THAWING);
     }
 
-    static PodFreezer begin(Context context, GrantAnswer booking, FreezeRequest request, Input input) {
+    static PodFreezer begin(Context context, GrantAnswer booking, FreezeRequest request, PodFacts input) {
         long vramMiB =
                 booking.gpus().stream().mapToLong(GrantAnswer.Use::vramMiB).sum();
         JournalEntry entry = new JournalEntry(
-                booking.id(), booking.pod(), vramMiB, false, List.of(), UseDetector.waitsOf(context.host, input.onGpu));
+                booking.id(),
+                booking.pod(),
+                vramMiB,
+                false,
+                List.of(),
+                UseDetector.waitsOf(context.host, input.onGpu()));
         PodFreezer freezer = new PodFreezer(context, entry, Step.FREEZING);
         freezer.requestId = request.id();
-        freezer.due = input.now.plus(RELEASE_TIMEOUT);
-        freezer.freeze(input.onGpu, input).ifPresent(problem -> freezer.undo(Optional.of(problem), input.now));
+        freezer.due = input.now().plus(RELEASE_TIMEOUT);
+        if (request.released()
+                && input.onGpu().isEmpty()
+                && freezer.store(true, List.of()).isEmpty()) {
+            // The node has rebooted. The pod's containers may start again, and its memory belongs to others.
+            freezer.step = Step.FROZEN;
+        } else {
+            freezer.freeze(input.onGpu(), input).ifPresent(problem -> freezer.undo(Optional.of(problem), input.now()));
+        }
         return freezer;
     }
 
-    void advance(Input input) {
+    void advance(PodFacts input) {
         syncs++;
-        if (input.waitsInCap) {
+        if (input.waitsInCap()) {
             use.noteUse();
         }
-        advanceAttempt(input.now);
+        advanceAttempt(input.now());
         if (attempt == null) {
             switch (step) {
                 case FREEZING -> continueFreeze(input);
@@ -206,60 +194,60 @@ final class PodFreezer {
         return attempt != null && attempt.action == Action.FREEZE ? entry.vramMiB() : 0;
     }
 
-    private void continueFreeze(Input input) {
-        List<ProcessId> fresh = alive(input.onGpu).stream()
+    private void continueFreeze(PodFacts input) {
+        List<ProcessId> fresh = alive(input.onGpu()).stream()
                 .filter(process -> !checkpointed.contains(process))
                 .toList();
-        if (input.request.isEmpty() || input.signalled) {
-            undo(Optional.empty(), input.now);
+        if (input.request().isEmpty() || input.signalled()) {
+            undo(Optional.empty(), input.now());
         } else if (!fresh.isEmpty()) {
-            freeze(fresh, input).ifPresent(problem -> undo(Optional.of(problem), input.now));
-        } else if (input.onGpu.isEmpty() && input.readingAge.orElse(Integer.MAX_VALUE) < syncs) {
-            store(true, entry.processes()).ifPresentOrElse(problem -> undo(Optional.of(problem), input.now), () -> {
+            freeze(fresh, input).ifPresent(problem -> undo(Optional.of(problem), input.now()));
+        } else if (input.onGpu().isEmpty() && input.readingAge().orElse(Integer.MAX_VALUE) < syncs) {
+            store(true, entry.processes()).ifPresentOrElse(problem -> undo(Optional.of(problem), input.now()), () -> {
                 step = Step.FROZEN;
-                requestId = input.request.get().id();
+                requestId = input.request().get().id();
                 publish(
                         AgentEvent.Frozen,
-                        input.request.get().detail()
+                        input.request().get().detail()
                                 + " Its GPU memory is in host memory, which took the driver %s ms."
                                         .formatted(driverTime.toMillis()));
             });
-        } else if (input.now.compareTo(due) >= 0) {
+        } else if (input.now().compareTo(due) >= 0) {
             undo(
                     Optional.of(new FreezeProblem(
                             FreezeReport.Reason.Timeout, "The driver still lists its memory on the GPU.")),
-                    input.now);
+                    input.now());
         }
     }
 
-    private void stayOrThaw(Input input) {
+    private void stayOrThaw(PodFacts input) {
         boolean wasAsked = requestId != null;
-        requestId = input.request.map(FreezeRequest::id).orElse(null);
+        requestId = input.request().map(FreezeRequest::id).orElse(null);
         syncs = wasAsked ? 0 : syncs;
         Step before = step;
         step = Step.FROZEN;
         thawProblem = Optional.empty();
-        List<ProcessId> fresh = alive(input.onGpu);
+        List<ProcessId> fresh = alive(input.onGpu());
         if (fresh.isEmpty()) {
             refusal = Optional.empty();
         } else if (refusal.isEmpty()) {
             use.noteUse();
             freeze(fresh, input).ifPresent(this::refuseNewProcess);
         }
-        use.look(context.host, entry, input.now);
-        if (attempt != null || input.request.isPresent() || input.leaving) {
+        use.look(context.host, entry, input.now());
+        if (attempt != null || input.request().isPresent() || input.leaving()) {
             return;
         }
-        thawProblem = input.thawRefusal.get().map(why -> new FreezeProblem(FreezeReport.Reason.NoRoom, why));
+        thawProblem = input.thawRefusal().get().map(why -> new FreezeProblem(FreezeReport.Reason.NoRoom, why));
         if (thawProblem.isEmpty()) {
             step = Step.ADMITTED;
             thawId = before == Step.ADMITTED ? thawId : context.ids.get();
             // An older reading could miss an unmanaged process.
-            if (input.published
+            if (input.published()
                             .filter(report -> Objects.equals(report.id(), thawId))
                             .isPresent()
-                    && input.readingAge.orElse(Integer.MAX_VALUE) <= syncs) {
-                beginThaw(input.now);
+                    && input.readingAge().orElse(Integer.MAX_VALUE) <= syncs) {
+                beginThaw(input.now());
             }
         }
     }
@@ -274,8 +262,8 @@ final class PodFreezer {
     }
 
     /** Returns why the attempt could not begin. */
-    private Optional<FreezeProblem> freeze(List<ProcessId> processes, Input input) {
-        Optional<FreezeProblem> problem = input.obstacle
+    private Optional<FreezeProblem> freeze(List<ProcessId> processes, PodFacts input) {
+        Optional<FreezeProblem> problem = input.obstacle()
                 .get()
                 .or(() -> store(
                         entry.released(),

@@ -198,6 +198,33 @@ class FreezeTest extends FreezeFixture {
     }
 
     @Test
+    void aPodWhoseMemoryWasReleasedStaysFrozenAfterAReboot() throws Exception {
+        frozenJob().destroyForcibly().waitFor();
+        rig.cluster.patchSpec(
+                "{freezes: [{id: first, grantId: victim, cause: Preempted, detail: Preempted., released: true}]}");
+        node.fault("driver-version 590.1");
+        try (Stream<Path> files = Files.list(root.resolve("state/freeze"))) {
+            files.forEach(file -> file.toFile().delete());
+        }
+        rig.reboot();
+        rig.pass();
+
+        assertThat(report().state()).isEqualTo(State.Frozen);
+        assertThat(rig.gpu(gpu).grantedMiB()).isZero();
+    }
+
+    @Test
+    void aPodThatFitsIsThawedOnceItsGpuNodeHasGoneForGood() throws Exception {
+        Process job = frozenJob();
+        rig.cluster.delete();
+        rig.passes(5);
+        assertThat(tools.subject().read(gpu).usedMiB()).isZero();
+
+        rig.passes(15);
+        assertGoesOn(job);
+    }
+
+    @Test
     void aDeletedPodIsNotThawedAndLeavesNothingBehind() throws Exception {
         Process job = frozenJob();
         rig.cluster.markDeleted(victim);

@@ -10,6 +10,7 @@ import dev.berth.operator.cache.NamespaceRecord;
 import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.ObjectCache;
 import dev.berth.operator.cache.PodRecord;
+import dev.berth.operator.cache.QueueRecord;
 import dev.berth.operator.cache.WorkloadRecord;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,7 +41,7 @@ final class ChangeRouter {
                 .flatMap(pod -> pod.asGpuPod().stream())
                 .toList());
         follow(cache.namespaces(), this::onNamespace);
-        follow(cache.queues(), (_, _) -> all.gpuQueues.mark());
+        followChanges(cache.queues(), this::onQueue);
         follow(cache.budgets(), this::onBudget);
         follow(cache.limits().quotas(), (_, quota) -> all.queue.markQuota(quota.namespace()));
         follow(cache.nodes(), (_, node) -> onNode(node.facts().name()));
@@ -115,6 +116,9 @@ final class ChangeRouter {
         workload.podUid().flatMap(cache::gpuPod).ifPresent(pod -> {
             all.evictions.mark(pod.ref());
             all.mirrors.mark(pod.ref());
+            if (pod.request().freezes()) {
+                all.queue.mark(pod.uid());
+            }
         });
         if (!before.map(WorkloadRecord::generation).equals(after.map(WorkloadRecord::generation))
                 && workload.mirrorOf().isEmpty()) {
@@ -146,6 +150,14 @@ final class ChangeRouter {
                 .anyMatch(each -> each.spec().driverUpgrade()
                         || !each.spec().drainedGpus().isEmpty())) {
             cache.pinnedTo(node.name()).forEach(pod -> all.evictions.mark(pod.ref()));
+        }
+    }
+
+    private void onQueue(Optional<QueueRecord> before, Optional<QueueRecord> after) {
+        all.gpuQueues.mark();
+        // Any pod's idle time-out may have changed.
+        if (!before.map(QueueRecord::spec).equals(after.map(QueueRecord::spec))) {
+            cache.gpuNodes().records().forEach(node -> all.grants.markNode(node.name()));
         }
     }
 

@@ -83,7 +83,14 @@ final class ControllerSet {
                 new PredecessorTracker(cache, grants, agents, exits, clock),
                 backoffs,
                 overrunBackoff);
-        evictions = new EvictionController(context, grants, agents, backoffs, exits, requests, gangs);
+        evictions = new EvictionController(
+                context,
+                grants,
+                agents,
+                new EvictionController.Scheduling(scheduler.snapshot(), backoffs),
+                exits,
+                requests,
+                gangs);
         workloads = new WorkloadController(context, grants, exits, queue, replacements);
         mirrors = new MirrorController(context, admissions);
         gpuQueues = new GpuQueueController(context, scheduler, workloads.positions());

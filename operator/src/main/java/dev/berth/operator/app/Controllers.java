@@ -101,16 +101,20 @@ public final class Controllers implements AutoCloseable {
     private void schedule(Instant now) {
         for (Scheduler.Placed placed : all.scheduler.schedule(now)) {
             GpuPod pod = cache.gpuPod(placed.workload().pod().uid()).orElseThrow();
-            all.grants.assume(
-                    placed.node(),
-                    new Grant(
-                            placed.grantId(),
-                            pod.ref(),
-                            placed.gpus(),
-                            pod.request().exclusive(),
-                            pod.epoch(),
-                            false));
-            all.admissions.note(now);
+            if (pod.gated()) {
+                all.grants.assume(
+                        placed.node(),
+                        new Grant(
+                                placed.grantId(),
+                                pod.ref(),
+                                placed.gpus(),
+                                pod.request().exclusive(),
+                                pod.epoch(),
+                                false));
+                all.admissions.note(now);
+            } else {
+                all.grants.setFreeze(all.grants.inForceFor(pod.uid()).orElseThrow(), Optional.empty());
+            }
         }
         if (!nominees.equals(all.scheduler.nominees())) {
             nominees = new HashMap<>(all.scheduler.nominees());

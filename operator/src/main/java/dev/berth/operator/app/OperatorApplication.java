@@ -163,7 +163,7 @@ final class OperatorApplication {
                 new InetSocketAddress(options.webhookAddress, options.webhookPort),
                 served.context(),
                 new PodAdmission(context.config(), cache, context.api(), caps, adopts, operatorUser, clock),
-                new ResourceAdmission(client.getKubernetesSerialization(), context.pods(), caps, clock),
+                new ResourceAdmission(client.getKubernetesSerialization(), context.pods(), cache, caps, clock),
                 new EvictionAdmission(
                         new EvictionInterceptor(cache, requests, context.config(), context.ids(), clock), loop),
                 new QueueAdmission(

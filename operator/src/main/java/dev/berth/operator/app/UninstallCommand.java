@@ -9,6 +9,7 @@ import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
+import dev.berth.api.PodRef;
 import dev.berth.api.WorkloadState;
 import dev.berth.kube.Clients;
 import dev.berth.kube.EventPublisher;
@@ -40,13 +41,16 @@ import picocli.CommandLine.Option;
 @Command(
         name = "uninstall",
         description =
-                "After Berth's manifests are deleted: records the last usage, removes GpuNodes, mirrors and the leader's Lease, and tells each waiting pod why it will not start. Running pods are left alone.")
+                "After Berth's manifests are deleted: records the last usage, removes GpuNodes, mirrors and the leader's Lease, and tells each waiting pod why it will not start and each frozen pod that does not fit why it stays frozen. Running pods are left alone.")
 public final class UninstallCommand implements Runnable {
     private static final String REASON = "BerthUninstalled";
     private static final String MESSAGE =
             "Berth was uninstalled while this waited for a GPU, so nothing will remove the scheduling gate "
                     + Names.SCHEDULING_GATE
                     + ". Install Berth again, or delete this and ask for the GPU in another way.";
+
+    private static final String FROZEN_MESSAGE =
+            "Berth was uninstalled while this was frozen, and its GPU has no room for it. Install Berth again to have it thawed once there is room, or delete it.";
 
     @Option(names = "--namespace", description = "Where the operator ran. Default: ${DEFAULT-VALUE}.")
     private String namespace = "berth-system";
@@ -70,7 +74,7 @@ public final class UninstallCommand implements Runnable {
                         .asGpuPod()
                         .ifPresent(gpuPod -> unlessGone(() -> {
                             if (gpuPod.gated()) {
-                                explainToPod(client, pod, now);
+                                explainToPod(client, pod, MESSAGE, now);
                             } else if (gpuPod.live() && gpuPod.requests().jobFinalizerRemoved()) {
                                 giveBackToJob(client, pod, gpuPod);
                             }
@@ -81,6 +85,9 @@ public final class UninstallCommand implements Runnable {
                 unlessGone(() -> cleanUp(client, workload));
             }
             List<GpuNode> gpuNodes = client.resources(GpuNode.class).list().getItems();
+            gpuNodes.stream()
+                    .flatMap(node -> FrozenLeftovers.on(GpuNodeRecord.of(node)).stream())
+                    .forEach(pod -> explainToFrozen(client, pod, now));
             recordUsage(client, gpuNodes);
             // The agents' Leases belong to these, and go with them.
             gpuNodes.forEach(node -> client.resource(node).delete());
@@ -116,8 +123,21 @@ public final class UninstallCommand implements Runnable {
                         client.getKubernetesSerialization().asJson(patch));
     }
 
+    private static void explainToFrozen(KubernetesClient client, PodRef frozen, String now) {
+        System.out.println(frozen.qualifiedName() + " stays frozen, because its GPU has no room for it.");
+        client
+                .pods()
+                .inNamespace(frozen.namespace())
+                .withField("metadata.name", frozen.name())
+                .list()
+                .getItems()
+                .stream()
+                .filter(pod -> pod.getMetadata().getUid().equals(frozen.uid()))
+                .forEach(pod -> unlessGone(() -> explainToPod(client, pod, FROZEN_MESSAGE, now)));
+    }
+
     /** The event is where people look, and the condition outlasts it. */
-    private static void explainToPod(KubernetesClient client, Pod pod, String now) {
+    private static void explainToPod(KubernetesClient client, Pod pod, String message, String now) {
         Map<String, String> condition = Map.of(
                 "type",
                 "berth.dev/Uninstalled",
@@ -126,7 +146,7 @@ public final class UninstallCommand implements Runnable {
                 "reason",
                 REASON,
                 "message",
-                MESSAGE,
+                message,
                 "lastTransitionTime",
                 now);
         patchStatus(client, pod, PatchType.STRATEGIC_MERGE, Map.of("conditions", List.of(condition)));
@@ -138,7 +158,7 @@ public final class UninstallCommand implements Runnable {
                         .withInvolvedObject(EventPublisher.about(pod))
                         .withType("Warning")
                         .withReason(REASON)
-                        .withMessage(MESSAGE)
+                        .withMessage(message)
                         .withFirstTimestamp(now)
                         .withLastTimestamp(now)
                         .withNewSource("berth-operator", null)

@@ -145,6 +145,10 @@ public final class GpuNodeWriter {
                         policy.map(PolicyRecord::spec).orElse(PowerPolicySpec.DEFAULTS),
                         allocators.existOn(name))
                 .withNominations(nominations.getOrDefault(name, List.of()))
+                .withFreezes(grants.on(name).stream()
+                        .filter(each -> each.state().inForce())
+                        .flatMap(each -> each.freeze().request().stream())
+                        .toList())
                 .withDriverUpgrade(node.isUpgradingDriver());
         return grants.lastSpec(name)
                 .or(() -> cache.histories()
@@ -211,6 +215,9 @@ public final class GpuNodeWriter {
         patch.addAll(grantSteps(seen.spec().grants(), spec.grants()));
         if (!spec.nominations().equals(seen.spec().nominations())) {
             patch.add(step("add", "/spec/nominations", spec.nominations()));
+        }
+        if (!spec.freezes().equals(seen.spec().freezes())) {
+            patch.add(step("add", "/spec/freezes", spec.freezes()));
         }
         if (!spec.policyOrDefaults().equals(seen.spec().policy())) {
             patch.add(step("add", "/spec/policy", spec.policyOrDefaults()));

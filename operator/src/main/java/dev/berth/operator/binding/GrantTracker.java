@@ -3,6 +3,7 @@ package dev.berth.operator.binding;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.api.FreezeRequest;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuShare;
@@ -48,6 +49,7 @@ public final class GrantTracker {
     private final EventSink events;
     private final GrantStateMachine machine;
     private final GangRoles gangs = new GangRoles();
+    private final FreezeTracker freezes;
     private final UngateAttempts attempts = new UngateAttempts();
     private final Map<String, NodeGrants> nodes = new HashMap<>();
     private final KeyIndex nodesByPod = new KeyIndex();
@@ -62,6 +64,7 @@ public final class GrantTracker {
         this.backoffs = backoffs;
         this.events = events;
         this.machine = new GrantStateMachine(config);
+        this.freezes = new FreezeTracker(cache, gangs, events);
     }
 
     public void markNode(String node) {
@@ -92,6 +95,12 @@ public final class GrantTracker {
         requireNonNull(nodes.get(grant.node()))
                 .tracked
                 .put(grant.grant().id(), grant.withState(GrantStateMachine.withdrawing(why, now)));
+        dirty.add(grant.node());
+    }
+
+    /** Has the pod frozen, or with an empty request thawed. The memory of a thaw counts from now on. */
+    public void setFreeze(TrackedGrant grant, Optional<FreezeRequest> request) {
+        freezes.assume(grant.grant().id(), request);
         dirty.add(grant.node());
     }
 
@@ -158,6 +167,7 @@ public final class GrantTracker {
             if (!grants.tracked.containsKey(old.grant().id())) {
                 changed.add(old.grant().pod());
                 unindex(old);
+                freezes.forget(old.grant().id());
             }
         }
         timers.cancel(node);
@@ -167,7 +177,9 @@ public final class GrantTracker {
                 changed.add(next.grant().pod());
                 index(next);
                 onChange(old, next);
+                freezes.onChange(old, next);
             }
+            freezes.idleEnd(next).filter(now::isBefore).ifPresent(end -> timers.set(node, end));
             if (!next.state().until().equals(GrantState.NEVER)) {
                 timers.set(node, next.state().until());
             }
@@ -222,15 +234,15 @@ public final class GrantTracker {
                             pod.filter(gangs::awaitsGang).isPresent(),
                             attempts.of(grant)),
                     now);
-            tracked.put(
-                    grant.id(),
-                    new TrackedGrant(
-                            grant,
-                            node,
-                            state,
-                            answer,
-                            last == null ? now : last.since(),
-                            pod.isPresent() || (last != null && last.podSeen())));
+            TrackedGrant next = new TrackedGrant(
+                    grant,
+                    node,
+                    state,
+                    answer,
+                    last == null ? now : last.since(),
+                    pod.isPresent() || (last != null && last.podSeen()),
+                    GrantFreeze.NONE);
+            tracked.put(grant.id(), next.withFreeze(freezes.update(next, pod, grants.lastSpec, now)));
         }
         return tracked;
     }

@@ -126,7 +126,8 @@ public final class SnapshotUpdater {
                 status.gpus().stream().map(SnapshotUpdater::gpu).toList(),
                 grants.on(name).stream()
                         .filter(TrackedGrant::takesMemory)
-                        .map(grant -> allocation(grant, overrun))
+                        .map(grant ->
+                                grant.frozen() ? allocation(grant, overrun).frozen() : allocation(grant, overrun))
                         .toList(),
                 PolicyRecord.governing(cache.policies().records(), node.facts())
                         .map(PolicyRecord::spec)
@@ -186,7 +187,7 @@ public final class SnapshotUpdater {
             case GrantState.Withdrawing _ ->
                 backoffs.whyHeld(grant.pod()).isPresent() ? Allocation.State.FIXED : Allocation.State.LEAVING;
             case GrantState.Stuck _ -> Allocation.State.FIXED;
-            default -> staying(pod.orElseThrow(), shielded);
+            default -> staying(pod.orElseThrow(), tracked, shielded);
         };
         return new Allocation(
                 grant.id(),
@@ -219,21 +220,28 @@ public final class SnapshotUpdater {
                         GpuRequirement.of(each.request()),
                         each.info(),
                         !each.live(),
-                        grants.gangs().gangOf(each))));
+                        grants.gangs().gangOf(each),
+                        tracked.freeze().idle(),
+                        each.request().freezes() && tracked.freeze().obstacle().isEmpty())));
     }
 
     private static boolean isService(GpuPod pod) {
         return SERVICE_KINDS.stream().anyMatch(pod.lineage()::isOwnedBy);
     }
 
-    private Allocation.State staying(GpuPod pod, boolean shielded) {
-        if (!cache.isPreemptible(pod)) {
+    private Allocation.State staying(GpuPod pod, TrackedGrant tracked, boolean shielded) {
+        boolean onlyFreezes = pod.request().freezes() && !cache.isRecreated(pod);
+        if (!cache.isPreemptible(pod)
+                || (onlyFreezes
+                        && (tracked.frozen()
+                                || tracked.isStuck()
+                                || tracked.freeze().obstacle().isPresent()))) {
             return Allocation.State.FIXED;
         }
         if (backoffs.isProtected(pod.ref())) {
             return Allocation.State.PROTECTED;
         }
-        if (pod.requests().eviction().isPresent()) {
+        if (pod.requests().eviction().isPresent() || (tracked.freeze().request().isPresent() && !tracked.frozen())) {
             return Allocation.State.CHECKPOINTING;
         }
         return shielded ? Allocation.State.FIXED : Allocation.State.PREEMPTIBLE;

@@ -19,6 +19,7 @@ import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.resource.v1.ResourceSlice;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -295,7 +296,25 @@ public final class ClusterCache {
 
     /** Whether the pod may be preempted, by the latest spec of its GpuWorkload if it has one. */
     public boolean isPreemptible(GpuPod pod) {
-        return statedPreemptible(pod).orElseGet(() -> isRecreated(pod));
+        return statedPreemptible(pod)
+                .orElseGet(() -> isRecreated(pod)
+                        || (pod.request().freezes() && pod.gang().isEmpty()));
+    }
+
+    /** Whether the pod's GpuWorkload, or its mirror, is suspended. */
+    public boolean isSuspended(GpuPod pod) {
+        return creatorOf(pod).filter(WorkloadRecord::suspended).isPresent()
+                || (pod.request().freezes() && workloadsOf(pod.uid()).stream().anyMatch(WorkloadRecord::suspended));
+    }
+
+    /** After how long with no GPU work the pod yields. A queue's time-out counts only for work that could be reclaimed. */
+    public Optional<Duration> idleTimeoutOf(GpuPod pod) {
+        return currentRequest(pod)
+                .idleTimeout()
+                .or(() -> queueTree()
+                        .idleTimeoutOf(pod.ref().namespace())
+                        .filter(_ -> rankOf(pod).reclaimable()))
+                .filter(_ -> isPreemptible(pod));
     }
 
     /** Whether something is known to create the pod again. Other controllers may count its end as a failure. */

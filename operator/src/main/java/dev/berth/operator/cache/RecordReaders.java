@@ -7,6 +7,7 @@ import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
+import dev.berth.api.Names;
 import dev.berth.api.PolicyValues;
 import dev.berth.api.PowerPolicy;
 import dev.berth.api.PowerPolicySpec;
@@ -29,6 +30,7 @@ import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudget;
 import io.fabric8.kubernetes.api.model.policy.v1.PodDisruptionBudgetStatus;
 import io.fabric8.kubernetes.api.model.resource.v1.ResourceSlice;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -98,6 +100,10 @@ public final class RecordReaders {
                 meta.getDeletionTimestamp() != null,
                 workload.mirroredPodUid(),
                 RequestedCheckpoint.askedIn(meta.getAnnotations()),
+                Optional.ofNullable(meta.getAnnotations())
+                        .map(all -> all.get(Names.RESUME_REQUEST))
+                        .flatMap(QueueTimes::parse)
+                        .map(Instant::toString),
                 PodTemplate.of(workload.getSpec()),
                 status);
     }

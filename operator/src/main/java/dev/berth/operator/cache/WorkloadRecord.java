@@ -9,6 +9,7 @@ import java.util.Optional;
  *
  * @param mirrorOf the UID of the pod that it mirrors
  * @param checkpointRequest the ID of the checkpoint that a person last asked for
+ * @param resumeRequest see {@link Names#RESUME_REQUEST}
  */
 public record WorkloadRecord(
         String namespace,
@@ -21,6 +22,7 @@ public record WorkloadRecord(
         boolean deleting,
         Optional<String> mirrorOf,
         Optional<String> checkpointRequest,
+        Optional<String> resumeRequest,
         PodTemplate template,
         GpuWorkloadStatus status) {
     public WorkloadRecord {

@@ -20,6 +20,7 @@ import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.gang.GangTracker;
 import dev.berth.operator.node.AgentLiveness;
+import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.workload.ExitTracker;
 import java.time.Duration;
@@ -52,6 +53,9 @@ public final class EvictionController {
         private @Nullable String removedVersion;
     }
 
+    /** The scheduler's view of the cluster, and the delays that it follows. */
+    public record Scheduling(ClusterSnapshot snapshot, Backoffs backoffs) {}
+
     private final ClusterCache cache;
     private final GrantTracker grants;
     private final AgentLiveness agents;
@@ -63,6 +67,7 @@ public final class EvictionController {
     private final InstantSource clock;
     private final EvictionStateMachine machine;
     private final PreemptionController preemptions;
+    private final FreezeController freezes;
     private final GangEvictions gangs;
     private final WorkQueue queue;
     private final Map<String, Attempts> attemptsByPod = new HashMap<>();
@@ -71,22 +76,25 @@ public final class EvictionController {
             OperatorContext context,
             GrantTracker grants,
             AgentLiveness agents,
-            Backoffs backoffs,
+            Scheduling scheduling,
             ExitTracker exits,
             RequestWriter requests,
             GangTracker gangTracker) {
         this.cache = context.cache();
         this.grants = grants;
         this.agents = agents;
-        this.reasons = new EvictionReasonFinder(cache, grants, agents, backoffs);
+        this.reasons = new EvictionReasonFinder(cache, grants, agents, scheduling.backoffs);
         this.exits = exits;
         this.pods = context.pods();
         this.requests = requests;
         this.events = context.events();
         this.clock = context.clock();
         this.machine = new EvictionStateMachine(context.config(), context.ids());
-        this.preemptions = new PreemptionController(cache, pods, backoffs, events, clock, this::mark);
+        this.preemptions =
+                new PreemptionController(context, grants, scheduling.snapshot, scheduling.backoffs, this::mark);
         this.queue = new WorkQueue("eviction", 8, clock, this::reconcile);
+        this.freezes = new FreezeController(
+                context, grants, scheduling.backoffs, preemptions, (pod, time) -> queue.addAt(ObjectKey.of(pod), time));
         this.gangs = new GangEvictions(
                 context,
                 grants,
@@ -116,6 +124,7 @@ public final class EvictionController {
         GpuPod pod = cache.gpuPod(key.id()).orElse(null);
         if (pod == null) {
             attemptsByPod.remove(key.id());
+            freezes.forget(key.id());
             return WorkQueue.done();
         }
         Attempts attempts = attemptsOf(pod);
@@ -130,9 +139,12 @@ public final class EvictionController {
         Optional<GangProgress> gang = gangs.progressOf(pod);
         EvictionFacts facts = new EvictionFacts(
                 pod,
-                reasons.find(pod, attempts.refusedId, now)
-                        .or(() -> preemptions.reasonFor(pod))
-                        .or(() -> gang.flatMap(progress -> reasonOfGang(pod, progress))),
+                freezes.advance(
+                        pod,
+                        reasons.find(pod, attempts.refusedId, now)
+                                .or(() -> preemptions.reasonFor(pod))
+                                .or(() -> gang.flatMap(progress -> reasonOfGang(pod, progress))),
+                        now),
                 grants.answerFor(pod),
                 checkpointWanted(pod).or(() -> gang.flatMap(GangProgress::checkpointId)),
                 exits.verdictOn(pod.uid()),

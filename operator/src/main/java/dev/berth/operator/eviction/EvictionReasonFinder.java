@@ -1,13 +1,15 @@
 package dev.berth.operator.eviction;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuStatus;
 import dev.berth.operator.binding.GrantState;
 import dev.berth.operator.binding.GrantTracker;
+import dev.berth.operator.binding.TrackedGrant;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
-import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.workload.jobs.JobAccounting;
@@ -24,9 +26,10 @@ final class EvictionReasonFinder {
 
     /**
      * A stored request with one of these causes is a reason by itself. The agent's alarm is lost when its node reboots,
-     * and the caller of the eviction API may not call again.
+     * the caller of the eviction API may not call again, and a pod that saves its work is no longer idle.
      */
     private static final Set<DisruptionCause> LASTING = EnumSet.of(
+            DisruptionCause.Idle,
             DisruptionCause.Evicted,
             DisruptionCause.VramOverrun,
             DisruptionCause.GpuFailed,
@@ -49,18 +52,30 @@ final class EvictionReasonFinder {
         return pod.pin()
                 .filter(_ -> pod.live())
                 .flatMap(pin -> suspension(pod)
+                        .filter(_ -> !pod.request().freezes())
+                        .or(() -> failedThaw(pod))
                         .or(() -> failedBinding(pod, pin))
                         .or(() -> endedJob(pod))
                         .or(() -> storedRequest(pod, refusedId))
                         .or(() -> evictionCall(pod, now))
                         .or(() -> gpuDrain(pod, pin))
-                        .or(() -> driverUpgrade(pod, pin)));
+                        .or(() -> driverUpgrade(pod, pin))
+                        // A pod that is frozen for its suspension stays on its node, so each of the others goes first.
+                        .or(() -> suspension(pod)));
     }
 
     private Optional<EvictionReason> suspension(GpuPod pod) {
-        return cache.creatorOf(pod)
-                .filter(WorkloadRecord::suspended)
-                .map(_ -> new EvictionReason(DisruptionCause.Suspended, "Suspended by spec.suspend."));
+        return Optional.of(new EvictionReason(DisruptionCause.Suspended, "Suspended by spec.suspend."))
+                .filter(_ -> cache.isSuspended(pod));
+    }
+
+    private Optional<EvictionReason> failedThaw(GpuPod pod) {
+        return grants.inForceFor(pod.uid())
+                .filter(grant -> grant.isStuck() && cache.isRecreated(pod))
+                .flatMap(TrackedGrant::report)
+                .map(report -> new EvictionReason(
+                        DisruptionCause.GpuFailed,
+                        "It could not be thawed. " + requireNonNullElse(report.message(), "")));
     }
 
     /** A pod's node affinity cannot be widened again, so the only way to another node is a new pod. */
@@ -104,7 +119,8 @@ final class EvictionReasonFinder {
         return cache.gpuNodes()
                 .named(pin.node())
                 .filter(node -> node.spec().driverUpgrade()
-                        && (cache.isRecreated(pod) || cache.isPreemptible(pod))
+                        && (cache.isRecreated(pod)
+                                || (cache.isPreemptible(pod) && !pod.request().freezes()))
                         && !backoffs.isProtected(pod.ref()))
                 .map(_ -> new EvictionReason(
                         DisruptionCause.Drained, "The driver of " + pin.node() + " is being upgraded."));

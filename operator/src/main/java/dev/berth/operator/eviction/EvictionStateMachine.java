@@ -21,7 +21,11 @@ import java.util.function.Supplier;
 final class EvictionStateMachine {
     /** The causes over which disruption budgets have a say. */
     static final Set<DisruptionCause> BUDGETED = EnumSet.of(
-            DisruptionCause.Preempted, DisruptionCause.Drained, DisruptionCause.Evicted, DisruptionCause.GangStopped);
+            DisruptionCause.Idle,
+            DisruptionCause.Preempted,
+            DisruptionCause.Drained,
+            DisruptionCause.Evicted,
+            DisruptionCause.GangStopped);
 
     private static final int LAST_MOMENT_SECONDS = 3;
     private static final Duration CLOCK_MARGIN = Duration.ofSeconds(3);

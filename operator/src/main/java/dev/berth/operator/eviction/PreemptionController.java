@@ -3,6 +3,10 @@ package dev.berth.operator.eviction;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.PodNaming;
 import dev.berth.api.PodRef;
+import dev.berth.operator.binding.GrantFreeze;
+import dev.berth.operator.binding.GrantTracker;
+import dev.berth.operator.binding.OperatorContext;
+import dev.berth.operator.binding.TrackedGrant;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.client.EventSink;
@@ -10,9 +14,9 @@ import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.PodWriter;
 import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.scheduler.Nominee;
-import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -23,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,6 +40,8 @@ public final class PreemptionController {
     private static final Logger LOG = LoggerFactory.getLogger(PreemptionController.class);
 
     private final ClusterCache cache;
+    private final GrantTracker grants;
+    private final Predicate<Nominee> fitsBesideFrozen;
     private final PodWriter pods;
     private final Backoffs backoffs;
     private final EventSink events;
@@ -47,18 +54,20 @@ public final class PreemptionController {
     private final Set<String> approved = new HashSet<>();
 
     PreemptionController(
-            ClusterCache cache,
-            PodWriter pods,
+            OperatorContext context,
+            GrantTracker grants,
+            ClusterSnapshot snapshot,
             Backoffs backoffs,
-            EventSink events,
-            InstantSource clock,
             Consumer<PodRef> onVictimChange) {
-        this.cache = cache;
-        this.pods = pods;
+        this.cache = context.cache();
+        this.grants = grants;
+        this.fitsBesideFrozen = nominee -> nominee.fitsBesideFrozenVictims(
+                snapshot, context.config().strategy().placement());
+        this.pods = context.pods();
         this.backoffs = backoffs;
-        this.events = events;
+        this.events = context.events();
         this.onVictimChange = onVictimChange;
-        this.queue = new WorkQueue("preemption", 8, clock, this::dryRun);
+        this.queue = new WorkQueue("preemption", 8, context.clock(), this::dryRun);
     }
 
     WorkQueue queue() {
@@ -88,16 +97,31 @@ public final class PreemptionController {
 
     /** Why the pod is preempted, once its preemption may begin. */
     Optional<EvictionReason> reasonFor(GpuPod pod) {
+        Optional<GrantFreeze> freeze = grants.inForceFor(pod.uid()).map(TrackedGrant::freeze);
         return Optional.ofNullable(nominees.get(pod.uid()))
                 .filter(_ -> approved.contains(pod.uid())
-                        || pod.requests().eviction().isPresent())
+                        || pod.requests().eviction().isPresent()
+                        || freeze.flatMap(GrantFreeze::request)
+                                .filter(request -> !request.released())
+                                .isPresent())
                 .map(Nominee::workload)
-                .map(workload -> new EvictionReason(
-                        DisruptionCause.Preempted,
-                        workload.rank().queue().equals(cache.rankOf(pod).queue())
-                                ? "Preempted by " + PodNaming.nameFor(pod.ref().namespace(), workload.pod())
-                                        + " (priority " + workload.order().priority() + ")."
-                                : "Preempted for another queue, because its own holds more than its share."));
+                .map(workload -> freeze.filter(GrantFreeze::idle).isPresent()
+                        ? EvictionReason.IDLE
+                        : new EvictionReason(
+                                DisruptionCause.Preempted,
+                                workload.rank().queue().equals(cache.rankOf(pod).queue())
+                                        ? "Preempted by "
+                                                + PodNaming.nameFor(pod.ref().namespace(), workload.pod())
+                                                + " (priority "
+                                                + workload.order().priority() + ")."
+                                        : "Preempted for another queue, because its own holds more than its share."));
+    }
+
+    /** Whether the pod is a victim whose nominee needs more from it than GPU memory, such as its CPU or a port. */
+    boolean mustLeaveNode(GpuPod pod) {
+        return Optional.ofNullable(nominees.get(pod.uid()))
+                .filter(fitsBesideFrozen.negate())
+                .isPresent();
     }
 
     /** A victim is neither evicted nor spared while its nominee is between two pods. */
@@ -123,9 +147,11 @@ public final class PreemptionController {
             return WorkQueue.done();
         }
         List<CompletableFuture<?>> checks = new ArrayList<>();
-        checks.add(pods.checkPatchable(own)
-                .whenComplete((_, failure) -> queue.lastingError(key, failure)
-                        .ifPresent(why -> backoffs.hold(own.ref(), "the pod could not be ungated: " + why))));
+        if (own.gated()) {
+            checks.add(pods.checkPatchable(own)
+                    .whenComplete((_, failure) -> queue.lastingError(key, failure)
+                            .ifPresent(why -> backoffs.hold(own.ref(), "the pod could not be ungated: " + why))));
+        }
         for (GpuPod victim : victims) {
             checks.add(CompletableFuture.allOf(pods.checkEvictable(victim.ref()), pods.checkPatchable(victim))
                     .whenComplete((_, failure) ->

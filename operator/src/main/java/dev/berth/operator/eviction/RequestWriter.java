@@ -105,12 +105,13 @@ public final class RequestWriter {
         return requests.id().equals(pod.requests().id()) ? pod.requests().signalAt() : PodRequests.HELD;
     }
 
-    private static OperatorEvent eventFor(DisruptionCause cause) {
+    static OperatorEvent eventFor(DisruptionCause cause) {
         return switch (cause) {
             case Preempted -> OperatorEvent.Preempted;
             case CheckpointRequested -> OperatorEvent.CheckpointRequested;
             case GangStopped -> OperatorEvent.GangStopped;
             case Drained -> OperatorEvent.Drained;
+            case Idle -> OperatorEvent.Idle;
             case Suspended -> OperatorEvent.Suspended;
             case Unschedulable -> OperatorEvent.Unschedulable;
             case MemoryPressure -> OperatorEvent.MemoryPressure;

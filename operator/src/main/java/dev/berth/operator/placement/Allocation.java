@@ -35,8 +35,24 @@ public record Allocation(
         List<String> budgets,
         Instant since,
         Optional<Occupant> occupant) {
-    /** {@code gang} is the key of the pod's gang. */
-    public record Occupant(GpuRequirement requirement, PodInfo info, boolean terminating, Optional<String> gang) {}
+    /**
+     * The pod behind an allocation.
+     *
+     * @param gang the key of its gang
+     * @param idle it is past its idle time-out, so any waiter may preempt it
+     * @param freezes as a victim it would be frozen, and would lose no work
+     */
+    public record Occupant(
+            GpuRequirement requirement,
+            PodInfo info,
+            boolean terminating,
+            Optional<String> gang,
+            boolean idle,
+            boolean freezes) {
+        public Occupant(GpuRequirement requirement, PodInfo info, boolean terminating, Optional<String> gang) {
+            this(requirement, info, terminating, gang, false, false);
+        }
+    }
 
     public enum State {
         /** It is not preemptible, or it should have left long ago and is still there. */
@@ -85,6 +101,23 @@ public record Allocation(
                 budgets,
                 since,
                 occupant.map(each -> new Occupant(each.requirement, each.info, each.terminating, Optional.of(key))));
+    }
+
+    /** What is left of it while its pod is frozen. The pod keeps everything on its node but GPU memory. */
+    public Allocation frozen() {
+        return new Allocation(id, pod, order, rank, Map.of(), 0, false, state, budgets, since, occupant);
+    }
+
+    public boolean isFrozen() {
+        return booked.isEmpty() && freezes();
+    }
+
+    public boolean isIdle() {
+        return occupant.isPresent() && occupant.get().idle;
+    }
+
+    public boolean freezes() {
+        return occupant.isPresent() && occupant.get().freezes;
     }
 
     public Optional<String> gang() {

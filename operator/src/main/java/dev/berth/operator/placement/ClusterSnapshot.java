@@ -297,6 +297,9 @@ public final class ClusterSnapshot {
             draw(allocation, sign);
         } else if (allocation.state() == Allocation.State.NOMINATED) {
             setMember(nominated, allocation.id(), sign > 0);
+        } else if (allocation.isFrozen()) {
+            // A frozen pod may still be ready too.
+            draw(allocation, sign);
         }
         allocation.occupant().ifPresent(occupant -> {
             AssignedPod pod = new AssignedPod(allocation.id(), node.name(), occupant.info(), occupant.terminating());

@@ -1,12 +1,31 @@
 package dev.berth.operator.placement;
 
+import dev.berth.api.GpuShare;
+import dev.berth.api.Grant;
 import dev.berth.operator.placement.share.MicroGpus;
 import dev.berth.request.GpuModels;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.Vram;
+import java.util.Set;
+import java.util.stream.Collectors;
 
-/** The part of a request that decides which GPUs will do. */
-public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels models) {
+/** The part of a request that decides which GPUs will do. {@code uuids} is empty, unless only these GPUs will. */
+public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels models, Set<String> uuids) {
+    public GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels models) {
+        this(vram, gpus, exclusive, models, Set.of());
+    }
+
+    /** What a frozen pod needs, which is its grant on the GPUs that it had. */
+    public static GpuRequirement of(Grant grant) {
+        return new GpuRequirement(
+                new Vram.Size(
+                        grant.gpus().stream().mapToLong(GpuShare::vramMiB).min().orElseThrow()),
+                grant.gpus().size(),
+                grant.exclusive(),
+                GpuModels.ANY,
+                grant.gpus().stream().map(GpuShare::uuid).collect(Collectors.toUnmodifiableSet()));
+    }
+
     public static GpuRequirement of(GpuRequest request) {
         return new GpuRequirement(request.vram(), request.gpus(), request.exclusive(), request.models());
     }
@@ -31,7 +50,9 @@ public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels m
     }
 
     public String text() {
-        String count = gpus == 1 ? "a GPU" : gpus + " GPUs of one node";
+        String any = gpus == 1 ? "a GPU" : gpus + " GPUs of one node";
+        String own = gpus == 1 ? "its own GPU" : "its own GPUs";
+        String count = uuids.isEmpty() ? any : own;
         String amount = vram instanceof Vram.WholeGpu ? "all of " : vram.text() + (gpus == 1 ? " on " : " on each of ");
         return amount
                 + count

@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
 public final class NodeAssigner {
     private final PendingWorkload workload;
     private final ClusterSnapshot snapshot;
-    private final GpuInventory.Match match;
+    private final Predicate<Gpu> match;
     private final NodeFilter filter;
     private final CpuPreemption cpuPreemption;
     private final ScoreCache.View scores;
@@ -37,7 +37,10 @@ public final class NodeAssigner {
         this.workload = workload;
         this.victimRules = victimRules;
         this.snapshot = victimRules.snapshot();
-        this.match = snapshot.inventory().match(workload.requirement());
+        Set<String> uuids = workload.requirement().uuids();
+        this.match = uuids.isEmpty()
+                ? snapshot.inventory().match(workload.requirement())
+                : gpu -> uuids.contains(gpu.uuid());
         this.scores = snapshot.scores(workload.shape(), placement);
         this.filter = new NodeFilter(workload.needs(), snapshot.occupancy());
         this.cpuPreemption = new CpuPreemption(workload, snapshot.occupancy(), filter);

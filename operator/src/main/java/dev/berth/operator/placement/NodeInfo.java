@@ -12,7 +12,7 @@ public final class NodeInfo {
     private final List<Reservation> reservations = new ArrayList<>();
     private NodeState state;
     private List<GpuInfo> gpus = List.of();
-    private int lowestPriority = Integer.MAX_VALUE;
+    private long lowestPriority = Long.MAX_VALUE;
     private long version;
     /** What will be free once the leaving pods have gone. The snapshot works it out when it is first needed. */
     ScoreCache.@Nullable Entry capacity;
@@ -88,10 +88,14 @@ public final class NodeInfo {
     void invalidate() {
         version++;
         capacity = null;
-        lowestPriority = Integer.MAX_VALUE;
+        lowestPriority = Long.MAX_VALUE;
         for (Allocation allocation : allocations) {
             if (allocation.state().preemptible()) {
-                lowestPriority = Math.min(lowestPriority, allocation.order().priority());
+                lowestPriority = Math.min(
+                        lowestPriority,
+                        allocation.isIdle()
+                                ? Long.MIN_VALUE
+                                : allocation.order().priority());
             }
         }
     }

@@ -85,7 +85,9 @@ public record PendingWorkload(
     }
 
     public boolean mayPreempt(Allocation allocation) {
-        return mayPreempt && allocation.state().preemptible() && rank.outranks(allocation.rank());
+        return mayPreempt
+                && allocation.state().preemptible()
+                && (allocation.isIdle() || rank.outranks(allocation.rank()));
     }
 
     public RequestShape shape() {

@@ -26,6 +26,11 @@ public record PreemptionRank(
         return new PreemptionRank(namespace, priority, 0, false, false, QueueConfig.IMPLICIT, true);
     }
 
+    /** This rank with a priority that outranks nobody. */
+    public PreemptionRank lowest() {
+        return new PreemptionRank(namespace, Integer.MIN_VALUE, 0, false, yieldsOnlyToClass, queue, reclaimable);
+    }
+
     public PreemptionRank inQueue(String name) {
         return new PreemptionRank(
                 namespace, priority, classPriority, preemptsOtherNamespaces, yieldsOnlyToClass, name, reclaimable);

@@ -32,7 +32,7 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
             if (!mayTake(victim)) {
                 return false;
             }
-            if (isOfAnotherQueue(victim)) {
+            if (isOfAnotherQueue(victim) && !victim.isIdle()) {
                 reclaimed
                         .computeIfAbsent(victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>())
                         .add(chargeOf(victim));
@@ -42,10 +42,13 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
     }
 
     /**
-     * Victims are taken first where this is highest: from the queue that is furthest over its share, and last from the
+     * Victims are taken first where this is highest: idle pods, then from the queue that is furthest over its share, and last from the
      * workload's own. A victim that is checkpointing already stays the first choice while the shares move.
      */
     public double excessOf(Allocation victim) {
+        if (victim.isIdle()) {
+            return Double.POSITIVE_INFINITY;
+        }
         if (!isOfAnotherQueue(victim)) {
             return -1;
         }

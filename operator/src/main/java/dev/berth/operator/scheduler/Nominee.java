@@ -6,13 +6,17 @@ import dev.berth.api.PodNaming;
 import dev.berth.api.PodRef;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.queue.WaitStatus;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -55,6 +59,26 @@ public record Nominee(PendingWorkload workload, List<Place> places, List<Victim>
                 .toList();
     }
 
+    /** Whether it fits although the victims that can be frozen stay on their nodes. The snapshot must have its nomination. */
+    public boolean fitsBesideFrozenVictims(ClusterSnapshot snapshot, PlacementPolicy placement) {
+        Set<String> staying = victims.stream()
+                .map(Victim::grantId)
+                .filter(id -> snapshot.allocations()
+                        .get(id)
+                        .filter(entry -> entry.allocation().freezes())
+                        .isPresent())
+                .collect(Collectors.toSet());
+        List<PendingWorkload> members = workload.members();
+        return IntStream.range(0, Math.min(members.size(), places.size()))
+                .allMatch(i -> snapshot.node(places.get(i).node)
+                        .flatMap(node -> new NodeAssigner(members.get(i), snapshot, placement)
+                                .conflict(
+                                        node,
+                                        id -> id.equals(members.get(i).key())
+                                                || (snapshot.absentLater(id) && !staying.contains(id))))
+                        .isEmpty());
+    }
+
     /** Its nodes that are still in the snapshot. */
     List<NodeInfo> nodesIn(ClusterSnapshot snapshot) {
         return places.stream()
@@ -79,6 +103,6 @@ public record Nominee(PendingWorkload workload, List<Place> places, List<Victim>
                                 + PodNaming.namesFor(
                                         workload.pod().namespace(),
                                         victims.stream().map(Victim::pod).toList())
-                                + " to be evicted from " + where + ".");
+                                + " to give up GPU memory on " + where + ".");
     }
 }

@@ -18,12 +18,13 @@ import java.util.stream.Stream;
 
 /** Finds the victims that cost least, of which none could be spared. A gang's essential pod takes its whole gang with it. */
 final class Preemptor {
-    /** Who is spared first: higher priority, then those not yet disturbed, then the older. */
+    /** Who is spared first: higher priority, then those not yet disturbed, then those that would lose work, then the older. */
     private static final Comparator<Allocation> MOST_VALUED = Comparator.comparingInt(
                     (Allocation allocation) -> allocation.order().priority())
             .reversed()
             .thenComparing(allocation -> allocation.state() == Allocation.State.CHECKPOINTING)
             .thenComparing(allocation -> allocation.essentialTo().isEmpty())
+            .thenComparing(Allocation::freezes)
             .thenComparing(Allocation::order);
 
     /** The same, but sparing small pods first, which can end with one victim in place of several. */

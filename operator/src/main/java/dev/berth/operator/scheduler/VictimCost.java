@@ -11,6 +11,7 @@ import java.util.List;
  * @param shareRank the negative of {@link VictimRules#excessOf}, for the victim whose queue is least over its share
  * @param disturbed the pods that are not checkpointing yet
  * @param essential the pods that are not beyond their gang's minimum
+ * @param losing the pods that lose work, which one that can be frozen does not
  * @param reclaimedAge the negative of when the oldest victim of another queue was queued, so that new borrowers go first
  */
 record VictimCost(
@@ -20,6 +21,7 @@ record VictimCost(
         int essential,
         int pods,
         long priorities,
+        int losing,
         long grantedMiB,
         long reclaimedAge)
         implements Comparable<VictimCost> {
@@ -29,6 +31,7 @@ record VictimCost(
             .thenComparingInt(VictimCost::essential)
             .thenComparingInt(VictimCost::pods)
             .thenComparingLong(VictimCost::priorities)
+            .thenComparingInt(VictimCost::losing)
             .thenComparingLong(VictimCost::grantedMiB)
             .thenComparingLong(VictimCost::reclaimedAge);
 
@@ -38,11 +41,15 @@ record VictimCost(
         int disturbed = 0;
         int essential = 0;
         long priorities = 0;
+        int losing = 0;
         long grantedMiB = 0;
         long reclaimedAge = Long.MIN_VALUE;
         for (Allocation victim : victims) {
             shareRank = Math.max(shareRank, -rules.excessOf(victim));
-            topPriority = Math.max(topPriority, victim.order().priority());
+            topPriority = Math.max(
+                    topPriority,
+                    victim.isIdle() ? Long.MIN_VALUE : victim.order().priority());
+            losing += victim.freezes() && !victim.isFrozen() ? 0 : 1;
             disturbed += victim.state() == Allocation.State.CHECKPOINTING ? 0 : 1;
             essential += victim.order().extra() ? 0 : 1;
             priorities += victim.order().priority();
@@ -52,7 +59,15 @@ record VictimCost(
             }
         }
         return new VictimCost(
-                shareRank, topPriority, disturbed, essential, victims.size(), priorities, grantedMiB, reclaimedAge);
+                shareRank,
+                topPriority,
+                disturbed,
+                essential,
+                victims.size(),
+                priorities,
+                losing,
+                grantedMiB,
+                reclaimedAge);
     }
 
     @Override

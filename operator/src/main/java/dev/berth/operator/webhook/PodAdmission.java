@@ -129,6 +129,7 @@ public final class PodAdmission {
             throw new InvalidValueException(String.join("; ", finding.problems()));
         }
         warnings.addAll(finding.warnings());
+        warnings.addAll(FreezeWarnings.of(pod, finding, cache));
         finding.request().filter(_ -> !finding.containers().isEmpty()).ifPresent(request -> {
             PodMutation.apply(pod, request.gpus(), finding.containers(), config.injection());
             if (request.signal().isPresent()) {

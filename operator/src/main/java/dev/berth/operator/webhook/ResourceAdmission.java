@@ -4,9 +4,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.adoption.ApplicationContainer;
 import dev.berth.adoption.ContainerGpus;
+import dev.berth.adoption.PodCheck;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.PodAnnotation;
 import dev.berth.api.PowerPolicy;
+import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.PodNames;
 import dev.berth.operator.cache.PodTemplate;
 import dev.berth.operator.cache.RecordReaders;
@@ -15,6 +17,7 @@ import dev.berth.operator.client.PodWriter;
 import dev.berth.request.RequestKey;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,10 +38,13 @@ public final class ResourceAdmission {
 
     private final KubernetesSerialization json;
     private final PodWriter pods;
+    private final ClusterCache cache;
     private final PriorityCaps caps;
     private final InstantSource clock;
 
-    public ResourceAdmission(KubernetesSerialization json, PodWriter pods, PriorityCaps caps, InstantSource clock) {
+    public ResourceAdmission(
+            KubernetesSerialization json, PodWriter pods, ClusterCache cache, PriorityCaps caps, InstantSource clock) {
+        this.cache = cache;
         this.json = json;
         this.pods = pods;
         this.caps = caps;
@@ -103,13 +109,13 @@ public final class ResourceAdmission {
                     .join();
             boolean chosenByAuthor = pod.at("/metadata/annotations").has(RequestKey.CONTAINERS.annotation())
                     || ContainerGpus.of(created).isPresent();
-            return new WebhookRequest.Allow(
-                    Map.of(),
-                    ApplicationContainer.of(created)
-                            .filter(_ -> !chosenByAuthor)
-                            .flatMap(container -> container.warning(RequestKey.CONTAINERS.field()))
-                            .stream()
-                            .toList());
+            List<String> warnings =
+                    new ArrayList<>(FreezeWarnings.of(created, PodCheck.of(created, _ -> Optional.empty()), cache));
+            ApplicationContainer.of(created)
+                    .filter(_ -> !chosenByAuthor)
+                    .flatMap(container -> container.warning(RequestKey.CONTAINERS.field()))
+                    .ifPresent(warnings::add);
+            return new WebhookRequest.Allow(Map.of(), warnings);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return WebhookRequest.Allow.AS_IS;

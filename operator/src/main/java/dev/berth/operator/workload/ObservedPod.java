@@ -20,6 +20,7 @@ import java.util.Optional;
  * @param exists it has not been removed from the API server
  * @param waiting why it is still gated
  * @param vacancy the place in the queue that it leaves to a replacement
+ * @param freeze present if it is live and asks to be frozen
  */
 record ObservedPod(
         String uid,
@@ -31,7 +32,12 @@ record ObservedPod(
         Optional<WaitStatus> waiting,
         Optional<Integer> queuePosition,
         Optional<GrantAnswer> answer,
-        Optional<GpuWorkloadStatus.Vacancy> vacancy) {
+        Optional<GpuWorkloadStatus.Vacancy> vacancy,
+        Optional<ObservedFreeze> freeze) {
+
+    boolean awaitsThaw() {
+        return freeze.filter(ObservedFreeze::awaitsThaw).isPresent();
+    }
     /** Puts into words where a pod stands that has not been interrupted. */
     void describe(StatusBuilder status) {
         if (verdict instanceof ExitVerdict.Finished finished) {
@@ -44,7 +50,9 @@ record ObservedPod(
                         pod.flatMap(each -> each.health().trouble()).orElse("The pod has failed."));
             }
         } else if (exists && pod.isPresent() && !pod.get().ended()) {
-            describeActive(pod.get(), status);
+            if (freeze.isEmpty() || !freeze.get().describe(pod.get(), waiting, status)) {
+                describeActive(pod.get(), status);
+            }
         }
     }
 

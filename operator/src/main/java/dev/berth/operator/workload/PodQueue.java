@@ -68,6 +68,13 @@ public final class PodQueue {
         scheduler.enqueue(withKey.apply(key));
     }
 
+    /** Queues a frozen pod under its own UID. */
+    void putFrozen(PendingWorkload thaw) {
+        takeOwnKey(thaw.key()).filter(key -> !key.equals(thaw.key())).ifPresent(scheduler::remove);
+        keys.put(thaw.key(), thaw.key());
+        scheduler.enqueue(thaw);
+    }
+
     /** The pod is still gated, but something keeps it out of the queue. */
     void remove(String podUid) {
         gangs.withdraw(podUid);

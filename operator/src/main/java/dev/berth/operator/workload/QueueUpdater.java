@@ -1,7 +1,9 @@
 package dev.berth.operator.workload;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.GpuWorkload;
+import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.Names;
 import dev.berth.operator.binding.GrantState;
 import dev.berth.operator.binding.GrantTracker;
@@ -11,6 +13,7 @@ import dev.berth.operator.cache.KeyIndex;
 import dev.berth.operator.cache.NamespaceRecord;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.queue.Backoffs;
 import dev.berth.operator.queue.TimerQueue;
@@ -30,7 +33,7 @@ import java.util.SequencedSet;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Keeps the scheduler's queue in step with the gated pods, and knows why each of them waits. */
+/** Keeps the scheduler's queue in step with the gated and the frozen pods, and knows why each of them waits. */
 public final class QueueUpdater {
     private final ClusterCache cache;
     private final GrantTracker grants;
@@ -40,6 +43,7 @@ public final class QueueUpdater {
     private final Backoffs backoffs;
     private final OverrunBackoff overruns;
     private final ResourceQuotas quotas;
+    private final ThawRules thaws;
 
     /** The reasons that do not come from the scheduler, by pod UID. */
     private final Map<String, WaitStatus> held = new HashMap<>();
@@ -64,6 +68,7 @@ public final class QueueUpdater {
         this.predecessors = predecessors;
         this.backoffs = backoffs;
         this.overruns = overruns;
+        this.thaws = new ThawRules(cache, grants);
         this.quotas = new ResourceQuotas(cache, uid -> grants.inForceFor(uid).isPresent());
     }
 
@@ -140,17 +145,20 @@ public final class QueueUpdater {
             queue.remove(pod.uid());
             return;
         }
+        // Otherwise the next pod of an idle workload would at once take back what the last one has yielded.
+        boolean yielded = replacesIdlePod(pod, workload);
+        PreemptionRank rank = yielded ? cache.rankOf(pod).lowest() : cache.rankOf(pod);
         queue.put(
                 pod,
                 workload,
                 key -> new PendingWorkload(
                         key,
                         pod.ref(),
-                        new QueueOrder(cache.priorityOf(pod), workload.queuedAt(), key),
-                        cache.rankOf(pod),
+                        new QueueOrder(rank.priority(), workload.queuedAt(), key),
+                        rank,
                         GpuRequirement.of(pod.request()),
                         cache.storage().needs(pod.info(), pod.scheduling().constraints()),
-                        hold.isEmpty() && pod.scheduling().mayPreempt() && backoffs.mayPreempt(pod.ref()),
+                        hold.isEmpty() && !yielded && pod.scheduling().mayPreempt() && backoffs.mayPreempt(pod.ref()),
                         cache.isPreemptible(pod) && cache.budgetsOver(pod).isEmpty(),
                         hold.isEmpty(),
                         backoffs.avoidedBy(pod.ref()),
@@ -170,7 +178,27 @@ public final class QueueUpdater {
 
     private void leave(String podUid, Instant now) {
         predecessors.forget(podUid);
-        queue.leave(podUid, now);
+        cache.gpuPod(podUid)
+                .flatMap(pod ->
+                        thaws.awaitingThaw(pod).map(grant -> thaws.toPending(pod, grant, replacements.workloadOf(pod))))
+                .ifPresentOrElse(queue::putFrozen, () -> queue.leave(podUid, now));
+    }
+
+    /** Whether the workload's last pod was evicted for being idle. */
+    boolean replacesIdlePod(GpuPod pod, Workload workload) {
+        Stream<DisruptionCause> stored = Stream.concat(
+                        cache.creatorOf(pod).stream(),
+                        workload.predecessor().stream().flatMap(uid -> cache.workloadsOf(uid).stream()))
+                .flatMap(each -> Stream.ofNullable(each.status().displaced()))
+                .map(GpuWorkloadStatus.Displaced::cause);
+        return Stream.concat(
+                        stored,
+                        workload
+                                .predecessor()
+                                .flatMap(cache::gpuPod)
+                                .flatMap(last -> last.requests().cause())
+                                .stream())
+                .anyMatch(DisruptionCause.Idle::equals);
     }
 
     private Optional<WaitStatus> obstacle(GpuPod pod) {
@@ -196,7 +224,7 @@ public final class QueueUpdater {
                 .or(() -> cache.storage()
                         .obstacle(pod.info())
                         .map(problem -> new WaitStatus(WaitReason.WaitingForVolume, problem + ".")))
-                .or(() -> Optional.of(WaitStatus.PENDING).filter(_ -> isAboutToEnd(pod)));
+                .or(() -> Optional.of(WaitStatus.PENDING).filter(_ -> isAboutToEnd(pod) || cache.isSuspended(pod)));
     }
 
     /** Berth is about to delete the pod, or the garbage collector is. */

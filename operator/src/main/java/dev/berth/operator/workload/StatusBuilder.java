@@ -47,6 +47,7 @@ final class StatusBuilder {
     private @Nullable String node;
     private List<String> gpus;
     private @Nullable Long usedMiB;
+    private @Nullable String idleSince;
     private @Nullable Enforcement enforcement;
     private @Nullable String suggestedVram;
     private int preemptions;
@@ -128,9 +129,10 @@ final class StatusBuilder {
         podUid = observed.uid();
         queuePosition = observed.queuePosition().orElse(null);
         queuedAt = observed.pod()
-                .filter(GpuPod::gated)
+                .filter(pod -> pod.gated() || observed.awaitsThaw())
                 .map(pod -> pod.lineage().queuedAt().toString())
                 .orElse(null);
+        idleSince = observed.answer().map(GrantAnswer::idleSince).orElse(null);
         nearestGpu = observed.waiting().flatMap(WaitStatus::nearestGpu).orElse(null);
         checkpoint = CheckpointOutcome.next(checkpoint, checkpointRequest, observed);
         observed.pod().ifPresent(pod -> {
@@ -212,10 +214,14 @@ final class StatusBuilder {
 
     /** Counts the present pod's end, if that was a preemption. */
     void countPreemption() {
-        eviction().filter(each -> each.cause() == DisruptionCause.Preempted).ifPresent(each -> {
-            preemptions++;
-            lastPreemption = each.detail();
-        });
+        eviction()
+                .filter(each -> each.cause() == DisruptionCause.Preempted)
+                .ifPresent(each -> countPreemption(each.detail()));
+    }
+
+    void countPreemption(String detail) {
+        preemptions++;
+        lastPreemption = detail;
     }
 
     void clearPod() {
@@ -239,14 +245,16 @@ final class StatusBuilder {
         conditions.add(condition("Running", running));
         conditions.add(condition("Finished", state.finished()));
         extra.ifPresent(conditions::add);
-        boolean waits = state == WorkloadState.Queued || state == WorkloadState.Rejected;
+        boolean waits =
+                state == WorkloadState.Queued || state == WorkloadState.Rejected || state == WorkloadState.Frozen;
         return GpuWorkloadStatusBuilder.builder(previous)
                 .state(state)
                 .reason(reason)
                 .message(message)
                 .priority(priority)
                 .queue(queue)
-                .queuePosition(state == WorkloadState.Queued ? queuePosition : null)
+                .idleSince(running || state == WorkloadState.Frozen ? idleSince : null)
+                .queuePosition(state == WorkloadState.Queued || state == WorkloadState.Frozen ? queuePosition : null)
                 .queuedAt(waits ? queuedAt : null)
                 .nearestGpu(waits ? nearestGpu : null)
                 .vram(vram)

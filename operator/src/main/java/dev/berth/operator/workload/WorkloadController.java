@@ -44,6 +44,7 @@ public final class WorkloadController {
     private final ExitTracker exits;
     private final QueueUpdater waits;
     private final ReplacementTracker replacements;
+    private final ThawRules thaws;
     private final WorkloadWriter writer;
     private final WorkQueue queue;
     private final QueuePositions positions = new QueuePositions();
@@ -61,6 +62,7 @@ public final class WorkloadController {
         this.exits = exits;
         this.waits = waits;
         this.replacements = replacements;
+        this.thaws = new ThawRules(cache, grants);
         this.writer = new WorkloadWriter(context);
         this.queue = new WorkQueue(GpuWorkload.KIND, 8, context.clock(), this::reconcile);
     }
@@ -83,10 +85,11 @@ public final class WorkloadController {
         exits.lastSeen(podUid).flatMap(cache::creatorOf).ifPresent(this::mark);
     }
 
-    /** Every gated pod has a position, unless no GPU could ever hold it. */
+    /** Every gated pod has a position, unless no GPU could ever hold it. So has a frozen pod that wants to go on. */
     private void updatePosition(String podUid) {
         cache.gpuPod(podUid)
-                .filter(pod -> pod.gated() && pod.live())
+                .filter(pod ->
+                        (pod.gated() && pod.live()) || thaws.awaitingThaw(pod).isPresent())
                 .filter(_ -> waits.whyWaiting(podUid)
                         .filter(wait -> wait.reason() == WaitReason.NoCardFits)
                         .isEmpty())
@@ -94,7 +97,9 @@ public final class WorkloadController {
                         pod -> positions.put(
                                 cache.queueOf(pod).orElse(QueueConfig.IMPLICIT),
                                 new QueueOrder(
-                                        cache.priorityOf(pod),
+                                        pod.gated() && waits.replacesIdlePod(pod, replacements.workloadOf(pod))
+                                                ? Integer.MIN_VALUE
+                                                : cache.priorityOf(pod),
                                         replacements.workloadOf(pod).queuedAt(),
                                         podUid)),
                         () -> positions.remove(podUid));
@@ -233,7 +238,12 @@ public final class WorkloadController {
                 waits.whyWaiting(podUid),
                 positions.show(podUid, Optional.ofNullable(workload.status().queuePosition())),
                 pod.flatMap(grants::answerFor),
-                workload.mirrorOf().flatMap(replacements::toStore));
+                workload.mirrorOf().flatMap(replacements::toStore),
+                pod.filter(each -> each.request().freezes() && each.live())
+                        .map(each -> new ObservedFreeze(
+                                grants.inForceFor(podUid),
+                                cache.isSuspended(each),
+                                thaws.awaitingThaw(each).isPresent())));
     }
 
     /** Nothing else reports on a pod that has gone, so its verdict and its last figures are looked for. */

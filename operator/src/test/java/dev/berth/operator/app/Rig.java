@@ -3,6 +3,7 @@ package dev.berth.operator.app;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
+import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
 import dev.berth.operator.binding.AdmissionActivity;
 import dev.berth.operator.binding.OperatorContext;
@@ -213,6 +214,7 @@ final class Rig {
                 switch (kind) {
                     case "GpuNode" -> JSON.unmarshal(yaml, GpuNode.class);
                     case "GpuNodeHistory" -> JSON.unmarshal(yaml, GpuNodeHistory.class);
+                    case "GpuQueue" -> JSON.unmarshal(yaml, GpuQueue.class);
                     case "GpuWorkload" -> JSON.unmarshal(yaml, GpuWorkload.class);
                     default -> JSON.<HasMetadata>unmarshal(yaml);
                 });

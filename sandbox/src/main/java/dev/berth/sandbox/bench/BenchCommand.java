@@ -11,6 +11,7 @@ import picocli.CommandLine.Command;
         subcommands = {
             AdmissionCommand.class,
             HandoverCommand.class,
+            FreezeCommand.class,
             OperatorCommand.class,
             WatchdogCommand.class,
             AgentCommand.class,

@@ -108,14 +108,13 @@ final class ChaosJudge {
                         finished(task) ? ", but was not reported complete" : "");
     }
 
-    /** The sum rises only when a run starts. The worst moment stands for all. */
+    /** The sum rises only when a run starts or is thawed. The worst moment stands for all. */
     private Stream<String> overbooked(SimulatedGpu gpu) {
         List<ProcessRecord> here =
                 granted().filter(run -> run.grantMiB(gpu.uuid()) > 0).toList();
         return here.stream()
-                .map(newcomer -> here.stream()
-                        .filter(run -> run.livesAt(newcomer.startNs()))
-                        .toList())
+                .flatMap(ProcessRecord::arrivalsNs)
+                .map(ns -> here.stream().filter(run -> run.holdsGrantAt(ns)).toList())
                 .max(Comparator.comparingLong(together -> grantedMiB(together, gpu)))
                 .filter(together -> grantedMiB(together, gpu) > usableMiB(gpu))
                 .map(together -> "%s has %s MiB, and %s were granted at once: %s"

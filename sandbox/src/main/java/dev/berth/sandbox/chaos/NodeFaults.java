@@ -6,10 +6,12 @@ import dev.berth.sandbox.hardware.Simctl;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.process.Daemon;
+import dev.berth.sandbox.process.Polling;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +31,7 @@ final class NodeFaults {
             "leak",
             "no-driver",
             "reload");
+    private static final Duration WAIT_FOR_FREEZE = Duration.ofSeconds(6);
     private static final List<String> OF_A_WHOLE_NODE = List.of("no-driver", "reload");
 
     private final RetryingClient api;
@@ -46,15 +49,40 @@ final class NodeFaults {
 
     List<FaultSequence> lanes() {
         return List.of(
-                new FaultSequence(Duration.ofSeconds(8), List.of(this::killAgent)),
+                new FaultSequence(Duration.ofSeconds(8), List.of(this::killAgent, this::killAgentInsideAFreeze)),
                 new FaultSequence(Duration.ofSeconds(30), List.of(this::restartApiServer)),
                 new FaultSequence(Duration.ofSeconds(4), List.of(this::runUnmanaged)),
                 new FaultSequence(Duration.ofSeconds(3), List.of(this::upsetDriver)));
     }
 
-    /** One at a time, or on a slow machine none would ever be at work. */
+    /** Holds one of the driver's calls up until a pod is being frozen or thawed somewhere, and kills that node's agent. */
+    private void killAgentInsideAFreeze(Random random) throws InterruptedException {
+        String call =
+                "cuCheckpointProcess" + FaultSequence.oneOf(List.of("Lock", "Checkpoint", "Restore", "Unlock"), random);
+        Simctl simctl = new Simctl(Install.current());
+        api.dir().nodes().forEach(node -> simctl.fault(node, List.of("hang", call)));
+        diary.note("every driver holds up " + call);
+        List<String> busy = new ArrayList<>();
+        Polling.within(
+                WAIT_FOR_FREEZE,
+                () -> busy.addAll(api.gpuNodes().stream()
+                        .filter(node -> node.getStatus().grants().stream()
+                                .anyMatch(answer -> answer.paused() && !answer.frozen()))
+                        .map(node -> node.getMetadata().getName())
+                        .toList()));
+        for (String node : busy) {
+            diary.note("the agent of " + node + " is inside a freeze or a thaw");
+            killAgent(node, random);
+        }
+        api.dir().nodes().forEach(node -> simctl.fault(node, List.of("clear")));
+    }
+
     private void killAgent(Random random) throws InterruptedException {
-        String node = anyNode(random).name();
+        killAgent(anyNode(random).name(), random);
+    }
+
+    /** One at a time, or on a slow machine none would ever be at work. */
+    private void killAgent(String node, Random random) throws InterruptedException {
         Daemon agent = BerthParts.agent(api.dir(), api.dir().shape(), node);
         recorder.outageBegins(node);
         bounce("kill agent", agent, random);

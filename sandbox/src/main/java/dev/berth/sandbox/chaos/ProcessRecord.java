@@ -55,6 +55,21 @@ record ProcessRecord(String name, long pid, List<Line> lines) {
         return startNs() <= ns && ns <= lastNs();
     }
 
+    /** A frozen process writes nothing, so it was frozen at some time between its last work and the line {@code thawed}. */
+    boolean holdsGrantAt(long ns) {
+        boolean frozen = lines.stream()
+                .filter(line -> line.atNs() > ns && !line.word().equals("signal"))
+                .findFirst()
+                .filter(line -> line.word().equals("thawed"))
+                .isPresent();
+        return livesAt(ns) && !frozen;
+    }
+
+    /** The times at which it started, and at which it went on after a freeze. */
+    Stream<Long> arrivalsNs() {
+        return Stream.concat(Stream.of(startNs()), all("thawed").map(Line::atNs));
+    }
+
     long firstStep() {
         return lines.getFirst().number(0);
     }

@@ -36,7 +36,9 @@ record Task(
         ONLY_CATCHES(false, true),
         ONLY_NAMES(true, false),
         SAVES_AND_GOES_ON(true, true),
-        SAVES_AND_EXITS(true, true);
+        SAVES_AND_EXITS(true, true),
+        /** It has no handler, and asks to be frozen instead. */
+        FREEZES(false, false);
 
         final boolean namesSignal;
         final boolean catchesSignal;

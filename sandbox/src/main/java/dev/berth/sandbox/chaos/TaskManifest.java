@@ -55,6 +55,9 @@ record TaskManifest(Task task, EvidenceFolder papers) {
         if (task.manner().namesSignal) {
             spec.put("checkpoint", Map.of("signal", "SIGUSR1", "grace", GRACE));
         }
+        if (task.manner() == Task.Manner.FREEZES) {
+            spec.put("onPreempt", "Freeze");
+        }
         return spec;
     }
 
@@ -64,6 +67,9 @@ record TaskManifest(Task task, EvidenceFolder papers) {
         task.vramMiB().ifPresent(mib -> annotations.put("berth.dev/vram", mib + "Mi"));
         if (task.manner().namesSignal) {
             annotations.putAll(Map.of("berth.dev/checkpoint-signal", "SIGUSR1", "berth.dev/checkpoint-grace", GRACE));
+        }
+        if (task.manner() == Task.Manner.FREEZES) {
+            annotations.put("berth.dev/on-preempt", "Freeze");
         }
         return annotations;
     }

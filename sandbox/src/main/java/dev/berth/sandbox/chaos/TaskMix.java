@@ -66,10 +66,11 @@ final class TaskMix {
 
     /** No bare pod exits on the signal, because nothing would create it again. */
     private static Task.Manner manner(Random random, Task.Kind kind) {
-        return switch (random.nextInt(8)) {
+        return switch (random.nextInt(12)) {
             case 0 -> Task.Manner.DEAF;
             case 1 -> Task.Manner.ONLY_CATCHES;
             case 2 -> Task.Manner.ONLY_NAMES;
+            case 8, 9, 10, 11 -> Task.Manner.FREEZES;
             case 3, 4 -> Task.Manner.SAVES_AND_GOES_ON;
             default -> kind == Task.Kind.Pod ? Task.Manner.SAVES_AND_GOES_ON : Task.Manner.SAVES_AND_EXITS;
         };
