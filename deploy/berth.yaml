@@ -101,6 +101,9 @@ rules:
   # To keep an adopted gang whose size is an annotation of its controller.
   - {apiGroups: [batch], resources: [jobs], verbs: [get]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
+  # To find Cluster Autoscaler, and to mark Nodes for an autoscaler.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   # To find the Deployment that is told about its pod's overrun.
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
   # To give a pod its GPUs by DRA. From Kubernetes 1.36 on, writing an allocation also needs the last of these.

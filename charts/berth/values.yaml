@@ -31,6 +31,12 @@ scheduling:
   # How to choose among the GPUs on which a pod fits: fragmentation-aware, best-fit or spread.
   placement: fragmentation-aware
 
+autoscaling:
+  # The autoscaler to ask for nodes: auto, cluster-autoscaler, karpenter or none. See docs/autoscaling.md.
+  autoscaler: auto
+  # The labels of the nodes to ask for. Default: agent.nodeSelector.
+  nodeSelector: {}
+
 operator:
   replicas: 2
   resources:

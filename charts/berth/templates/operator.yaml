@@ -60,6 +60,12 @@ spec:
             {{- range $key, $value := .Values.agent.nodeSelector }}
             - {{ print "--gpu-node-selector=" $key "=" $value | quote }}
             {{- end }}
+            {{- if ne .Values.autoscaling.autoscaler "auto" }}
+            - --autoscaler={{ .Values.autoscaling.autoscaler }}
+            {{- end }}
+            {{- range $key, $value := .Values.autoscaling.nodeSelector }}
+            - {{ print "--autoscaler-node-selector=" $key "=" $value | quote }}
+            {{- end }}
             - {{ print "--kubelet-root=" .Values.agent.kubeletRoot | quote }}
             - {{ print "--agent-image=" (include "berth.image" (list "berth-agent" .)) | quote }}
             - {{ print "--agent-options=" (include "berth.agentOptions" . | fromYaml | toJson) | quote }}

@@ -16,7 +16,8 @@ metadata: {{- include "berth.named" (list "berth-uninstall" .) | nindent 2 }}
   {{- include "berth.hook" 0 | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, patch]}
-  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods/status, nodes/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [berth.dev], resources: [gpuworkloads, gpunodes], verbs: [list, delete]}
   # To record what was used since the operator's last round.
@@ -34,6 +35,21 @@ kind: ClusterRoleBinding
 metadata: {{- include "berth.named" (list "berth-uninstall" .) | nindent 2 }}
   {{- include "berth.hook" 0 | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-uninstall}
+subjects: [{kind: ServiceAccount, name: berth-uninstall, namespace: {{ .Release.Namespace | quote }}}]
+---
+# To delete the placeholders.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "berth.namespaced" (list "berth-uninstall" .) | nindent 2 }}
+  {{- include "berth.hook" 0 | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [deletecollection]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "berth.namespaced" (list "berth-uninstall" .) | nindent 2 }}
+  {{- include "berth.hook" 0 | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-uninstall}
 subjects: [{kind: ServiceAccount, name: berth-uninstall, namespace: {{ .Release.Namespace | quote }}}]
 ---
 apiVersion: batch/v1

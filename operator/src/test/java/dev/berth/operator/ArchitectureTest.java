@@ -38,6 +38,7 @@ class ArchitectureTest {
             workload  | cache placement queue client node scheduler binding usage
             gpuqueue  | cache placement queue client scheduler binding
             eviction  | cache placement queue client node scheduler binding workload gang
+            autoscaling | cache placement queue client scheduler
             webhook   | cache placement client node binding eviction
             """)
     void aPackageUsesOnlyThoseBelowIt(String feature, String allowed) {

@@ -89,6 +89,10 @@ public final class Controllers implements AutoCloseable {
         return all.queue.whyWaiting(podUid);
     }
 
+    Scheduler scheduler() {
+        return all.scheduler;
+    }
+
     public ClusterSnapshot snapshot() {
         return all.scheduler.snapshot();
     }

@@ -112,6 +112,13 @@ final class OperatorApplication {
                 leadership.start();
                 UsageLoop usage = new UsageLoop(cache, loop, new ApiUsageStore(client), leadership::isLeading, clock);
                 usage.start();
+                new AutoscalingLoop(
+                                loop,
+                                context,
+                                options.autoscaling(),
+                                Optional.ofNullable(options.autoscaler),
+                                leadership::isLeading)
+                        .start();
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> {
                     usage.close();
                     leadership.close();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.kube.Clients;
 import dev.berth.kube.Logging;
+import dev.berth.operator.autoscaling.Autoscaler;
 import dev.berth.operator.node.AgentPodOptions;
 import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.request.Durations;
@@ -46,6 +47,7 @@ public final class OperatorMain implements Callable<Integer> {
                 .registerConverter(
                         AgentPodOptions.class, json -> new ObjectMapper().readValue(json, AgentPodOptions.class))
                 .registerConverter(PlacementPolicy.class, PlacementPolicy::named)
+                .registerConverter(Autoscaler.class, Autoscaler::named)
                 .setOverwrittenOptionsAllowed(true)
                 .setExecutionExceptionHandler((e, command, _) -> {
                     Throwable cause = e instanceof java.util.concurrent.CompletionException

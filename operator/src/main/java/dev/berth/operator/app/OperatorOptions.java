@@ -2,6 +2,8 @@ package dev.berth.operator.app;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.operator.autoscaling.Autoscaler;
+import dev.berth.operator.autoscaling.AutoscalingConfig;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.node.AgentPodOptions;
 import dev.berth.operator.node.GpuInjection;
@@ -184,6 +186,26 @@ final class OperatorOptions {
                     "The node labels that group nodes by nearness, the widest first. Default: the zone, and the network levels of GKE, EKS and NVIDIA.")
     @Nullable
     List<String> topologyLabels;
+
+    @Option(
+            names = "--autoscaler",
+            paramLabel = "cluster-autoscaler|karpenter|none",
+            description = "The autoscaler to ask for nodes. By default the operator looks for one.")
+    @Nullable
+    Autoscaler autoscaler;
+
+    @Option(
+            names = "--autoscaler-node-selector",
+            split = ",",
+            paramLabel = "KEY=VALUE",
+            description = "The labels of the nodes to ask for. Default: those of --gpu-node-selector.")
+    @Nullable
+    Map<String, String> autoscalerNodeSelector;
+
+    AutoscalingConfig autoscaling() {
+        return new AutoscalingConfig(
+                namespace, requireNonNullElse(autoscalerNodeSelector, gpuNodeLabels()), agentImage);
+    }
 
     Map<String, String> gpuNodeLabels() {
         return requireNonNullElse(gpuNodeSelector, Map.of("nvidia.com/gpu.present", "true"));

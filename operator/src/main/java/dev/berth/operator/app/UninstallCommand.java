@@ -14,15 +14,19 @@ import dev.berth.api.WorkloadState;
 import dev.berth.kube.Clients;
 import dev.berth.kube.EventPublisher;
 import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.autoscaling.NodeMark;
+import dev.berth.operator.autoscaling.PlaceholderPods;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodReader;
+import dev.berth.operator.cache.RecordReaders;
 import dev.berth.operator.usage.UsageAttribution;
 import dev.berth.operator.usage.UsageRecorder;
 import dev.berth.operator.usage.store.ApiUsageStore;
 import dev.berth.operator.workload.jobs.JobAccounting;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -34,6 +38,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -41,7 +46,7 @@ import picocli.CommandLine.Option;
 @Command(
         name = "uninstall",
         description =
-                "After Berth's manifests are deleted: records the last usage, removes GpuNodes, mirrors and the leader's Lease, and tells each waiting pod why it will not start and each frozen pod that does not fit why it stays frozen. Running pods are left alone.")
+                "After Berth's manifests are deleted: records the last usage, removes GpuNodes, mirrors, placeholders, the marks on Nodes and the leader's Lease, and tells each waiting pod why it will not start and each frozen pod that does not fit why it stays frozen. Running pods are left alone.")
 public final class UninstallCommand implements Runnable {
     private static final String REASON = "BerthUninstalled";
     private static final String MESSAGE =
@@ -58,6 +63,7 @@ public final class UninstallCommand implements Runnable {
     @Override
     public void run() {
         try (KubernetesClient client = Clients.connect("berth-operator")) {
+            releaseAutoscaler(client);
             String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
             for (Pod pod : Stream.concat(
                             client.pods().inAnyNamespace().withField("spec.nodeName", "").list().getItems().stream(),
@@ -95,6 +101,17 @@ public final class UninstallCommand implements Runnable {
                     .inNamespace(namespace)
                     .withName(LeaderElection.LEASE)
                     .delete();
+        }
+    }
+
+    /** A placeholder could still buy a node, and a mark would keep one for ever. */
+    private void releaseAutoscaler(KubernetesClient client) {
+        client.pods().inNamespace(namespace).withLabel(PlaceholderPods.LABEL).delete();
+        for (Node node : client.nodes().list().getItems()) {
+            NodeMark.patch(RecordReaders.node(node), Set.of())
+                    .ifPresent(patch -> unlessGone(() -> client.resource(node)
+                            .subresource("status")
+                            .patch(PatchContext.of(PatchType.JSON_MERGE), patch.toString())));
         }
     }
 

@@ -11,9 +11,15 @@ import java.util.regex.Pattern;
  * A Node.
  *
  * @param gpuCapacity the capacity of each GPU resource that it lists. A plugin that restarts zeroes only the allocatable amount
+ * @param autoscalerAnnotations the annotations that tell an autoscaler to keep it, and Berth's list of those that it has set
  */
 public record NodeRecord(
-        String uid, NodeFacts facts, Map<String, Long> gpuCapacity, String kubeletVersion, String runtimeVersion) {
+        String uid,
+        NodeFacts facts,
+        Map<String, Long> gpuCapacity,
+        String kubeletVersion,
+        String runtimeVersion,
+        Map<String, String> autoscalerAnnotations) {
     private static final Pattern KUBELET_BEFORE_DRA = Pattern.compile("v1\\.([12]?\\d|3[0-3])\\..*");
     private static final String UPGRADE_STATE = "nvidia.com/gpu-driver-upgrade-state";
     private static final Set<String> UPGRADING =

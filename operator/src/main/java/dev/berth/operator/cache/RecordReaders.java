@@ -35,14 +35,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Reads the smaller kinds of object into their records. */
 public final class RecordReaders {
+    private static final Pattern AUTOSCALER_ANNOTATION =
+            Pattern.compile("(cluster-autoscaler\\.kubernetes\\.io|karpenter\\.sh|berth\\.dev)/.*");
+
     private RecordReaders() {}
 
-    static NodeRecord node(Node node) {
+    public static NodeRecord node(Node node) {
         NodeSpec spec = requireNonNullElse(node.getSpec(), new NodeSpec());
         List<NodeFacts.Taint> taints = Stream.concat(
                         Stream.of(NodeFacts.CORDON).filter(_ -> Boolean.TRUE.equals(spec.getUnschedulable())),
@@ -65,7 +69,12 @@ public final class RecordReaders {
                         .orElse(""),
                 Optional.ofNullable(status.getNodeInfo())
                         .map(NodeSystemInfo::getContainerRuntimeVersion)
-                        .orElse(""));
+                        .orElse(""),
+                meta.getAnnotations().entrySet().stream()
+                        .filter(annotation -> AUTOSCALER_ANNOTATION
+                                .matcher(annotation.getKey())
+                                .matches())
+                        .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue)));
     }
 
     static SliceRecord slice(ResourceSlice slice) {

@@ -37,6 +37,8 @@ public enum OperatorEvent implements EventReason {
     PodCreated(false),
     PodRefused(true),
     GangSizeUnknown(true),
+    NodeRequested(false),
+    ScaleUpFailed(true),
     PolicyApplied(false),
     PolicyInvalid(true),
     AgentsDeployed(false);

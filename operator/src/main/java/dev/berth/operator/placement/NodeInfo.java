@@ -55,7 +55,7 @@ public final class NodeInfo {
                 .findFirst();
     }
 
-    NodeState state() {
+    public NodeState state() {
         return state;
     }
 

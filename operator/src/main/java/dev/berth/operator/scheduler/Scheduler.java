@@ -14,6 +14,7 @@ import dev.berth.operator.placement.filter.NodeFilter;
 import dev.berth.operator.placement.share.QueueCap;
 import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.operator.queue.SchedulingQueue;
+import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.queue.WaitStatus;
 import dev.berth.operator.queue.WorkloadGroup;
 import java.time.Instant;
@@ -127,6 +128,18 @@ public final class Scheduler {
     /** Returns the nominees by their workload's key. */
     public Map<String, Nominee> nominees() {
         return nominations.all();
+    }
+
+    /** The queued workloads that could start, but wait for one of these reasons. */
+    public List<PendingWorkload> waitingFor(Set<WaitReason> wanted) {
+        return queue.groups().stream()
+                .flatMap(group -> group.members().stream())
+                .filter(workload -> workload.mayStart()
+                        && whyWaiting(workload.key())
+                                .map(WaitStatus::reason)
+                                .filter(wanted::contains)
+                                .isPresent())
+                .toList();
     }
 
     public WaitExplainer reasons() {

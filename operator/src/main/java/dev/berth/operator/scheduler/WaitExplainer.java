@@ -29,7 +29,7 @@ import java.util.TreeSet;
 
 /**
  * Works out why each group of workloads waits. That takes a look at every node, so it is done apart from the cycle and
- * a few groups at a time. No decision rests on these reasons.
+ * a few groups at a time. No grant rests on these reasons.
  */
 public final class WaitExplainer {
     static final int NODE_VISITS_PER_STEP = 5000;

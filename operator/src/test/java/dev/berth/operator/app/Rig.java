@@ -71,7 +71,11 @@ final class Rig {
 
     /** Runs the controllers for so many seconds. The agents that have not been cut off renew their Leases. */
     void pass(int seconds) {
-        for (int step = 0; step < seconds * 10; step++) {
+        pass(seconds, 100);
+    }
+
+    void pass(int seconds, int stepMillis) {
+        for (int step = 0; step < seconds * 1000 / stepMillis; step++) {
             answering.forEach(node -> put(
                     "coordination.k8s.io/v1",
                     "Lease",
@@ -79,8 +83,20 @@ final class Rig {
                     "",
                     "spec: {renewTime: '%s'}".formatted(now.plusNanos(1000))));
             controllers.step();
-            now = now.plusMillis(100);
+            now = now.plusMillis(stepMillis);
         }
+    }
+
+    ClusterCache cache() {
+        return cache;
+    }
+
+    Controllers controllers() {
+        return controllers;
+    }
+
+    Instant now() {
+        return now;
     }
 
     void remove(HasMetadata object) {

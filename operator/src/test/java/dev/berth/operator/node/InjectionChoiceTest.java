@@ -61,6 +61,11 @@ class InjectionChoiceTest {
 
     private static NodeRecord node(String kubelet, String runtime) {
         return new NodeRecord(
-                "uid", new NodeFacts("node", Map.of(), List.of(), Resources.NONE), Map.of(), kubelet, runtime);
+                "uid",
+                new NodeFacts("node", Map.of(), List.of(), Resources.NONE),
+                Map.of(),
+                kubelet,
+                runtime,
+                Map.of());
     }
 }

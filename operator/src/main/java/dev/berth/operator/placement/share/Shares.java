@@ -100,16 +100,6 @@ public final class Shares {
         return Optional.ofNullable(minRuntimeEnds.higherKey(now));
     }
 
-    /** The GPUs that the queue may still take within its own limit and those of its ancestors. */
-    public double headroomGpus(String queue) {
-        return leaf(queue).path().stream()
-                .map(QueueNode::total)
-                .flatMap(account -> account.limit().map(limit -> Math.max(0, limit - account.later())).stream())
-                .mapToDouble(micro -> (double) micro / MicroGpus.GPU)
-                .min()
-                .orElse(Double.POSITIVE_INFINITY);
-    }
-
     /** Work may still name a queue that has just been deleted or given children. It counts as in the implicit queue. */
     public QueueNode leaf(String name) {
         QueueNode queue = byName.get(name);

@@ -1,0 +1,169 @@
+package dev.berth.operator.autoscaling;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berth.api.PodRef;
+import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.Gpu;
+import dev.berth.operator.placement.NodeInfo;
+import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingWorkload;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Works out once which nodes the waiting pods need. It takes a new node to be the largest that it knows of, so it asks for too
+ * few nodes rather than too many. The pods that are left ask again when those have come.
+ */
+final class ScaleUpPlanner {
+    static final int MAX_REQUESTS = 200;
+
+    /** A node pool that is at its maximum must not use up all the requests. */
+    static final int MAX_REQUESTS_OF_A_KIND = 100;
+
+    private static final int MAX_GROUPS = 256;
+    private static final int MAX_WORKLOADS_OF_A_NAMESPACE = 1000;
+
+    private record Room(NodeInfo node, NodeRoom room) {}
+
+    private record Example(NodeState node, NodeRoom room) {}
+
+    /**
+     * Where a group's pods could go.
+     *
+     * @param rooms on the present nodes. A pod can wait beside room, as the members of a gang do until all of them have some
+     * @param example the largest known node that could hold one of them
+     */
+    private record Choices(
+            WaiterGroup group,
+            Deque<NodeRoom> rooms,
+            Optional<Example> example,
+            Optional<NodeRequirements> requirements) {
+        WaiterBudget.Need need() {
+            return new WaiterBudget.Need(
+                    group, example.map(each -> each.room.gpusFor(group).getFirst()));
+        }
+    }
+
+    private final ClusterSnapshot snapshot;
+    private final WaiterBudget budget;
+    private final List<Room> rooms;
+    private final List<Example> examples;
+    private final Map<Object, Choices> groups = new HashMap<>();
+    private final Map<NodeRequirements, List<NodeRequest>> requestsByKind = new HashMap<>();
+    private final List<NodeRequest> requests = new ArrayList<>();
+
+    ScaleUpPlanner(ClusterSnapshot snapshot, NodeTracker nodes) {
+        this.snapshot = snapshot;
+        this.budget = new WaiterBudget(snapshot);
+        this.rooms = nodes.nodes().stream()
+                .filter(PoolNode::usable)
+                .flatMap(node -> node.info().stream())
+                .map(node -> new Room(node, NodeRoom.on(node, snapshot)))
+                .toList();
+        this.examples = nodes.examples().stream()
+                .sorted(Comparator.comparingLong((NodeState node) ->
+                        -node.gpus().stream().mapToLong(Gpu::usableMiB).sum()))
+                .map(node -> new Example(node, NodeRoom.like(node)))
+                .toList();
+    }
+
+    /** The workloads are in the queue's order. A gang counts whole or not at all. */
+    List<NodeRequest> plan(List<PendingWorkload> workloads) {
+        Map<String, Integer> counts = new HashMap<>();
+        for (PendingWorkload workload : workloads) {
+            String namespace = workload.pod().namespace();
+            if (counts.merge(namespace, 1, Integer::sum) > MAX_WORKLOADS_OF_A_NAMESPACE) {
+                continue;
+            }
+            List<PendingWorkload> members = workload.members();
+            List<Choices> choices = members.stream()
+                    .flatMap(member -> choicesOf(member).stream())
+                    .toList();
+            if (choices.size() == members.size()
+                    && budget.take(
+                            namespace, choices.stream().map(Choices::need).toList())) {
+                IntStream.range(0, members.size())
+                        .forEach(i -> place(members.get(i).pod(), choices.get(i)));
+            }
+        }
+        return requests;
+    }
+
+    /** Empty if the pod has nowhere to go, or if there are too many groups. */
+    private Optional<Choices> choicesOf(PendingWorkload pod) {
+        Object key = List.of(
+                pod.requirement(),
+                pod.rank().reclaimable(),
+                snapshot.occupancy().signature(pod.needs()));
+        return Optional.ofNullable(groups.computeIfAbsent(
+                        key, _ -> groups.size() < MAX_GROUPS ? findChoices(new WaiterGroup(pod, snapshot)) : null))
+                .filter(choices -> choices.requirements.isPresent() || !choices.rooms.isEmpty());
+    }
+
+    private void place(PodRef pod, Choices choices) {
+        WaiterGroup group = choices.group;
+        while (!choices.rooms.isEmpty() && !choices.rooms.getFirst().holds(group)) {
+            choices.rooms.removeFirst();
+        }
+        if (choices.rooms.isEmpty()) {
+            choices.requirements.ifPresent(requirements -> placeOnNewNode(pod, choices, requirements));
+        } else {
+            choices.rooms.getFirst().add(group);
+        }
+    }
+
+    private void placeOnNewNode(PodRef pod, Choices choices, NodeRequirements requirements) {
+        WaiterGroup group = choices.group;
+        List<NodeRequest> alike = requestsByKind.computeIfAbsent(requirements, _ -> new ArrayList<>());
+        NodeRequest request = alike.stream()
+                .filter(each -> each.holds(group, choices.example.isPresent()))
+                .findFirst()
+                .orElse(null);
+        if (request == null && alike.size() < MAX_REQUESTS_OF_A_KIND && requests.size() < MAX_REQUESTS) {
+            request = new NodeRequest(requirements, choices.example.map(Example::node));
+            alike.add(request);
+            requests.add(request);
+        }
+        if (request != null) {
+            request.add(new NodeRequest.Waiter(pod, group));
+        }
+    }
+
+    private Choices findChoices(WaiterGroup group) {
+        Map<Boolean, List<Example>> byFit = examples.stream()
+                .filter(example -> group.matchesLabelsOf(example.node.facts()))
+                .collect(Collectors.partitioningBy(example -> example.room.holds(group)));
+        List<Example> fitting = requireNonNull(byFit.get(true));
+        SortedSet<String> unfitTypes = instanceTypes(requireNonNull(byFit.get(false)));
+        unfitTypes.removeAll(instanceTypes(fitting));
+        return new Choices(
+                group,
+                rooms.stream()
+                        .filter(each -> each.room.holds(group)
+                                && group.matches(each.node.facts())
+                                && !group.conflictsOn(each.node, snapshot))
+                        .map(Room::room)
+                        .collect(Collectors.toCollection(ArrayDeque::new)),
+                fitting.stream().findFirst(),
+                NodeRequirements.of(group, unfitTypes));
+    }
+
+    private static SortedSet<String> instanceTypes(List<Example> examples) {
+        return examples.stream()
+                .flatMap(example ->
+                        Stream.ofNullable(example.node.facts().labels().get(PoolNode.INSTANCE_TYPE)))
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+}
