@@ -93,7 +93,12 @@ public record Daemon(SandboxDir dir, String name) {
     }
 
     public void kill() {
-        process().filter(ProcessTree::rootLives).ifPresent(ProcessTree::kill);
+        process().filter(ProcessTree::rootLives).ifPresent(tree -> {
+            tree.kill();
+            // A process counts as ended before its last thread has closed the port, and a successor would seem to
+            // listen at once.
+            var _ = Polling.within(Duration.ofSeconds(5), () -> recipe().port() == null || !isListening());
+        });
         Disk.delete(file("process"));
     }
 
