@@ -51,7 +51,9 @@ final class NodeTracker {
             }
             History before = histories.getOrDefault(node.uid(), new History(now.plus(START_TIMEOUT), Instant.MIN));
             boolean usable = info.filter(NodeTracker::isUsable).isPresent();
-            boolean granted = info.filter(each -> !each.allocations().isEmpty()).isPresent();
+            // A frozen pod holds no GPU memory, but its process lives only on this node.
+            boolean granted = info.filter(each -> !each.allocations().isEmpty()).isPresent()
+                    || !cache.pinnedTo(node.facts().name()).isEmpty();
             History history = new History(
                     granted || hasStarted(node, usable) ? Instant.MIN : before.startsBy,
                     granted ? now.plus(IN_USE_AFTERWARDS) : before.inUseUntil);
