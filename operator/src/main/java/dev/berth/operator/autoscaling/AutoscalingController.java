@@ -100,10 +100,10 @@ public final class AutoscalingController {
 
     private List<PendingWorkload> waiters(Autoscaler autoscaler, Scheduler scheduler, Instant now) {
         List<PendingWorkload> waiters = new ArrayList<>(scheduler.waitingFor(LACKS_ROOM));
-        waiters.removeIf(workload -> (autoscaler == Autoscaler.CLUSTER_AUTOSCALER
-                        && workload.rank().classPriority() < EXPENDABLE_BELOW)
-                || workload.members().stream()
-                        .anyMatch(member -> backoff.isPaused(member.pod().uid(), now)));
+        waiters.removeIf(workload ->
+                (autoscaler == Autoscaler.CLUSTER_AUTOSCALER && workload.rank().classPriority() < EXPENDABLE_BELOW)
+                        || workload.members().stream()
+                                .anyMatch(member -> !backoff.mayAsk(member.pod().uid(), now)));
         waiters.sort(Comparator.comparing(PendingWorkload::order));
         return waiters;
     }

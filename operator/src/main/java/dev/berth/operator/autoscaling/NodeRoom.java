@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** What is free on a node, or on one that may be bought, while waiting pods are counted onto it. */
@@ -45,7 +46,7 @@ final class NodeRoom {
     static NodeRoom like(NodeState node) {
         return new NodeRoom(
                 node.gpus().stream()
-                        .map(gpu -> new Slot(gpu, gpu.usableMiB() - gpu.otherMiB(), 0))
+                        .map(gpu -> new Slot(withoutOtherProcesses(gpu), gpu.usableMiB(), 0))
                         .toList(),
                 node.maxPodsPerGpu(),
                 node.facts().allocatable());
@@ -86,8 +87,25 @@ final class NodeRoom {
         conflicts.addAll(group.pod().antiAffinity());
     }
 
+    boolean hasFreeMemory() {
+        return slots.stream().anyMatch(slot -> slot.freeMiB > 0);
+    }
+
     int gpusInUse() {
         return (int) slots.stream().filter(slot -> slot.pods > 0).count();
+    }
+
+    private static Gpu withoutOtherProcesses(Gpu gpu) {
+        return new Gpu(
+                gpu.index(),
+                gpu.uuid(),
+                gpu.model(),
+                gpu.usableMiB(),
+                0,
+                "",
+                gpu.exclusiveProcess(),
+                Optional.empty(),
+                gpu.links());
     }
 
     private List<Slot> slotsFor(WaiterGroup group) {

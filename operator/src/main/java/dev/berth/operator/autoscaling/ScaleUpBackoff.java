@@ -40,7 +40,12 @@ final class ScaleUpBackoff {
         this.events = events;
     }
 
-    boolean isPaused(String podUid, Instant now) {
+    /** The scheduler's queue also has pods that are not gated, such as frozen ones, and those cannot move to a new node. */
+    boolean mayAsk(String podUid, Instant now) {
+        return isWaiting(podUid) && !isPaused(podUid, now);
+    }
+
+    private boolean isPaused(String podUid, Instant now) {
         Failures known = failures.get(podUid);
         return known != null && known.pausedUntil.isAfter(now);
     }

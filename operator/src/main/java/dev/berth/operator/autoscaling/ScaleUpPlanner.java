@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,11 +34,17 @@ final class ScaleUpPlanner {
     static final int MAX_REQUESTS_OF_A_KIND = 100;
 
     private static final int MAX_GROUPS = 256;
-    private static final int MAX_WORKLOADS_OF_A_NAMESPACE = 1000;
+    /** This bounds the time for which a pass holds up the scheduler. Each namespace gets an equal part. */
+    private static final int MAX_WORKLOADS = 2000;
 
     private record Room(NodeInfo node, NodeRoom room) {}
 
-    private record Example(NodeState node, NodeRoom room) {}
+    /** The known nodes of one instance type that have the same GPUs. */
+    private record Example(List<NodeState> nodes, NodeRoom room) {
+        NodeState node() {
+            return nodes.getFirst();
+        }
+    }
 
     /**
      * Where a group's pods could go.
@@ -61,6 +68,10 @@ final class ScaleUpPlanner {
     private final List<Room> rooms;
     private final List<Example> examples;
     private final Map<Object, Choices> groups = new HashMap<>();
+
+    /** For each group, how many of the requests of its kind are known to have no room for it. */
+    private final Map<WaiterGroup, Integer> fullRequests = new HashMap<>();
+
     private final Map<NodeRequirements, List<NodeRequest>> requestsByKind = new HashMap<>();
     private final List<NodeRequest> requests = new ArrayList<>();
 
@@ -71,20 +82,30 @@ final class ScaleUpPlanner {
                 .filter(PoolNode::usable)
                 .flatMap(node -> node.info().stream())
                 .map(node -> new Room(node, NodeRoom.on(node, snapshot)))
+                .filter(each -> each.room.hasFreeMemory())
                 .toList();
         this.examples = nodes.examples().stream()
-                .sorted(Comparator.comparingLong((NodeState node) ->
-                        -node.gpus().stream().mapToLong(Gpu::usableMiB).sum()))
-                .map(node -> new Example(node, NodeRoom.like(node)))
+                .collect(Collectors.groupingBy(ScaleUpPlanner::shapeOf, LinkedHashMap::new, Collectors.toList()))
+                .values()
+                .stream()
+                .map(alike -> new Example(alike, NodeRoom.like(alike.getFirst())))
+                .sorted(Comparator.comparingLong(example -> -example.node().gpus().stream()
+                        .mapToLong(Gpu::usableMiB)
+                        .sum()))
                 .toList();
     }
 
     /** The workloads are in the queue's order. A gang counts whole or not at all. */
     List<NodeRequest> plan(List<PendingWorkload> workloads) {
+        long namespaces = workloads.stream()
+                .map(workload -> workload.pod().namespace())
+                .distinct()
+                .count();
+        long perNamespace = Math.ceilDiv(MAX_WORKLOADS, Math.max(1, namespaces));
         Map<String, Integer> counts = new HashMap<>();
         for (PendingWorkload workload : workloads) {
             String namespace = workload.pod().namespace();
-            if (counts.merge(namespace, 1, Integer::sum) > MAX_WORKLOADS_OF_A_NAMESPACE) {
+            if (counts.merge(namespace, 1, Integer::sum) > perNamespace) {
                 continue;
             }
             List<PendingWorkload> members = workload.members();
@@ -127,23 +148,23 @@ final class ScaleUpPlanner {
     private void placeOnNewNode(PodRef pod, Choices choices, NodeRequirements requirements) {
         WaiterGroup group = choices.group;
         List<NodeRequest> alike = requestsByKind.computeIfAbsent(requirements, _ -> new ArrayList<>());
-        NodeRequest request = alike.stream()
-                .filter(each -> each.holds(group, choices.example.isPresent()))
-                .findFirst()
-                .orElse(null);
-        if (request == null && alike.size() < MAX_REQUESTS_OF_A_KIND && requests.size() < MAX_REQUESTS) {
-            request = new NodeRequest(requirements, choices.example.map(Example::node));
-            alike.add(request);
-            requests.add(request);
+        int next = fullRequests.getOrDefault(group, 0);
+        while (next < alike.size() && !alike.get(next).holds(group, choices.example.isPresent())) {
+            next++;
         }
-        if (request != null) {
-            request.add(new NodeRequest.Waiter(pod, group));
+        fullRequests.put(group, next);
+        if (next == alike.size() && next < MAX_REQUESTS_OF_A_KIND && requests.size() < MAX_REQUESTS) {
+            alike.add(new NodeRequest(requirements, choices.example.map(Example::node)));
+            requests.add(alike.getLast());
+        }
+        if (next < alike.size()) {
+            alike.get(next).add(new NodeRequest.Waiter(pod, group));
         }
     }
 
     private Choices findChoices(WaiterGroup group) {
         Map<Boolean, List<Example>> byFit = examples.stream()
-                .filter(example -> group.matchesLabelsOf(example.node.facts()))
+                .filter(example -> example.nodes.stream().map(NodeState::facts).anyMatch(group::matchesLabelsOf))
                 .collect(Collectors.partitioningBy(example -> example.room.holds(group)));
         List<Example> fitting = requireNonNull(byFit.get(true));
         SortedSet<String> unfitTypes = instanceTypes(requireNonNull(byFit.get(false)));
@@ -160,10 +181,20 @@ final class ScaleUpPlanner {
                 NodeRequirements.of(group, unfitTypes));
     }
 
+    private static Object shapeOf(NodeState node) {
+        return List.of(
+                node.facts().labels().getOrDefault(PoolNode.INSTANCE_TYPE, ""),
+                node.facts().allocatable().amount("cpu"),
+                node.maxPodsPerGpu(),
+                node.gpus().stream()
+                        .map(gpu -> List.of(gpu.model(), gpu.usableMiB()))
+                        .toList());
+    }
+
     private static SortedSet<String> instanceTypes(List<Example> examples) {
         return examples.stream()
                 .flatMap(example ->
-                        Stream.ofNullable(example.node.facts().labels().get(PoolNode.INSTANCE_TYPE)))
+                        Stream.ofNullable(example.node().facts().labels().get(PoolNode.INSTANCE_TYPE)))
                 .collect(Collectors.toCollection(TreeSet::new));
     }
 }

@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
 final class AutoscalingRig implements ApiServer {
     private static final KubernetesSerialization JSON = new KubernetesSerialization();
 
-    final Rig rig = new Rig();
+    final Rig rig;
     final List<String> writes = new ArrayList<>();
     final List<OperatorEvent> events = new ArrayList<>();
     Autoscaler autoscaler = Autoscaler.CLUSTER_AUTOSCALER;
@@ -35,7 +35,12 @@ final class AutoscalingRig implements ApiServer {
     private int version;
 
     AutoscalingRig() {
+        this(new Rig());
         rig.start();
+    }
+
+    AutoscalingRig(Rig rig) {
+        this.rig = rig;
         restart();
     }
 
@@ -115,18 +120,22 @@ final class AutoscalingRig implements ApiServer {
                 }
                 store(path + "/" + body.at("/metadata/name").asText(), body);
             }
-            case "PATCH" -> store(path, merge(objects.get(path), body));
+            case "PATCH" -> objects.computeIfPresent(path, (_, object) -> cached(merge(object, body)));
             default -> rig.remove(typed(objects.remove(path)));
         }
         return CompletableFuture.completedFuture(answerType.cast(body));
     }
 
     private void store(String path, ObjectNode object) {
+        objects.put(path, cached(object));
+    }
+
+    private ObjectNode cached(ObjectNode object) {
         object.withObject("/metadata")
                 .put("uid", object.at("/metadata/name").asText())
                 .put("resourceVersion", "" + ++version);
-        objects.put(path, object);
         rig.cache().put(typed(object));
+        return object;
     }
 
     private static HasMetadata typed(ObjectNode object) {

@@ -2,6 +2,7 @@ package dev.berth.operator.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.operator.autoscaling.Autoscaler;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.queue.WaitReason;
 import java.util.regex.Pattern;
@@ -46,6 +47,13 @@ class FreezingTest {
         rig.pass(1);
         assertThat(rig.nodeOf("waiter")).isEqualTo("n");
         assertThat(rig.whyWaiting("victim").reason()).isEqualTo(WaitReason.InsufficientVram);
+
+        AutoscalingRig autoscaling = new AutoscalingRig(rig);
+        autoscaling.autoscaler = Autoscaler.KARPENTER;
+        autoscaling.pass(0);
+        assertThat(autoscaling.placeholders())
+                .as("a frozen pod cannot move to a new node")
+                .isEmpty();
     }
 
     @Test
