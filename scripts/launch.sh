@@ -63,6 +63,8 @@ case $name in
   berth-sandbox)
     main=dev.berth.sandbox.SandboxMain
     flags+=(-Xms16m -XX:TieredStopAtLevel=1)
+    # This replay computes for minutes, so the optimising compiler pays off.
+    [[ ${1:-} != bench || ${2:-} != fairshare ]] || flags+=(-Xms512m -XX:TieredStopAtLevel=4)
     # Hundreds of agents share this one.
     [[ ${1:-} != agents ]] || flags+=(-Xms256m -Xmn128m -XX:CompileThresholdScaling=0.1)
     "$home/libexec/toolchain.sh" "$tools" cluster

@@ -35,7 +35,7 @@ final class PreStopRelease {
                         .filter(eviction -> eviction.deadline() <= wallNow.toEpochMilli())
                         .isPresent();
         boolean checkpointUnderWay =
-                checkpointer.awaitsAcknowledgement(input.now()) || checkpointer.delay() == PodCheckpointer.Delay.OTHER;
+                pod.requests().isHeld() || checkpointer.awaitsAcknowledgement(input.now()) || checkpointer.delay() == PodCheckpointer.Delay.OTHER;
         due |= timeIsUp || !checkpointUnderWay || input.gpuFailed() || pod.isEvictedFor(DisruptionCause.GpuFailed);
         if (due) {
             checkpointer.stopSignalling();

@@ -112,6 +112,15 @@ public final class NodeAssigner {
                 : pack(node, gpus, absent, victims);
     }
 
+    /** The same question, without choosing the GPUs where only a Namespace's quota could make that choice matter. */
+    public boolean fitsWithout(NodeInfo node, List<Allocation> victims) {
+        if (snapshot.namespace(workload.pod().namespace()).quotaMiB().isPresent()) {
+            return without(node, victims).isPresent();
+        }
+        Predicate<String> absent = absentWith(victims);
+        return !fittingGpus(node, List.of(absent), victims).isEmpty() && conflict(node, absent).isEmpty();
+    }
+
     /** What other pods put in the way, leaving out those that are absent and those that kube-scheduler would preempt. */
     public Optional<String> conflict(NodeInfo node, Predicate<String> absent) {
         return filter.conflict(node.facts(), absent)

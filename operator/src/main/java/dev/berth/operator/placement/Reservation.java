@@ -192,9 +192,12 @@ public final class Reservation {
     }
 
     /** Whether the allocation is leaving, or the workload could preempt it as soon as that would help. */
-    private static boolean yields(PendingWorkload workload, ClusterSnapshot snapshot, Allocation allocation) {
-        return snapshot.absentLater(allocation.id())
-                || (workload.mayPreempt(allocation) && snapshot.mayEvict(List.of(allocation)));
+    public static boolean yields(PendingWorkload workload, ClusterSnapshot snapshot, Allocation allocation) {
+        if (snapshot.absentLater(allocation.id()) || !workload.mayPreempt(allocation)) {
+            return snapshot.absentLater(allocation.id());
+        }
+        List<Allocation> victims = snapshot.allocations().withGangs(List.of(allocation), snapshot::absentLater);
+        return victims.stream().allMatch(workload::mayPreempt) && snapshot.mayEvict(victims);
     }
 
     private static Predicate<String> ids(NodeInfo node, Predicate<Allocation> wanted) {

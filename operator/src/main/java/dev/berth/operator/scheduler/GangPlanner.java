@@ -74,14 +74,19 @@ final class GangPlanner implements Planner {
 
     @Override
     public List<Reservation> reserve(Collection<NodeInfo> nodes, Predicate<Allocation> awaited) {
-        GangCapacity inTheEnd = capacity(nodes, absentLaterOr(awaited.or(rules.workload()::mayPreempt)));
-        List<List<NodeInfo>> possible =
-                domains.widest(nodes).stream().filter(inTheEnd::mayHold).toList();
+        Predicate<Allocation> gone = awaited.or(each -> each.budgets().isEmpty() && Reservation.yields(rules.workload(), snapshot, each));
+        GangCapacity inTheEnd = capacity(nodes, absentLaterOr(gone));
+        List<List<NodeInfo>> possible = domains.widest(nodes).stream().filter(inTheEnd::mayHold).toList();
         if (possible.isEmpty()) {
             return List.of();
         }
         GangCapacity free = capacity(nodes, snapshot::absentLater);
-        List<NodeInfo> domain = Collections.max(possible, Comparator.comparingLong(free::room));
+        // GPUs must not stand idle for a gang that could not start even if all that it waits for had gone.
+        List<NodeInfo> domain = possible.stream()
+                .sorted(Comparator.<List<NodeInfo>>comparingLong(free::room).reversed())
+                .filter(each -> placeLater(each, allocationsOn(each, gone)).isPresent())
+                .findFirst()
+                .orElse(List.of());
         List<Reservation> reservations = new ArrayList<>();
         gang.members()
                 .forEach(member -> reservations.addAll(new PodPlanner(assignerFor(member)).reserve(domain, awaited)));
@@ -181,6 +186,13 @@ final class GangPlanner implements Planner {
         } finally {
             transaction.rollback();
         }
+    }
+
+    private List<Allocation> allocationsOn(List<NodeInfo> nodes, Predicate<Allocation> wanted) {
+        return nodes.stream()
+                .flatMap(node -> node.allocations().stream())
+                .filter(allocation -> !snapshot.absentLater(allocation.id()) && wanted.test(allocation))
+                .toList();
     }
 
     private Predicate<String> absentLaterOr(Predicate<Allocation> gone) {

@@ -1,5 +1,7 @@
 package dev.berth.operator.scheduler;
 
+import java.util.Set;
+import java.util.HashSet;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
 import dev.berth.operator.placement.ClusterSnapshot;
@@ -41,6 +43,8 @@ final class Preemptor {
 
     private record Option<T>(T value, VictimCost cost) {}
 
+    private record Candidates(NodeInfo node, List<Allocation> pods, int position) {}
+
     private final NodeAssigner assigner;
     private final ClusterSnapshot snapshot;
     private final VictimRules rules;
@@ -53,31 +57,68 @@ final class Preemptor {
         this.budgetsAllow = budgetsAllow;
     }
 
+    /** A set of victims costs at least as much as any one of them, so most nodes need no search. The earlier node wins a tie. */
     Optional<Assignment> cheapest(Collection<NodeInfo> nodes) {
-        return cheapestFirst(
-                        nodes.stream()
-                                .filter(node -> rules.hasVictimsOn(node)
-                                        && assigner.mismatch(node).isEmpty())
-                                .flatMap(node -> on(node).stream()),
-                        Assignment::victims)
-                .findFirst();
+        List<Option<Candidates>> bounds = new ArrayList<>();
+        for (NodeInfo node : nodes) {
+            List<Allocation> candidates = candidatesOn(node);
+            candidates.stream()
+                    .map(each -> VictimCost.of(withGangs(List.of(each)), rules))
+                    .min(Comparator.naturalOrder())
+                    .ifPresent(cost -> bounds.add(new Option<>(new Candidates(node, candidates, bounds.size()), cost)));
+        }
+        Comparator<Option<Candidates>> order = Comparator.<Option<Candidates>, VictimCost>comparing(Option::cost).thenComparingInt(option -> option.value.position);
+        bounds.sort(order);
+        Optional<Assignment> best = Optional.empty();
+        Option<Candidates> bestCost = null;
+        for (Option<Candidates> bound : bounds) {
+            if (bestCost != null && order.compare(bound, bestCost) > 0) {
+                break;
+            }
+            Optional<Assignment> found = on(bound.value.node, bound.value.pods);
+            if (found.isPresent()) {
+                Option<Candidates> cost = new Option<>(bound.value, VictimCost.of(found.get().victims(), rules));
+                if (bestCost == null || order.compare(cost, bestCost) < 0) {
+                    best = found;
+                    bestCost = cost;
+                }
+            }
+        }
+        return best;
     }
 
-    private Optional<Assignment> on(NodeInfo node) {
-        List<Allocation> candidates = node.allocations().stream()
-                .filter(allocation -> rules.mayTake(allocation) && !snapshot.absentLater(allocation.id()))
-                .filter(allocation -> mayEvict(List.of(allocation))
-                        && !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
+    /** The pods that could be victims. It is empty if their GPU memory together would not be enough. */
+    private List<Allocation> candidatesOn(NodeInfo node) {
+        List<Allocation> candidates = new ArrayList<>();
+        if (rules.hasVictimsOn(node)) {
+            for (Allocation allocation : node.allocations()) {
+                if (rules.mayTake(allocation) && !snapshot.absentLater(allocation.id())) {
+                    candidates.add(allocation);
+                }
+            }
+        }
+        GpuRequirement requirement = assigner.workload().requirement();
+        Predicate<String> absent = assigner.absentWith(withGangs(candidates));
+        return !candidates.isEmpty()
+                        && node.gpus().stream().filter(gpu -> gpu.fits(requirement, absent)).count() >= requirement.gpus()
+                        && assigner.mismatch(node).isEmpty()
+                ? candidates
+                : List.of();
+    }
+
+    private Optional<Assignment> on(NodeInfo node, List<Allocation> pods) {
+        List<Allocation> candidates = pods.stream()
+                .filter(allocation -> mayEvict(List.of(allocation)) && !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
                 .toList();
-        Predicate<List<Allocation>> enough =
-                victims -> assigner.without(node, withGangs(victims)).isPresent();
+        Predicate<List<Allocation>> enough = victims -> assigner.fitsWithout(node, withGangs(victims));
         if (candidates.isEmpty() || !enough.test(candidates)) {
             return Optional.empty();
         }
+        Set<Integer> sizesTried = new HashSet<>();
         // Clearing the cheapest GPUs is usually enough. Pods on other GPUs matter when CPU, a port or
-        // anti-affinity is in the way too.
+        // anti-affinity is in the way too. The first pool is a part of the second, so the same size means the same pods.
         return cheapestFirst(
-                        Stream.of(clearingGpus(node, candidates), candidates)
+                        Stream.of(clearingGpus(node, candidates), candidates).filter(pool -> sizesTried.add(pool.size()))
                                 .flatMap(pool -> fewest(pool, enough).stream()),
                         this::withGangs)
                 .findFirst()
@@ -104,30 +145,29 @@ final class Preemptor {
         if (!enough.test(pool)) {
             return Optional.empty();
         }
-        List<Comparator<Allocation>> orders = Stream.of(MOST_VALUED, SMALLEST, BUDGETED)
+        List<List<Allocation>> orders = Stream.of(MOST_VALUED, SMALLEST, BUDGETED)
                 .limit(pool.size() == 1 ? 1 : 3)
-                .map(order -> Comparator.comparingDouble(rules::excessOf).thenComparing(order))
+                .map(order -> pool.stream().sorted(Comparator.comparingDouble(rules::excessOf).thenComparing(order)).toList())
+                .distinct()
                 .toList();
-        return cheapestFirst(
-                        orders.stream().map(order -> spare(pool, order, enough)).filter(this::mayEvict),
-                        this::withGangs)
+        return cheapestFirst(orders.stream().map(order -> spare(order, enough)).filter(this::mayEvict), this::withGangs)
                 .findFirst()
-                .or(() -> Optional.of(affordable(pool, orders.getFirst()))
+                .or(() -> Optional.of(affordable(orders.getFirst()))
                         .filter(enough)
-                        .map(victims -> spare(victims, orders.getFirst(), enough))
+                        .map(victims -> spare(victims, enough))
                         .filter(this::mayEvict));
     }
 
     /** As many of the pool as budgets and shares allow together, the least valued first. */
-    private List<Allocation> affordable(List<Allocation> pool, Comparator<Allocation> order) {
+    private List<Allocation> affordable(List<Allocation> mostValuedFirst) {
         List<Allocation> victims = new ArrayList<>();
-        for (Allocation allocation : pool.stream().sorted(order.reversed()).toList()) {
+        for (Allocation allocation : mostValuedFirst.reversed()) {
             victims.add(allocation);
             if (!mayEvict(victims)) {
                 victims.removeLast();
             }
         }
-        return victims;
+        return victims.reversed();
     }
 
     private boolean mayEvict(List<Allocation> victims) {
@@ -146,9 +186,9 @@ final class Preemptor {
     }
 
     private static List<Allocation> spare(
-            List<Allocation> pool, Comparator<Allocation> order, Predicate<List<Allocation>> enough) {
-        List<Allocation> victims = pool.stream().sorted(order).toList();
-        for (Allocation allocation : List.copyOf(victims)) {
+            List<Allocation> mostValuedFirst, Predicate<List<Allocation>> enough) {
+        List<Allocation> victims = mostValuedFirst;
+        for (Allocation allocation : mostValuedFirst) {
             List<Allocation> others = victims.stream()
                     .filter(victim -> !victim.id().equals(allocation.id()))
                     .toList();

@@ -55,7 +55,7 @@ record VictimCost(
             priorities += victim.order().priority();
             grantedMiB += victim.grantedMiB();
             if (rules.isOfAnotherQueue(victim)) {
-                reclaimedAge = Math.max(reclaimedAge, -victim.order().queuedAt().getEpochSecond());
+                reclaimedAge = Math.max(reclaimedAge, -victim.order().queuedAt().toEpochMilli());
             }
         }
         return new VictimCost(

@@ -1,5 +1,7 @@
 package dev.berth.operator.scheduler;
 
+import dev.berth.operator.placement.PendingGang;
+import dev.berth.operator.placement.filter.PodTerm;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuShare;
@@ -55,6 +57,11 @@ final class Cluster {
         long milliCpu;
         String namespace = "ns";
         String queue = QueueConfig.IMPLICIT;
+        String gang;
+        String topology;
+        boolean extra;
+        List<PodTerm> antiAffinity = List.of();
+        Instant startedAt = Instant.EPOCH;
         int classPriority;
         boolean preemptsOtherNamespaces;
         boolean adopted;
@@ -86,7 +93,7 @@ final class Cluster {
         }
 
         QueueOrder order() {
-            return new QueueOrder(priority, queuedAt, name);
+            return new QueueOrder(priority, extra, queuedAt, name);
         }
 
         PodRef ref() {
@@ -105,7 +112,17 @@ final class Cluster {
         }
 
         PodInfo info() {
-            return PodInfo.of(namespace, new Resources(Map.of("cpu", milliCpu)));
+            return new PodInfo(namespace, Map.of(), new Resources(Map.of("cpu", milliCpu)), List.of(), antiAffinity, List.of(), List.of(), new PodInfo.Importance(0, startedAt.getEpochSecond()));
+        }
+
+        /** The key of the workload that it waits in. */
+        String key() {
+            return gang == null || extra ? name : gang;
+        }
+
+        PendingWorkload pending() {
+            PendingWorkload pod = new PendingWorkload(name, ref(), order(), rank(), requirement, PodNeeds.of(info()), mayPreempt, preemptible, true, Map.of(), Optional.empty());
+            return extra ? pod.asExtra(pod.needs()) : pod;
         }
 
         long on(Gpu gpu) {
@@ -121,6 +138,9 @@ final class Cluster {
     final Map<String, List<Gpu>> nodes = new TreeMap<>();
     final Map<String, Job> jobs = new LinkedHashMap<>();
     final Map<String, Integer> disruptionsAllowed = new HashMap<>();
+    final Map<String, Map<String, String>> labels = new HashMap<>();
+    List<QueueConfig> queues = List.of();
+    private List<QueueConfig> queuesInForce = List.of();
     Instant now = Instant.EPOCH;
     int maxPods = 32;
     PlacementPolicy placement = PlacementPolicy.FRAGMENTATION_AWARE;
@@ -199,7 +219,7 @@ final class Cluster {
                         .thenComparing(job -> !nominated.contains(job.name))
                         .thenComparing(Job::order))
                 .forEach(job -> verdicts.put(
-                        job.name, placed.containsKey(job.name) ? placed.get(job.name) : waiting(job.name)));
+                        job.name, placed.containsKey(job.name) ? placed.get(job.name) : waiting(job.key())));
         return verdicts;
     }
 
@@ -217,34 +237,69 @@ final class Cluster {
 
     private void sync() {
         ClusterSnapshot snapshot = scheduler.snapshot();
+        if (!queues.equals(queuesInForce)) {
+            scheduler.putQueues(queues);
+            queuesInForce = queues;
+        }
+        nodes.keySet().stream().filter(name -> snapshot.node(name).isEmpty()).forEach(name -> snapshot.putNode(name, Optional.of(facts(name))));
         if (!snapshot.namespace("ns").quotaMiB().equals(quota)) {
             snapshot.putNamespace("ns", Optional.of(new NamespaceQuota(Map.of(), quota)));
         }
         disruptionsAllowed.forEach((budget, allowed) -> snapshot.putBudget(budget, OptionalInt.of(allowed)));
         nodes.forEach((name, gpus) -> snapshot.putGpuNode(new NodeState(
-                new NodeFacts(name, Map.of(), List.of(), new Resources(Map.of("cpu", MILLI_CPU))),
+                facts(name),
                 gpus,
                 on(name).stream().map(Cluster::allocation).toList(),
                 maxPods,
                 Optional.empty(),
                 false)));
-        queued.stream().filter(name -> !jobs.containsKey(name)).forEach(scheduler::remove);
-        jobs.values().stream().filter(job -> job.place == null).forEach(job -> {
-            queued.add(job.name);
-            job.since = now;
-            scheduler.enqueue(new PendingWorkload(
-                    job.name,
-                    job.ref(),
-                    job.order(),
-                    job.rank(),
-                    job.requirement,
-                    PodNeeds.of(job.info()),
-                    job.mayPreempt,
-                    job.preemptible,
-                    true,
-                    Map.of(),
-                    Optional.empty()));
+        Map<String, List<Job>> waiting = jobs.values().stream()
+                .filter(job -> job.place == null)
+                .collect(Collectors.groupingBy(Job::key, LinkedHashMap::new, Collectors.toList()));
+        queued.stream().filter(key -> !waiting.containsKey(key)).forEach(scheduler::remove);
+        waiting.forEach((key, members) -> {
+            queued.add(key);
+            members.forEach(job -> job.since = now);
+            Job first = members.getFirst();
+            scheduler.enqueue(key.equals(first.gang)
+                    ? PendingWorkload.ofGang(
+                            new QueueOrder(first.priority, first.queuedAt, key),
+                            first.rank(),
+                            new PendingGang(members.stream().map(Job::pending).toList(), Optional.ofNullable(first.topology), Set.of()))
+                    : first.pending());
         });
+    }
+
+    private NodeFacts facts(String node) {
+        return new NodeFacts(node, labels.getOrDefault(node, Map.of()), List.of(), new Resources(Map.of("cpu", MILLI_CPU)));
+    }
+
+    /** Adds a gang whose pods each take a whole GPU. They are named after it, with a number. */
+    List<Job> gang(String name, int size, int priority) {
+        return IntStream.range(0, size).mapToObj(i -> add(name + i, "whole", priority).with(job -> job.gang = name)).toList();
+    }
+
+    /** Starts what fits and evicts the victims, until nothing changes. Returns the victims, who are queued again. */
+    List<String> settle() {
+        List<String> evicted = new ArrayList<>();
+        for (int round = 0; round < 100; round++) {
+            boolean started = !step().isEmpty();
+            List<String> victims = scheduler.nominees().values().stream()
+                    .flatMap(nominee -> nominee.victims().stream())
+                    .map(victim -> victim.pod().name())
+                    .sorted()
+                    .toList();
+            victims.forEach(name -> jobs.get(name).place = null);
+            evicted.addAll(victims);
+            if (!started && victims.isEmpty()) {
+                return evicted;
+            }
+        }
+        throw new AssertionError("Evictions do not stop: " + evicted);
+    }
+
+    List<String> running() {
+        return jobs.values().stream().filter(job -> job.place != null).map(job -> job.name).toList();
     }
 
     /** Plans, and starts what the plan places. Returns their names, in order. */
@@ -253,6 +308,7 @@ final class Cluster {
         plan().forEach((name, verdict) -> {
             if (verdict instanceof Verdict.Place place) {
                 jobs.get(name).place = place;
+                jobs.get(name).startedAt = now;
                 started.add(name);
             }
         });
@@ -275,6 +331,6 @@ final class Cluster {
                 state,
                 job.budgets,
                 job.since,
-                Optional.of(new Allocation.Occupant(job.requirement, job.info(), false, Optional.empty())));
+                Optional.of(new Allocation.Occupant(job.requirement, job.info(), false, Optional.ofNullable(job.gang))));
     }
 }

@@ -1,4 +1,5 @@
 package dev.berth.sandbox.simulation;
+import java.util.function.ToIntFunction;
 
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.HashMap;
@@ -17,11 +18,16 @@ final class LivenessJudge {
     /** The longest wait for work that fits, or could preempt its way in. Reservations and graces take part of it. */
     private static final int EVENTUAL = 180 * Timeline.SECOND;
 
+    /** The longest wait within a guarantee: the minimum runtime, the longest grace, and the time for a pod to end. */
+    private static final int GUARANTEED = Teams.MIN_RUNTIME + 60 * Timeline.SECOND;
+
     private static final int HEADROOM_MIB = 1024;
 
     private final World world;
     private final Map<Work, Long> uncontestedSince = new HashMap<>();
     private final Map<Work, Long> fitsSince = new HashMap<>();
+
+    private final Map<Work, Long> entitledSince = new HashMap<>();
 
     LivenessJudge(World world) {
         this.world = world;
@@ -41,12 +47,19 @@ final class LivenessJudge {
                 .toList();
         uncontestedSince.keySet().retainAll(timed);
         fitsSince.keySet().retainAll(timed);
+        entitledSince.keySet().retainAll(timed);
         for (Work work : timed) {
+            if (lasted(entitledSince, work, couldReclaim(work, waiting, holders)) > GUARANTEED) {
+                world.report(Rule.GuaranteeDenied, work.submission.name, "waits within its guarantee, behind a borrower");
+            }
+            if (world.teams.mayCap(work.submission)) {
+                continue;
+            }
             int others = world.works()
                     .filter(other -> other != work && !isPodless(other) && other.lacks(PodHistory::isSettled))
                     .mapToInt(other -> other.submission.vramMiB * other.submission.replicas)
                     .sum();
-            if (lasted(uncontestedSince, work, fits(work, holders, others)) > PROMPT) {
+            if (lasted(uncontestedSince, work, !work.submission.isGang && fits(work, holders, others)) > PROMPT) {
                 world.report(Rule.Delayed, work.submission.name, "waits although there is room for it and all others");
             }
             List<PodHistory> staying =
@@ -65,7 +78,7 @@ final class LivenessJudge {
                     .filter(time -> time > since)
                     .count();
             int higher = world.works()
-                    .filter(other -> other.submission.priority > work.submission.priority)
+                    .filter(other -> world.teams.areApart(other.submission, work.submission) || other.submission.priority > work.submission.priority)
                     .mapToInt(other -> other.submission.replicas)
                     .sum();
             if (preempted > (long) higher * work.submission.replicas) {
@@ -108,20 +121,47 @@ final class LivenessJudge {
     private boolean mayPreempt(Work work, PodHistory pod) {
         Submission holder = pod.submission();
         return holder.preemptible
-                && holder.priority < work.submission.priority
+                && !world.teams.areApart(holder, work.submission) && holder.priority < work.submission.priority
                 && !holder.hasBudget
                 && !world.api.blocks(holder.namespace);
     }
 
+    /** Whether all that its team holds and wants is within the guarantee, and one borrowing pod is all that is in its way. */
+    private boolean couldReclaim(Work work, List<Work> waiting, List<PodHistory> holders) {
+        Submission claimant = work.submission;
+        Teams teams = world.teams;
+        int wanted = teams.heldMiB(claimant, holders)
+                + waiting.stream()
+                        .map(each -> each.submission)
+                        .filter(each -> !teams.areApart(each, claimant))
+                        .mapToInt(each -> each.vramMiB * each.gpus * each.replicas)
+                        .sum();
+        return !teams.queueOf(claimant.namespace).isEmpty()
+                && wanted <= Machine.GPU_MIB - HEADROOM_MIB
+                && holders.stream().anyMatch(pod -> {
+                    Submission holder = pod.submission();
+                    return teams.areApart(holder, claimant)
+                            && holder.preemptible && !holder.hasBudget && !world.api.blocks(holder.namespace)
+                            && (teams.queueOf(holder.namespace).isEmpty() || teams.heldMiB(holder, holders) > Machine.GPU_MIB)
+                            && fits(work, holders.stream().filter(other -> other != pod).toList(), 0);
+                });
+    }
+
+    /** A gang fits only if all its pods that lack GPUs do. */
     private boolean fits(Work work, List<PodHistory> holders, int setAsideMiB) {
-        int room = Machine.GPU_MIB - HEADROOM_MIB - setAsideMiB - work.submission.vramMiB;
-        Predicate<String> hasRoom = gpu -> holders.stream()
-                        .filter(pod -> pod.gpus.contains(gpu))
-                        .mapToInt(pod -> pod.submission().vramMiB + (pod.overran() ? Machine.GPU_MIB : 0))
-                        .sum()
-                <= room;
+        Submission submission = work.submission;
+        ToIntFunction<String> places = gpu -> Math.max(0, Machine.GPU_MIB - HEADROOM_MIB - setAsideMiB
+                        - holders.stream()
+                                .filter(pod -> pod.gpus.contains(gpu))
+                                .mapToInt(pod -> pod.submission().vramMiB + (pod.overran() ? Machine.GPU_MIB : 0))
+                                .sum())
+                / submission.vramMiB;
+        if (submission.isGang) {
+            return world.machines.stream().flatMap(machine -> machine.gpus.stream()).mapToInt(places).sum()
+                    >= submission.works.stream().filter(each -> each.lacks(PodHistory::holdsGpus)).count();
+        }
         return world.machines.stream()
-                .anyMatch(machine -> machine.gpus.stream().filter(hasRoom).count() >= work.submission.gpus);
+                .anyMatch(machine -> machine.gpus.stream().filter(gpu -> places.applyAsInt(gpu) > 0).count() >= submission.gpus);
     }
 
     private long lasted(Map<Work, Long> since, Work work, boolean holds) {

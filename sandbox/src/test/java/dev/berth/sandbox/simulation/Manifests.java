@@ -62,6 +62,9 @@ final class Manifests {
                 .put(RequestKey.GPUS.annotation(), Integer.toString(it.gpus))
                 .put(RequestKey.PRIORITY.annotation(), Integer.toString(it.priority))
                 .put(RequestKey.PREEMPTIBLE.annotation(), Boolean.toString(it.preemptible));
+        if (it.isGang) {
+            annotations.put("berth.dev/gang-size", Integer.toString(it.works.size()));
+        }
         if (it.onSignal != Submission.OnSignal.NamesNone) {
             annotations
                     .put(RequestKey.CHECKPOINT_SIGNAL.annotation(), "SIGUSR1")

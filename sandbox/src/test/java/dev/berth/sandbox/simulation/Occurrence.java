@@ -5,7 +5,7 @@ enum Occurrence {
     Completion,
     Preemption,
     JobPreemption,
-    CancelledEviction,
+    CancelledEviction, GangStart, GangCheckpoint, Reclaim,
     Signal,
     EmergencyCheckpoint,
     ExitOnSignal,

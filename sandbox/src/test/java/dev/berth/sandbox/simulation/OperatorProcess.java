@@ -43,6 +43,8 @@ import java.util.stream.Collectors;
 
 /** Runs the operator's real cache, controllers and webhooks. This is all that the simulation knows of the operator. */
 final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhooks {
+    static final Duration GANG_TIMEOUT = Duration.ofSeconds(30);
+
     private static final int SNAPSHOT_CHECK = 2 * Timeline.SECOND;
     private static final int WEBHOOK_TIMEOUT = 3 * Timeline.SECOND;
     private static final SchedulerConfig CONFIG = new SchedulerConfig(
@@ -51,8 +53,7 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
             Duration.ofMinutes(1),
             new SchedulingStrategy(PlacementPolicy.FRAGMENTATION_AWARE, Duration.ofSeconds(30)),
             Duration.ofSeconds(15),
-            Duration.ofSeconds(20),
-            Duration.ofMinutes(1),
+            Duration.ofSeconds(20), GANG_TIMEOUT,
             GpuInjection.of(GpuInjection.Mode.ENV, Optional.empty(), Optional.empty()));
 
     private OperatorContext context;

@@ -7,7 +7,7 @@ final class Program {
     enum End {
         Finished,
         Crashed,
-        OnSignal,
+        OnSignal, PeerLeft,
         OnSigterm,
         Killed
     }
@@ -67,6 +67,7 @@ final class Program {
         log("gets the checkpoint signal");
         world.count(Occurrence.Signal);
         world.safety.signalled(pod);
+        world.gangs.signalled(this);
         signalledAt = world.time.now();
         signalledBy = agent;
         acknowledgedAt = -1;
@@ -144,6 +145,9 @@ final class Program {
         exitCode = code;
         endedAt = world.time.now();
         log("exits " + code + " at step " + step + " (" + how + ")");
+        if (how == End.OnSignal) {
+            GangJudge.runningPeers(pod).filter(peer -> peer.loadedAt >= 0).forEach(peer -> peer.later(world.time.between(0, 3000), () -> peer.exit(End.PeerLeft, 1)));
+        }
         // The driver frees a dead process's memory a little later, and sometimes much later.
         boolean slow = world.time.chance(3);
         int release = slow ? world.time.seconds(5, 25) : world.time.between(0, 300);

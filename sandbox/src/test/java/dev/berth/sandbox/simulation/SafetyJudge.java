@@ -38,6 +38,11 @@ final class SafetyJudge {
 
     void ungated(PodHistory pod) {
         checkBookings(pod);
+        Submission owner = pod.submission();
+        if (world.teams.hasLimit(owner.namespace)
+                && world.teams.heldMiB(owner, world.pods().filter(PodHistory::isSettled).toList()) > Teams.LIMIT_GPUS * Machine.GPU_MIB) {
+            report(Rule.PastLimit, pod, "takes its queue past the limit");
+        }
         for (Preemption preemption : preemptions) {
             boolean returnsToItsPlace = preemption.victim().work == pod.work
                     && pod.submission().kind != Kind.ReplicaSet
@@ -176,13 +181,16 @@ final class SafetyJudge {
         boolean afterFault = world.faultsUntil() > now - NOTICE_AFTER_FAULT;
         long since = now - (afterFault ? 4 * NOTICE_AFTER_FAULT : NOTICE);
         List<Work> claimants = world.works()
-                .filter(work -> work.submission.highestPriority > victim.submission().lowestPriority)
+                .filter(work -> world.teams.areApart(work.submission, victim.submission()) || work.submission.highestPriority > victim.submission().lowestPriority)
                 .filter(work -> lastWaitedAt.getOrDefault(work, Long.MIN_VALUE) >= since)
                 .toList();
         if (claimants.isEmpty() || !victim.submission().preemptible) {
             report(Rule.EvictedForNobody, victim, "is preempted, but nothing that may preempt it waits");
         } else if (asked) {
             preemptions.add(new Preemption(victim, now, claimants));
+            if (claimants.stream().allMatch(work -> world.teams.areApart(work.submission, victim.submission()))) {
+                world.count(Occurrence.Reclaim);
+            }
         }
     }
 

@@ -68,6 +68,7 @@ final class Simulation {
         users.plan(BUSY);
         faults.plan(BUSY);
         time.every(Timeline.SECOND, liveness::check);
+        time.every(Timeline.SECOND, world.gangs::check);
         runUntil(() -> time.now() > Math.max(BUSY, world.faultsUntil()) + LivenessJudge.RECOVERY);
 
         long steadySince = time.now();
@@ -92,6 +93,7 @@ final class Simulation {
             namespace.withObject("/metadata/annotations").put("berth.dev/preempts-other-namespaces", "true");
             world.store.create(World.USER, Kind.Namespace, namespace);
         }
+        world.teams.create();
         int nodes = time.between(1, 3);
         for (int index = 0; index < nodes; index++) {
             Machine machine = new Machine("node" + index, index == 0 && nodes < 3 ? 2 : 1);

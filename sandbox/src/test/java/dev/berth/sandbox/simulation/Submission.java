@@ -38,6 +38,8 @@ final class Submission {
     boolean hasFailurePolicy;
     int backoffLimit;
     boolean hasBudget;
+    /** All its works start together. When one exits on the signal, the others fail soon after. */
+    boolean isGang;
 
     int steps = 3;
     OnSignal onSignal = OnSignal.NamesNone;
@@ -136,6 +138,6 @@ final class Submission {
                 + (kind == Kind.Job ? ", backoffLimit " + backoffLimit : "")
                 + (restartsOnFailure ? ", restarts OnFailure" : "")
                 + (hasFailurePolicy ? ", has a podFailurePolicy" : "")
-                + (hasBudget ? ", has a budget" : "");
+                + (isGang ? ", is a gang of " + works.size() : "") + (hasBudget ? ", has a budget" : "");
     }
 }

@@ -82,7 +82,24 @@ final class Users {
                 Submission.random(time, kind, namespace, nextName(kind.name().toLowerCase(Locale.ROOT)));
         submission.gpus =
                 Math.min(submission.gpus, world.machines.getFirst().gpus.size());
+        if (world.hasGangs && kind == Kind.Job && time.chance(70)) {
+            makeGang(submission);
+        }
+        if (!submission.preemptible && world.teams.enabled) {
+            // Such work must fit in its queue's guarantee of one GPU.
+            submission.gpus = 1;
+        }
         submit(submission);
+    }
+
+    /** Every gang fits on two GPUs. */
+    private void makeGang(Submission job) {
+        job.isGang = true;
+        job.gpus = 1;
+        job.preemptible |= world.teams.enabled;
+        for (int size = job.vramMiB <= 7 * 1024 ? time.between(2, 3) : 2; job.works.size() < size; ) {
+            job.works.add(new Work(job));
+        }
     }
 
     private String nextName(String prefix) {

@@ -14,7 +14,7 @@ record Violation(Rule rule, long time, String subject, String detail) {
         JobMiscounted,
         SignalWithoutRecord,
         NoCheckpoint,
-        PodLost,
+        PodLost, GangUnconfirmed, GangSignalledApart, GangEvictedEarly, GangHalfStarted, PastLimit, GuaranteeDenied,
         Delayed,
         Starved,
         EndlessEvictions,

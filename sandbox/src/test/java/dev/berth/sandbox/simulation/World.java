@@ -22,6 +22,9 @@ final class World {
     final ObjectStore store;
     final FakeApiServer api;
     final SafetyJudge safety = new SafetyJudge(this);
+    final GangJudge gangs = new GangJudge(this);
+    final Teams teams;
+    final boolean hasGangs;
     final List<Machine> machines = new ArrayList<>();
     final Map<String, Submission> submissions = new LinkedHashMap<>();
     final Map<Occurrence, Integer> occurrences = new EnumMap<>(Occurrence.class);
@@ -34,6 +37,8 @@ final class World {
 
     World(long seed) {
         time = new Timeline(seed);
+        hasGangs = seed % 2 == 0;
+        teams = new Teams(this, seed % 3 == 0);
         trace = new Trace(time);
         store = new ObjectStore(time);
         api = new FakeApiServer(time, store);
@@ -109,6 +114,8 @@ final class World {
             recordPod(change);
         } else if (object.kind() == Kind.GpuWorkload || object.kind() == Kind.Job) {
             safety.workloadChanged(change);
+        } else if (object.kind() == Kind.GpuNode) {
+            gangs.gpuNodeChanged(object);
         }
     }
 
@@ -135,10 +142,14 @@ final class World {
         }
         if (stopped) {
             pod.stoppedBy = change.actor();
+            if (change.actor().equals(OPERATOR)) {
+                gangs.evicted(pod);
+            }
         }
         if (pod.gpus.isEmpty() && !object.gated()) {
             pod.gpus = GpuAssignment.read(object.annotations()).orElseThrow().uuids();
             safety.ungated(pod);
+            gangs.ungated(pod);
         }
         safety.podChanged(pod, change, earlier);
     }

@@ -1,5 +1,7 @@
 package dev.berth.operator.placement.share;
 
+import java.util.LinkedHashMap;
+import java.util.Collections;
 import dev.berth.request.Comparables;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -30,7 +32,9 @@ public final class ShareClaim {
     /** What the accounts on its path held at first, so that a gang's members are each judged as the whole gang. */
     private final Map<QueueAccount, Long> heldBefore = new HashMap<>();
 
-    private @Nullable Set<QueueNode> lenders;
+    private final Map<String, Map<String, Double>> excesses = new HashMap<>();
+    private long excessesVersion;
+    private @Nullable Map<String, QueueNode> lenders;
 
     /** {@code needs} is what the whole workload would count for, by the product name of each GPU that could hold it. */
     public ShareClaim(Shares shares, String queue, boolean reclaimable, Map<String, Long> needs) {
@@ -111,13 +115,19 @@ public final class ShareClaim {
 
     /** A quick test that rules out most victims. */
     public boolean mayReclaim(Charge victim) {
-        return lenders().contains(shares.leaf(victim.queue())) && shares.isReclaimable(victim);
+        return lenders().containsKey(victim.queue()) && shares.isReclaimable(victim);
     }
 
     /** How far the victim's queue is over its share. GPUs are taken first where this is highest. */
     public double excessOf(Charge victim) {
-        Standing standing = standingOf(victim, QueueAccount::later, true);
-        return standing.isBorrowing() ? standing.level() : 0;
+        if (excessesVersion != shares.version()) {
+            excessesVersion = shares.version();
+            excesses.clear();
+        }
+        return excesses.computeIfAbsent(victim.queue(), _ -> new HashMap<>()).computeIfAbsent(productOf(victim), _ -> {
+            Standing standing = standingOf(victim, QueueAccount::later, true);
+            return standing.isBorrowing() ? standing.level() : 0;
+        });
     }
 
     /** Judges the final set of victims in other queues. Each inner list is one pod, or a gang that can only go whole. */
@@ -153,7 +163,7 @@ public final class ShareClaim {
         caps.forEach(cap -> outlook.add(List.of(Math.min(most, cap.roomNow()), Math.min(most, cap.roomLater()))));
         if (mayReclaim()) {
             outlook.add(shares.lastMinRuntimeEnd());
-            Stream.concat(Stream.of(leaf), lenders().stream())
+            Stream.concat(Stream.of(leaf), lenders().values().stream())
                     .flatMap(queue -> queue.path().stream())
                     .forEach(queue ->
                             outlook.add(List.of(queue.name(), queue.total().later())));
@@ -168,14 +178,14 @@ public final class ShareClaim {
                 && mine.compareTo(standingOf(victim, left, withHistory)) <= 0;
     }
 
-    private Set<QueueNode> lenders() {
+    private Map<String, QueueNode> lenders() {
         if (lenders == null) {
-            lenders = new LinkedHashSet<>();
+            lenders = new LinkedHashMap<>();
             for (QueueNode other : shares.leaves()) {
                 if (!other.equals(leaf)
                         && other.total().later() > 0
                         && needs.keySet().stream().anyMatch(product -> couldLend(other, product))) {
-                    lenders.add(other);
+                    lenders.put(other.name(), other);
                 }
             }
         }
@@ -183,9 +193,11 @@ public final class ShareClaim {
     }
 
     private boolean couldLend(QueueNode other, String product) {
-        Standing mine = standingWith(leaf.pathApartFrom(other), product, true);
-        Standing theirs = Standing.of(other.pathApartFrom(leaf), product, QueueAccount::later, true);
-        return mine.compareTo(theirs) < 0 && (mine.tier() != theirs.tier() || mine.isBorrowing());
+        return Stream.of(true, false).allMatch(withHistory -> {
+            Standing mine = standingWith(leaf.pathApartFrom(other), product, withHistory);
+            Standing theirs = Standing.of(other.pathApartFrom(leaf), product, QueueAccount::later, withHistory);
+            return mine.compareTo(theirs) < 0 && (mine.tier() != theirs.tier() || mine.isBorrowing());
+        });
     }
 
     private Standing standingOf(Charge victim, ToLongFunction<QueueAccount> held, boolean withHistory) {
@@ -210,8 +222,6 @@ public final class ShareClaim {
     }
 
     private static String productOf(Charge charge) {
-        return charge.byProduct().keySet().stream()
-                .min(Comparator.naturalOrder())
-                .orElse("");
+        return charge.byProduct().isEmpty() ? "" : Collections.min(charge.byProduct().keySet());
     }
 }

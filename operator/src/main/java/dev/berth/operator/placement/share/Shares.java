@@ -1,5 +1,6 @@
 package dev.berth.operator.placement.share;
 
+import java.util.LinkedHashMap;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
@@ -17,7 +18,7 @@ import java.util.stream.Collectors;
 /** The queues, and what each of them holds. While there is no GpuQueue it counts nothing. */
 public final class Shares {
     private final QueueNode root = new QueueNode(QueueConfig.of("(cluster)", QueueConfig.Bounds.NONE), null);
-    private final Map<String, QueueNode> byName = new TreeMap<>();
+    private final Map<String, QueueNode> byName = new LinkedHashMap<>();
     private final List<QueueNode> leaves;
     private final Map<String, Charge> charges = new HashMap<>();
 
