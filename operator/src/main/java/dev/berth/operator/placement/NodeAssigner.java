@@ -103,6 +103,15 @@ public final class NodeAssigner {
         return best(nodes, views).or(() -> bestAfterCpuPreemption(nodes, views));
     }
 
+    /** These very GPUs, if it can start on them at once or, without {@code atOnce}, when the pods that are leaving have gone. */
+    public Optional<Assignment> exactly(NodeInfo node, List<GpuShare> place, boolean atOnce) {
+        List<Predicate<String>> views = atOnce ? List.of(snapshot::absentNow, snapshot::absentLater) : List.of(snapshot::absentLater);
+        List<GpuInfo> gpus = freeGpus(node, views).stream()
+                .filter(gpu -> place.stream().anyMatch(share -> share.uuid().equals(gpu.gpu().uuid())))
+                .toList();
+        return gpus.size() == workload.requirement().gpus() ? pack(node, gpus, views.getLast(), List.of()) : Optional.empty();
+    }
+
     /** The place on this node once these victims have gone too. */
     public Optional<Assignment> without(NodeInfo node, List<Allocation> victims) {
         Predicate<String> absent = absentWith(victims);

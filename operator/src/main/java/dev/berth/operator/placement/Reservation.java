@@ -29,7 +29,7 @@ public final class Reservation {
     private final NodeInfo node;
     private final Set<String> uuids;
     /** These may already have evicted pods, whose memory the owner must not get by turning them away. */
-    private final Predicate<String> earlierNominees;
+    private final Set<String> earlierNominees;
 
     private final boolean forGang;
     private @Nullable Spare spare;
@@ -39,7 +39,7 @@ public final class Reservation {
         this.snapshot = assigner.snapshot();
         this.node = node;
         this.forGang = assigner.victimRules().workload().gang().isPresent();
-        this.earlierNominees = ids(node, allocation -> allocation.state() == Allocation.State.NOMINATED);
+        this.earlierNominees = node.allocations().stream().filter(allocation -> allocation.state() == Allocation.State.NOMINATED).map(allocation -> allocation.order().uid()).collect(Collectors.toSet());
         this.uuids = gpus.stream().map(gpu -> gpu.gpu().uuid()).collect(Collectors.toSet());
     }
 
@@ -130,7 +130,7 @@ public final class Reservation {
         boolean couldBePreempted =
                 owner.mayPreempt() && workload.preemptible() && owner.rank().outranks(workload.rank());
         if (couldBePreempted
-                || earlierNominees.test(workload.key())
+                || earlierNominees.contains(workload.order().uid())
                 || workload.order().equals(owner.order())
                 || isPassedBy(assigner.victimRules())) {
             return true;

@@ -1,4 +1,5 @@
 package dev.berth.operator.scheduler;
+import java.util.Iterator;
 
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
@@ -70,6 +71,23 @@ final class GangPlanner implements Planner {
                 .filter(capacity::mayHold)
                 .flatMap(domain -> preemptIn(domain).stream())
                 .min(Comparator.comparing(plan -> VictimCost.of(plan.victims(), rules)));
+    }
+
+    @Override
+    public Optional<Plan> unchanged(List<Nominee.Place> places, List<Allocation> victims, boolean atOnce) {
+        List<NodeInfo> nodes = places.stream().flatMap(place -> snapshot.node(place.node()).stream()).toList();
+        List<Allocation> all = snapshot.allocations().withGangs(victims, snapshot::absentLater);
+        if (nodes.size() != gang.members().size()
+                || domains.widest(nodes).stream().noneMatch(domain -> domain.size() == places.size())
+                || !rules.allow(all)
+                || !snapshot.mayEvict(all)) {
+            return Optional.empty();
+        }
+        Iterator<Nominee.Place> next = places.iterator();
+        return place(atOnce ? Allocation.State.FIXED : Allocation.State.NOMINATED, all, assigner -> {
+            Nominee.Place place = next.next();
+            return snapshot.node(place.node()).flatMap(node -> assigner.exactly(node, place.gpus(), atOnce));
+        });
     }
 
     @Override

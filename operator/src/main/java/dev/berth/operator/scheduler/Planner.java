@@ -27,6 +27,16 @@ sealed interface Planner permits PodPlanner, GangPlanner {
     /** A plan that needs victims. */
     Optional<Plan> preempting(Collection<NodeInfo> nodes);
 
+    /**
+     * The nominee's own plan, if that still holds. The search for a gang is greedy, so it may not find again the places for
+     * which victims have been evicted already. The search for one pod always does.
+     *
+     * @param victims those of its victims that are not leaving yet
+     */
+    default Optional<Plan> unchanged(List<Nominee.Place> places, List<Allocation> victims, boolean atOnce) {
+        return Optional.empty();
+    }
+
     /** Reserves the GPUs that it is nearest to having, and returns the reservations. It may wait for the {@code awaited} pods. */
     List<Reservation> reserve(Collection<NodeInfo> nodes, Predicate<Allocation> awaited);
 }

@@ -239,14 +239,18 @@ public final class Scheduler {
         nominations.rollBack(workload.key());
         Planner planner = Planner.of(VictimRules.of(workload, snapshot), strategy);
         Optional<Plan> start =
-                workload.mayStart() ? planner.now(own).or(() -> planner.now(snapshot.nodes())) : Optional.empty();
+                workload.mayStart() ? planner.now(own).or(() -> planner.now(snapshot.nodes())).or(() -> planner.unchanged(nominee.places(), List.of(), true)) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return;
         }
-        Optional<Nominee> next = planner.later(own)
+        List<Allocation> victims = nominations.victimsOf(nominee).stream()
+                .map(AllocationIndex.Entry::allocation)
+                .filter(victim -> !snapshot.absentLater(victim.id()))
+                .toList();
+        Optional<Nominee> next = planner.unchanged(nominee.places(), List.of(), false).or(() -> planner.later(own))
                 .or(() -> planner.later(snapshot.nodes()))
-                .or(() -> planner.preempting(nominee.victims().isEmpty() ? snapshot.nodes() : own))
+                .or(() -> planner.preempting(nominee.victims().isEmpty() ? snapshot.nodes() : own)).or(() -> planner.unchanged(nominee.places(), victims, false))
                 .map(plan -> Nominee.of(workload, plan));
         if (!next.equals(Optional.of(nominee))) {
             nominations.remove(workload.key());

@@ -271,7 +271,8 @@ final class SafetyJudge {
         if (pod.submission().onSignal != Submission.OnSignal.NamesNone && !pod.requests.isEmpty() && !agentCanVouch) {
             return true;
         }
-        if (pod.requests.eviction().isPresent() && pod.runs.stream().anyMatch(run -> run.signalledAt >= 0)) {
+        // A rank may also end because of the signal to another rank.
+        if (pod.requests.eviction().isPresent() && (pod.submission().isGang || pod.runs.stream().anyMatch(run -> run.signalledAt >= 0))) {
             return true;
         }
         if (finished.signalledAt >= 0
