@@ -285,6 +285,9 @@ spec:
                 - Library
                 - Watchdog
                 type: string
+              gang:
+                description: The gang that its pod belongs to, if any.
+                type: string
               gpus:
                 description: UUIDs of the granted GPUs.
                 items:

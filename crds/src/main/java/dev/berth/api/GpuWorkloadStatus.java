@@ -31,6 +31,9 @@ public record GpuWorkloadStatus(
         @JsonPropertyDescription("The priority in force.") @Nullable
         Integer priority,
 
+        @JsonPropertyDescription("The gang that its pod belongs to, if any.") @Nullable
+        String gang,
+
         @JsonPropertyDescription("The GpuQueue that its namespace is in, if any.") @Nullable
         String queue,
 

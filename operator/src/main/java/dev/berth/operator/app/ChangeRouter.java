@@ -129,6 +129,9 @@ final class ChangeRouter {
                 .equals(after.map(next -> next.status().queue()))) {
             workload.podUid().ifPresent(all.grants::markPod);
         }
+        if (workload.status().gang() != null && workload.finished()) {
+            all.gangs.markNamed(workload.namespace(), workload.status().gang());
+        }
         if (after.isEmpty() || workload.deleting() || workload.suspended()) {
             all.scheduler.remove(workload.uid());
         }

@@ -1,5 +1,6 @@
 package dev.berth.operator.cache;
 
+import dev.berth.api.WorkloadState;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
@@ -74,6 +75,7 @@ public final class ClusterCache {
     private final KeyIndex gatedByOwner = new KeyIndex();
     private final KeyIndex evictingByNamespace = new KeyIndex();
     private final KeyIndex podsByPredecessor = new KeyIndex();
+    private final KeyIndex succeededByGang = new KeyIndex();
     private final KeyIndex workloadsByPod = new KeyIndex();
     private final KeyIndex budgetsByNamespace = new KeyIndex();
 
@@ -114,6 +116,9 @@ public final class ClusterCache {
         });
         workloads.listen(
                 (before, after) -> index(workloadsByPod, before, after, WorkloadRecord::uid, WorkloadRecord::podUid));
+        workloads.listen((before, after) -> index(succeededByGang, before, after, WorkloadRecord::uid, workload -> Optional.ofNullable(workload.status().gang())
+                .filter(_ -> workload.status().state() == WorkloadState.Succeeded)
+                .map(gang -> workload.namespace() + "/" + gang)));
         budgets.listen((before, after) ->
                 index(budgetsByNamespace, before, after, BudgetRecord::key, budget -> Optional.of(budget.namespace())));
     }
@@ -214,6 +219,11 @@ public final class ClusterCache {
     /** The pods that are pinned to the node and have not ended. */
     public List<GpuPod> pinnedTo(String node) {
         return gpuPods(podsByNode.get(node));
+    }
+
+    /** The GpuWorkloads, mirrors included, that have succeeded in a gang of this name. They outlive their pods. */
+    public List<WorkloadRecord> succeededIn(String namespace, String gangName) {
+        return succeededByGang.get(namespace + "/" + gangName).stream().flatMap(uid -> workloads.withUid(uid).stream()).toList();
     }
 
     /** All the pods of a gang, with those that have ended and those that are not Berth's. */

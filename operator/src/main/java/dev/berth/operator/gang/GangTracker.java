@@ -1,5 +1,6 @@
 package dev.berth.operator.gang;
 
+import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.ClusterCache;
@@ -48,6 +49,15 @@ public final class GangTracker implements GangQueue {
 
     public void mark(String gangKey) {
         dirty.add(gangKey);
+    }
+
+    /** Marks the gangs of this name that have pods in the queue. */
+    public void markNamed(String namespace, String name) {
+        gangs.forEach((key, gang) -> gang.offered.keySet().stream()
+                .limit(1)
+                .flatMap(uid -> cache.gpuPod(uid).stream())
+                .filter(pod -> pod.ref().namespace().equals(namespace) && pod.gang().map(GangRef::name).equals(Optional.of(name)))
+                .forEach(_ -> dirty.add(key)));
     }
 
     public Optional<Gang> named(String gangKey) {

@@ -1,5 +1,8 @@
 package dev.berth.operator.gang;
 
+import dev.berth.api.Conditions;
+import dev.berth.operator.cache.WorkloadRecord;
+import dev.berth.operator.cache.QueueTimes;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.placement.GpuRequirement;
@@ -46,6 +49,15 @@ final class LostMembers {
                         && exits.verdictOn(pod.uid()).equals(new ExitVerdict.Finished(true)))
                 .forEach(pod ->
                         succeededAt.put(pod.uid(), pod.health().finishedAt().orElse(now)));
+        // An operator that has just started knows a member that was cleaned up only from its GpuWorkload.
+        GpuPod any = pods.getFirst();
+        for (WorkloadRecord workload : cache.succeededIn(any.ref().namespace(), any.gang().orElseThrow().name())) {
+            workload.podUid()
+                    .filter(uid -> cache.gpuPod(uid).isEmpty())
+                    .ifPresent(uid -> Conditions.find(workload.status().conditions(), "Finished")
+                            .flatMap(condition -> QueueTimes.parse(String.valueOf(condition.getLastTransitionTime())))
+                            .ifPresent(at -> succeededAt.putIfAbsent(uid, at)));
+        }
         lost.keySet().removeAll(succeededAt.keySet());
         Instant oldest = pods.stream()
                 .filter(GpuPod::live)

@@ -1,5 +1,6 @@
 package dev.berth.operator.workload;
 
+import dev.berth.operator.cache.GangRef;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Conditions;
@@ -35,6 +36,7 @@ final class StatusBuilder {
     private String reason;
     private String message;
     private @Nullable Integer priority;
+    private @Nullable String gang;
     private @Nullable String queue;
     private @Nullable Integer queuePosition;
     private @Nullable String queuedAt;
@@ -62,6 +64,7 @@ final class StatusBuilder {
         reason = requireNonNullElse(previous.reason(), "Pending");
         message = requireNonNullElse(previous.message(), "Waits for its turn.");
         priority = previous.priority();
+        gang = previous.gang();
         queue = previous.queue();
         vram = previous.vram();
         podName = previous.podName();
@@ -138,6 +141,7 @@ final class StatusBuilder {
         observed.pod().ifPresent(pod -> {
             podName = pod.ref().name();
             priority = observed.priority();
+            gang = pod.gang().map(GangRef::name).orElse(null);
             queue = observed.queue().orElse(null);
             vram = amount(pod.request());
             specHash = pod.lineage().specHash().orElse(null);
@@ -252,6 +256,7 @@ final class StatusBuilder {
                 .reason(reason)
                 .message(message)
                 .priority(priority)
+.gang(gang)
                 .queue(queue)
                 .idleSince(running || state == WorkloadState.Frozen ? idleSince : null)
                 .queuePosition(state == WorkloadState.Queued || state == WorkloadState.Frozen ? queuePosition : null)

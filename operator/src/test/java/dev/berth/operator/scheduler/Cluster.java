@@ -204,7 +204,11 @@ final class Cluster {
         sync();
         nominated = Set.copyOf(scheduler.nominees().keySet());
         Map<String, Verdict> placed = new HashMap<>();
+        int cycles = 0;
         do {
+            if (++cycles > 50) {
+                throw new AssertionError("The scheduler spins, with the nominees " + scheduler.nominees().keySet());
+            }
             scheduler
                     .schedule(now)
                     .forEach(each -> placed.put(each.workload().key(), new Verdict.Place(each.node(), each.gpus())));

@@ -1,5 +1,7 @@
 package dev.berth.sandbox.chaos;
 
+import java.util.Optional;
+import static java.util.Objects.requireNonNull;
 import dev.berth.api.GpuWorkload;
 import dev.berth.sandbox.hardware.SimulatedGpu;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -14,6 +16,9 @@ import java.util.stream.Stream;
 
 /** Decides from the GPUs and the jobs' own records whether Berth kept its promises. A status is only a claim to check. */
 final class ChaosJudge {
+    /** The operator may be away between the patches that ungate a gang's pods. */
+    private static final Duration BETWEEN_RANKS = Duration.ofSeconds(30);
+
     private final Evidence evidence;
     private final Map<String, Task> tasks;
     private final Map<String, List<ProcessRecord>> runs;
@@ -34,7 +39,7 @@ final class ChaosJudge {
                         as(Violation.Kind.RanTwice, evidence.tasks().stream().flatMap(this::ranTwice)),
                         as(Violation.Kind.FalseCompletion, completions().flatMap(CompletionChecks::falseCompletion)),
                         as(Violation.Kind.RepeatedWork, completions().flatMap(CompletionChecks::repeatedWork)),
-                        as(Violation.Kind.Unfinished, unfinished().stream().map(this::howFar)),
+                        as(Violation.Kind.HalfStartedGang, granted().flatMap(this::ranWithoutPeer)), as(Violation.Kind.Unfinished, unfinished().stream().map(this::howFar)),
                         as(
                                 Violation.Kind.UnaskedSignal,
                                 evidence.runs().stream().flatMap(this::unaskedSignals)),
@@ -169,6 +174,18 @@ final class ChaosJudge {
                 .map(saved -> "%s began at step %s, though an earlier run acknowledged step %s"
                         .formatted(run.pod(), run.firstStep(), saved))
                 .stream();
+    }
+
+    /** A rank whose pod a fault has removed may come late, and one that has finished need not come at all. */
+    private Stream<String> ranWithoutPeer(ProcessRecord run) {
+        Optional<String> gang = requireNonNull(tasks.get(run.name())).gang();
+        long latestNs = run.startNs() + BETWEEN_RANKS.toNanos();
+        return evidence.tasks().stream()
+                .filter(peer -> gang.isPresent() && peer.gang().equals(gang))
+                .filter(peer -> !forceDeleted(peer.name()) && !evidence.history().evicted().contains(peer.name()))
+                .filter(peer -> runsOf(peer.name()).anyMatch(other -> other.startNs() > latestNs))
+                .filter(peer -> runsOf(peer.name()).noneMatch(other -> other.startNs() <= latestNs && other.lastNs() >= run.startNs() - BETWEEN_RANKS.toNanos()))
+                .map(peer -> "%s started without %s".formatted(run.pod(), peer.name()));
     }
 
     private Stream<String> ranTwice(Task task) {

@@ -56,6 +56,7 @@ final class ChaosRun {
                 tasks.stream().map(task -> task + "\n").collect(Collectors.joining()));
         api.dir().nodes().forEach(node -> Disk.write(node.slowKill(), ""));
         api.create("the policy", policy(random.nextBoolean() ? "Block" : "Subtract"));
+        createOtherTeam();
         try (recorder;
                 OperatorFaults operators = new OperatorFaults(api, diary, recorder)) {
             recorder.watch(api.client());
@@ -69,11 +70,22 @@ final class ChaosRun {
             api.insist(
                     "a deletion",
                     () -> api.client()
-                            .resources(GpuWorkload.class)
-                            .withName(TaskMix.TOO_BIG)
+                            .resources(GpuWorkload.class).inNamespace(tasks.getFirst().namespace()).withName(TaskMix.TOO_BIG)
                             .delete());
             return awaitTidiness();
         }
+    }
+
+    /** Its guarantee of two GPUs holds any one task. The namespace default borrows, and loses what the other team claims. */
+    private void createOtherTeam() {
+        String name = TaskMix.OTHER_NAMESPACE;
+        api.create("the namespace", "---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s}}".formatted(name));
+        api.create("the queue", """
+                apiVersion: berth.dev/v1
+                kind: GpuQueue
+                metadata: {name: %1$s}
+                spec: {namespaces: [%1$s], guarantee: %2$d, minRuntime: 2s}
+                """.formatted(name, TaskMix.GPUS_PER_NODE));
     }
 
     /** Lowers a GPU for any work, so that there is nearly always a clock to give back. */

@@ -30,9 +30,9 @@ final class HistoryRecorder implements AutoCloseable {
     private final List<Outage> outages = new ArrayList<>();
 
     void watch(KubernetesClient client) {
-        watch(client.pods(), this::observePod);
-        watch(client.batch().v1().jobs(), this::observeJob);
-        watch(client.resources(GpuWorkload.class), this::observeWorkload);
+        watch(client.pods().inAnyNamespace().withLabel(TaskManifest.TASK_LABEL), this::observePod);
+        watch(client.batch().v1().jobs().inAnyNamespace(), this::observeJob);
+        watch(client.resources(GpuWorkload.class).inAnyNamespace(), this::observeWorkload);
     }
 
     synchronized ClusterHistory history() {

@@ -101,8 +101,7 @@ record PodRemovals(RetryingClient api, FaultLog diary, HistoryRecorder recorder)
             recorder.evicting(pod);
             try {
                 return api.client()
-                        .pods()
-                        .resource(pod)
+                        .pods().inNamespace(pod.getMetadata().getNamespace()).resource(pod)
                         .evict(new EvictionBuilder()
                                 .withNewMetadata()
                                 .withName(pod.getMetadata().getName())

@@ -13,7 +13,7 @@ import java.util.Map;
 
 /** Writes a task as a user would. Pods are local processes, so their files need no volume. */
 record TaskManifest(Task task, EvidenceFolder papers) {
-    private static final String TASK_LABEL = "chaos-task";
+    static final String TASK_LABEL = "chaos-task";
     private static final String GRACE = "3s";
 
     static String taskOf(Pod pod) {
@@ -21,7 +21,7 @@ record TaskManifest(Task task, EvidenceFolder papers) {
     }
 
     String json() {
-        Map<String, Object> name = Map.of("name", task.name());
+        Map<String, Object> name = Map.of("namespace", task.namespace(), "name", task.name());
         return JsonFiles.format(
                 switch (task.kind()) {
                     case GpuWorkload -> object("berth.dev/v1", name, workloadSpec());
@@ -29,7 +29,7 @@ record TaskManifest(Task task, EvidenceFolder papers) {
                     case Pod ->
                         object(
                                 "v1",
-                                Map.of("name", task.name(), "labels", labels(), "annotations", annotations()),
+                                Map.of("namespace", task.namespace(), "name", task.name(), "labels", labels(), "annotations", annotations()),
                                 podSpec());
                 });
     }
@@ -71,6 +71,7 @@ record TaskManifest(Task task, EvidenceFolder papers) {
         if (task.manner() == Task.Manner.FREEZES) {
             annotations.put("berth.dev/on-preempt", "Freeze");
         }
+        task.gang().ifPresent(gang -> annotations.putAll(Map.of("berth.dev/gang", gang, "berth.dev/gang-size", String.valueOf(Task.GANG_SIZE))));
         return annotations;
     }
 

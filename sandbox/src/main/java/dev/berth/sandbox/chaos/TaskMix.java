@@ -1,5 +1,6 @@
 package dev.berth.sandbox.chaos;
 
+import java.util.stream.IntStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,6 +12,7 @@ import java.util.Random;
 final class TaskMix {
     static final int GPUS_PER_NODE = 2;
     static final String TOO_BIG = "too-big";
+    static final String OTHER_NAMESPACE = "other-team";
 
     private static final int AT_FIRST_PER_NODE = 3;
     private static final double MS_BETWEEN_PER_NODE = 5000;
@@ -31,11 +33,13 @@ final class TaskMix {
                 1024,
                 1,
                 Task.Manner.DEAF,
-                false,
-                false));
+                false, false, Optional.empty()));
         for (Duration at = Duration.ZERO; at.compareTo(length) < 0; ) {
             boolean atFirst = tasks.size() < nodes * AT_FIRST_PER_NODE;
-            tasks.add(one(random, tasks.size(), at, atFirst ? 0 : random.nextInt(4), longestMs));
+            Task task = one(random, tasks.size(), at, atFirst ? 0 : random.nextInt(4), longestMs);
+            tasks.addAll(task.kind() == Task.Kind.Job && random.nextInt(3) > 0
+                    ? IntStream.range(0, Task.GANG_SIZE).mapToObj(task::asRank).toList()
+                    : List.of(task));
             at = atFirst ? at : at.plusMillis((long) (random.nextExponential() * MS_BETWEEN_PER_NODE / nodes));
         }
         return tasks;
@@ -61,7 +65,7 @@ final class TaskMix {
                 (priority == 0 ? random.nextInt(longestMs / 2, longestMs) : random.nextInt(1000, 4000)) / Task.STEP_MS,
                 manner(random, kind),
                 random.nextBoolean(),
-                kind == Task.Kind.Job && random.nextBoolean());
+                kind == Task.Kind.Job && random.nextBoolean(), Optional.empty());
     }
 
     /** No bare pod exits on the signal, because nothing would create it again. */

@@ -9,7 +9,7 @@ record Violation(Kind kind, String facts) {
         RanTwice,
         FalseCompletion,
         RepeatedWork,
-        Unfinished,
+        HalfStartedGang, Unfinished,
         UnaskedSignal,
         LeftOver
     }

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.e2e;
 
+import java.util.TreeMap;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
@@ -26,6 +27,7 @@ final class Work {
 
     private final String name;
     private final Map<RequestKey, String> request = new EnumMap<>(RequestKey.class);
+    private final Map<String, String> annotations = new TreeMap<>();
     private final ObjectNode spec = JsonNodeFactory.instance.objectNode();
     private final ObjectNode container =
             spec.putArray("containers").addObject().put("name", "main").put("image", "example.invalid/test");
@@ -60,6 +62,12 @@ final class Work {
 
     Work asking(RequestKey key, String value) {
         request.put(key, value);
+        return this;
+    }
+
+    /** Adds a pod annotation that is no part of the request. */
+    Work annotated(String key, String value) {
+        annotations.put(key, value);
         return this;
     }
 
@@ -108,6 +116,7 @@ final class Work {
         ObjectNode template = JsonNodeFactory.instance.objectNode();
         template.withObject("/metadata/labels").put("app", name);
         template.set("spec", spec);
+        annotations.forEach((key, value) -> template.withObject("/metadata/annotations").put(key, value));
         if (kind != Kind.GpuWorkload) {
             request.forEach(
                     (key, value) -> template.withObject("/metadata/annotations").put(key.annotation(), value));

@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  * changing even then.
  */
 public final class ShareClaim {
+    /** Two averages never quite meet, so without this a reclaim could come weeks after the last change of demand. */
+    private static final double HISTORY_TOLERANCE = 0.1;
+
     private final Shares shares;
     private final QueueNode leaf;
     private final Map<String, Long> needs;
@@ -173,9 +176,11 @@ public final class ShareClaim {
 
     private boolean staysAbove(Charge victim, ToLongFunction<QueueAccount> left, boolean withHistory) {
         Standing mine = standingAgainst(victim, withHistory);
+        Standing theirs = standingOf(victim, left, withHistory);
         return mine.isBorrowing()
-                && mine.compareTo(Standing.LAST) < 0
-                && mine.compareTo(standingOf(victim, left, withHistory)) <= 0;
+                && theirs.isBorrowing()
+                && Double.isFinite(mine.level())
+                && mine.level() <= theirs.level() + (withHistory ? HISTORY_TOLERANCE : 0);
     }
 
     private Map<String, QueueNode> lenders() {
@@ -193,11 +198,15 @@ public final class ShareClaim {
     }
 
     private boolean couldLend(QueueNode other, String product) {
-        return Stream.of(true, false).allMatch(withHistory -> {
-            Standing mine = standingWith(leaf.pathApartFrom(other), product, withHistory);
-            Standing theirs = Standing.of(other.pathApartFrom(leaf), product, QueueAccount::later, withHistory);
-            return mine.compareTo(theirs) < 0 && (mine.tier() != theirs.tier() || mine.isBorrowing());
-        });
+        Standing mine = standingWith(leaf.pathApartFrom(other), product, false);
+        Standing theirs = Standing.of(other.pathApartFrom(leaf), product, QueueAccount::later, false);
+        if (mine.tier() != theirs.tier()) {
+            return mine.compareTo(theirs) < 0;
+        }
+        return mine.isBorrowing()
+                && mine.level() < theirs.level()
+                && standingWith(leaf.pathApartFrom(other), product, true).level()
+                        < Standing.of(other.pathApartFrom(leaf), product, QueueAccount::later, true).level() + HISTORY_TOLERANCE;
     }
 
     private Standing standingOf(Charge victim, ToLongFunction<QueueAccount> held, boolean withHistory) {

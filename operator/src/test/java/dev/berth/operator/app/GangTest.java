@@ -1,0 +1,134 @@
+package dev.berth.operator.app;
+
+import org.junit.jupiter.api.Test;
+import java.util.stream.Stream;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import dev.berth.operator.queue.WaitReason;
+import static org.assertj.core.api.Assertions.assertThat;
+/** A gang's way through the leader's controllers. Each node has one GPU of 16Gi. */
+class GangTest {
+    private static final String GANG = "berth.dev/gang: g, berth.dev/gang-size: '2'";
+    private static final String SIGNAL = ", berth.dev/checkpoint-signal: SIGUSR1";
+    private static final String POD_PATCH = "PATCH /api/v1/namespaces/ns/pods/%s\\?.*";
+
+    private final Rig rig = new Rig();
+
+    @Test
+    void anIncompleteGangHoldsNothing() {
+        rig.node("a", "");
+        rig.gated("r0", 4, GANG, "", "");
+        rig.start();
+        assertThat(rig.whyWaiting("r0").reason()).isEqualTo(WaitReason.WaitingForGang);
+        assertThat(rig.nodeOf("r0")).isEmpty();
+
+        rig.gated("r1", 4, GANG, "", "");
+        rig.pass(1);
+        assertThat(Stream.of("r0", "r1").map(rig::nodeOf)).containsExactly("a", "a");
+    }
+
+    @Test
+    void afterACrashNoMemberIsUngatedUntilAllAreAccepted() {
+        holds("a", "r0");
+        rig.node("b", "grants: [%s]".formatted(Rig.accepted("r1", "b", 10, "")));
+        Stream.of("r0", "r1").forEach(pod -> rig.gated(pod, 10, GANG, "", ""));
+        rig.start();
+        assertThat(rig.requests(POD_PATCH.formatted("r."))).isEmpty();
+
+        holds("b", "r1");
+        rig.pass(1);
+        assertThat(rig.requests(POD_PATCH.formatted("r."))).hasSize(2);
+    }
+
+    @Test
+    void aGangWhoseLastGrantCannotComeGivesTheOthersBackAndBacksOff() {
+        holds("a", "r0");
+        Stream.of("r0", "r1").forEach(pod -> rig.gated(pod, 10, GANG, "", ""));
+        rig.start();
+        rig.pass(22);
+
+        assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
+        assertThat(rig.requests(POD_PATCH.formatted("r0/status"))).singleElement().matches(sent -> sent.body().contains("grant-epoch"));
+        assertThat(rig.whyWaiting("r1").reason()).isEqualTo(WaitReason.WaitingForGang);
+    }
+
+    @Test
+    void aLostMembersPlaceIsKeptFromAnOlderWaiterUntilItsReplacementComes() {
+        rig.gated("stranger", 10, "", "", "");
+        startRunning("");
+        loseSecondMember();
+        rig.pass(30);
+        assertThat(rig.nodeOf("stranger")).isEmpty();
+
+        rig.gated("r1-again", 10, GANG, Rig.ownedBy("ReplicaSet"), "");
+        rig.pass(1);
+        assertThat(rig.nodeOf("r1-again")).isEqualTo("b");
+    }
+
+    @Test
+    void aGangThatStaysShortGivesEverythingBack() {
+        startRunning("");
+        loseSecondMember();
+        rig.pass(55);
+        assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
+
+        rig.pass(10);
+        assertThat(rig.requests(POD_PATCH.formatted("r0"))).singleElement().matches(sent -> sent.body().contains("GangStopped"));
+    }
+
+    @Test
+    void aMemberThatHasSucceededBreaksNothingAndItsPlaceIsFree() {
+        rig.gated("stranger", 10, "", "", "");
+        startRunning("");
+        rig.put("v1", "Pod", "r1",
+                "namespace: ns, annotations: {berth.dev/vram: 10Gi, berth.dev/grant-id: r1, berth.dev/assigned-node: b, berth.dev/assigned-gpus: b-gpu, berth.dev/assigned-mib: '10240', %s}".formatted(GANG),
+                "spec: {nodeName: b}, status: {phase: Succeeded}");
+        rig.node("b", "");
+        rig.pass(2);
+        assertThat(rig.nodeOf("stranger")).isEqualTo("b");
+
+        rig.pass(70);
+        assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
+    }
+
+    @Test
+    void afterARestartAMemberThatSucceededAndWasCleanedUpStillCounts() {
+        rig.node("a", "");
+        rig.gated("r0", 10, GANG, "", "");
+        rig.workload("r1", "state: Succeeded, gang: g, podUid: r1, conditions: [{type: Finished, status: 'True', lastTransitionTime: '2026-01-01T12:00:05Z'}]");
+        rig.start();
+
+        assertThat(rig.nodeOf("r0")).isEqualTo("a");
+    }
+
+    @Test
+    void noSignalIsReleasedUntilEveryRankHasItsRequest() {
+        String held = ", berth.dev/signal-at: '-1', berth.dev/displacement: '{\"id\": \"x\", \"cause\": \"%s\", \"detail\": \"\", \"deadline\": 1767268830000}'";
+        startRunning(SIGNAL);
+        rig.running("r0", "a", 10, GANG + SIGNAL + held.formatted("Evicted"), Rig.ownedBy("ReplicaSet"));
+        rig.pass(1);
+        assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
+        assertThat(rig.requests(POD_PATCH.formatted("r1"))).singleElement().matches(sent -> sent.body().contains("signal-at\":\"-1"));
+
+        rig.running("r1", "b", 10, GANG + SIGNAL + held.formatted("GangStopped"), Rig.ownedBy("ReplicaSet"));
+        rig.pass(1);
+        assertThat(rig.requests(POD_PATCH.formatted("r0"))).singleElement().matches(sent -> sent.body().contains("signal-at\":null"));
+    }
+
+    private void startRunning(String annotations) {
+        holds("a", "r0");
+        holds("b", "r1");
+        rig.running("r0", "a", 10, GANG + annotations, Rig.ownedBy("ReplicaSet"));
+        rig.running("r1", "b", 10, GANG + annotations, Rig.ownedBy("ReplicaSet"));
+        rig.start();
+    }
+
+    private void loseSecondMember() {
+        rig.remove(new PodBuilder().withNewMetadata().withNamespace("ns").withName("r1").endMetadata().build());
+        rig.node("b", "");
+    }
+
+    private void holds(String node, String pod) {
+        String grant = Rig.accepted(pod, node, 10, "");
+        rig.node(node, "grants: [%s]".formatted(grant), grant);
+    }
+}
