@@ -1,5 +1,7 @@
 package dev.berth.operator.placement;
 
+import java.util.Set;
+import java.util.stream.Collectors;
 import dev.berth.operator.placement.share.Charge;
 import dev.berth.operator.placement.share.ShareClaim;
 import java.util.ArrayList;
@@ -7,10 +9,19 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Says whom one workload may evict: by its priority inside its queue, and by its queue's share in other queues. */
-public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSnapshot snapshot) {
+/**
+ * Says whom one workload may evict: by its priority inside its queue, and by its queue's share in other queues.
+ *
+ * @param reclaimed the IDs of the victims that it has been nominated for. The shares are not asked about them again,
+ *     because the nominations that came later have moved the shares, and would undo the one that they rest on
+ */
+public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSnapshot snapshot, Set<String> reclaimed) {
     public static VictimRules of(PendingWorkload workload, ClusterSnapshot snapshot) {
-        return new VictimRules(workload, snapshot.claimFor(workload), snapshot);
+        return new VictimRules(workload, snapshot.claimFor(workload), snapshot, Set.of());
+    }
+
+    public VictimRules keeping(List<Allocation> victims) {
+        return new VictimRules(workload, claim, snapshot, victims.stream().map(Allocation::id).collect(Collectors.toSet()));
     }
 
     /** Whether this pod could be among the victims. {@link #allow} judges them together. */
@@ -21,24 +32,25 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
     public boolean hasVictimsOn(NodeInfo node) {
         return node.hasVictimsFor(workload)
                 || (workload.mayPreempt()
-                        && claim.mayReclaim()
+                        && (claim.mayReclaim() || !reclaimed.isEmpty())
                         && node.allocations().stream().anyMatch(this::mayReclaim));
     }
 
     /** Judges a whole set of victims, which includes all the members of their gangs. */
     public boolean allow(List<Allocation> victims) {
-        Map<String, List<Charge>> reclaimed = new LinkedHashMap<>();
+        Map<String, List<Charge>> units = new LinkedHashMap<>();
+        boolean anyNew = false;
         for (Allocation victim : victims) {
             if (!mayTake(victim)) {
                 return false;
             }
             if (isOfAnotherQueue(victim) && !victim.isIdle()) {
-                reclaimed
-                        .computeIfAbsent(victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>())
+                anyNew |= !reclaimed.contains(victim.id());
+                units.computeIfAbsent(victim.essentialTo().orElse(victim.id()), _ -> new ArrayList<>())
                         .add(chargeOf(victim));
             }
         }
-        return reclaimed.isEmpty() || claim.allows(List.copyOf(reclaimed.values()));
+        return !anyNew || claim.allows(List.copyOf(units.values()));
     }
 
     /**
@@ -46,7 +58,7 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
      * workload's own. A victim that is checkpointing already stays the first choice while the shares move.
      */
     public double excessOf(Allocation victim) {
-        if (victim.isIdle()) {
+        if (victim.isIdle() || (reclaimed.contains(victim.id()) && isOfAnotherQueue(victim))) {
             return Double.POSITIVE_INFINITY;
         }
         if (!isOfAnotherQueue(victim)) {
@@ -67,7 +79,7 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
                 && isOfAnotherQueue(allocation)
                 && snapshot.shares()
                         .chargeOf(allocation.id())
-                        .filter(claim::mayReclaim)
+                        .filter(charge -> claim.mayReclaim(charge) || (charge.reclaimable() && reclaimed.contains(allocation.id())))
                         .isPresent();
     }
 

@@ -221,14 +221,15 @@ public final class Scheduler {
         Set<NodeInfo> changed = snapshot.changes().nodes();
         boolean local = workload.members().stream()
                 .allMatch(member -> NodeFilter.isLocal(member.needs(), snapshot.occupancy()));
-        // What a queue may take, and from whom, depends on every node.
-        return (snapshot.shares().isEnabled() && !changed.isEmpty())
+        VictimRules rules = VictimRules.of(workload, snapshot);
+        // What a queue's limit leaves depends on every node.
+        return (!rules.claim().caps().isEmpty() && !changed.isEmpty())
                 || nominee.places().stream()
                         .anyMatch(place -> snapshot.node(place.node())
                                 .map(changed::contains)
                                 .orElse(true))
                 || nominations.victimsOf(nominee).stream().anyMatch(victim -> changed.contains(victim.node()))
-                || !promising(VictimRules.of(workload, snapshot), changedFor(workload, local))
+                || !promising(rules, changedFor(workload, local))
                         .isEmpty();
     }
 
@@ -237,17 +238,17 @@ public final class Scheduler {
         PendingWorkload workload = nominee.workload();
         List<NodeInfo> own = nominee.nodesIn(snapshot);
         nominations.rollBack(workload.key());
-        Planner planner = Planner.of(VictimRules.of(workload, snapshot), strategy);
+        List<Allocation> victims = nominations.victimsOf(nominee).stream()
+                .map(AllocationIndex.Entry::allocation)
+                .filter(victim -> !snapshot.absentLater(victim.id()))
+                .toList();
+        Planner planner = Planner.of(VictimRules.of(workload, snapshot).keeping(victims), strategy);
         Optional<Plan> start =
                 workload.mayStart() ? planner.now(own).or(() -> planner.now(snapshot.nodes())).or(() -> planner.unchanged(nominee.places(), List.of(), true)) : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return;
         }
-        List<Allocation> victims = nominations.victimsOf(nominee).stream()
-                .map(AllocationIndex.Entry::allocation)
-                .filter(victim -> !snapshot.absentLater(victim.id()))
-                .toList();
         Optional<Nominee> next = planner.unchanged(nominee.places(), List.of(), false).or(() -> planner.later(own))
                 .or(() -> planner.later(snapshot.nodes()))
                 .or(() -> planner.preempting(nominee.victims().isEmpty() ? snapshot.nodes() : own)).or(() -> planner.unchanged(nominee.places(), victims, false))

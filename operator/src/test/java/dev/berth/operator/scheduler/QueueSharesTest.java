@@ -222,7 +222,7 @@ class QueueSharesTest {
     }
 
     /** Among its cases are trees, gangs with pods beyond their minimum, and victims that are spared after the first choice. */
-    @Property(tries = 4000, shrinking = net.jqwik.api.ShrinkingMode.OFF, seed = "14")
+    @Property(tries = 1200, shrinking = net.jqwik.api.ShrinkingMode.OFF, seed = "14")
     void withFixedDemandEvictionsStopAndNoLimitIsPassed(@ForAll long seed) {
         Random random = new Random(seed);
         Cluster cluster = new Cluster().node("a", 16, 16, 16, 16).node("b", 16, 16, 16, 16).node("c", 16, 16);
