@@ -34,8 +34,9 @@ final class PreStopRelease {
                         .eviction()
                         .filter(eviction -> eviction.deadline() <= wallNow.toEpochMilli())
                         .isPresent();
-        boolean checkpointUnderWay =
-                pod.requests().isHeld() || checkpointer.awaitsAcknowledgement(input.now()) || checkpointer.delay() == PodCheckpointer.Delay.OTHER;
+        boolean checkpointUnderWay = pod.requests().isHeld()
+                || checkpointer.awaitsAcknowledgement(input.now())
+                || checkpointer.delay() == PodCheckpointer.Delay.OTHER;
         due |= timeIsUp || !checkpointUnderWay || input.gpuFailed() || pod.isEvictedFor(DisruptionCause.GpuFailed);
         if (due) {
             checkpointer.stopSignalling();

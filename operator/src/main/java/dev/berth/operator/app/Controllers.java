@@ -37,6 +37,9 @@ public final class Controllers implements AutoCloseable {
     /** Every waiting workload is tried on every node this often, in case a change was not noticed. */
     private static final Duration RESYNC_INTERVAL = Duration.ofMinutes(5);
 
+    /** After so many cycles the writes go out, even if the scheduler has more to do. */
+    private static final int CYCLES_PER_STEP = 10;
+
     private final ClusterCache cache;
     private final ControllerSet all;
     private final ChangeRouter changes;
@@ -71,7 +74,7 @@ public final class Controllers implements AutoCloseable {
         Instant now = all.clock.instant();
         advanceTimers(now);
         refresh(now);
-        while (all.scheduler.hasWork(now)) {
+        for (int cycle = 0; cycle < CYCLES_PER_STEP && all.scheduler.hasWork(now); cycle++) {
             schedule(now);
             refresh(now);
         }

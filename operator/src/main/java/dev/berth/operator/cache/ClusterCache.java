@@ -1,6 +1,5 @@
 package dev.berth.operator.cache;
 
-import dev.berth.api.WorkloadState;
 import dev.berth.api.GpuAssignment;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
@@ -8,6 +7,7 @@ import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import dev.berth.api.PowerPolicy;
+import dev.berth.api.WorkloadState;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.request.GpuRequest;
@@ -116,9 +116,14 @@ public final class ClusterCache {
         });
         workloads.listen(
                 (before, after) -> index(workloadsByPod, before, after, WorkloadRecord::uid, WorkloadRecord::podUid));
-        workloads.listen((before, after) -> index(succeededByGang, before, after, WorkloadRecord::uid, workload -> Optional.ofNullable(workload.status().gang())
-                .filter(_ -> workload.status().state() == WorkloadState.Succeeded)
-                .map(gang -> workload.namespace() + "/" + gang)));
+        workloads.listen((before, after) -> index(
+                succeededByGang,
+                before,
+                after,
+                WorkloadRecord::uid,
+                workload -> Optional.ofNullable(workload.status().gang())
+                        .filter(_ -> workload.status().state() == WorkloadState.Succeeded)
+                        .map(gang -> workload.namespace() + "/" + gang)));
         budgets.listen((before, after) ->
                 index(budgetsByNamespace, before, after, BudgetRecord::key, budget -> Optional.of(budget.namespace())));
     }
@@ -223,7 +228,9 @@ public final class ClusterCache {
 
     /** The GpuWorkloads, mirrors included, that have succeeded in a gang of this name. They outlive their pods. */
     public List<WorkloadRecord> succeededIn(String namespace, String gangName) {
-        return succeededByGang.get(namespace + "/" + gangName).stream().flatMap(uid -> workloads.withUid(uid).stream()).toList();
+        return succeededByGang.get(namespace + "/" + gangName).stream()
+                .flatMap(uid -> workloads.withUid(uid).stream())
+                .toList();
     }
 
     /** All the pods of a gang, with those that have ended and those that are not Berth's. */

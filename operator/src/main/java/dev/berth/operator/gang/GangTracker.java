@@ -1,9 +1,9 @@
 package dev.berth.operator.gang;
 
-import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.ClusterCache;
+import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.placement.PendingWorkload;
@@ -56,7 +56,8 @@ public final class GangTracker implements GangQueue {
         gangs.forEach((key, gang) -> gang.offered.keySet().stream()
                 .limit(1)
                 .flatMap(uid -> cache.gpuPod(uid).stream())
-                .filter(pod -> pod.ref().namespace().equals(namespace) && pod.gang().map(GangRef::name).equals(Optional.of(name)))
+                .filter(pod -> pod.ref().namespace().equals(namespace)
+                        && pod.gang().map(GangRef::name).equals(Optional.of(name)))
                 .forEach(_ -> dirty.add(key)));
     }
 

@@ -1,10 +1,10 @@
 package dev.berth.operator.gang;
 
 import dev.berth.api.Conditions;
-import dev.berth.operator.cache.WorkloadRecord;
-import dev.berth.operator.cache.QueueTimes;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.QueueTimes;
+import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.QueueOrder;
@@ -51,7 +51,8 @@ final class LostMembers {
                         succeededAt.put(pod.uid(), pod.health().finishedAt().orElse(now)));
         // An operator that has just started knows a member that was cleaned up only from its GpuWorkload.
         GpuPod any = pods.getFirst();
-        for (WorkloadRecord workload : cache.succeededIn(any.ref().namespace(), any.gang().orElseThrow().name())) {
+        for (WorkloadRecord workload : cache.succeededIn(
+                any.ref().namespace(), any.gang().orElseThrow().name())) {
             workload.podUid()
                     .filter(uid -> cache.gpuPod(uid).isEmpty())
                     .ifPresent(uid -> Conditions.find(workload.status().conditions(), "Finished")

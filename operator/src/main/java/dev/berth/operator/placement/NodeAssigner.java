@@ -105,11 +105,15 @@ public final class NodeAssigner {
 
     /** These very GPUs, if it can start on them at once or, without {@code atOnce}, when the pods that are leaving have gone. */
     public Optional<Assignment> exactly(NodeInfo node, List<GpuShare> place, boolean atOnce) {
-        List<Predicate<String>> views = atOnce ? List.of(snapshot::absentNow, snapshot::absentLater) : List.of(snapshot::absentLater);
+        List<Predicate<String>> views =
+                atOnce ? List.of(snapshot::absentNow, snapshot::absentLater) : List.of(snapshot::absentLater);
         List<GpuInfo> gpus = freeGpus(node, views).stream()
-                .filter(gpu -> place.stream().anyMatch(share -> share.uuid().equals(gpu.gpu().uuid())))
+                .filter(gpu -> place.stream()
+                        .anyMatch(share -> share.uuid().equals(gpu.gpu().uuid())))
                 .toList();
-        return gpus.size() == workload.requirement().gpus() ? pack(node, gpus, views.getLast(), List.of()) : Optional.empty();
+        return gpus.size() == workload.requirement().gpus()
+                ? pack(node, gpus, views.getLast(), List.of())
+                : Optional.empty();
     }
 
     /** The place on this node once these victims have gone too. */
@@ -127,7 +131,8 @@ public final class NodeAssigner {
             return without(node, victims).isPresent();
         }
         Predicate<String> absent = absentWith(victims);
-        return !fittingGpus(node, List.of(absent), victims).isEmpty() && conflict(node, absent).isEmpty();
+        return !fittingGpus(node, List.of(absent), victims).isEmpty()
+                && conflict(node, absent).isEmpty();
     }
 
     /** What other pods put in the way, leaving out those that are absent and those that kube-scheduler would preempt. */

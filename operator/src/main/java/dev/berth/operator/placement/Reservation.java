@@ -39,7 +39,10 @@ public final class Reservation {
         this.snapshot = assigner.snapshot();
         this.node = node;
         this.forGang = assigner.victimRules().workload().gang().isPresent();
-        this.earlierNominees = node.allocations().stream().filter(allocation -> allocation.state() == Allocation.State.NOMINATED).map(allocation -> allocation.order().uid()).collect(Collectors.toSet());
+        this.earlierNominees = node.allocations().stream()
+                .filter(allocation -> allocation.state() == Allocation.State.NOMINATED)
+                .map(allocation -> allocation.order().uid())
+                .collect(Collectors.toSet());
         this.uuids = gpus.stream().map(gpu -> gpu.gpu().uuid()).collect(Collectors.toSet());
     }
 

@@ -1,13 +1,13 @@
 package dev.berth.operator.placement;
 
-import java.util.Set;
-import java.util.stream.Collectors;
 import dev.berth.operator.placement.share.Charge;
 import dev.berth.operator.placement.share.ShareClaim;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Says whom one workload may evict: by its priority inside its queue, and by its queue's share in other queues.
@@ -21,7 +21,8 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
     }
 
     public VictimRules keeping(List<Allocation> victims) {
-        return new VictimRules(workload, claim, snapshot, victims.stream().map(Allocation::id).collect(Collectors.toSet()));
+        return new VictimRules(
+                workload, claim, snapshot, victims.stream().map(Allocation::id).collect(Collectors.toSet()));
     }
 
     /** Whether this pod could be among the victims. {@link #allow} judges them together. */
@@ -79,7 +80,8 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
                 && isOfAnotherQueue(allocation)
                 && snapshot.shares()
                         .chargeOf(allocation.id())
-                        .filter(charge -> claim.mayReclaim(charge) || (charge.reclaimable() && reclaimed.contains(allocation.id())))
+                        .filter(charge -> claim.mayReclaim(charge)
+                                || (charge.reclaimable() && reclaimed.contains(allocation.id())))
                         .isPresent();
     }
 

@@ -1,5 +1,4 @@
 package dev.berth.operator.scheduler;
-import java.util.Iterator;
 
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
@@ -15,9 +14,9 @@ import dev.berth.operator.placement.VictimRules;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -75,16 +74,18 @@ final class GangPlanner implements Planner {
 
     @Override
     public Optional<Plan> unchanged(List<Nominee.Place> places, List<Allocation> victims, boolean atOnce) {
-        List<NodeInfo> nodes = places.stream().flatMap(place -> snapshot.node(place.node()).stream()).toList();
-        List<Allocation> all = snapshot.allocations().withGangs(victims, snapshot::absentLater);
+        List<NodeInfo> nodes = places.stream()
+                .flatMap(place -> snapshot.node(place.node()).stream())
+                .toList();
+
         if (nodes.size() != gang.members().size()
                 || domains.widest(nodes).stream().noneMatch(domain -> domain.size() == places.size())
-                || !rules.allow(all)
-                || !snapshot.mayEvict(all)) {
+                || !rules.allow(victims)
+                || !snapshot.mayEvict(victims)) {
             return Optional.empty();
         }
         Iterator<Nominee.Place> next = places.iterator();
-        return place(atOnce ? Allocation.State.FIXED : Allocation.State.NOMINATED, all, assigner -> {
+        return place(atOnce ? Allocation.State.FIXED : Allocation.State.NOMINATED, victims, assigner -> {
             Nominee.Place place = next.next();
             return snapshot.node(place.node()).flatMap(node -> assigner.exactly(node, place.gpus(), atOnce));
         });
@@ -92,9 +93,11 @@ final class GangPlanner implements Planner {
 
     @Override
     public List<Reservation> reserve(Collection<NodeInfo> nodes, Predicate<Allocation> awaited) {
-        Predicate<Allocation> gone = awaited.or(each -> each.budgets().isEmpty() && Reservation.yields(rules.workload(), snapshot, each));
+        Predicate<Allocation> gone =
+                awaited.or(each -> each.budgets().isEmpty() && Reservation.yields(rules.workload(), snapshot, each));
         GangCapacity inTheEnd = capacity(nodes, absentLaterOr(gone));
-        List<List<NodeInfo>> possible = domains.widest(nodes).stream().filter(inTheEnd::mayHold).toList();
+        List<List<NodeInfo>> possible =
+                domains.widest(nodes).stream().filter(inTheEnd::mayHold).toList();
         if (possible.isEmpty()) {
             return List.of();
         }

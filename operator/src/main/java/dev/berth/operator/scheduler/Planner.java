@@ -28,14 +28,10 @@ sealed interface Planner permits PodPlanner, GangPlanner {
     Optional<Plan> preempting(Collection<NodeInfo> nodes);
 
     /**
-     * The nominee's own plan, if that still holds. The search for a gang is greedy, so it may not find again the places for
-     * which victims have been evicted already. The search for one pod always does.
-     *
-     * @param victims those of its victims that are not leaving yet
+     * A plan with a nominee's own places and these victims, if that holds. A search may not find those places again: for a
+     * gang it is greedy, and for any pod the best GPU depends on the other nominees.
      */
-    default Optional<Plan> unchanged(List<Nominee.Place> places, List<Allocation> victims, boolean atOnce) {
-        return Optional.empty();
-    }
+    Optional<Plan> unchanged(List<Nominee.Place> places, List<Allocation> victims, boolean atOnce);
 
     /** Reserves the GPUs that it is nearest to having, and returns the reservations. It may wait for the {@code awaited} pods. */
     List<Reservation> reserve(Collection<NodeInfo> nodes, Predicate<Allocation> awaited);

@@ -1,9 +1,12 @@
 package dev.berth.operator.scheduler;
 
 import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.Assignment;
+import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.NodeAssigner;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.Reservation;
+import dev.berth.operator.placement.Transaction;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -26,6 +29,20 @@ record PodPlanner(NodeAssigner assigner) implements Planner {
         return new Preemptor(assigner, assigner.snapshot()::mayEvict)
                 .cheapest(nodes)
                 .map(Plan::of);
+    }
+
+    @Override
+    public Optional<Plan> unchanged(List<Nominee.Place> places, List<Allocation> victims, boolean atOnce) {
+        ClusterSnapshot snapshot = assigner.snapshot();
+        if (!assigner.victimRules().allow(victims) || !snapshot.mayEvict(victims)) {
+            return Optional.empty();
+        }
+        Transaction transaction = snapshot.begin();
+        victims.forEach(transaction::evict);
+        Optional<Assignment> assignment = snapshot.node(places.getFirst().node())
+                .flatMap(node -> assigner.exactly(node, places.getFirst().gpus(), atOnce));
+        transaction.rollback();
+        return assignment.map(each -> new Plan(List.of(each), victims));
     }
 
     @Override

@@ -1,7 +1,5 @@
 package dev.berth.operator.scheduler;
 
-import java.util.Set;
-import java.util.HashSet;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
 import dev.berth.operator.placement.ClusterSnapshot;
@@ -12,8 +10,10 @@ import dev.berth.operator.placement.VictimRules;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -67,7 +67,8 @@ final class Preemptor {
                     .min(Comparator.naturalOrder())
                     .ifPresent(cost -> bounds.add(new Option<>(new Candidates(node, candidates, bounds.size()), cost)));
         }
-        Comparator<Option<Candidates>> order = Comparator.<Option<Candidates>, VictimCost>comparing(Option::cost).thenComparingInt(option -> option.value.position);
+        Comparator<Option<Candidates>> order = Comparator.<Option<Candidates>, VictimCost>comparing(Option::cost)
+                .thenComparingInt(option -> option.value.position);
         bounds.sort(order);
         Optional<Assignment> best = Optional.empty();
         Option<Candidates> bestCost = null;
@@ -77,7 +78,8 @@ final class Preemptor {
             }
             Optional<Assignment> found = on(bound.value.node, bound.value.pods);
             if (found.isPresent()) {
-                Option<Candidates> cost = new Option<>(bound.value, VictimCost.of(found.get().victims(), rules));
+                Option<Candidates> cost =
+                        new Option<>(bound.value, VictimCost.of(found.get().victims(), rules));
                 if (bestCost == null || order.compare(cost, bestCost) < 0) {
                     best = found;
                     bestCost = cost;
@@ -100,7 +102,10 @@ final class Preemptor {
         GpuRequirement requirement = assigner.workload().requirement();
         Predicate<String> absent = assigner.absentWith(withGangs(candidates));
         return !candidates.isEmpty()
-                        && node.gpus().stream().filter(gpu -> gpu.fits(requirement, absent)).count() >= requirement.gpus()
+                        && node.gpus().stream()
+                                        .filter(gpu -> gpu.fits(requirement, absent))
+                                        .count()
+                                >= requirement.gpus()
                         && assigner.mismatch(node).isEmpty()
                 ? candidates
                 : List.of();
@@ -108,7 +113,8 @@ final class Preemptor {
 
     private Optional<Assignment> on(NodeInfo node, List<Allocation> pods) {
         List<Allocation> candidates = pods.stream()
-                .filter(allocation -> mayEvict(List.of(allocation)) && !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
+                .filter(allocation -> mayEvict(List.of(allocation))
+                        && !assigner.filter().isAttractedTo(allocation.id(), node.facts()))
                 .toList();
         Predicate<List<Allocation>> enough = victims -> assigner.fitsWithout(node, withGangs(victims));
         if (candidates.isEmpty() || !enough.test(candidates)) {
@@ -116,9 +122,11 @@ final class Preemptor {
         }
         Set<Integer> sizesTried = new HashSet<>();
         // Clearing the cheapest GPUs is usually enough. Pods on other GPUs matter when CPU, a port or
-        // anti-affinity is in the way too. The first pool is a part of the second, so the same size means the same pods.
+        // anti-affinity is in the way too. The first pool is a part of the second, so the same size means the same
+        // pods.
         return cheapestFirst(
-                        Stream.of(clearingGpus(node, candidates), candidates).filter(pool -> sizesTried.add(pool.size()))
+                        Stream.of(clearingGpus(node, candidates), candidates)
+                                .filter(pool -> sizesTried.add(pool.size()))
                                 .flatMap(pool -> fewest(pool, enough).stream()),
                         this::withGangs)
                 .findFirst()
@@ -147,7 +155,9 @@ final class Preemptor {
         }
         List<List<Allocation>> orders = Stream.of(MOST_VALUED, SMALLEST, BUDGETED)
                 .limit(pool.size() == 1 ? 1 : 3)
-                .map(order -> pool.stream().sorted(Comparator.comparingDouble(rules::excessOf).thenComparing(order)).toList())
+                .map(order -> pool.stream()
+                        .sorted(Comparator.comparingDouble(rules::excessOf).thenComparing(order))
+                        .toList())
                 .distinct()
                 .toList();
         return cheapestFirst(orders.stream().map(order -> spare(order, enough)).filter(this::mayEvict), this::withGangs)
@@ -185,8 +195,7 @@ final class Preemptor {
                 .map(Option::value);
     }
 
-    private static List<Allocation> spare(
-            List<Allocation> mostValuedFirst, Predicate<List<Allocation>> enough) {
+    private static List<Allocation> spare(List<Allocation> mostValuedFirst, Predicate<List<Allocation>> enough) {
         List<Allocation> victims = mostValuedFirst;
         for (Allocation allocation : mostValuedFirst) {
             List<Allocation> others = victims.stream()

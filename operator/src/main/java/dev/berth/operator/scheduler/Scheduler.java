@@ -229,8 +229,7 @@ public final class Scheduler {
                                 .map(changed::contains)
                                 .orElse(true))
                 || nominations.victimsOf(nominee).stream().anyMatch(victim -> changed.contains(victim.node()))
-                || !promising(rules, changedFor(workload, local))
-                        .isEmpty();
+                || !promising(rules, changedFor(workload, local)).isEmpty();
     }
 
     /** A nominee stays on its nodes for as long as it can, unless it needs fewer victims or less time elsewhere. */
@@ -243,15 +242,22 @@ public final class Scheduler {
                 .filter(victim -> !snapshot.absentLater(victim.id()))
                 .toList();
         Planner planner = Planner.of(VictimRules.of(workload, snapshot).keeping(victims), strategy);
-        Optional<Plan> start =
-                workload.mayStart() ? planner.now(own).or(() -> planner.now(snapshot.nodes())).or(() -> planner.unchanged(nominee.places(), List.of(), true)) : Optional.empty();
+        Optional<Plan> start = workload.mayStart()
+                ? planner.now(own)
+                        .or(() -> planner.now(snapshot.nodes()))
+                        .or(() -> planner.unchanged(nominee.places(), List.of(), true))
+                : Optional.empty();
         if (start.isPresent()) {
             place(workload, start.get(), now);
             return;
         }
-        Optional<Nominee> next = planner.unchanged(nominee.places(), List.of(), false).or(() -> planner.later(own))
+        Optional<Nominee> next = planner.later(own)
                 .or(() -> planner.later(snapshot.nodes()))
-                .or(() -> planner.preempting(nominee.victims().isEmpty() ? snapshot.nodes() : own)).or(() -> planner.unchanged(nominee.places(), victims, false))
+                .or(() -> planner.preempting(nominee.victims().isEmpty() ? snapshot.nodes() : own))
+                .map(plan -> planner.unchanged(nominee.places(), plan.victims(), false)
+                        .orElse(plan))
+                .or(() -> planner.unchanged(
+                        nominee.places(), snapshot.allocations().withGangs(victims, snapshot::absentLater), false))
                 .map(plan -> Nominee.of(workload, plan));
         if (!next.equals(Optional.of(nominee))) {
             nominations.remove(workload.key());

@@ -1,6 +1,5 @@
 package dev.berth.operator.workload;
 
-import dev.berth.operator.cache.GangRef;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.Conditions;
@@ -14,6 +13,7 @@ import dev.berth.api.GrantAnswer;
 import dev.berth.api.NearestGpu;
 import dev.berth.api.RequestedCheckpoint;
 import dev.berth.api.WorkloadState;
+import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.queue.WaitStatus;
@@ -256,7 +256,7 @@ final class StatusBuilder {
                 .reason(reason)
                 .message(message)
                 .priority(priority)
-.gang(gang)
+                .gang(gang)
                 .queue(queue)
                 .idleSince(running || state == WorkloadState.Frozen ? idleSince : null)
                 .queuePosition(state == WorkloadState.Queued || state == WorkloadState.Frozen ? queuePosition : null)

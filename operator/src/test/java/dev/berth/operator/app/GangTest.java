@@ -1,10 +1,12 @@
 package dev.berth.operator.app;
 
-import org.junit.jupiter.api.Test;
-import java.util.stream.Stream;
-import io.fabric8.kubernetes.api.model.PodBuilder;
-import dev.berth.operator.queue.WaitReason;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.operator.queue.WaitReason;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
 /** A gang's way through the leader's controllers. Each node has one GPU of 16Gi. */
 class GangTest {
     private static final String GANG = "berth.dev/gang: g, berth.dev/gang-size: '2'";
@@ -47,7 +49,9 @@ class GangTest {
         rig.pass(22);
 
         assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
-        assertThat(rig.requests(POD_PATCH.formatted("r0/status"))).singleElement().matches(sent -> sent.body().contains("grant-epoch"));
+        assertThat(rig.requests(POD_PATCH.formatted("r0/status")))
+                .singleElement()
+                .matches(sent -> sent.body().contains("grant-epoch"));
         assertThat(rig.whyWaiting("r1").reason()).isEqualTo(WaitReason.WaitingForGang);
     }
 
@@ -72,15 +76,21 @@ class GangTest {
         assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
 
         rig.pass(10);
-        assertThat(rig.requests(POD_PATCH.formatted("r0"))).singleElement().matches(sent -> sent.body().contains("GangStopped"));
+        assertThat(rig.requests(POD_PATCH.formatted("r0")))
+                .singleElement()
+                .matches(sent -> sent.body().contains("GangStopped"));
     }
 
     @Test
     void aMemberThatHasSucceededBreaksNothingAndItsPlaceIsFree() {
         rig.gated("stranger", 10, "", "", "");
         startRunning("");
-        rig.put("v1", "Pod", "r1",
-                "namespace: ns, annotations: {berth.dev/vram: 10Gi, berth.dev/grant-id: r1, berth.dev/assigned-node: b, berth.dev/assigned-gpus: b-gpu, berth.dev/assigned-mib: '10240', %s}".formatted(GANG),
+        rig.put(
+                "v1",
+                "Pod",
+                "r1",
+                "namespace: ns, annotations: {berth.dev/vram: 10Gi, berth.dev/grant-id: r1, berth.dev/assigned-node: b, berth.dev/assigned-gpus: b-gpu, berth.dev/assigned-mib: '10240', %s}"
+                        .formatted(GANG),
                 "spec: {nodeName: b}, status: {phase: Succeeded}");
         rig.node("b", "");
         rig.pass(2);
@@ -94,7 +104,9 @@ class GangTest {
     void afterARestartAMemberThatSucceededAndWasCleanedUpStillCounts() {
         rig.node("a", "");
         rig.gated("r0", 10, GANG, "", "");
-        rig.workload("r1", "state: Succeeded, gang: g, podUid: r1, conditions: [{type: Finished, status: 'True', lastTransitionTime: '2026-01-01T12:00:05Z'}]");
+        rig.workload(
+                "r1",
+                "state: Succeeded, gang: g, podUid: r1, conditions: [{type: Finished, status: 'True', lastTransitionTime: '2026-01-01T12:00:05Z'}]");
         rig.start();
 
         assertThat(rig.nodeOf("r0")).isEqualTo("a");
@@ -102,16 +114,21 @@ class GangTest {
 
     @Test
     void noSignalIsReleasedUntilEveryRankHasItsRequest() {
-        String held = ", berth.dev/signal-at: '-1', berth.dev/displacement: '{\"id\": \"x\", \"cause\": \"%s\", \"detail\": \"\", \"deadline\": 1767268830000}'";
+        String held =
+                ", berth.dev/signal-at: '-1', berth.dev/displacement: '{\"id\": \"x\", \"cause\": \"%s\", \"detail\": \"\", \"deadline\": 1767268830000}'";
         startRunning(SIGNAL);
         rig.running("r0", "a", 10, GANG + SIGNAL + held.formatted("Evicted"), Rig.ownedBy("ReplicaSet"));
         rig.pass(1);
         assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
-        assertThat(rig.requests(POD_PATCH.formatted("r1"))).singleElement().matches(sent -> sent.body().contains("signal-at\":\"-1"));
+        assertThat(rig.requests(POD_PATCH.formatted("r1")))
+                .singleElement()
+                .matches(sent -> sent.body().contains("signal-at\":\"-1"));
 
         rig.running("r1", "b", 10, GANG + SIGNAL + held.formatted("GangStopped"), Rig.ownedBy("ReplicaSet"));
         rig.pass(1);
-        assertThat(rig.requests(POD_PATCH.formatted("r0"))).singleElement().matches(sent -> sent.body().contains("signal-at\":null"));
+        assertThat(rig.requests(POD_PATCH.formatted("r0")))
+                .singleElement()
+                .matches(sent -> sent.body().contains("signal-at\":null"));
     }
 
     private void startRunning(String annotations) {
@@ -123,7 +140,12 @@ class GangTest {
     }
 
     private void loseSecondMember() {
-        rig.remove(new PodBuilder().withNewMetadata().withNamespace("ns").withName("r1").endMetadata().build());
+        rig.remove(new PodBuilder()
+                .withNewMetadata()
+                .withNamespace("ns")
+                .withName("r1")
+                .endMetadata()
+                .build());
         rig.node("b", "");
     }
 

@@ -1,18 +1,21 @@
 package dev.berth.operator.cache;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.berth.api.GpuQueue;
-import org.junit.jupiter.api.Test;
-import java.util.Map;
-import org.junit.jupiter.params.provider.CsvSource;
+import dev.berth.operator.placement.share.QueueNode;
 import dev.berth.operator.placement.share.Shares;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
 import java.util.List;
-import dev.berth.operator.placement.share.QueueNode;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.provider.CsvSource;
+
 class QueueTreeTest {
-    private static final List<NamespaceRecord> NAMESPACES = List.of(new NamespaceRecord("dev", Map.of("team", "vision"), Map.of()));
+    private static final List<NamespaceRecord> NAMESPACES =
+            List.of(new NamespaceRecord("dev", Map.of("team", "vision"), Map.of()));
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
@@ -31,12 +34,15 @@ class QueueTreeTest {
         QueueTree tree = tree(older, newer);
 
         assertThat(tree.problemOf("b").map(QueueTree.Problem::reason)).contains(reason);
-        assertThat(new Shares(tree.configs()).root().children()).extracting(QueueNode::name).contains("a", "b");
+        assertThat(new Shares(tree.configs()).root().children())
+                .extracting(QueueNode::name)
+                .contains("a", "b");
     }
 
     @Test
     void aNamespaceThatTwoQueuesClaimStaysInTheOlder() {
-        assertThat(tree("{namespaces: [dev]}", "{namespaceSelector: {}}").queueOf("dev")).contains("a");
+        assertThat(tree("{namespaces: [dev]}", "{namespaceSelector: {}}").queueOf("dev"))
+                .contains("a");
     }
 
     @Test
@@ -52,6 +58,7 @@ class QueueTreeTest {
     }
 
     private static QueueRecord queue(String name, String spec) {
-        return QueueRecord.read(new KubernetesSerialization().unmarshal("---\n{metadata: {name: %s}, spec: %s}".formatted(name, spec), GpuQueue.class));
+        return QueueRecord.read(new KubernetesSerialization()
+                .unmarshal("---\n{metadata: {name: %s}, spec: %s}".formatted(name, spec), GpuQueue.class));
     }
 }

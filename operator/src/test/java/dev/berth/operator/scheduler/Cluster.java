@@ -1,7 +1,5 @@
 package dev.berth.operator.scheduler;
 
-import dev.berth.operator.placement.PendingGang;
-import dev.berth.operator.placement.filter.PodTerm;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.api.GpuShare;
@@ -12,6 +10,7 @@ import dev.berth.operator.placement.Gpu;
 import dev.berth.operator.placement.GpuRequirement;
 import dev.berth.operator.placement.NamespaceQuota;
 import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingGang;
 import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.PlacementPolicy;
 import dev.berth.operator.placement.PreemptionRank;
@@ -19,6 +18,7 @@ import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.NodeFacts;
 import dev.berth.operator.placement.filter.PodInfo;
 import dev.berth.operator.placement.filter.PodNeeds;
+import dev.berth.operator.placement.filter.PodTerm;
 import dev.berth.operator.placement.filter.Resources;
 import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.request.GpuModels;
@@ -112,7 +112,15 @@ final class Cluster {
         }
 
         PodInfo info() {
-            return new PodInfo(namespace, Map.of(), new Resources(Map.of("cpu", milliCpu)), List.of(), antiAffinity, List.of(), List.of(), new PodInfo.Importance(0, startedAt.getEpochSecond()));
+            return new PodInfo(
+                    namespace,
+                    Map.of(),
+                    new Resources(Map.of("cpu", milliCpu)),
+                    List.of(),
+                    antiAffinity,
+                    List.of(),
+                    List.of(),
+                    new PodInfo.Importance(0, startedAt.getEpochSecond()));
         }
 
         /** The key of the workload that it waits in. */
@@ -121,7 +129,18 @@ final class Cluster {
         }
 
         PendingWorkload pending() {
-            PendingWorkload pod = new PendingWorkload(name, ref(), order(), rank(), requirement, PodNeeds.of(info()), mayPreempt, preemptible, true, Map.of(), Optional.empty());
+            PendingWorkload pod = new PendingWorkload(
+                    name,
+                    ref(),
+                    order(),
+                    rank(),
+                    requirement,
+                    PodNeeds.of(info()),
+                    mayPreempt,
+                    preemptible,
+                    true,
+                    Map.of(),
+                    Optional.empty());
             return extra ? pod.asExtra(pod.needs()) : pod;
         }
 
@@ -207,7 +226,8 @@ final class Cluster {
         int cycles = 0;
         do {
             if (++cycles > 50) {
-                throw new AssertionError("The scheduler spins, with the nominees " + scheduler.nominees().keySet());
+                throw new AssertionError("The scheduler spins, with the nominees "
+                        + scheduler.nominees().keySet());
             }
             scheduler
                     .schedule(now)
@@ -245,7 +265,9 @@ final class Cluster {
             scheduler.putQueues(queues);
             queuesInForce = queues;
         }
-        nodes.keySet().stream().filter(name -> snapshot.node(name).isEmpty()).forEach(name -> snapshot.putNode(name, Optional.of(facts(name))));
+        nodes.keySet().stream()
+                .filter(name -> snapshot.node(name).isEmpty())
+                .forEach(name -> snapshot.putNode(name, Optional.of(facts(name))));
         if (!snapshot.namespace("ns").quotaMiB().equals(quota)) {
             snapshot.putNamespace("ns", Optional.of(new NamespaceQuota(Map.of(), quota)));
         }
@@ -265,22 +287,29 @@ final class Cluster {
             queued.add(key);
             members.forEach(job -> job.since = now);
             Job first = members.getFirst();
-            scheduler.enqueue(key.equals(first.gang)
-                    ? PendingWorkload.ofGang(
-                            new QueueOrder(first.priority, first.queuedAt, key),
-                            first.rank(),
-                            new PendingGang(members.stream().map(Job::pending).toList(), Optional.ofNullable(first.topology), Set.of()))
-                    : first.pending());
+            scheduler.enqueue(
+                    key.equals(first.gang)
+                            ? PendingWorkload.ofGang(
+                                    new QueueOrder(first.priority, first.queuedAt, key),
+                                    first.rank(),
+                                    new PendingGang(
+                                            members.stream().map(Job::pending).toList(),
+                                            Optional.ofNullable(first.topology),
+                                            Set.of()))
+                            : first.pending());
         });
     }
 
     private NodeFacts facts(String node) {
-        return new NodeFacts(node, labels.getOrDefault(node, Map.of()), List.of(), new Resources(Map.of("cpu", MILLI_CPU)));
+        return new NodeFacts(
+                node, labels.getOrDefault(node, Map.of()), List.of(), new Resources(Map.of("cpu", MILLI_CPU)));
     }
 
     /** Adds a gang whose pods each take a whole GPU. They are named after it, with a number. */
     List<Job> gang(String name, int size, int priority) {
-        return IntStream.range(0, size).mapToObj(i -> add(name + i, "whole", priority).with(job -> job.gang = name)).toList();
+        return IntStream.range(0, size)
+                .mapToObj(i -> add(name + i, "whole", priority).with(job -> job.gang = name))
+                .toList();
     }
 
     /** Starts what fits and evicts the victims, until nothing changes. Returns the victims, who are queued again. */
@@ -303,7 +332,10 @@ final class Cluster {
     }
 
     List<String> running() {
-        return jobs.values().stream().filter(job -> job.place != null).map(job -> job.name).toList();
+        return jobs.values().stream()
+                .filter(job -> job.place != null)
+                .map(job -> job.name)
+                .toList();
     }
 
     /** Plans, and starts what the plan places. Returns their names, in order. */
@@ -335,6 +367,7 @@ final class Cluster {
                 state,
                 job.budgets,
                 job.since,
-                Optional.of(new Allocation.Occupant(job.requirement, job.info(), false, Optional.ofNullable(job.gang))));
+                Optional.of(
+                        new Allocation.Occupant(job.requirement, job.info(), false, Optional.ofNullable(job.gang))));
     }
 }

@@ -1,21 +1,23 @@
 package dev.berth.operator.scheduler;
 
-import java.util.stream.IntStream;
-import dev.berth.operator.placement.GpuRequirement;
-import dev.berth.request.GpuModels;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import dev.berth.operator.placement.filter.Selector;
-import java.util.Set;
-import dev.berth.operator.placement.filter.PodTerm;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.berth.operator.queue.WaitReason;
-import java.util.Map;
-import java.time.Instant;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.HashMap;
-import dev.berth.request.Vram;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berth.operator.placement.GpuRequirement;
+import dev.berth.operator.placement.filter.PodTerm;
+import dev.berth.operator.placement.filter.Selector;
+import dev.berth.operator.queue.WaitReason;
+import dev.berth.request.GpuModels;
+import dev.berth.request.Vram;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 class GangSchedulingTest {
     private static final String BLOCK = "cloud.google.com/gce-topology-block";
     private static final String SUBBLOCK = "cloud.google.com/gce-topology-subblock";
@@ -37,7 +39,8 @@ class GangSchedulingTest {
     @Test
     void membersThatShareAGpuAreCountedTogether() {
         cluster.node("a", 16);
-        cluster.gang("g", 3, 0).forEach(job -> job.requirement = new GpuRequirement(Vram.parse("6Gi"), 1, false, GpuModels.ANY));
+        cluster.gang("g", 3, 0)
+                .forEach(job -> job.requirement = new GpuRequirement(Vram.parse("6Gi"), 1, false, GpuModels.ANY));
         assertThat(cluster.step()).isEmpty();
 
         cluster.jobs.remove("g2");
@@ -47,7 +50,8 @@ class GangSchedulingTest {
     @Test
     void aGangsVictimsMaySpanNodes() {
         cluster.node("a", 16).node("b", 16).node("c", 16);
-        List.of("a", "b", "c").forEach(node -> cluster.run("on-" + node, "16Gi", node.equals("b") ? 1 : 0, node + "/0"));
+        List.of("a", "b", "c")
+                .forEach(node -> cluster.run("on-" + node, "16Gi", node.equals("b") ? 1 : 0, node + "/0"));
         cluster.gang("g", 2, 5);
 
         assertThat(cluster.settle()).containsExactly("on-a", "on-c");
@@ -134,7 +138,9 @@ class GangSchedulingTest {
     void aGangThatCouldNeverStartReservesNothing() {
         cluster.node("a", 16, 16).node("b", 16);
         List.of("a", "b").forEach(node -> cluster.labels.put(node, Map.of("host", node)));
-        cluster.gang("g", 3, 0).forEach(job -> job.antiAffinity = List.of(new PodTerm(Selector.ALL, Set.of("ns"), Selector.NONE, "host")));
+        cluster.gang("g", 3, 0)
+                .forEach(job ->
+                        job.antiAffinity = List.of(new PodTerm(Selector.ALL, Set.of("ns"), Selector.NONE, "host")));
         cluster.now = cluster.now.plus(Cluster.BACKFILL_WINDOW).plusSeconds(1);
         cluster.step();
         cluster.add("small", "whole", 0);
@@ -159,7 +165,8 @@ class GangSchedulingTest {
         gang.forEach(job -> job.milliCpu = 1000);
         cluster.step();
 
-        assertThat(gang.stream().map(job -> job.place.node()).distinct().sorted()).containsExactly(nodes.split(" "));
+        assertThat(gang.stream().map(job -> job.place.node()).distinct().sorted())
+                .containsExactly(nodes.split(" "));
     }
 
     @Test

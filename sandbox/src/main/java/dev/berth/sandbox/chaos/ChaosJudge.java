@@ -1,7 +1,7 @@
 package dev.berth.sandbox.chaos;
 
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
+
 import dev.berth.api.GpuWorkload;
 import dev.berth.sandbox.hardware.SimulatedGpu;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -39,7 +40,8 @@ final class ChaosJudge {
                         as(Violation.Kind.RanTwice, evidence.tasks().stream().flatMap(this::ranTwice)),
                         as(Violation.Kind.FalseCompletion, completions().flatMap(CompletionChecks::falseCompletion)),
                         as(Violation.Kind.RepeatedWork, completions().flatMap(CompletionChecks::repeatedWork)),
-                        as(Violation.Kind.HalfStartedGang, granted().flatMap(this::ranWithoutPeer)), as(Violation.Kind.Unfinished, unfinished().stream().map(this::howFar)),
+                        as(Violation.Kind.HalfStartedGang, granted().flatMap(this::ranWithoutPeer)),
+                        as(Violation.Kind.Unfinished, unfinished().stream().map(this::howFar)),
                         as(
                                 Violation.Kind.UnaskedSignal,
                                 evidence.runs().stream().flatMap(this::unaskedSignals)),
@@ -182,9 +184,12 @@ final class ChaosJudge {
         long latestNs = run.startNs() + BETWEEN_RANKS.toNanos();
         return evidence.tasks().stream()
                 .filter(peer -> gang.isPresent() && peer.gang().equals(gang))
-                .filter(peer -> !forceDeleted(peer.name()) && !evidence.history().evicted().contains(peer.name()))
+                .filter(peer -> !forceDeleted(peer.name())
+                        && !evidence.history().evicted().contains(peer.name()))
                 .filter(peer -> runsOf(peer.name()).anyMatch(other -> other.startNs() > latestNs))
-                .filter(peer -> runsOf(peer.name()).noneMatch(other -> other.startNs() <= latestNs && other.lastNs() >= run.startNs() - BETWEEN_RANKS.toNanos()))
+                .filter(peer -> runsOf(peer.name())
+                        .noneMatch(other -> other.startNs() <= latestNs
+                                && other.lastNs() >= run.startNs() - BETWEEN_RANKS.toNanos()))
                 .map(peer -> "%s started without %s".formatted(run.pod(), peer.name()));
     }
 

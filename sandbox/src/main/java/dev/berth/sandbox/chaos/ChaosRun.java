@@ -70,7 +70,9 @@ final class ChaosRun {
             api.insist(
                     "a deletion",
                     () -> api.client()
-                            .resources(GpuWorkload.class).inNamespace(tasks.getFirst().namespace()).withName(TaskMix.TOO_BIG)
+                            .resources(GpuWorkload.class)
+                            .inNamespace(tasks.getFirst().namespace())
+                            .withName(TaskMix.TOO_BIG)
                             .delete());
             return awaitTidiness();
         }

@@ -101,7 +101,9 @@ record PodRemovals(RetryingClient api, FaultLog diary, HistoryRecorder recorder)
             recorder.evicting(pod);
             try {
                 return api.client()
-                        .pods().inNamespace(pod.getMetadata().getNamespace()).resource(pod)
+                        .pods()
+                        .inNamespace(pod.getMetadata().getNamespace())
+                        .resource(pod)
                         .evict(new EvictionBuilder()
                                 .withNewMetadata()
                                 .withName(pod.getMetadata().getName())

@@ -54,13 +54,21 @@ record RetryingClient(SandboxDir dir, KubernetesClient client) {
     }
 
     List<Pod> pods() {
-        return insist("the pods", () -> client.pods().inAnyNamespace().withLabel(TaskManifest.TASK_LABEL).list().getItems());
+        return insist(
+                "the pods",
+                () -> client.pods()
+                        .inAnyNamespace()
+                        .withLabel(TaskManifest.TASK_LABEL)
+                        .list()
+                        .getItems());
     }
 
     List<Pod> endedPods() {
         return insist(
                 "the pods that have ended",
-                () -> client.pods().inAnyNamespace().withLabel(TaskManifest.TASK_LABEL)
+                () -> client.pods()
+                        .inAnyNamespace()
+                        .withLabel(TaskManifest.TASK_LABEL)
                         .withoutField("status.phase", "Pending")
                         .withoutField("status.phase", "Running")
                         .list()

@@ -22,14 +22,27 @@ record Task(
         int steps,
         Manner manner,
         boolean ignoresTerm,
-        boolean podFailurePolicy, Optional<String> gang) {
+        boolean podFailurePolicy,
+        Optional<String> gang) {
     static final int STEP_MS = 250;
 
     static final int GANG_SIZE = 2;
 
     /** This Job as one rank of a gang that has its name. */
     Task asRank(int rank) {
-        return new Task(name + "-rank" + rank, kind, arrival, priority, 1, vramMiB, holdsMiB, steps, manner, ignoresTerm, podFailurePolicy, Optional.of(name));
+        return new Task(
+                name + "-rank" + rank,
+                kind,
+                arrival,
+                priority,
+                1,
+                vramMiB,
+                holdsMiB,
+                steps,
+                manner,
+                ignoresTerm,
+                podFailurePolicy,
+                Optional.of(name));
     }
 
     /** Every third task is another team's. The name decides, so both ranks of a gang are in one namespace. */

@@ -29,7 +29,15 @@ record TaskManifest(Task task, EvidenceFolder papers) {
                     case Pod ->
                         object(
                                 "v1",
-                                Map.of("namespace", task.namespace(), "name", task.name(), "labels", labels(), "annotations", annotations()),
+                                Map.of(
+                                        "namespace",
+                                        task.namespace(),
+                                        "name",
+                                        task.name(),
+                                        "labels",
+                                        labels(),
+                                        "annotations",
+                                        annotations()),
                                 podSpec());
                 });
     }
@@ -71,7 +79,9 @@ record TaskManifest(Task task, EvidenceFolder papers) {
         if (task.manner() == Task.Manner.FREEZES) {
             annotations.put("berth.dev/on-preempt", "Freeze");
         }
-        task.gang().ifPresent(gang -> annotations.putAll(Map.of("berth.dev/gang", gang, "berth.dev/gang-size", String.valueOf(Task.GANG_SIZE))));
+        task.gang()
+                .ifPresent(gang -> annotations.putAll(
+                        Map.of("berth.dev/gang", gang, "berth.dev/gang-size", String.valueOf(Task.GANG_SIZE))));
         return annotations;
     }
 

@@ -1,12 +1,12 @@
 package dev.berth.sandbox.chaos;
 
-import java.util.stream.IntStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Random;
+import java.util.stream.IntStream;
 
 /** Draws the work for nodes of two T4s: enough at first to fill the GPUs, and then about as much as they get through. */
 final class TaskMix {
@@ -33,13 +33,18 @@ final class TaskMix {
                 1024,
                 1,
                 Task.Manner.DEAF,
-                false, false, Optional.empty()));
+                false,
+                false,
+                Optional.empty()));
         for (Duration at = Duration.ZERO; at.compareTo(length) < 0; ) {
             boolean atFirst = tasks.size() < nodes * AT_FIRST_PER_NODE;
             Task task = one(random, tasks.size(), at, atFirst ? 0 : random.nextInt(4), longestMs);
-            tasks.addAll(task.kind() == Task.Kind.Job && random.nextInt(3) > 0
-                    ? IntStream.range(0, Task.GANG_SIZE).mapToObj(task::asRank).toList()
-                    : List.of(task));
+            tasks.addAll(
+                    task.kind() == Task.Kind.Job && random.nextInt(3) > 0
+                            ? IntStream.range(0, Task.GANG_SIZE)
+                                    .mapToObj(task::asRank)
+                                    .toList()
+                            : List.of(task));
             at = atFirst ? at : at.plusMillis((long) (random.nextExponential() * MS_BETWEEN_PER_NODE / nodes));
         }
         return tasks;
@@ -65,7 +70,8 @@ final class TaskMix {
                 (priority == 0 ? random.nextInt(longestMs / 2, longestMs) : random.nextInt(1000, 4000)) / Task.STEP_MS,
                 manner(random, kind),
                 random.nextBoolean(),
-                kind == Task.Kind.Job && random.nextBoolean(), Optional.empty());
+                kind == Task.Kind.Job && random.nextBoolean(),
+                Optional.empty());
     }
 
     /** No bare pod exits on the signal, because nothing would create it again. */

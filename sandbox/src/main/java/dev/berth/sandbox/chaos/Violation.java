@@ -9,7 +9,8 @@ record Violation(Kind kind, String facts) {
         RanTwice,
         FalseCompletion,
         RepeatedWork,
-        HalfStartedGang, Unfinished,
+        HalfStartedGang,
+        Unfinished,
         UnaskedSignal,
         LeftOver
     }

@@ -69,11 +69,15 @@ class ChaosJudgeTest {
     @ParameterizedTest
     @CsvSource({"5, false", "50, true"})
     void theRanksOfAGangStartTogether(int secondStartsAt, boolean apart) {
-        Task job = new Task("g", Kind.Job, Duration.ZERO, 0, 1, Optional.of(1), 1, 2, Manner.DEAF, false, false, Optional.empty());
+        Task job = new Task(
+                "g", Kind.Job, Duration.ZERO, 0, 1, Optional.of(1), 1, 2, Manner.DEAF, false, false, Optional.empty());
         for (int rank = 0; rank < 2; rank++) {
             tasks.add(job.asRank(rank));
             completedNs.put("g-rank" + rank, Long.MAX_VALUE);
-            record("g-rank" + rank, "%d %d start 0 p%2$d 1 GPU-0; %d %2$d step 2".formatted(seconds(rank * secondStartsAt), rank + 1, seconds(60)));
+            record(
+                    "g-rank" + rank,
+                    "%d %d start 0 p%2$d 1 GPU-0; %d %2$d step 2"
+                            .formatted(seconds(rank * secondStartsAt), rank + 1, seconds(60)));
         }
 
         assertThat(found()).hasSize(apart ? 1 : 0).allMatch(line -> line.startsWith("HalfStartedGang"));
@@ -322,7 +326,8 @@ class ChaosJudgeTest {
     }
 
     private void task(String name, Kind kind, Manner manner, int mib, String lines) {
-        tasks.add(new Task(name, kind, Duration.ZERO, 0, 1, Optional.of(mib), mib, 2, manner, false, false, Optional.empty()));
+        tasks.add(new Task(
+                name, kind, Duration.ZERO, 0, 1, Optional.of(mib), mib, 2, manner, false, false, Optional.empty()));
         record(name, lines);
         if (lines.contains("step 2")) {
             completedNs.put(name, Long.MAX_VALUE);

@@ -1,6 +1,5 @@
 package dev.berth.sandbox.e2e;
 
-import java.util.TreeMap;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.GpuWorkload;
@@ -12,6 +11,7 @@ import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** Builds the manifest of a piece of GPU work, as any of the kinds that Berth takes. */
 final class Work {
@@ -116,7 +116,8 @@ final class Work {
         ObjectNode template = JsonNodeFactory.instance.objectNode();
         template.withObject("/metadata/labels").put("app", name);
         template.set("spec", spec);
-        annotations.forEach((key, value) -> template.withObject("/metadata/annotations").put(key, value));
+        annotations.forEach(
+                (key, value) -> template.withObject("/metadata/annotations").put(key, value));
         if (kind != Kind.GpuWorkload) {
             request.forEach(
                     (key, value) -> template.withObject("/metadata/annotations").put(key.annotation(), value));

@@ -1,14 +1,15 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.Set;
 import dev.berth.api.DisruptionCause;
-import java.util.List;
-import java.util.stream.Stream;
-import java.util.HashMap;
-import java.util.function.Predicate;
-import java.util.HashSet;
-import java.util.Map;
 import dev.berth.sandbox.simulation.Violation.Rule;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
 /** Checks that a gang starts whole and checkpoints together. */
 final class GangJudge {
     /** A member counts for this long after it has gone, because a patch that ungates its peer may be under way. */
@@ -26,7 +27,9 @@ final class GangJudge {
     }
 
     void gpuNodeChanged(ApiObject node) {
-        node.status().path("grants").valueStream()
+        node.status()
+                .path("grants")
+                .valueStream()
                 .filter(answer -> answer.path("accepted").asBoolean())
                 .forEach(answer -> accepted.add(answer.at("/pod/uid").asText()));
     }
@@ -38,8 +41,14 @@ final class GangJudge {
             long since = world.time.now() - (isCalm() ? SLACK : IN_FLIGHT);
             Predicate<PodHistory> confirmed = each -> accepted.contains(each.latest.uid())
                     && (each.latest.active() || lastActiveAt.getOrDefault(each, world.time.now()) > since);
-            if (!gang.works.stream().allMatch(work -> work.finishedBy != null || work.counted || work.pods.stream().anyMatch(confirmed))) {
-                world.report(Rule.GangUnconfirmed, gang.name, "has " + pod.latest.name() + " ungated before all its grants were accepted");
+            if (!gang.works.stream()
+                    .allMatch(work -> work.finishedBy != null
+                            || work.counted
+                            || work.pods.stream().anyMatch(confirmed))) {
+                world.report(
+                        Rule.GangUnconfirmed,
+                        gang.name,
+                        "has " + pod.latest.name() + " ungated before all its grants were accepted");
             }
         }
     }
@@ -48,10 +57,18 @@ final class GangJudge {
         PodHistory pod = program.pod;
         if (pod.submission().isGang && isPreempted(pod) && isCalm()) {
             world.count(Occurrence.GangCheckpoint);
-            List<Program> peers = runningPeers(pod).filter(peer -> peer.catchesSignal() && peer.loadedAt < pod.askedToLeaveAt - 2 * Timeline.SECOND).toList();
-            world.time.after(Timeline.SECOND, () -> peers.stream()
-                    .filter(peer -> isCalm() && peer.isRunning() && peer.signalledAt < pod.askedToLeaveAt - SLACK)
-                    .forEach(peer -> world.report(Rule.GangSignalledApart, pod.submission().name, "has not signalled " + peer.pod.latest.name() + " a second after its peer")));
+            List<Program> peers = runningPeers(pod)
+                    .filter(peer -> peer.catchesSignal() && peer.loadedAt < pod.askedToLeaveAt - 2 * Timeline.SECOND)
+                    .toList();
+            world.time.after(
+                    Timeline.SECOND,
+                    () -> peers.stream()
+                            .filter(peer ->
+                                    isCalm() && peer.isRunning() && peer.signalledAt < pod.askedToLeaveAt - SLACK)
+                            .forEach(peer -> world.report(
+                                    Rule.GangSignalledApart,
+                                    pod.submission().name,
+                                    "has not signalled " + peer.pod.latest.name() + " a second after its peer")));
         }
     }
 
@@ -59,8 +76,13 @@ final class GangJudge {
         if (pod.submission().isGang && isPreempted(pod) && pod.isRunning() && isCalm()) {
             long grace = (pod.submission().graceSeconds - 1L) * Timeline.SECOND;
             runningPeers(pod)
-                    .filter(peer -> peer.signalledAt >= pod.askedToLeaveAt && peer.acknowledgedAt < 0 && world.time.now() < peer.signalledAt + grace)
-                    .forEach(peer -> world.report(Rule.GangEvictedEarly, pod.submission().name, "has lost " + pod.latest.name() + " while " + peer.pod.latest.name() + " saves"));
+                    .filter(peer -> peer.signalledAt >= pod.askedToLeaveAt
+                            && peer.acknowledgedAt < 0
+                            && world.time.now() < peer.signalledAt + grace)
+                    .forEach(peer -> world.report(
+                            Rule.GangEvictedEarly,
+                            pod.submission().name,
+                            "has lost " + pod.latest.name() + " while " + peer.pod.latest.name() + " saves"));
         }
     }
 
@@ -71,10 +93,12 @@ final class GangJudge {
             boolean half = gang.isGang
                     && isCalm()
                     && gang.pods().anyMatch(PodHistory::isSettled)
-                    && gang.works.stream().anyMatch(work -> work.finishedBy == null && work.lacks(PodHistory::holdsGpus));
+                    && gang.works.stream()
+                            .anyMatch(work -> work.finishedBy == null && work.lacks(PodHistory::holdsGpus));
             if (!half) {
                 halfStartedSince.remove(gang);
-            } else if (world.time.now() - halfStartedSince.computeIfAbsent(gang, _ -> world.time.now()) > OperatorProcess.GANG_TIMEOUT.toMillis() + SLACK) {
+            } else if (world.time.now() - halfStartedSince.computeIfAbsent(gang, _ -> world.time.now())
+                    > OperatorProcess.GANG_TIMEOUT.toMillis() + SLACK) {
                 world.report(Rule.GangHalfStarted, gang.name, "has run short of a pod for longer than its time-out");
             }
         }
@@ -85,11 +109,15 @@ final class GangJudge {
     }
 
     private static boolean isPreempted(PodHistory pod) {
-        return pod.requests.eviction().filter(request -> request.cause() == DisruptionCause.Preempted).isPresent();
+        return pod.requests
+                .eviction()
+                .filter(request -> request.cause() == DisruptionCause.Preempted)
+                .isPresent();
     }
 
     static Stream<Program> runningPeers(PodHistory pod) {
-        return pod.submission().pods()
+        return pod.submission()
+                .pods()
                 .filter(other -> pod.submission().isGang && other.work != pod.work && other.isRunning())
                 .map(other -> other.runs.getLast());
     }

@@ -133,7 +133,9 @@ final class Kubelet {
         private void writeStatus(ObjectNode json) {
             ObjectNode status = json.withObjectProperty("status");
             setCondition(json, "Ready", pod.isRunning());
-            status.putIfAbsent("startTime", status.textNode(Timeline.instantAt(time.now() / 1000 * 1000).toString()));
+            status.putIfAbsent(
+                    "startTime",
+                    status.textNode(Timeline.instantAt(time.now() / 1000 * 1000).toString()));
             if (pod.runs.isEmpty()) {
                 status.put("phase", ended ? "Failed" : "Pending");
                 return;

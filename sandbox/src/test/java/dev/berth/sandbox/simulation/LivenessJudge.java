@@ -1,12 +1,11 @@
 package dev.berth.sandbox.simulation;
-import java.util.function.ToIntFunction;
 
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.Predicate;
+import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 
 /** Checks, once a second, that work starts when it can, that evictions stop, and that nothing is left at the end. */
@@ -50,7 +49,8 @@ final class LivenessJudge {
         entitledSince.keySet().retainAll(timed);
         for (Work work : timed) {
             if (lasted(entitledSince, work, couldReclaim(work, waiting, holders)) > GUARANTEED) {
-                world.report(Rule.GuaranteeDenied, work.submission.name, "waits within its guarantee, behind a borrower");
+                world.report(
+                        Rule.GuaranteeDenied, work.submission.name, "waits within its guarantee, behind a borrower");
             }
             if (world.teams.mayCap(work.submission)) {
                 continue;
@@ -78,7 +78,8 @@ final class LivenessJudge {
                     .filter(time -> time > since)
                     .count();
             int higher = world.works()
-                    .filter(other -> world.teams.areApart(other.submission, work.submission) || other.submission.priority > work.submission.priority)
+                    .filter(other -> world.teams.areApart(other.submission, work.submission)
+                            || other.submission.priority > work.submission.priority)
                     .mapToInt(other -> other.submission.replicas)
                     .sum();
             if (preempted > (long) higher * work.submission.replicas) {
@@ -121,7 +122,8 @@ final class LivenessJudge {
     private boolean mayPreempt(Work work, PodHistory pod) {
         Submission holder = pod.submission();
         return holder.preemptible
-                && !world.teams.areApart(holder, work.submission) && holder.priority < work.submission.priority
+                && !world.teams.areApart(holder, work.submission)
+                && holder.priority < work.submission.priority
                 && !holder.hasBudget
                 && !world.api.blocks(holder.namespace);
     }
@@ -141,27 +143,48 @@ final class LivenessJudge {
                 && holders.stream().anyMatch(pod -> {
                     Submission holder = pod.submission();
                     return teams.areApart(holder, claimant)
-                            && holder.preemptible && !holder.hasBudget && !world.api.blocks(holder.namespace)
-                            && (teams.queueOf(holder.namespace).isEmpty() || teams.heldMiB(holder, holders) > Machine.GPU_MIB)
-                            && fits(work, holders.stream().filter(other -> other != pod).toList(), 0);
+                            && holder.preemptible
+                            && !holder.hasBudget
+                            && !world.api.blocks(holder.namespace)
+                            && (teams.queueOf(holder.namespace).isEmpty()
+                                    || teams.heldMiB(holder, holders) > Machine.GPU_MIB)
+                            && fits(
+                                    work,
+                                    holders.stream()
+                                            .filter(other -> other != pod)
+                                            .toList(),
+                                    0);
                 });
     }
 
     /** A gang fits only if all its pods that lack GPUs do. */
     private boolean fits(Work work, List<PodHistory> holders, int setAsideMiB) {
         Submission submission = work.submission;
-        ToIntFunction<String> places = gpu -> Math.max(0, Machine.GPU_MIB - HEADROOM_MIB - setAsideMiB
-                        - holders.stream()
-                                .filter(pod -> pod.gpus.contains(gpu))
-                                .mapToInt(pod -> pod.submission().vramMiB + (pod.overran() ? Machine.GPU_MIB : 0))
-                                .sum())
+        ToIntFunction<String> places = gpu -> Math.max(
+                        0,
+                        Machine.GPU_MIB
+                                - HEADROOM_MIB
+                                - setAsideMiB
+                                - holders.stream()
+                                        .filter(pod -> pod.gpus.contains(gpu))
+                                        .mapToInt(
+                                                pod -> pod.submission().vramMiB + (pod.overran() ? Machine.GPU_MIB : 0))
+                                        .sum())
                 / submission.vramMiB;
         if (submission.isGang) {
-            return world.machines.stream().flatMap(machine -> machine.gpus.stream()).mapToInt(places).sum()
-                    >= submission.works.stream().filter(each -> each.lacks(PodHistory::holdsGpus)).count();
+            return world.machines.stream()
+                            .flatMap(machine -> machine.gpus.stream())
+                            .mapToInt(places)
+                            .sum()
+                    >= submission.works.stream()
+                            .filter(each -> each.lacks(PodHistory::holdsGpus))
+                            .count();
         }
         return world.machines.stream()
-                .anyMatch(machine -> machine.gpus.stream().filter(gpu -> places.applyAsInt(gpu) > 0).count() >= submission.gpus);
+                .anyMatch(machine -> machine.gpus.stream()
+                                .filter(gpu -> places.applyAsInt(gpu) > 0)
+                                .count()
+                        >= submission.gpus);
     }
 
     private long lasted(Map<Work, Long> since, Work work, boolean holds) {

@@ -53,7 +53,8 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
             Duration.ofMinutes(1),
             new SchedulingStrategy(PlacementPolicy.FRAGMENTATION_AWARE, Duration.ofSeconds(30)),
             Duration.ofSeconds(15),
-            Duration.ofSeconds(20), GANG_TIMEOUT,
+            Duration.ofSeconds(20),
+            GANG_TIMEOUT,
             GpuInjection.of(GpuInjection.Mode.ENV, Optional.empty(), Optional.empty()));
 
     private OperatorContext context;

@@ -7,7 +7,8 @@ final class Program {
     enum End {
         Finished,
         Crashed,
-        OnSignal, PeerLeft,
+        OnSignal,
+        PeerLeft,
         OnSigterm,
         Killed
     }
@@ -146,7 +147,9 @@ final class Program {
         endedAt = world.time.now();
         log("exits " + code + " at step " + step + " (" + how + ")");
         if (how == End.OnSignal) {
-            GangJudge.runningPeers(pod).filter(peer -> peer.loadedAt >= 0).forEach(peer -> peer.later(world.time.between(0, 3000), () -> peer.exit(End.PeerLeft, 1)));
+            GangJudge.runningPeers(pod)
+                    .filter(peer -> peer.loadedAt >= 0)
+                    .forEach(peer -> peer.later(world.time.between(0, 3000), () -> peer.exit(End.PeerLeft, 1)));
         }
         // The driver frees a dead process's memory a little later, and sometimes much later.
         boolean slow = world.time.chance(3);

@@ -40,7 +40,10 @@ final class SafetyJudge {
         checkBookings(pod);
         Submission owner = pod.submission();
         if (world.teams.hasLimit(owner.namespace)
-                && world.teams.heldMiB(owner, world.pods().filter(PodHistory::isSettled).toList()) > Teams.LIMIT_GPUS * Machine.GPU_MIB) {
+                && world.teams.heldMiB(
+                                owner,
+                                world.pods().filter(PodHistory::isSettled).toList())
+                        > Teams.LIMIT_GPUS * Machine.GPU_MIB) {
             report(Rule.PastLimit, pod, "takes its queue past the limit");
         }
         for (Preemption preemption : preemptions) {
@@ -181,7 +184,8 @@ final class SafetyJudge {
         boolean afterFault = world.faultsUntil() > now - NOTICE_AFTER_FAULT;
         long since = now - (afterFault ? 4 * NOTICE_AFTER_FAULT : NOTICE);
         List<Work> claimants = world.works()
-                .filter(work -> world.teams.areApart(work.submission, victim.submission()) || work.submission.highestPriority > victim.submission().lowestPriority)
+                .filter(work -> world.teams.areApart(work.submission, victim.submission())
+                        || work.submission.highestPriority > victim.submission().lowestPriority)
                 .filter(work -> lastWaitedAt.getOrDefault(work, Long.MIN_VALUE) >= since)
                 .toList();
         if (claimants.isEmpty() || !victim.submission().preemptible) {
@@ -272,7 +276,8 @@ final class SafetyJudge {
             return true;
         }
         // A rank may also end because of the signal to another rank.
-        if (pod.requests.eviction().isPresent() && (pod.submission().isGang || pod.runs.stream().anyMatch(run -> run.signalledAt >= 0))) {
+        if (pod.requests.eviction().isPresent()
+                && (pod.submission().isGang || pod.runs.stream().anyMatch(run -> run.signalledAt >= 0))) {
             return true;
         }
         if (finished.signalledAt >= 0

@@ -138,6 +138,7 @@ final class Submission {
                 + (kind == Kind.Job ? ", backoffLimit " + backoffLimit : "")
                 + (restartsOnFailure ? ", restarts OnFailure" : "")
                 + (hasFailurePolicy ? ", has a podFailurePolicy" : "")
-                + (isGang ? ", is a gang of " + works.size() : "") + (hasBudget ? ", has a budget" : "");
+                + (isGang ? ", is a gang of " + works.size() : "")
+                + (hasBudget ? ", has a budget" : "");
     }
 }

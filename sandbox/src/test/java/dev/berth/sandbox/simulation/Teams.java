@@ -2,6 +2,7 @@ package dev.berth.sandbox.simulation;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.List;
+
 /** The GpuQueues of a run. The first two namespaces each have one, and the others share the implicit queue. */
 final class Teams {
     static final int MIN_RUNTIME = 10 * Timeline.SECOND;
@@ -41,7 +42,8 @@ final class Teams {
 
     /** Whether its queue could keep it waiting beside free memory. */
     boolean mayCap(Submission submission) {
-        return hasLimit(submission.namespace) || (!submission.preemptible && !queueOf(submission.namespace).isEmpty());
+        return hasLimit(submission.namespace)
+                || (!submission.preemptible && !queueOf(submission.namespace).isEmpty());
     }
 
     /** The MiB that the pods of this submission's queue have asked for. */

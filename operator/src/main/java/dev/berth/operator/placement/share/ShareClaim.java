@@ -1,16 +1,14 @@
 package dev.berth.operator.placement.share;
 
-import java.util.LinkedHashMap;
-import java.util.Collections;
 import dev.berth.request.Comparables;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -206,7 +204,9 @@ public final class ShareClaim {
         return mine.isBorrowing()
                 && mine.level() < theirs.level()
                 && standingWith(leaf.pathApartFrom(other), product, true).level()
-                        < Standing.of(other.pathApartFrom(leaf), product, QueueAccount::later, true).level() + HISTORY_TOLERANCE;
+                        < Standing.of(other.pathApartFrom(leaf), product, QueueAccount::later, true)
+                                        .level()
+                                + HISTORY_TOLERANCE;
     }
 
     private Standing standingOf(Charge victim, ToLongFunction<QueueAccount> held, boolean withHistory) {
@@ -231,6 +231,8 @@ public final class ShareClaim {
     }
 
     private static String productOf(Charge charge) {
-        return charge.byProduct().isEmpty() ? "" : Collections.min(charge.byProduct().keySet());
+        return charge.byProduct().isEmpty()
+                ? ""
+                : Collections.min(charge.byProduct().keySet());
     }
 }

@@ -1,6 +1,5 @@
 package dev.berth.operator.placement.share;
 
-import java.util.LinkedHashMap;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
@@ -8,6 +7,7 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
