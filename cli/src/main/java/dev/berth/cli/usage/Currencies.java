@@ -38,7 +38,7 @@ final class Currencies {
         }
         return List.of(
                 met.isEmpty()
-                        ? "No cost is shown, because no PowerPolicy has a price for these GPUs in spec.prices."
+                        ? "No cost is shown, because no price is known for these GPUs. Prices are set in a PowerPolicy's spec.prices."
                         : "The cost leaves out these models, which have no price in a PowerPolicy's spec.prices: "
                                 + String.join(", ", unpricedModels) + ".");
     }

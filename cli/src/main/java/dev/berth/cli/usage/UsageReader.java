@@ -136,11 +136,15 @@ public final class UsageReader {
                 reprice);
     }
 
-    /** Selects the objects whose last day lies between these two. */
+    /**
+     * Selects the objects whose last day lies between these two. They come from the API server's cache, because it may
+     * otherwise read every record from etcd to apply the selector.
+     */
     private static String ending(LocalDate first, LocalDate last) {
         String label = ClusterGpuUsage.LAST_DAY_LABEL;
         return ApiClient.query(
-                "labelSelector", label + ">" + (number(first) - 1) + "," + label + "<" + (number(last) + 1));
+                        "labelSelector", label + ">" + (number(first) - 1) + "," + label + "<" + (number(last) + 1))
+                + "&resourceVersion=0";
     }
 
     private static int number(LocalDate day) {

@@ -16,7 +16,7 @@ import org.slf4j.LoggerFactory;
 
 /** Keeps each day's record, and the namespaces' copies of it, complete and small. */
 final class DailyRecords {
-    /** An open day has room for about 10,000 workloads, so that they are compared by what they used in the whole day. */
+    /** An open day has room for about 8,000 workloads, so that they are compared by what they used in the whole day. */
     static final int OPEN_LENGTH = 1024 * 1024;
 
     static final int CLOSED_LENGTH = 96 * 1024;

@@ -108,6 +108,9 @@ class UsageIT {
         JsonNode report = json("usage", FROM);
         System.out.printf("The hardware counted %s and %s kWh. Berth reported %s%n", hardware, hardwareKwh, report);
 
+        List.of("usage", "waste", "trial")
+                .forEach(command -> System.out.print(berth(command, FROM).orThrow()));
+
         assertThat(report.at("/total/kWh").asDouble()).isCloseTo(hardwareKwh, TOLERANCE);
         assertAgrees(row(report, "shared"), hardware.get("node-1"), 10_240 / USABLE_MIB);
         assertAgrees(row(report, "watched"), hardware.get("node-0"), 1);
@@ -127,6 +130,7 @@ class UsageIT {
                         .limit(3)
                         .map(gpu -> gpu.at("/card/unmanagedPods/0/name").asText()))
                 .containsExactly("chat", "embed", "notebook");
+        assertThat(json("trial", FROM).at("/total/busyGpus").asInt()).isEqualTo(2);
         JsonNode notebook = row(json("usage", FROM, "--by=workload"), "watched/notebook");
         assertThat(notebook.path("idleGpuHours").asDouble())
                 .isPositive()

@@ -3,14 +3,21 @@ package dev.berth.agent.power.energy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.berth.agent.app.metrics.MetricsScrape;
+import dev.berth.agent.app.metrics.MetricsStore;
+import dev.berth.agent.cpu.SchedulerCounts;
 import dev.berth.agent.gpu.SensorSample;
 import dev.berth.agent.gpu.SettingRange;
 import dev.berth.agent.telemetry.phase.GpuTelemetry;
 import dev.berth.agent.telemetry.phase.Seconds;
 import dev.berth.agent.telemetry.phase.TelemetrySample;
 import dev.berth.api.EnergyAccount;
+import dev.berth.api.GpuNodeStatusBuilder;
+import dev.berth.api.GpuStatusBuilder;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
+import dev.berth.api.UnmanagedPod;
+import dev.berth.usage.VramPeak;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -60,6 +67,37 @@ class EnergyLedgerTest {
         assertThat(books.usage().accounts())
                 .extracting(account -> account.policy() + "/" + account.namespace() + "=" + account.energyJoules())
                 .containsExactly("night/null=0.0", "night/blue=30.0", "night/red=150.0");
+    }
+
+    @Test
+    void thePeakSurvivesARestartAndIsAMetricBesideEachPodsUtilisation() {
+        PodRef pod = PAYERS.pods().get("a");
+        books.notePeak(pod, VramPeak.of(8192, 3000, 16_000));
+        books = new EnergyLedger(books.usage(), true);
+        books.notePeak(pod, VramPeak.of(8192, 1000, 16_000));
+        meter(0, OptionalLong.empty(), 90, THREE, Map.of(1L, 60, 2L, 30));
+
+        MetricsStore metrics = new MetricsStore();
+        metrics.observe(GpuNodeStatusBuilder.builder()
+                .gpus(List.of(GpuStatusBuilder.builder()
+                        .uuid("card")
+                        .model("T4")
+                        .utilizationPercent(90)
+                        .build()))
+                .unmanagedPods(List.of(new UnmanagedPod(pod, "Pod/a", List.of(), List.of())))
+                .pods(books.usage().pods())
+                .build());
+
+        assertThat(books.usage().pods())
+                .extracting(PodUsage::utilizationPercent)
+                .containsExactly(60, 30, 0);
+        assertThat(new MetricsScrape(metrics.copy(), SchedulerCounts.NONE)
+                        .text()
+                        .lines())
+                .contains(
+                        "berth_gpu_utilization_ratio{gpu=\"0\",model=\"T4\",uuid=\"card\"} 0.9",
+                        "berth_pod_gpu_utilization_ratio{namespace=\"red\",pod=\"a\"} 0.6",
+                        "berth_pod_memory_peak_bytes{namespace=\"red\",pod=\"a\"} " + 3000.0 * (1 << 20));
     }
 
     @Test
