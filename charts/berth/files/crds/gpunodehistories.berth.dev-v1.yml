@@ -159,6 +159,13 @@ spec:
                             workload:
                               type: string
                           type: object
+                        lifetime:
+                          properties:
+                            endedAt:
+                              type: string
+                            startedAt:
+                              type: string
+                          type: object
                         vram:
                           properties:
                             grantedMiB:

@@ -999,6 +999,9 @@ spec:
                       - namespace
                       - uid
                       type: object
+                    startedAt:
+                      description: When it first had a process on a GPU.
+                      type: string
                     utilizationPercent:
                       description: The share of time in which it ran kernels, as the
                         mean over its GPUs. Absent if the driver cannot tell it from

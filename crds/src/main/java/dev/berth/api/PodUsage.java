@@ -26,6 +26,9 @@ public record PodUsage(
         @JsonPropertyDescription("What mode Adaptive has measured.") @Nullable
         AdaptiveResult adaptive,
 
+        @JsonPropertyDescription("When it first had a process on a GPU.") @Nullable
+        String startedAt,
+
         @JsonPropertyDescription("When its grant ended.") @Nullable
         String endedAt,
 

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.VramPeak;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -33,9 +34,12 @@ public record UsageReading(
             Counters counters,
 
             @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            VramPeak vram) {
+            VramPeak vram,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            Lifetime lifetime) {
         public Meter with(Holding held, Counters counted) {
-            return new Meter(id, key, held, counted, vram);
+            return new Meter(id, key, held, counted, vram, lifetime);
         }
     }
 
@@ -46,6 +50,25 @@ public record UsageReading(
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Holding(double gpus, long grantedMiB, long usedMiB, boolean hasProcess) {
         public static final Holding NONE = new Holding(0, 0, 0, false);
+    }
+
+    /** When a pod first had a process and when its grant ended, by the agent's clock. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Lifetime(String startedAt, @Nullable String endedAt) {
+        /** Returns how much of it lies between these two times. */
+        public double secondsBetween(Instant from, Instant to) {
+            long end = Math.min(
+                    to.toEpochMilli(),
+                    endedAt == null ? Long.MAX_VALUE : Instant.parse(endedAt).toEpochMilli());
+            return Math.max(
+                            0,
+                            end
+                                    - Math.max(
+                                            from.toEpochMilli(),
+                                            Instant.parse(startedAt).toEpochMilli()))
+                    / 1000.0;
+        }
     }
 
     /** The agent's running totals. */

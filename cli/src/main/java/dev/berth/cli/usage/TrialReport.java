@@ -27,10 +27,13 @@ record TrialReport(String from, String to, List<SharingEstimate> rows, SharingEs
         return new TrialReport(range.from().toString(), range.to().toString(), rows, total);
     }
 
+    private String days() {
+        return (from.equals(to) ? "On " + from : "From " + from + " to " + to) + " (UTC)";
+    }
+
     List<Line> lines() {
         if (rows.isEmpty()) {
-            return List.of(Line.of(
-                    "From " + from + " to " + to + " (UTC), no pod held a GPU on a node that Berth only watches."));
+            return List.of(Line.of(days() + ", no pod held a GPU on a node that Berth only watches."));
         }
         Table table = new Table("MODEL", "PODS", "GPUS HELD", "GPUS IF SHARED", "GPUS BUSY");
         Stream.concat(rows.stream(), Stream.of(total))
@@ -42,9 +45,8 @@ record TrialReport(String from, String to, List<SharingEstimate> rows, SharingEs
                         Line.orDash(row.busyGpus())));
         List<Line> lines = new ArrayList<>(table.lines());
         lines.add(Line.EMPTY);
-        lines.add(Line.of(
-                "From " + from + " to " + to + " (UTC), the pods held up to " + Figures.count(total.heldGpus(), "GPU")
-                        + ". If shared, their memory would have fitted on " + total.sharedGpus() + "."));
+        lines.add(Line.of(days() + ", the pods held up to " + Figures.count(total.heldGpus(), "GPU")
+                + ". If shared, their memory would have fitted on " + total.sharedGpus() + "."));
         if (rows.stream().anyMatch(row -> row.busyGpus() > row.sharedGpus())) {
             lines.add(Line.of(
                     "At times they kept more GPUs busy than that, so on so few they would have run more slowly.",

@@ -11,6 +11,8 @@ import dev.berth.usage.UsageAmounts;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.UsageTable;
 import dev.berth.usage.VramPeak;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +24,7 @@ import java.util.function.Function;
  *
  * @param watched every change of the GpuNode in between was seen, so the first reading held until the second
  */
-record IntervalUsage(Map<String, Meter> before, Map<String, Meter> after, double seconds, boolean watched) {
+record IntervalUsage(Map<String, Meter> before, Map<String, Meter> after, Instant start, Instant end, boolean watched) {
     /** Less than this is left over when the agent rounds its figures. */
     private static final double ROUNDING_JOULES = 0.5;
 
@@ -89,18 +91,33 @@ record IntervalUsage(Map<String, Meter> before, Map<String, Meter> after, double
     private UsageAmounts timeOf(String id) {
         Holding first = holding(before, id);
         Holding last = holding(after, id);
-        Counters counted = counted(id);
-        boolean steady = watched || (first.gpus() > 0 && last.gpus() > 0 && first.hasProcess() == last.hasProcess());
+        double seconds = Duration.between(start, end).toNanos() / 1e9;
+        boolean heldThroughout = watched || (first.gpus() > 0 && last.gpus() > 0);
+        boolean steady = watched || (heldThroughout && first.hasProcess() == last.hasProcess());
         Holding held = steady || first.hasProcess() || last.gpus() == 0 ? first : last;
-        double heldSeconds = steady ? seconds : Math.min(seconds, counted.processSeconds());
-        double idleSeconds = steady && !held.hasProcess() ? seconds : counted.idleSeconds();
+        double steadySeconds = held.hasProcess() ? seconds : 0;
+        double processSeconds = steady ? steadySeconds : Math.min(seconds, processSeconds(id));
+        double heldSeconds = heldThroughout ? seconds : processSeconds;
+        double idleSeconds = steady && !held.hasProcess()
+                ? seconds
+                : heldSeconds - processSeconds + counted(id).idleSeconds();
         return new UsageAmounts(
                 held.gpus() * heldSeconds,
                 held.gpus() * idleSeconds,
                 held.grantedMiB() * heldSeconds,
-                held.usedMiB() * heldSeconds,
+                held.usedMiB() * processSeconds,
                 0,
                 0);
+    }
+
+    /** The agent's counters can be 30 s old, so its times of the start and the end are used where they tell enough. */
+    private double processSeconds(String id) {
+        return Optional.ofNullable(after.get(id))
+                .map(Meter::lifetime)
+                .filter(lifetime ->
+                        lifetime.endedAt() != null || holding(after, id).hasProcess())
+                .map(lifetime -> lifetime.secondsBetween(start, end))
+                .orElseGet(() -> counted(id).processSeconds());
     }
 
     /** A pod's last peak can arrive after its grant has ended. After that, the ended pod adds nothing to later days. */

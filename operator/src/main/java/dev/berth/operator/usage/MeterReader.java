@@ -9,6 +9,7 @@ import dev.berth.api.MlPhase;
 import dev.berth.api.PodRef;
 import dev.berth.api.PodUsage;
 import dev.berth.api.UnmanagedPod;
+import dev.berth.api.UsageReading;
 import dev.berth.api.UsageReading.Counters;
 import dev.berth.api.UsageReading.Holding;
 import dev.berth.api.UsageReading.Meter;
@@ -44,6 +45,7 @@ final class MeterReader {
                             before == null ? new UsageKey("", "", UsageKey.safe(gpu.model()), "") : before.key(),
                             new Holding(1, 0, Math.max(0, gpu.otherMiB() - usedByUnmanagedPods(node, gpu)), true),
                             counters,
+                            null,
                             null));
         }
         // A dead agent's answers stay in the status, so a grant counts only while the spec has it too.
@@ -63,28 +65,28 @@ final class MeterReader {
                                     keyOf(answer.pod(), own, known, attribution),
                                     holding(answer.gpus(), answer.exclusive(), gpus),
                                     countersOf(known, uid),
+                                    null,
                                     null));
                 });
         node.status()
                 .unmanagedPods()
                 .forEach(found -> meters.put(found.pod().uid(), meterOf(found, gpus, known, attribution)));
         for (PodUsage usage : node.status().pods()) {
-            Meter granted = meters.get(usage.pod().uid());
+            String uid = usage.pod().uid();
+            Meter granted = meters.get(uid);
             meters.put(
-                    usage.pod().uid(),
-                    granted == null
-                            ? new Meter(
-                                    usage.pod().uid(),
-                                    keyOf(usage.pod(), node.status().gpus(), known, attribution),
-                                    Holding.NONE,
-                                    counters(usage),
-                                    usage.vram())
-                            : new Meter(
-                                    granted.id(),
-                                    granted.key(),
-                                    withPhase(granted.holding(), usage),
-                                    counters(usage),
-                                    usage.vram()));
+                    uid,
+                    new Meter(
+                            uid,
+                            granted == null
+                                    ? keyOf(usage.pod(), node.status().gpus(), known, attribution)
+                                    : granted.key(),
+                            granted == null ? Holding.NONE : withPhase(granted.holding(), usage),
+                            counters(usage),
+                            usage.vram(),
+                            usage.startedAt() == null
+                                    ? null
+                                    : new UsageReading.Lifetime(usage.startedAt(), usage.endedAt())));
         }
         return meters;
     }
@@ -110,6 +112,7 @@ final class MeterReader {
                 attribution.keyOf(found.pod().namespace(), model, found.workload()),
                 holding(found.gpus(), false, gpus),
                 countersOf(known, found.pod().uid()),
+                null,
                 null);
     }
 

@@ -71,11 +71,7 @@ final class NodeMeter {
         Instant from = intervalStart(now);
         UsageTable used = new UsageTable();
         // The pods' counters at a first reading are part of the earlier energy, which has no day and no workload.
-        IntervalUsage interval = new IntervalUsage(
-                readAt == null ? next : meters,
-                next,
-                Duration.between(from, now).toNanos() / 1e9,
-                watched);
+        IntervalUsage interval = new IntervalUsage(readAt == null ? next : meters, next, from, now, watched);
         interval.addTime(used);
         if (relation != NodeEnergy.Relation.OUTDATED) {
             String model = MeterReader.modelOf(node.status().gpus());

@@ -43,6 +43,12 @@ final class MeteredNode {
         VramPeak vram;
 
         @Nullable
+        String startedAt;
+
+        @Nullable
+        String endedAt;
+
+        @Nullable
         FreezeReport freeze;
 
         private final Map<String, Double> seconds = new HashMap<>();
@@ -141,7 +147,8 @@ final class MeteredNode {
                                 pod.joules,
                                 Map.copyOf(pod.seconds),
                                 null,
-                                null,
+                                pod.startedAt,
+                                pod.endedAt,
                                 pod.vram,
                                 null))
                         .toList(),

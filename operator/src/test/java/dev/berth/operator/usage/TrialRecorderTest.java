@@ -116,7 +116,15 @@ class TrialRecorderTest {
                     pod, "Job/" + id, List.of(new GrantAnswer.Use(id, USABLE_MIB, peaksMiB[i])), List.of()));
             if (peaksMiB[i] > 0) {
                 usages.add(new PodUsage(
-                        pod, null, 0, Map.of(), null, null, VramPeak.of(USABLE_MIB, peaksMiB[i], USABLE_MIB), null));
+                        pod,
+                        null,
+                        0,
+                        Map.of(),
+                        null,
+                        null,
+                        null,
+                        VramPeak.of(USABLE_MIB, peaksMiB[i], USABLE_MIB),
+                        null));
             }
         }
         return new GpuNodeRecord(

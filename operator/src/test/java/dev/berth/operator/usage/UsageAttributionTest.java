@@ -60,6 +60,31 @@ class UsageAttributionTest {
                 .containsExactlyInAnyOrder("red/ 25.0", "red/vision 15.0", "/ 160.0");
     }
 
+    @Test
+    void podsThatStartAndEndDuringAnOutageAreChargedByTheirTimesAndNotByCountersThatLag() {
+        MeteredNode.Pod ending = node.start("red", "ending", 4096);
+        ending.startedAt = now.toString();
+        recorder.onChange(node.record(), now);
+        now = now.plusSeconds(20);
+        recorder.flush(now);
+
+        node.run(40);
+        ending.granted = false;
+        ending.endedAt = now.plusSeconds(20).toString();
+        node.start("red", "starting", 4096).startedAt = ending.endedAt;
+        node.run(2);
+        now = now.plusSeconds(48);
+        UsageRecorder next =
+                UsageRecorder.load(store, new UsageAttribution(_ -> Optional.empty(), _ -> Optional.empty()), now);
+        next.onChange(node.record(), now);
+        next.flush(now);
+
+        assertThat(store.all().rows().entrySet())
+                .extracting(
+                        row -> row.getKey().workload() + " " + row.getValue().gpuSeconds())
+                .containsExactlyInAnyOrder("Pod/ending 10.0", "Pod/starting 7.0", " 51.0");
+    }
+
     private void pass(int seconds) {
         recorder.onChange(node.record(), now);
         node.run(seconds);

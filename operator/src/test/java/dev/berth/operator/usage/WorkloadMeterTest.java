@@ -95,6 +95,7 @@ class WorkloadMeterTest {
                         Map.of("GpuCompute", joules / 10),
                         null,
                         null,
+                        null,
                         vram,
                         null));
     }

@@ -20,6 +20,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -73,6 +74,9 @@ public final class EnergyLedger {
         AdaptiveResult adaptive;
 
         @Nullable
+        Instant startedAt;
+
+        @Nullable
         Instant endedAt;
 
         @Nullable
@@ -110,6 +114,8 @@ public final class EnergyLedger {
             PodAccount account = new PodAccount(pod.pod(), new UsageTotals(pod.energyJoules(), pod.phaseSeconds()));
             account.adaptive = pod.adaptive();
             account.vram = pod.vram();
+            account.startedAt =
+                    Optional.ofNullable(pod.startedAt()).map(Instant::parse).orElse(null);
             account.endedAt =
                     Optional.ofNullable(pod.endedAt()).map(Instant::parse).orElse(null);
             pods.put(pod.pod().uid(), account);
@@ -187,8 +193,11 @@ public final class EnergyLedger {
         });
     }
 
-    /** Marks the pods that no longer have a grant as ended, and drops the oldest of the ended pods. */
+    /** Notes when each pod starts and when its grant ends, and drops the oldest of the ended pods. */
     public void close(Set<String> grantedPodUids, Instant now) {
+        pods.values().stream()
+                .filter(account -> account.startedAt == null && account.phase != null)
+                .forEach(account -> account.startedAt = now.truncatedTo(ChronoUnit.MILLIS));
         pods.forEach((uid, account) -> account.endedAt = grantedPodUids.contains(uid)
                 ? null
                 : requireNonNullElse(account.endedAt, now.truncatedTo(ChronoUnit.SECONDS)));
@@ -231,7 +240,8 @@ public final class EnergyLedger {
                                 account.totals.joules(),
                                 account.totals.seconds(),
                                 account.adaptive,
-                                account.endedAt == null ? null : account.endedAt.toString(),
+                                Objects.toString(account.startedAt, null),
+                                Objects.toString(account.endedAt, null),
                                 account.vram,
                                 account.utilizationPercent))
                         .toList(),
