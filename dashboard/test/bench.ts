@@ -207,6 +207,7 @@ process.on("exit", () => {
   sandbox.run("down");
 });
 sandbox.run("up", "--no-berth");
+for (const part of ["scheduler", "controller-manager"]) sandbox.run("kill", part);
 const send = connect();
 await fill(send);
 
