@@ -111,6 +111,21 @@ test("the buttons checkpoint, suspend and resume a workload, and its timeline sh
   await expect(region(page, "Timeline").getByRole("list")).toHaveText(/Running.*Checkpointing.*Suspended.*Running$/);
 });
 
+test("a frozen workload leaves its GPU's bar, and its timeline shows the freeze", async ({ page, url }) => {
+  sandbox.create(workload("speech/notebook", "4Gi", "3Gi", { gpuModels: "A100", onPreempt: "Freeze" }));
+  await page.goto(url);
+  const node = region(page, "node-1");
+  await node.getByRole("link", { name: "speech/notebook uses 3Gi of 4Gi" }).click();
+  await press(page, "Suspend");
+  await expect(heading(page, "notebook Frozen")).toBeVisible();
+  await page.goBack();
+  await expect(node).toContainText("Frozen: speech/notebook");
+  await node.getByRole("link", { name: "speech/notebook" }).click();
+  await press(page, "Resume");
+  await expect(region(page, "Timeline").getByRole("list")).toHaveText(/Running.*Frozen.*Running$/);
+  sandbox.kubectl("delete", "gpuworkload", "notebook", "-n", "speech");
+});
+
 test("the usage agrees with its record, and downloads as the command prints it", async ({ page, url }) => {
   await page.goto(`${url}#/usage`);
   await page.getByLabel("From").fill(RECORDED_DAY);

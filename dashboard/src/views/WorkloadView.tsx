@@ -21,7 +21,13 @@ interface Outcome {
   message: string;
 }
 
-function Buttons(props: { id: string; details: Details; busy: boolean; report: (outcome: Outcome) => void }) {
+function Buttons(props: {
+  id: string;
+  details: Details;
+  resumes: boolean;
+  busy: boolean;
+  report: (outcome: Outcome) => void;
+}) {
   const { id, details, busy, report } = props;
   const act = async (action: Action) => {
     const refusal = details.refusals[action];
@@ -50,7 +56,7 @@ function Buttons(props: { id: string; details: Details; busy: boolean; report: (
   return (
     <>
       {button("checkpoint")}
-      {button(details.suspended ? "resume" : "suspend")}
+      {button(props.resumes ? "resume" : "suspend")}
     </>
   );
 }
@@ -148,6 +154,7 @@ function Found({ id, workload, tables }: { id: string; workload: Workload; table
     REFRESH_MILLIS,
     JSON.stringify([workload, outcome]),
   );
+  const frozenWhileIdle = stateOf(workload) === "Frozen" && details?.status.idleSince !== undefined;
   const trail = (
     <>
       <a href={link("workloads")}>Workloads</a> /{" "}
@@ -164,7 +171,15 @@ function Found({ id, workload, tables }: { id: string; workload: Workload; table
         }
         note={trail}
       >
-        {details && <Buttons id={id} details={details} busy={outcome?.tone === "plain"} report={setOutcome} />}
+        {details && (
+          <Buttons
+            id={id}
+            details={details}
+            resumes={details.suspended || frozenWhileIdle}
+            busy={outcome?.tone === "plain"}
+            report={setOutcome}
+          />
+        )}
       </Heading>
       <p class="outcome" role="status" aria-label="Outcome" data-tone={outcome?.tone}>
         {outcome && sentence(outcome.message)}
