@@ -30,6 +30,11 @@ scheduling:
   backfillWindow: 30s
   # How to choose among the GPUs on which a pod fits: fragmentation-aware, best-fit or spread.
   placement: fragmentation-aware
+  # How long a gang may run with fewer pods than its minimum, before it gives its GPUs back.
+  gangTimeout: 5m
+  # The node labels that group nodes by nearness, the widest first. If this is empty, the zone and the network levels
+  # of GKE, EKS and NVIDIA are used.
+  topologyLabels: []
 
 autoscaling:
   # The autoscaler to ask for nodes: auto, cluster-autoscaler, karpenter or none. See docs/autoscaling.md.

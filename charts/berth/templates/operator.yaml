@@ -57,6 +57,12 @@ spec:
             - --max-termination-grace={{ .Values.scheduling.maxTerminationGrace }}
             - --placement={{ .Values.scheduling.placement }}
             - --backfill-window={{ .Values.scheduling.backfillWindow }}
+            {{- with .Values.scheduling.gangTimeout }}
+            - --gang-timeout={{ . }}
+            {{- end }}
+            {{- with .Values.scheduling.topologyLabels }}
+            - --topology-labels={{ join "," . }}
+            {{- end }}
             {{- range $key, $value := .Values.agent.nodeSelector }}
             - {{ print "--gpu-node-selector=" $key "=" $value | quote }}
             {{- end }}
