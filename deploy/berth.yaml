@@ -361,6 +361,7 @@ spec:
             - --max-termination-grace=1m
             - --placement=fragmentation-aware
             - --backfill-window=30s
+            - --gang-timeout=5m
             - "--kubelet-root=/var/lib/kubelet"
             - "--agent-image=localhost/berth-agent:0.1.0"
             - "--agent-options={\"driverLibraryDir\":\"\",\"env\":[{\"name\":\"BERTH_LOG_FORMAT\",\"value\":\"text\"},{\"name\":\"BERTH_LOG_LEVEL\",\"value\":\"INFO\"}],\"imagePullPolicy\":\"IfNotPresent\",\"imagePullSecrets\":[],\"metricsPort\":9400,\"priorityClassName\":\"system-node-critical\",\"resources\":{\"limits\":{\"memory\":\"384Mi\"},\"requests\":{\"cpu\":\"50m\",\"memory\":\"192Mi\"}},\"tolerations\":[{\"operator\":\"Exists\"}],\"volumeMounts\":[],\"volumes\":[]}"

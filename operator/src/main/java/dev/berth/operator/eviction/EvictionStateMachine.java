@@ -64,7 +64,12 @@ final class EvictionStateMachine {
                 && (facts.reason().isEmpty()
                         || !config.leavingFrom(pod).orElseThrow().isAfter(now))) {
             // The agent signals a deleted pod by itself, but only once no Job would count the exit.
-            return pod.isTrackedByJob() && pod.namesSignal() && pod.phase() == PodRecord.Phase.Running
+            // The rest of a gang follows the request.
+            return (pod.isTrackedByJob()
+                                    || (facts.gang().isPresent()
+                                            && pod.requests().eviction().isEmpty()))
+                            && pod.namesSignal()
+                            && pod.phase() == PodRecord.Phase.Running
                     ? new EvictionStep.RequestEviction(requests.forReason(pod, EvictionReason.DELETION, now))
                     : EvictionStep.NOTHING;
         }
@@ -144,7 +149,9 @@ final class EvictionStateMachine {
         // The cap on the termination grace is for the exits that Berth itself decides on.
         Duration grace =
                 reason.cause() == DisruptionCause.Evicted ? pod.terminationGrace() : config.terminationGrace(pod);
-        return budgeted ? new EvictionStep.Evict(grace, why) : new EvictionStep.Delete(grace, why);
+        return budgeted && facts.gang().filter(GangProgress::isPastBudgets).isEmpty()
+                ? new EvictionStep.Evict(grace, why)
+                : new EvictionStep.Delete(grace, why);
     }
 
     /**

@@ -154,7 +154,7 @@ final class GangEvictions {
                         && pod.requests().eviction().isPresent()
                         && !stopsGang(pod))
                 .min(Comparator.comparing(GpuPod::uid))
-                .filter(_ -> pods.stream().allMatch(pod -> cache.isRecreated(pod) || cache.isPreemptible(pod)))
+                .filter(_ -> gang.mayStop(pods))
                 .map(pod -> new EvictionReason(
                         DisruptionCause.GangStopped,
                         "The pod " + pod.ref().name()

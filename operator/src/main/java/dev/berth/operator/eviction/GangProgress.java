@@ -16,4 +16,9 @@ record GangProgress(
         boolean lasting,
         Optional<String> checkpointId,
         Optional<Long> signalAt,
-        boolean allSaved) {}
+        boolean allSaved) {
+    /** Its disruption budgets were asked about the whole gang. Asked again for each pod, they could keep half of it. */
+    boolean isPastBudgets() {
+        return lasting || reason.isPresent();
+    }
+}

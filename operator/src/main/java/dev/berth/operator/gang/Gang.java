@@ -5,6 +5,7 @@ import dev.berth.operator.binding.GrantState;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.binding.TrackedGrant;
+import dev.berth.operator.cache.BudgetRecord;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.cache.GpuPod;
@@ -75,6 +76,18 @@ public final class Gang {
         return givingUp.contains(pod.uid());
     }
 
+    /** Whether Berth may end all these pods together, which their owners and their disruption budgets must allow. */
+    public boolean mayStop(List<GpuPod> pods) {
+        ClusterCache cache = services.context.cache();
+        Map<BudgetRecord, Long> drawn = pods.stream()
+                .filter(pod -> pod.live() && pod.health().ready())
+                .flatMap(pod -> cache.budgetsOver(pod).stream())
+                .collect(Collectors.groupingBy(budget -> budget, Collectors.counting()));
+        return pods.stream().allMatch(pod -> cache.isRecreated(pod) || cache.isPreemptible(pod))
+                && drawn.entrySet().stream()
+                        .allMatch(draw -> draw.getValue() <= draw.getKey().disruptionsAllowed());
+    }
+
     Optional<Instant> nextDue() {
         return Stream.concat(confirmBy.stream(), startBy.stream()).min(Comparator.naturalOrder());
     }
@@ -120,7 +133,7 @@ public final class Gang {
         int lacking = members.needed() - staying.size() - members.granted().size();
         boolean newlyLost = lost.update(staying, members.needed() - staying.size());
         boolean confirmed = staying.size() + members.accepted() >= members.needed();
-        setRoles(pods, new GangRoles.Entry(confirmed, true, members.extras()));
+        setRoles(pods, new GangRoles.Entry(confirmed, true, extrasAmong(pods)));
         confirmWithin(confirmed, now);
         startWithin(staying, now);
 
@@ -149,6 +162,16 @@ public final class Gang {
                 services.scheduler.keep(key, lost.places(), List.of());
             }
         }
+    }
+
+    /** A pod that is on its way out keeps the role that it had. */
+    private Set<String> extrasAmong(List<GpuPod> pods) {
+        return Stream.concat(
+                        members.extras().stream(),
+                        pods.stream()
+                                .filter(pod -> !pod.live() && grants.gangs().isExtra(pod))
+                                .map(GpuPod::uid))
+                .collect(Collectors.toSet());
     }
 
     /** Takes back all the grants of gated pods if the agents have not accepted the whole minimum in time. */
@@ -181,8 +204,7 @@ public final class Gang {
         if (startBy.filter(time -> !time.isAfter(now)).isPresent()) {
             startBy = Optional.empty();
             lost.forgetPlaces();
-            ClusterCache cache = services.context.cache();
-            if (staying.stream().allMatch(pod -> cache.isRecreated(pod) || cache.isPreemptible(pod))) {
+            if (mayStop(staying)) {
                 givingUp = staying.stream().map(GpuPod::uid).collect(Collectors.toSet());
                 services.backoffs.holdGang(key, "it ran with too few pods for " + Durations.format(timeout));
             }

@@ -51,8 +51,8 @@ final class GangEntries {
                         lacking.stream().map(PendingWorkload::rank),
                         holding.stream().map(cache::rankOf))
                 .toList();
-        PreemptionRank lowest = Collections.min(
-                ranks, Comparator.comparingInt(PreemptionRank::priority).thenComparing(PreemptionRank::reclaimable));
+        PreemptionRank lowest = Collections.min(ranks, Comparator.comparingInt(PreemptionRank::priority))
+                .withReclaimable(ranks.stream().allMatch(PreemptionRank::reclaimable));
         Instant queuedAt = Stream.concat(
                         lacking.stream().map(member -> member.order().queuedAt()),
                         holding.stream().map(pod -> pod.lineage().queuedAt()))

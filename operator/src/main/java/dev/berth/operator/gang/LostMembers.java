@@ -41,7 +41,10 @@ final class LostMembers {
         this.exits = exits;
     }
 
-    /** Counts the members that succeeded after the oldest live one was queued. Earlier ones belong to an earlier run. */
+    /**
+     * Counts the members that succeeded after the oldest live one was queued. Earlier ones belong to an earlier run, unless
+     * an owner or a PodGroup states the size, which then includes all of its pods that exist.
+     */
     int countSucceeded(List<GpuPod> pods, Instant now) {
         Stream.of(pods, lastStaying, lost.values())
                 .flatMap(Collection::stream)
@@ -69,8 +72,10 @@ final class LostMembers {
                 .entrySet()
                 .removeIf(each -> each.getValue().isBefore(oldest)
                         && cache.gpuPod(each.getKey()).isEmpty());
-        return (int)
-                succeededAt.values().stream().filter(at -> !at.isBefore(oldest)).count();
+        boolean hasObject = any.gang().orElseThrow().source().hasObject();
+        return (int) succeededAt.values().stream()
+                .filter(at -> hasObject || !at.isBefore(oldest))
+                .count();
     }
 
     /**

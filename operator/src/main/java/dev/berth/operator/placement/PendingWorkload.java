@@ -68,7 +68,7 @@ public record PendingWorkload(
                 Optional.of(new PendingGang(members, gang.topology(), gang.nodes())));
     }
 
-    /** This pod as one beyond its gang's minimum. It preempts nobody, so two gangs cannot take turns at growing. */
+    /** This pod as one beyond its gang's minimum. It takes only what its queue's guarantee covers, so two gangs cannot take turns at growing. */
     public PendingWorkload asExtra(PodNeeds nearGang) {
         return new PendingWorkload(
                 key,
@@ -77,7 +77,7 @@ public record PendingWorkload(
                 rank,
                 requirement,
                 nearGang,
-                false,
+                mayPreempt,
                 preemptible,
                 mayStart,
                 avoided,
@@ -87,7 +87,7 @@ public record PendingWorkload(
     public boolean mayPreempt(Allocation allocation) {
         return mayPreempt
                 && allocation.state().preemptible()
-                && (allocation.isIdle() || rank.outranks(allocation.rank()));
+                && (allocation.isIdle() || (!order.extra() && rank.outranks(allocation.rank())));
     }
 
     public RequestShape shape() {

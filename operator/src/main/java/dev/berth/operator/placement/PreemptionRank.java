@@ -31,6 +31,11 @@ public record PreemptionRank(
         return new PreemptionRank(namespace, Integer.MIN_VALUE, 0, false, yieldsOnlyToClass, queue, reclaimable);
     }
 
+    public PreemptionRank withReclaimable(boolean value) {
+        return new PreemptionRank(
+                namespace, priority, classPriority, preemptsOtherNamespaces, yieldsOnlyToClass, queue, value);
+    }
+
     public PreemptionRank inQueue(String name) {
         return new PreemptionRank(
                 namespace, priority, classPriority, preemptsOtherNamespaces, yieldsOnlyToClass, name, reclaimable);

@@ -42,7 +42,7 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
         Map<String, List<Charge>> units = new LinkedHashMap<>();
         boolean anyNew = false;
         for (Allocation victim : victims) {
-            if (!mayTake(victim)) {
+            if (!mayTake(victim) && !followsGang(victim, victims)) {
                 return false;
             }
             if (isOfAnotherQueue(victim) && !victim.isIdle()) {
@@ -51,7 +51,8 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
                         .add(chargeOf(victim));
             }
         }
-        return !anyNew || claim.allows(List.copyOf(units.values()));
+        return !anyNew
+                || claim.allows(List.copyOf(units.values()), !workload.order().extra());
     }
 
     /**
@@ -72,6 +73,15 @@ public record VictimRules(PendingWorkload workload, ShareClaim claim, ClusterSna
 
     public boolean isOfAnotherQueue(Allocation allocation) {
         return !allocation.rank().queue().equals(workload.rank().queue());
+    }
+
+    /** A pod that joined its gang late goes with it, although it has not had its own minimum runtime. */
+    private boolean followsGang(Allocation victim, List<Allocation> victims) {
+        return victim.order().extra()
+                && victim.state().preemptible()
+                && isOfAnotherQueue(victim)
+                && victim.rank().reclaimable()
+                && victims.stream().anyMatch(other -> other.essentialTo().equals(victim.gang()));
     }
 
     private boolean mayReclaim(Allocation allocation) {

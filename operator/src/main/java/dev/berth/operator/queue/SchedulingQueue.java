@@ -131,6 +131,7 @@ public final class SchedulingQueue {
         return new WorkloadGroup.Key(
                 workload.requirement(),
                 workload.rank(),
+                workload.order().extra(),
                 workload.mayPreempt(),
                 workload.preemptible(),
                 workload.mayStart(),

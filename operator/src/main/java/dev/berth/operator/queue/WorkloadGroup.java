@@ -16,6 +16,7 @@ public final class WorkloadGroup {
     record Key(
             GpuRequirement requirement,
             PreemptionRank rank,
+            boolean extra,
             boolean mayPreempt,
             boolean preemptible,
             boolean mayStart,

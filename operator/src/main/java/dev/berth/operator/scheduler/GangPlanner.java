@@ -1,5 +1,6 @@
 package dev.berth.operator.scheduler;
 
+import dev.berth.api.GpuShare;
 import dev.berth.operator.placement.Allocation;
 import dev.berth.operator.placement.Assignment;
 import dev.berth.operator.placement.ClusterSnapshot;
@@ -103,14 +104,26 @@ final class GangPlanner implements Planner {
         }
         GangCapacity free = capacity(nodes, snapshot::absentLater);
         // GPUs must not stand idle for a gang that could not start even if all that it waits for had gone.
-        List<NodeInfo> domain = possible.stream()
+        return possible.stream()
                 .sorted(Comparator.<List<NodeInfo>>comparingLong(free::room).reversed())
-                .filter(each -> placeLater(each, allocationsOn(each, gone)).isPresent())
+                .flatMap(domain ->
+                        placeLater(domain, allocationsOn(domain, gone)).map(plan -> Map.entry(domain, plan)).stream())
                 .findFirst()
+                .map(found -> reserveAsManyAs(found.getValue(), found.getKey(), awaited))
                 .orElse(List.of());
+    }
+
+    /** Members that share a GPU in the plan need no reservation of their own. */
+    private List<Reservation> reserveAsManyAs(Plan plan, List<NodeInfo> domain, Predicate<Allocation> awaited) {
+        Set<String> planned = new HashSet<>();
         List<Reservation> reservations = new ArrayList<>();
-        gang.members()
-                .forEach(member -> reservations.addAll(new PodPlanner(assignerFor(member)).reserve(domain, awaited)));
+        for (int i = 0; i < gang.members().size(); i++) {
+            if (planned.addAll(plan.assignments().get(i).gpus().stream()
+                    .map(GpuShare::uuid)
+                    .toList())) {
+                reservations.addAll(new PodPlanner(assignerFor(gang.members().get(i))).reserve(domain, awaited));
+            }
+        }
         return reservations;
     }
 

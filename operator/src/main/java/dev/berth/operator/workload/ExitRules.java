@@ -66,10 +66,9 @@ final class ExitRules {
         }
         // The signal to another rank can end this one in any way, and this pod's agent knows nothing of that.
         if (evidence.pod
-                .filter(pod ->
-                        pod.gang().isPresent() && pod.requests().eviction().isPresent())
+                .filter(pod -> mayFollowSignalToGang(pod, evidence.answer))
                 .isPresent()) {
-            return namedCause(evidence, false).orElseThrow();
+            return namedCause(evidence, true).orElseThrow();
         }
         Optional<GpuPod> trusted = ended.filter(pod -> !mayFollowSignal(pod, evidence.answer));
         if (trusted.filter(pod -> pod.phase() == PodRecord.Phase.Succeeded).isPresent()) {
@@ -99,6 +98,15 @@ final class ExitRules {
                         .filter(cause -> cause != DisruptionCause.Deleted)
                         .map(cause -> new ExitVerdict.Interrupted(cause, requireNonNullElse(exit.detail(), ""))))
                 .orElse(DELETED);
+    }
+
+    private static boolean mayFollowSignalToGang(GpuPod pod, Optional<GrantAnswer> answer) {
+        boolean checkpointing = pod.requests()
+                .checkpoint()
+                .filter(request -> request.cause() == DisruptionCause.CheckpointRequested && !request.closed())
+                .isPresent();
+        return pod.gang().isPresent()
+                && (pod.requests().eviction().isPresent() || (checkpointing && mayFollowSignal(pod, answer)));
     }
 
     private static boolean mayFollowSignal(GpuPod pod, Optional<GrantAnswer> answer) {

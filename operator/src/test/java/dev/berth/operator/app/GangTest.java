@@ -13,6 +13,9 @@ class GangTest {
     private static final String SIGNAL = ", berth.dev/checkpoint-signal: SIGUSR1";
     private static final String POD_PATCH = "PATCH /api/v1/namespaces/ns/pods/%s\\?.*";
 
+    private static final String HELD =
+            ", berth.dev/signal-at: '-1', berth.dev/displacement: '{\"id\": \"x\", \"cause\": \"%s\", \"detail\": \"\", \"deadline\": 1767268830000}'";
+
     private final Rig rig = new Rig();
 
     @Test
@@ -85,13 +88,7 @@ class GangTest {
     void aMemberThatHasSucceededBreaksNothingAndItsPlaceIsFree() {
         rig.gated("stranger", 10, "", "", "");
         startRunning("");
-        rig.put(
-                "v1",
-                "Pod",
-                "r1",
-                "namespace: ns, annotations: {berth.dev/vram: 10Gi, berth.dev/grant-id: r1, berth.dev/assigned-node: b, berth.dev/assigned-gpus: b-gpu, berth.dev/assigned-mib: '10240', %s}"
-                        .formatted(GANG),
-                "spec: {nodeName: b}, status: {phase: Succeeded}");
+        rig.pinned("r1", "b", 10, GANG, "", "phase: Succeeded");
         rig.node("b", "");
         rig.pass(2);
         assertThat(rig.nodeOf("stranger")).isEqualTo("b");
@@ -114,21 +111,69 @@ class GangTest {
 
     @Test
     void noSignalIsReleasedUntilEveryRankHasItsRequest() {
-        String held =
-                ", berth.dev/signal-at: '-1', berth.dev/displacement: '{\"id\": \"x\", \"cause\": \"%s\", \"detail\": \"\", \"deadline\": 1767268830000}'";
         startRunning(SIGNAL);
-        rig.running("r0", "a", 10, GANG + SIGNAL + held.formatted("Evicted"), Rig.ownedBy("ReplicaSet"));
+        rig.running("r0", "a", 10, GANG + SIGNAL + HELD.formatted("Evicted"), Rig.ownedBy("ReplicaSet"));
         rig.pass(1);
         assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
         assertThat(rig.requests(POD_PATCH.formatted("r1")))
                 .singleElement()
                 .matches(sent -> sent.body().contains("signal-at\":\"-1"));
 
-        rig.running("r1", "b", 10, GANG + SIGNAL + held.formatted("GangStopped"), Rig.ownedBy("ReplicaSet"));
+        rig.running("r1", "b", 10, GANG + SIGNAL + HELD.formatted("GangStopped"), Rig.ownedBy("ReplicaSet"));
         rig.pass(1);
         assertThat(rig.requests(POD_PATCH.formatted("r0")))
                 .singleElement()
                 .matches(sent -> sent.body().contains("signal-at\":null"));
+    }
+
+    @Test
+    void deletingAnEssentialRankAsksForItsCheckpointAndDeletingAnExtraLeavesTheOthersAlone() {
+        holds("c", "r2");
+        rig.running("r2", "c", 10, GANG + SIGNAL, Rig.ownedBy("ReplicaSet"));
+        startRunning(SIGNAL);
+        rig.running(
+                "r2",
+                "c",
+                10,
+                GANG + SIGNAL + HELD.formatted("Deleted"),
+                Rig.ownedBy("ReplicaSet") + ", " + rig.beingDeleted());
+        rig.pass(1);
+        assertThat(rig.requests(POD_PATCH.formatted("r[01]"))).isEmpty();
+
+        rig.running("r1", "b", 10, GANG + SIGNAL, Rig.ownedBy("ReplicaSet") + ", " + rig.beingDeleted());
+        rig.pass(1);
+        assertThat(rig.requests(POD_PATCH.formatted("r1")))
+                .singleElement()
+                .matches(sent -> sent.body().contains("signal-at\":\"-1"));
+    }
+
+    @Test
+    void aBudgetThatAllowsOnlyOnePodToGoKeepsTheOtherRanksRunning() {
+        rig.put(
+                "policy/v1",
+                "PodDisruptionBudget",
+                "one",
+                "namespace: ns",
+                "spec: {selector: {}}, status: {observedGeneration: 1, disruptionsAllowed: 1}");
+        startRunning(SIGNAL);
+        ready("r1", "b", SIGNAL);
+        ready("r0", "a", SIGNAL + HELD.formatted("Evicted"));
+        rig.pass(1);
+
+        assertThat(rig.requests(POD_PATCH.formatted("r1"))).isEmpty();
+        assertThat(rig.requests(POD_PATCH.formatted("r0")))
+                .singleElement()
+                .matches(sent -> sent.body().contains("signal-at\":null"));
+    }
+
+    private void ready(String pod, String node, String annotations) {
+        rig.pinned(
+                pod,
+                node,
+                10,
+                GANG + annotations,
+                Rig.ownedBy("ReplicaSet"),
+                "phase: Running, conditions: [{type: Ready, status: 'True'}]");
     }
 
     private void startRunning(String annotations) {

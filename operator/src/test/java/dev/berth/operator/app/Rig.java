@@ -185,13 +185,17 @@ final class Rig {
     }
 
     void running(String name, String node, int gib, String annotations, String metadata) {
+        pinned(name, node, gib, annotations, metadata, "phase: Running");
+    }
+
+    void pinned(String name, String node, int gib, String annotations, String metadata, String status) {
         put(
                 "v1",
                 "Pod",
                 name,
                 "namespace: ns, annotations: {berth.dev/vram: %dGi, berth.dev/grant-id: %s, berth.dev/assigned-node: %s, berth.dev/assigned-gpus: %3$s-gpu, berth.dev/assigned-mib: '%d', %s}, %s"
                         .formatted(gib, name, node, gib * 1024, annotations, metadata),
-                "spec: {nodeName: %s}, status: {phase: Running}".formatted(node));
+                "spec: {nodeName: %s}, status: {%s}".formatted(node, status));
     }
 
     void history(String node, String spec) {

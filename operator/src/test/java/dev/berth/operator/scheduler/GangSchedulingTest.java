@@ -135,6 +135,19 @@ class GangSchedulingTest {
     }
 
     @Test
+    void aGangOfSmallPodsReservesOnlyTheGpusThatItNeeds() {
+        cluster.node("a", 16, 16, 16, 16);
+        IntStream.range(0, 4).forEach(gpu -> cluster.run("old" + gpu, "13Gi", 0, "a/" + gpu));
+        cluster.gang("g", 4, 0)
+                .forEach(job -> job.requirement = new GpuRequirement(Vram.parse("4Gi"), 1, false, GpuModels.ANY));
+        cluster.now = cluster.now.plus(Cluster.BACKFILL_WINDOW).plusSeconds(1);
+        cluster.step();
+        IntStream.range(0, 4).forEach(i -> cluster.add("small" + i, "3Gi", 0));
+
+        assertThat(cluster.step()).hasSize(3);
+    }
+
+    @Test
     void aGangThatCouldNeverStartReservesNothing() {
         cluster.node("a", 16, 16).node("b", 16);
         List.of("a", "b").forEach(node -> cluster.labels.put(node, Map.of("host", node)));

@@ -224,6 +224,36 @@ class QueueSharesTest {
     }
 
     @Test
+    void podsBeyondAGangsMinimumReclaimOnlyWithinTheGuarantee() {
+        gpus(8);
+        cluster.queues = List.of(queue("owner", 3.0), queue("sweep", null));
+        submit("sweep", 8);
+        cluster.settle();
+        List<Cluster.Job> gang = cluster.gang("g", 5, 0);
+        gang.forEach(job -> job.queue = "owner");
+        gang.stream().skip(2).forEach(job -> job.extra = true);
+        cluster.settle();
+
+        assertThat(held("owner")).containsExactly(3);
+    }
+
+    @Test
+    void aPodThatJoinedLateDoesNotShieldItsGang() {
+        gpus(3);
+        cluster.queues = List.of(
+                queue("owner", 3.0),
+                new QueueConfig("lab", Optional.empty(), Bounds.NONE, 1, Map.of(), Optional.of(Duration.ofMinutes(5))));
+        cluster.gang("g", 2, 0).forEach(job -> job.queue = "lab");
+        cluster.settle();
+        cluster.now = Instant.ofEpochSecond(400);
+        cluster.add("late", "whole", 0).with(job -> job.gang = "g").with(job -> job.queue = "lab").extra = true;
+        cluster.settle();
+        submit("owner", 1);
+
+        assertThat(cluster.settle()).contains("g0", "g1");
+    }
+
+    @Test
     void aQueueWithNoWeightBorrowsOnlyWhatNobodyWants() {
         gpus(2);
         cluster.queues =

@@ -27,6 +27,8 @@ class ExamplesIT {
         try (Team team = SharedSandbox.team(0);
                 Stream<Path> files = Files.walk(EXAMPLES)) {
             Stream<String> manifests = files.filter(file -> !file.startsWith(EXAMPLES.resolve("integrations")))
+                    // A dry run stores no parent for a child, so GangsAndQueuesIT applies this one.
+                    .filter(file -> !file.endsWith("queues.yaml"))
                     .map(file -> "--filename=" + file)
                     .filter(flag -> flag.endsWith(".yaml"));
 

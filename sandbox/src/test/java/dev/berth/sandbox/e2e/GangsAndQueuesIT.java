@@ -98,7 +98,8 @@ class GangsAndQueuesIT {
     @Test
     void aWrongQueueIsRefusedWithTheCause() {
         try {
-            SANDBOX.kubectl("apply", "--filename=../deploy/examples/queues.yaml").orThrow();
+            SANDBOX.kubectl("apply", "--filename=../deploy/examples/queues.yaml")
+                    .orThrow();
             SANDBOX.apply(queue("top", "weight: 2") + queue("leaf", "parent: top, namespaces: [one]"))
                     .orThrow();
 

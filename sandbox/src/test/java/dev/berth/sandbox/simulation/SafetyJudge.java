@@ -276,8 +276,9 @@ final class SafetyJudge {
             return true;
         }
         // A rank may also end because of the signal to another rank.
-        if (pod.requests.eviction().isPresent()
-                && (pod.submission().isGang || pod.runs.stream().anyMatch(run -> run.signalledAt >= 0))) {
+        if (pod.submission().isGang
+                ? !pod.requests.isEmpty()
+                : pod.requests.eviction().isPresent() && pod.runs.stream().anyMatch(run -> run.signalledAt >= 0)) {
             return true;
         }
         if (finished.signalledAt >= 0

@@ -132,7 +132,7 @@ public final class ShareClaim {
     }
 
     /** Judges the final set of victims in other queues. Each inner list is one pod, or a gang that can only go whole. */
-    public boolean allows(List<List<Charge>> victims) {
+    public boolean allows(List<List<Charge>> victims, boolean asBorrower) {
         Map<QueueAccount, Long> taken = new HashMap<>();
         ToLongFunction<QueueAccount> left = account -> account.later() - taken.getOrDefault(account, 0L);
         List<Charge> betweenBorrowers = new ArrayList<>();
@@ -154,7 +154,7 @@ public final class ShareClaim {
             }
         }
         return betweenBorrowers.stream()
-                .allMatch(victim -> staysAbove(victim, left, true) && staysAbove(victim, left, false));
+                .allMatch(victim -> asBorrower && staysAbove(victim, left, true) && staysAbove(victim, left, false));
     }
 
     /** All that its queue adds to the question of whether the workload fits. While this stays equal, so does the answer. */
