@@ -10,7 +10,7 @@ PACKAGES := dashboard/node_modules/.package-lock.json
 PAGE := cli/target/dashboard/dev/berth/cli/dashboard/page/licenses.txt
 
 SHELL_FILES = .ci/run $(shell find scripts sandbox/src -name '*.sh')
-C_FILES = $(shell find . -name '*.[ch]' -path '*/src/*')
+C_FILES = $(shell find bpf cap node-agent sandbox -name '*.[ch]' -path '*/src/*')
 PYTHON_FILES = $(wildcard deploy/examples/*.py deploy/examples/*/*.py scripts/*/*.py cap/src/test/*.py)
 
 .PHONY: help demo test lint format unit e2e test-isolated install dist generate check-generated native tools lint-tools clean

@@ -87,7 +87,7 @@ public enum NodeMark {
     boolean isOn(NodeRecord node) {
         return switch (this) {
             case SCALE_DOWN_DISABLED, DO_NOT_DISRUPT ->
-                node.autoscalerAnnotations().containsKey(key);
+                "true".equals(node.autoscalerAnnotations().get(key));
             case STARTED -> node.facts().labels().containsKey(key);
             case GPU_READY -> node.facts().allocatable().amount(key) > 0;
         };

@@ -5,6 +5,7 @@ import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.placement.ClusterSnapshot;
+import dev.berth.operator.placement.filter.NodeFacts;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -27,7 +28,7 @@ final class ScaleUpBackoff {
     private record Failures(int count, Instant pausedUntil) {}
 
     /** A node that came while these pods asked for one like it. */
-    private record Arrival(String name, List<NodeRequest.Waiter> waiters) {}
+    private record Arrival(NodeFacts joinedAs, List<NodeRequest.Waiter> waiters) {}
 
     private final ClusterCache cache;
     private final EventSink events;
@@ -56,7 +57,7 @@ final class ScaleUpBackoff {
                 nodes.stream().collect(Collectors.toMap(node -> node.node().uid(), node -> node));
         byUid.forEach((uid, node) -> {
             if (!knownNodes.contains(uid)) {
-                arrivals.put(uid, new Arrival(node.facts().name(), waitersFor(node, asked)));
+                arrivals.put(uid, new Arrival(node.facts(), waitersFor(node, asked)));
             }
         });
         knownNodes = Set.copyOf(byUid.keySet());
@@ -85,12 +86,25 @@ final class ScaleUpBackoff {
                             && group.matches(node.facts())
                             && room.filter(each -> each.holds(group)).isPresent())) {
                 arrival.waiters.remove(waiter);
-                fail(waiter.pod(), arrival.name, now);
+                if (node == null || !isOfAnotherPool(arrival, node, waiter.group())) {
+                    fail(waiter.pod(), arrival.joinedAs.name(), now);
+                }
             }
         }
         if (node != null && node.inUse()) {
             arrival.waiters.clear();
         }
+    }
+
+    /** A taint that a node joined with and has kept is its pool's. No autoscaler adds such a node for a pod that does not tolerate it. */
+    private static boolean isOfAnotherPool(Arrival arrival, PoolNode node, WaiterGroup group) {
+        NodeFacts facts = node.facts();
+        List<NodeFacts.Taint> kept = facts.taints().stream()
+                .filter(taint -> arrival.joinedAs.taints().contains(taint)
+                        && !taint.key().startsWith("node.kubernetes.io/"))
+                .toList();
+        return group.matchesLabelsOf(facts)
+                && !group.matches(new NodeFacts(facts.name(), facts.labels(), kept, facts.allocatable()));
     }
 
     /** The nodes of one scale-up count as one failure. */

@@ -7,7 +7,10 @@ import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.Gpu;
 import dev.berth.operator.placement.NodeInfo;
 import dev.berth.operator.placement.NodeState;
+import dev.berth.operator.placement.PendingGang;
 import dev.berth.operator.placement.PendingWorkload;
+import dev.berth.operator.placement.filter.NodeRule;
+import dev.berth.operator.placement.filter.Selector;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -18,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SortedSet;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -108,7 +112,9 @@ final class ScaleUpPlanner {
             if (counts.merge(namespace, 1, Integer::sum) > perNamespace) {
                 continue;
             }
-            List<PendingWorkload> members = workload.members();
+            List<PendingWorkload> members = workload.gang()
+                    .flatMap(gang -> gang.topology().map(label -> inOneDomain(gang, label)))
+                    .orElseGet(workload::members);
             List<Choices> choices = members.stream()
                     .flatMap(member -> choicesOf(member).stream())
                     .toList();
@@ -120,6 +126,39 @@ final class ScaleUpPlanner {
             }
         }
         return requests;
+    }
+
+    /**
+     * Keeps a gang's members to the domain where it runs, or else to the one with most room. While there is no such node, only
+     * one member asks, and the node that comes for it decides the domain.
+     */
+    private List<PendingWorkload> inOneDomain(PendingGang gang, String label) {
+        WaiterGroup first = new WaiterGroup(gang.members().getFirst(), snapshot);
+        Map<String, Long> freeMiB = new TreeMap<>();
+        for (NodeInfo node : snapshot.nodes()) {
+            String value = node.facts().labels().get(label);
+            if (value != null
+                    && (gang.nodes().isEmpty()
+                            ? first.matchesLabelsOf(node.facts())
+                            : gang.nodes().contains(node.name()))) {
+                freeMiB.merge(
+                        value,
+                        node.gpus().stream()
+                                .mapToLong(gpu -> gpu.freeMiB(snapshot::absentLater))
+                                .sum(),
+                        Long::sum);
+            }
+        }
+        Optional<String> domain =
+                freeMiB.entrySet().stream().max(Map.Entry.comparingByValue()).map(Map.Entry::getKey);
+        NodeRule rule = NodeRule.of(
+                "",
+                domain.map(value -> Selector.of(Map.of(label, value)))
+                        .orElseGet(() -> new Selector(List.of(new Selector.Requirement(label, "Exists", List.of())))));
+        return gang.members().stream()
+                .limit(domain.isPresent() ? Long.MAX_VALUE : 1)
+                .map(member -> member.restrictedTo(rule))
+                .toList();
     }
 
     /** Empty if the pod has nowhere to go, or if there are too many groups. */

@@ -8,7 +8,6 @@ import dev.berth.operator.placement.PendingWorkload;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.QueueOrder;
 import dev.berth.operator.placement.filter.NodeRule;
-import dev.berth.operator.placement.filter.PodNeeds;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.scheduler.Scheduler;
 import java.time.Instant;
@@ -72,11 +71,7 @@ final class GangEntries {
                 .findFirst()
                 .map(value -> NodeRule.of("its gang has another " + label, Selector.of(Map.of(label, value)))));
         put(extras.stream()
-                .map(each -> each.asExtra(domain.map(rule -> new PodNeeds(
-                                each.needs().info(),
-                                each.needs().constraints().and(rule),
-                                each.needs().volumes()))
-                        .orElse(each.needs())))
+                .map(each -> domain.map(each::restrictedTo).orElse(each).asExtra())
                 .toList());
     }
 

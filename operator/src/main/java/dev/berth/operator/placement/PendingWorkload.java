@@ -1,6 +1,7 @@
 package dev.berth.operator.placement;
 
 import dev.berth.api.PodRef;
+import dev.berth.operator.placement.filter.NodeRule;
 import dev.berth.operator.placement.filter.PodNeeds;
 import java.util.List;
 import java.util.Map;
@@ -69,14 +70,14 @@ public record PendingWorkload(
     }
 
     /** This pod as one beyond its gang's minimum. It takes only what its queue's guarantee covers, so two gangs cannot take turns at growing. */
-    public PendingWorkload asExtra(PodNeeds nearGang) {
+    public PendingWorkload asExtra() {
         return new PendingWorkload(
                 key,
                 pod,
                 new QueueOrder(order.priority(), true, order.queuedAt(), key),
                 rank,
                 requirement,
-                nearGang,
+                needs,
                 mayPreempt,
                 preemptible,
                 mayStart,
@@ -88,6 +89,12 @@ public record PendingWorkload(
         return mayPreempt
                 && allocation.state().preemptible()
                 && (allocation.isIdle() || (!order.extra() && rank.outranks(allocation.rank())));
+    }
+
+    public PendingWorkload restrictedTo(NodeRule rule) {
+        PodNeeds narrower = new PodNeeds(needs.info(), needs.constraints().and(rule), needs.volumes());
+        return new PendingWorkload(
+                key, pod, order, rank, requirement, narrower, mayPreempt, preemptible, mayStart, avoided, gang);
     }
 
     public RequestShape shape() {

@@ -47,6 +47,15 @@ class NodeMarksTest {
     }
 
     @Test
+    void aNodeWithAGrantIsKeptAlthoughItsPoolSaysFalse() {
+        cluster.node("a", 1, 16, "");
+        cluster.patchNode("a", "metadata: {annotations: {%s: 'false'}}".formatted(KEEP));
+        cluster.rig.gated("pod", 8, "", "", "");
+        cluster.pass(1);
+        assertThat(annotations()).containsEntry(KEEP, "true");
+    }
+
+    @Test
     void anAdministratorsAnnotationStays() {
         cluster.node("a", 1, 16, "");
         cluster.patchNode("a", "metadata: {annotations: {%s: 'true'}}".formatted(KEEP));

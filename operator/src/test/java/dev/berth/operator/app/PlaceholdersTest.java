@@ -174,6 +174,35 @@ class PlaceholdersTest {
     }
 
     @Test
+    void aGangWithATopologyAsksForNodesInOneDomain() {
+        IntStream.range(0, 3)
+                .forEach(i -> rig.gated(
+                        "g" + i, 16, "berth.dev/gang: g, berth.dev/gang-size: '3', berth.dev/topology: zone", "", ""));
+        cluster.pass(1);
+        assertThat(cluster.placeholders()).hasSize(1);
+
+        cluster.node("a", 1, 16, "zone: east");
+        cluster.node("b", 1, 16, "zone: east");
+        cluster.node("c", 1, 16, "zone: west");
+        cluster.pass(1);
+        assertThat(cluster.placeholders()).hasSize(1);
+        assertThat(rules()).contains("zone In [east]");
+    }
+
+    @Test
+    void aNodeOfAnotherTeamsTaintedPoolCountsAgainstNoPod() {
+        submit(1, 8, "");
+        cluster.pass(1);
+        cluster.node("theirs", 1, 16, "");
+        cluster.patchNode("theirs", "spec: {taints: [{key: team, effect: NoSchedule}]}");
+        cluster.pass(1);
+        cluster.pass(1);
+
+        assertThat(cluster.placeholders()).hasSize(1);
+        assertThat(cluster.events).doesNotContain(OperatorEvent.ScaleUpFailed);
+    }
+
+    @Test
     void aGangThatIsPartlyPastItsLimitAsksForNothing() {
         queue("ns", "namespaces: [ns], limit: 6");
         fullNode(1);

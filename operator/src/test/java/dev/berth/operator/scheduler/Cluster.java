@@ -141,7 +141,7 @@ final class Cluster {
                     true,
                     Map.of(),
                     Optional.empty());
-            return extra ? pod.asExtra(pod.needs()) : pod;
+            return extra ? pod.asExtra() : pod;
         }
 
         long on(Gpu gpu) {
