@@ -60,7 +60,7 @@ final class FreezeTracker {
         Optional<GpuPod> pod = found.filter(each -> !each.gated());
         return new GrantFreeze(
                 request,
-                pod.filter(each -> each.request().freezes()).flatMap(each -> findObstacle(each, grant.node())),
+                pod.filter(each -> each.request().freezes()).flatMap(each -> findObstacle(each, grant)),
                 request.filter(FreezeRequest::released).isEmpty()
                         && idleEnd(grant).filter(end -> !end.isAfter(now)).isPresent());
     }
@@ -89,11 +89,14 @@ final class FreezeTracker {
         }
     }
 
-    private Optional<String> findObstacle(GpuPod pod, String node) {
+    private Optional<String> findObstacle(GpuPod pod, TrackedGrant grant) {
+        String node = grant.node();
         if (gangs.gangOf(pod).isPresent()) {
             return Optional.of("It belongs to a gang.");
         }
-        if (pod.phase() != PodRecord.Phase.Running) {
+        // An init container can use the GPU, and the kubelet can be slow to report a start.
+        boolean onGpu = grant.answer().stream().flatMap(answer -> answer.gpus().stream()).anyMatch(use -> use.usedMiB() > 0);
+        if (pod.phase() != PodRecord.Phase.Running && !onGpu && grant.report().isEmpty()) {
             return Optional.of("It has not started.");
         }
         List<Condition> conditions = cache.gpuNodes()

@@ -32,6 +32,20 @@ class FreezingTest {
         assertThat(rig.nodeOf("waiter")).isEmpty();
     }
 
+    @ParameterizedTest
+    @CsvSource({"0, false", "100, true"})
+    void aPendingPodIsFrozenOnlyIfItIsOnItsGpu(int usedMiB, boolean frozen) {
+        rig.put("v1", "Pod", "victim",
+                "namespace: ns, annotations: {berth.dev/vram: 10Gi, berth.dev/grant-id: victim, berth.dev/assigned-node: 'n', berth.dev/assigned-gpus: n-gpu, berth.dev/assigned-mib: '10240', " + FREEZES + "}, " + JOB,
+                "spec: {nodeName: 'n'}, status: {phase: Pending}");
+        put(PROVEN, "", Rig.accepted("victim", "n", 10, "").replace("vramMiB", "usedMiB: " + usedMiB + ", vramMiB"));
+        rig.start();
+        arrive(9);
+
+        assertThat(specWrites().contains("/spec/freezes")).isEqualTo(frozen);
+        assertThat(podWrites().isEmpty()).isEqualTo(frozen);
+    }
+
     @Test
     void theMemoryIsGivenAwayOnlyForAnAnswerToThePresentRequest() {
         start(FREEZES, "", PROVEN, "");

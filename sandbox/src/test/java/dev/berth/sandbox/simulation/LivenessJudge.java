@@ -1,4 +1,5 @@
 package dev.berth.sandbox.simulation;
+import dev.berth.agent.freeze.FreezeHost;
 
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.HashMap;
@@ -39,6 +40,9 @@ final class LivenessJudge {
                 .filter(work -> work.lacks(pod -> pod.holdsGpus() && !isLeavingReplica(pod)))
                 .toList();
         List<PodHistory> holders = world.pods().filter(PodHistory::holdsGpus).toList();
+        holders.stream()
+                .filter(pod -> calm && pod.isRunning() && pod.runs.getLast().cuda != FreezeHost.ProcessState.RUNNING && pod.journalEntry == null)
+                .forEach(pod -> world.report(Rule.LeftLocked, pod.submission().name, "is locked, and its agent does not know"));
         List<Work> timed = waiting.stream()
                 .filter(work -> calm
                         && !world.api.blocks(work.submission.namespace)
@@ -121,7 +125,7 @@ final class LivenessJudge {
 
     private boolean mayPreempt(Work work, PodHistory pod) {
         Submission holder = pod.submission();
-        return holder.preemptible
+        return holder.yields()
                 && !world.teams.areApart(holder, work.submission)
                 && holder.priority < work.submission.priority
                 && !holder.hasBudget
@@ -143,7 +147,7 @@ final class LivenessJudge {
                 && holders.stream().anyMatch(pod -> {
                     Submission holder = pod.submission();
                     return teams.areApart(holder, claimant)
-                            && holder.preemptible
+                            && holder.yields()
                             && !holder.hasBudget
                             && !world.api.blocks(holder.namespace)
                             && (teams.queueOf(holder.namespace).isEmpty()
@@ -171,6 +175,10 @@ final class LivenessJudge {
                                                 pod -> pod.submission().vramMiB + (pod.overran() ? Machine.GPU_MIB : 0))
                                         .sum())
                 / submission.vramMiB;
+        List<PodHistory> frozen = work.pods.stream().filter(pod -> pod.isFrozen() && pod.latest.active()).toList();
+        if (!frozen.isEmpty()) {
+            return frozen.stream().anyMatch(pod -> pod.gpus.stream().allMatch(gpu -> places.applyAsInt(gpu) > 0));
+        }
         if (submission.isGang) {
             return world.machines.stream()
                             .flatMap(machine -> machine.gpus.stream())

@@ -1,5 +1,6 @@
 package dev.berth.sandbox.simulation;
 
+import dev.berth.agent.freeze.FreezeHost;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,9 @@ final class Machine {
     final List<Program> programs = new ArrayList<>();
     /** The memory of the unmanaged process on each GPU that has one. */
     final Map<String, Integer> unmanagedMiB = new TreeMap<>();
+
+    /** The agent's journal of frozen pods, by grant ID. */
+    final Map<String, FreezeHost.JournalEntry> journal = new TreeMap<>();
 
     boolean up = true;
     int boots;
@@ -54,5 +58,6 @@ final class Machine {
             program.usedMiB = 0;
         }
         unmanagedMiB.clear();
+        journal.clear();
     }
 }

@@ -18,6 +18,9 @@ final class Manifests {
                 ObjectNode spec = json.putObject("spec");
                 spec.put("vram", it.vramMiB + "Mi").put("gpus", it.gpus).put("priority", it.priority);
                 spec.put("preemptible", it.preemptible).put("suspend", false).set("template", template(it));
+                if (it.freezes) {
+                    spec.put("onPreempt", "Freeze");
+                }
                 if (it.onSignal != Submission.OnSignal.NamesNone) {
                     spec.putObject("checkpoint").put("signal", "SIGUSR1").put("grace", it.graceSeconds + "s");
                 }
@@ -62,6 +65,9 @@ final class Manifests {
                 .put(RequestKey.GPUS.annotation(), Integer.toString(it.gpus))
                 .put(RequestKey.PRIORITY.annotation(), Integer.toString(it.priority))
                 .put(RequestKey.PREEMPTIBLE.annotation(), Boolean.toString(it.preemptible));
+        if (it.freezes) {
+            annotations.put(RequestKey.ON_PREEMPT.annotation(), "Freeze");
+        }
         if (it.isGang) {
             annotations.put("berth.dev/gang-size", Integer.toString(it.works.size()));
         }

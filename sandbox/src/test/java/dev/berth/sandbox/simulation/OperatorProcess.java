@@ -149,7 +149,7 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
         }
     }
 
-    /** Leaves out what only a running operator knows: time-outs, back-offs, nominations and grants not yet ungated. */
+    /** Leaves out what only a running operator knows: time-outs, back-offs, nominations, thaws and grants not yet ungated. */
     private List<String> describe(ClusterSnapshot snapshot, Set<String> backedOff) {
         List<String> lines = new ArrayList<>();
         for (NodeInfo node : snapshot.nodes()) {
@@ -162,6 +162,8 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
                                 .filter(GpuPod::gated)
                                 .isEmpty())
                         .filter(each -> each.state() != Allocation.State.NOMINATED)
+                        .filter(each -> !world.hasFreezing || context.cache().gpuNodes().named(node.name())
+                                .filter(stored -> stored.spec().freezeOf(each.id()).isEmpty()).isPresent())
                         .forEach(each ->
                                 lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked())
                                         + " priority " + each.order().priority() + " preemptible "

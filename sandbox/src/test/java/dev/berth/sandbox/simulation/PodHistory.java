@@ -1,5 +1,6 @@
 package dev.berth.sandbox.simulation;
 
+import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.api.PodRequests;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -21,6 +22,9 @@ final class PodHistory {
     PodRequests requests = PodRequests.NONE;
     /** The GPUs that it was given when it was ungated. */
     List<String> gpus = List.of();
+
+    /** What its agent's journal holds of it, or null. */
+    FreezeHost.JournalEntry journalEntry;
 
     boolean removed;
     boolean everRequested;
@@ -48,12 +52,16 @@ final class PodHistory {
 
     /** Whether it has memory on its GPUs, or has been ungated and has not ended. */
     boolean holdsGpus() {
-        return (!gpus.isEmpty() && !removed && !latest.ended()) || runs.stream().anyMatch(run -> run.usedMiB > 0);
+        return (!gpus.isEmpty() && !removed && !latest.ended() && !isFrozen()) || runs.stream().anyMatch(run -> run.usedMiB > 0);
+    }
+
+    boolean isFrozen() {
+        return journalEntry != null && journalEntry.released();
     }
 
     /** Whether it has its GPUs and is not on its way out. */
     boolean isSettled() {
-        return !gpus.isEmpty() && latest.active() && requests.eviction().isEmpty() && (runs.isEmpty() || isRunning());
+        return !gpus.isEmpty() && latest.active() && journalEntry == null && requests.eviction().isEmpty() && (runs.isEmpty() || isRunning());
     }
 
     boolean overran() {

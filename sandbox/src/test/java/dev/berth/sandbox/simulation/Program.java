@@ -1,5 +1,8 @@
 package dev.berth.sandbox.simulation;
 
+import java.util.ArrayList;
+import dev.berth.agent.freeze.FreezeHost;
+import java.util.List;
 import dev.berth.agent.host.PodFiles;
 
 /** One run of a training program: a process that takes a step each second, and checkpoints when it is signalled. */
@@ -22,10 +25,16 @@ final class Program {
     private final Submission spec;
     private final Runnable onExit;
     private final boolean firstRun;
+    /** What it would have done, had it not been locked. */
+    private final List<Runnable> blocked = new ArrayList<>();
+
     private int step;
+    private int savedMiB;
     private boolean signalPending;
 
     int usedMiB;
+    FreezeHost.ProcessState cuda = FreezeHost.ProcessState.RUNNING;
+    long lockedAt = -1;
     boolean overran;
     long loadedAt = -1;
     long signalledAt = -1;
@@ -91,7 +100,46 @@ final class Program {
         }
     }
 
+    void lock() {
+        if (cuda == FreezeHost.ProcessState.RUNNING) {
+            cuda = FreezeHost.ProcessState.LOCKED;
+            lockedAt = world.time.now();
+            log("is locked");
+        }
+    }
+
+    void checkpoint() {
+        if (spec.checkpointFails) {
+            world.count(Occurrence.FailedFreeze);
+        } else if (cuda == FreezeHost.ProcessState.LOCKED && isRunning()) {
+            cuda = FreezeHost.ProcessState.CHECKPOINTED;
+            savedMiB = usedMiB;
+            usedMiB = 0;
+        }
+    }
+
+    void restore() {
+        if (cuda == FreezeHost.ProcessState.CHECKPOINTED && isRunning() && freeMiB() >= savedMiB) {
+            cuda = FreezeHost.ProcessState.LOCKED;
+            usedMiB = savedMiB;
+        }
+    }
+
+    void unlock() {
+        if (cuda == FreezeHost.ProcessState.LOCKED) {
+            cuda = FreezeHost.ProcessState.RUNNING;
+            log("is unlocked");
+            blocked.forEach(action -> later(0, action));
+            blocked.clear();
+        }
+    }
+
     private void load() {
+        // The cap holds a new process back while its pod is frozen.
+        if (pod.journalEntry != null) {
+            later(STEP, this::load);
+            return;
+        }
         int wanted = spec.vramMiB * 9 / 10;
         if (freeMiB() < wanted) {
             log("is out of memory");
@@ -171,7 +219,9 @@ final class Program {
 
     private void later(int delay, Runnable action) {
         world.time.after(delay, () -> {
-            if (isRunning()) {
+            if (cuda != FreezeHost.ProcessState.RUNNING) {
+                blocked.add(action);
+            } else if (isRunning()) {
                 action.run();
             }
         });

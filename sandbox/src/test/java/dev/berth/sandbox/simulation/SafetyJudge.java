@@ -1,5 +1,6 @@
 package dev.berth.sandbox.simulation;
 
+import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.Names;
 import dev.berth.api.PodRequests;
@@ -102,7 +103,8 @@ final class SafetyJudge {
         boolean owed = program.catchesSignal() && program.signalledAt < Math.max(0, recently) && !program.overran;
         boolean hadTime = program.loadedAt < program.pod.askedToLeaveAt - OBSERVATION
                 && world.faultsUntil() < world.time.now() - 2 * NOTICE_AFTER_FAULT;
-        if (owed && hadTime) {
+        boolean wasFrozen = program.lockedAt >= 0 && (program.cuda == FreezeHost.ProcessState.CHECKPOINTED || program.pod.journalEntry != null);
+        if (owed && hadTime && !wasFrozen) {
             report(Rule.NoCheckpoint, program.pod, "got SIGTERM with no checkpoint signal before it");
         }
     }
@@ -213,7 +215,7 @@ final class SafetyJudge {
         }
     }
 
-    private void checkBookings(PodHistory pod) {
+    void checkBookings(PodHistory pod) {
         for (String gpu : pod.gpus) {
             List<PodHistory> holders = world.pods()
                     .filter(other -> other.gpus.contains(gpu) && other.holdsGpus())

@@ -13,7 +13,7 @@ final class Simulation {
     private static final Logger LOG = LoggerFactory.getLogger(Simulation.class);
 
     /** Users act and faults begin during this time. */
-    private static final int BUSY = 150 * Timeline.SECOND;
+    static final int BUSY = 150 * Timeline.SECOND;
     /** Demand is fixed and nothing fails for this long, while the blocked namespaces stay blocked. */
     private static final int STEADY = 200 * Timeline.SECOND;
 

@@ -44,6 +44,10 @@ final class Submission {
     int steps = 3;
     OnSignal onSignal = OnSignal.NamesNone;
     OnSigterm onSigterm = OnSigterm.Dies;
+    boolean freezes;
+    /** The driver refuses to checkpoint its process. */
+    boolean checkpointFails;
+
     boolean reportsProgress;
     int saveMillis;
     /** How long another container keeps the pod running after the GPU container has ended. */
@@ -105,6 +109,11 @@ final class Submission {
         return ApiObject.key(namespace, name);
     }
 
+    /** Whether a preemption can get its GPUs. A bare pod that cannot be frozen is left running. */
+    boolean yields() {
+        return preemptible && !(kind == Kind.Pod && checkpointFails);
+    }
+
     boolean wanted() {
         return !suspended && !deleted && !ended;
     }
@@ -133,6 +142,8 @@ final class Submission {
                                 onSignal,
                                 graceSeconds,
                                 onSigterm)
+                + (freezes ? ", asks to be frozen" : "")
+                + (checkpointFails ? " in vain" : "")
                 + (reportsProgress ? ", reports progress" : "")
                 + (sidecarMillis > 0 ? ", has a sidecar" : "")
                 + (kind == Kind.Job ? ", backoffLimit " + backoffLimit : "")

@@ -85,6 +85,11 @@ final class Users {
         if (world.hasGangs && kind == Kind.Job && time.chance(70)) {
             makeGang(submission);
         }
+        if (world.hasFreezing && time.chance(60)) {
+            submission.freezes = true;
+            submission.checkpointFails = time.chance(15);
+            submission.preemptible |= kind == Kind.Pod;
+        }
         if (!submission.preemptible && world.teams.enabled) {
             // Such work must fit in its queue's guarantee of one GPU.
             submission.gpus = 1;

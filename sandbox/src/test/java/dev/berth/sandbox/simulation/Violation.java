@@ -23,6 +23,7 @@ record Violation(Rule rule, long time, String subject, String detail) {
         GuaranteeDenied,
         Delayed,
         Starved,
+        LeftLocked,
         EndlessEvictions,
         NeverSettled,
         SnapshotDiffers,

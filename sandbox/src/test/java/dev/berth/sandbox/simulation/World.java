@@ -25,6 +25,8 @@ final class World {
     final GangJudge gangs = new GangJudge(this);
     final Teams teams;
     final boolean hasGangs;
+    final boolean hasFreezing;
+    final boolean crashesInFreezes;
     final List<Machine> machines = new ArrayList<>();
     final Map<String, Submission> submissions = new LinkedHashMap<>();
     final Map<Occurrence, Integer> occurrences = new EnumMap<>(Occurrence.class);
@@ -38,6 +40,8 @@ final class World {
     World(long seed) {
         time = new Timeline(seed);
         hasGangs = seed % 2 == 0;
+        hasFreezing = seed % 5 < 2;
+        crashesInFreezes = seed % 5 == 0;
         teams = new Teams(this, seed % 3 == 0);
         trace = new Trace(time);
         store = new ObjectStore(time);
