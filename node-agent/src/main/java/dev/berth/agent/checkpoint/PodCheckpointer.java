@@ -9,6 +9,8 @@ import dev.berth.api.CheckpointReport.Result;
 import dev.berth.api.CheckpointReport.State;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.EvictionRequest;
+import dev.berth.api.FreezeReport;
+import dev.berth.api.GrantAnswer;
 import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
 import java.time.Duration;
@@ -38,7 +40,7 @@ final class PodCheckpointer {
         NO_RECEIVER,
         /** The stored status does not list the processes yet. */
         STATUS_WRITE,
-        /** A Job would count the exit, the emergency or the gang's time has not come, the driver does not answer, or the kernel refused. */
+        /** A Job would count the exit, the emergency or the gang's time has not come, the pod is locked, the driver does not answer, or the kernel refused. */
         OTHER
     }
 
@@ -181,6 +183,7 @@ final class PodCheckpointer {
                     Checkpointer.describeMissingHandler(named, running));
             reportNoReceiver(request, State.NoHandler);
         } else if (input.pod().trackedByJob()
+                || mayBeLocked(host.booking())
                 || awaitsDanger(request, input)
                 || !input.pod().requests().isSignalDue(clock.instant())) {
             delay = Delay.OTHER;
@@ -190,6 +193,12 @@ final class PodCheckpointer {
         } else {
             delay = Delay.STATUS_WRITE;
         }
+    }
+
+    /** A locked process would act on the signal only after its thaw, when its exit might pass for finished work. */
+    private static boolean mayBeLocked(GrantAnswer booking) {
+        FreezeReport freeze = booking.freeze();
+        return freeze != null && freeze.state() != FreezeReport.State.Refused && !booking.frozen();
     }
 
     /** An emergency request can be stored before the danger comes, and can outlast its alarm. */

@@ -4,11 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.berth.agent.event.AgentEvent;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.FreezeReport;
 import dev.berth.api.FreezeReport.Reason;
 import dev.berth.api.FreezeReport.State;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.Grant;
+import dev.berth.request.CheckpointSignal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -102,6 +104,22 @@ class FreezeTest extends FreezeFixture {
         rig.restart();
         rig.recoverWithoutCluster();
         assertGoesOn(job);
+    }
+
+    @Test
+    void theCheckpointSignalWaitsUntilThePodIsNoLongerLocked() throws Exception {
+        admitVictim();
+        run("--vram 4000Mi --state " + root.resolve("step"));
+        node.fault("hang cuCheckpointProcessCheckpoint");
+        freeze("first");
+        await(State.Freezing);
+        rig.cluster.nameSignal(victim, CheckpointSignal.SIGUSR1);
+        rig.cluster.requestEviction(victim, "eviction", DisruptionCause.Preempted);
+        rig.passes(3);
+        assertThat(rig.events).doesNotContain(AgentEvent.CheckpointSignalled);
+
+        node.fault("clear");
+        await(() -> rig.events.contains(AgentEvent.CheckpointSignalled));
     }
 
     @Test

@@ -95,7 +95,9 @@ final class FreezeTracker {
             return Optional.of("It belongs to a gang.");
         }
         // An init container can use the GPU, and the kubelet can be slow to report a start.
-        boolean onGpu = grant.answer().stream().flatMap(answer -> answer.gpus().stream()).anyMatch(use -> use.usedMiB() > 0);
+        boolean onGpu = grant.answer().stream()
+                .flatMap(answer -> answer.gpus().stream())
+                .anyMatch(use -> use.usedMiB() > 0);
         if (pod.phase() != PodRecord.Phase.Running && !onGpu && grant.report().isEmpty()) {
             return Optional.of("It has not started.");
         }

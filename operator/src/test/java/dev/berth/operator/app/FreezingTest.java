@@ -35,8 +35,12 @@ class FreezingTest {
     @ParameterizedTest
     @CsvSource({"0, false", "100, true"})
     void aPendingPodIsFrozenOnlyIfItIsOnItsGpu(int usedMiB, boolean frozen) {
-        rig.put("v1", "Pod", "victim",
-                "namespace: ns, annotations: {berth.dev/vram: 10Gi, berth.dev/grant-id: victim, berth.dev/assigned-node: 'n', berth.dev/assigned-gpus: n-gpu, berth.dev/assigned-mib: '10240', " + FREEZES + "}, " + JOB,
+        rig.put(
+                "v1",
+                "Pod",
+                "victim",
+                "namespace: ns, annotations: {berth.dev/vram: 10Gi, berth.dev/grant-id: victim, berth.dev/assigned-node: 'n', berth.dev/assigned-gpus: n-gpu, berth.dev/assigned-mib: '10240', "
+                        + FREEZES + "}, " + JOB,
                 "spec: {nodeName: 'n'}, status: {phase: Pending}");
         put(PROVEN, "", Rig.accepted("victim", "n", 10, "").replace("vramMiB", "usedMiB: " + usedMiB + ", vramMiB"));
         rig.start();

@@ -69,8 +69,14 @@ final class AgentProcess extends BerthProcess {
             this.connection = connection;
             AgentHost host = new AgentHost(world, machine, connection);
             sync = NodeSync.create(
-                    new NodeSync.Host("boot" + machine.boots, host, host, host, FaultStore.NONE,
-                            Optional.of(new FreezingHost(world, machine, connection, () -> crash(world.time.seconds(0, 8)), this::changed))),
+                    new NodeSync.Host(
+                            "boot" + machine.boots,
+                            host,
+                            host,
+                            host,
+                            FaultStore.NONE,
+                            Optional.of(new FreezingHost(
+                                    world, machine, connection, () -> crash(world.time.seconds(0, 8)), this::changed))),
                     this,
                     this,
                     world.time,

@@ -1,14 +1,15 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.Set;
 import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.agent.gpu.GpuProcess;
-import java.util.stream.Collectors;
+import dev.berth.agent.host.ProcessId;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.time.Duration;
-import dev.berth.agent.host.ProcessId;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+
 /** One run of an agent's means to freeze. The driver's calls take time, and the agent may crash before or after each. */
 final class FreezingHost implements FreezeHost {
     private static final int CRASH_PERCENT = 4;
@@ -38,7 +39,8 @@ final class FreezingHost implements FreezeHost {
             JournalEntry before = machine.journal.put(entry.grantId(), entry);
             PodHistory pod = world.pod(entry.pod().uid()).orElseThrow();
             pod.journalEntry = entry;
-            world.trace.add(machine.name, "journals " + pod.latest.key() + (entry.released() ? " as released" : " as booked"));
+            world.trace.add(
+                    machine.name, "journals " + pod.latest.key() + (entry.released() ? " as released" : " as booked"));
             if (before != null && before.released() != entry.released()) {
                 world.count(entry.released() ? Occurrence.Freeze : Occurrence.Thaw);
             }
@@ -52,18 +54,29 @@ final class FreezingHost implements FreezeHost {
     @Override
     public void drop(String grantId) {
         if (survivesStep()) {
-            Optional.ofNullable(machine.journal.remove(grantId)).flatMap(entry -> world.pod(entry.pod().uid())).ifPresent(pod -> pod.journalEntry = null);
+            Optional.ofNullable(machine.journal.remove(grantId))
+                    .flatMap(entry -> world.pod(entry.pod().uid()))
+                    .ifPresent(pod -> pod.journalEntry = null);
         }
     }
 
     @Override
-    public CompletableFuture<Outcome> start(Action action, String grantId, List<ProcessId> processes, Duration timeout) {
+    public CompletableFuture<Outcome> start(
+            Action action, String grantId, List<ProcessId> processes, Duration timeout) {
         CompletableFuture<Outcome> outcome = new CompletableFuture<>();
-        List<Program> programs = machine.programs.stream().filter(program -> processes.stream().anyMatch(process -> process.pid() == program.pid)).toList();
+        List<Program> programs = machine.programs.stream()
+                .filter(program -> processes.stream().anyMatch(process -> process.pid() == program.pid))
+                .toList();
         boolean freezes = action == Action.FREEZE;
-        call(() -> programs.forEach(freezes ? Program::lock : Program::restore), () ->
-                call(() -> programs.forEach(freezes ? Program::checkpoint : Program::unlock), () -> {
-                    outcome.complete(new Outcome(programs.stream().collect(Collectors.toMap(program -> program.pid, program -> program.cuda)), "it failed", false, Duration.ZERO));
+        call(
+                () -> programs.forEach(freezes ? Program::lock : Program::restore),
+                () -> call(() -> programs.forEach(freezes ? Program::checkpoint : Program::unlock), () -> {
+                    outcome.complete(new Outcome(
+                            programs.stream()
+                                    .collect(Collectors.toMap(program -> program.pid, program -> program.cuda)),
+                            "it failed",
+                            false,
+                            Duration.ZERO));
                     wake.run();
                 }));
         return outcome;
@@ -102,7 +115,10 @@ final class FreezingHost implements FreezeHost {
     }
 
     private boolean survivesStep() {
-        if (!agent.isClosed() && world.time.now() < Simulation.BUSY && world.crashesInFreezes && world.time.chance(CRASH_PERCENT)) {
+        if (!agent.isClosed()
+                && world.time.now() < Simulation.BUSY
+                && world.crashesInFreezes
+                && world.time.chance(CRASH_PERCENT)) {
             world.count(Occurrence.CrashInFreeze);
             crash.run();
         }

@@ -1,6 +1,6 @@
 package dev.berth.sandbox.simulation;
-import dev.berth.agent.freeze.FreezeHost;
 
+import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.HashMap;
 import java.util.List;
@@ -41,8 +41,12 @@ final class LivenessJudge {
                 .toList();
         List<PodHistory> holders = world.pods().filter(PodHistory::holdsGpus).toList();
         holders.stream()
-                .filter(pod -> calm && pod.isRunning() && pod.runs.getLast().cuda != FreezeHost.ProcessState.RUNNING && pod.journalEntry == null)
-                .forEach(pod -> world.report(Rule.LeftLocked, pod.submission().name, "is locked, and its agent does not know"));
+                .filter(pod -> calm
+                        && pod.isRunning()
+                        && pod.runs.getLast().cuda != FreezeHost.ProcessState.RUNNING
+                        && pod.journalEntry == null)
+                .forEach(pod ->
+                        world.report(Rule.LeftLocked, pod.submission().name, "is locked, and its agent does not know"));
         List<Work> timed = waiting.stream()
                 .filter(work -> calm
                         && !world.api.blocks(work.submission.namespace)
@@ -175,7 +179,9 @@ final class LivenessJudge {
                                                 pod -> pod.submission().vramMiB + (pod.overran() ? Machine.GPU_MIB : 0))
                                         .sum())
                 / submission.vramMiB;
-        List<PodHistory> frozen = work.pods.stream().filter(pod -> pod.isFrozen() && pod.latest.active()).toList();
+        List<PodHistory> frozen = work.pods.stream()
+                .filter(pod -> pod.isFrozen() && pod.latest.active())
+                .toList();
         if (!frozen.isEmpty()) {
             return frozen.stream().anyMatch(pod -> pod.gpus.stream().allMatch(gpu -> places.applyAsInt(gpu) > 0));
         }

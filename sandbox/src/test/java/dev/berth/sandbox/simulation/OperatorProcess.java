@@ -162,8 +162,14 @@ final class OperatorProcess extends BerthProcess implements FakeApiServer.Webhoo
                                 .filter(GpuPod::gated)
                                 .isEmpty())
                         .filter(each -> each.state() != Allocation.State.NOMINATED)
-                        .filter(each -> !world.hasFreezing || context.cache().gpuNodes().named(node.name())
-                                .filter(stored -> stored.spec().freezeOf(each.id()).isEmpty()).isPresent())
+                        .filter(each -> !world.hasFreezing
+                                || context.cache()
+                                        .gpuNodes()
+                                        .named(node.name())
+                                        .filter(stored -> stored.spec()
+                                                .freezeOf(each.id())
+                                                .isEmpty())
+                                        .isPresent())
                         .forEach(each ->
                                 lines.add(each.pod().name() + " " + each.id() + " " + new TreeMap<>(each.booked())
                                         + " priority " + each.order().priority() + " preemptible "

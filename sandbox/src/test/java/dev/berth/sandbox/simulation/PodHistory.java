@@ -52,7 +52,8 @@ final class PodHistory {
 
     /** Whether it has memory on its GPUs, or has been ungated and has not ended. */
     boolean holdsGpus() {
-        return (!gpus.isEmpty() && !removed && !latest.ended() && !isFrozen()) || runs.stream().anyMatch(run -> run.usedMiB > 0);
+        return (!gpus.isEmpty() && !removed && !latest.ended() && !isFrozen())
+                || runs.stream().anyMatch(run -> run.usedMiB > 0);
     }
 
     boolean isFrozen() {
@@ -61,7 +62,11 @@ final class PodHistory {
 
     /** Whether it has its GPUs and is not on its way out. */
     boolean isSettled() {
-        return !gpus.isEmpty() && latest.active() && journalEntry == null && requests.eviction().isEmpty() && (runs.isEmpty() || isRunning());
+        return !gpus.isEmpty()
+                && latest.active()
+                && journalEntry == null
+                && requests.eviction().isEmpty()
+                && (runs.isEmpty() || isRunning());
     }
 
     boolean overran() {

@@ -1,9 +1,9 @@
 package dev.berth.sandbox.simulation;
 
-import java.util.ArrayList;
 import dev.berth.agent.freeze.FreezeHost;
-import java.util.List;
 import dev.berth.agent.host.PodFiles;
+import java.util.ArrayList;
+import java.util.List;
 
 /** One run of a training program: a process that takes a step each second, and checkpoints when it is signalled. */
 final class Program {

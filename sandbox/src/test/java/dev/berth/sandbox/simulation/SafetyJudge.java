@@ -103,7 +103,8 @@ final class SafetyJudge {
         boolean owed = program.catchesSignal() && program.signalledAt < Math.max(0, recently) && !program.overran;
         boolean hadTime = program.loadedAt < program.pod.askedToLeaveAt - OBSERVATION
                 && world.faultsUntil() < world.time.now() - 2 * NOTICE_AFTER_FAULT;
-        boolean wasFrozen = program.lockedAt >= 0 && (program.cuda == FreezeHost.ProcessState.CHECKPOINTED || program.pod.journalEntry != null);
+        boolean wasFrozen = program.lockedAt >= 0
+                && (program.cuda == FreezeHost.ProcessState.CHECKPOINTED || program.pod.journalEntry != null);
         if (owed && hadTime && !wasFrozen) {
             report(Rule.NoCheckpoint, program.pod, "got SIGTERM with no checkpoint signal before it");
         }
