@@ -108,6 +108,10 @@ spec:
                     id:
                       description: Never reused.
                       type: string
+                    preemptorMemoryMiB:
+                      description: The host memory that the preemptor requests on
+                        this node, for which the freeze must leave room.
+                      type: integer
                     released:
                       description: The pod has been frozen, so its memory may have
                         gone to others. It then stays frozen after a reboot too.
@@ -902,6 +906,10 @@ spec:
                       type: object
                     refusal:
                       description: Why it was refused, in a sentence.
+                      type: string
+                    thawedAt:
+                      description: When the pod was last thawed. Its queue's minRuntime
+                        counts from then.
                       type: string
                   required:
                   - bootId

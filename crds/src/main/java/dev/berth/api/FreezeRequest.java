@@ -20,8 +20,12 @@ public record FreezeRequest(
 
         @JsonPropertyDescription(
                 "The pod has been frozen, so its memory may have gone to others. It then stays frozen after a reboot too.")
-        boolean released) {
+        boolean released,
+
+        @JsonPropertyDescription(
+                "The host memory that the preemptor requests on this node, for which the freeze must leave room.")
+        long preemptorMemoryMiB) {
     public FreezeRequest release() {
-        return new FreezeRequest(id, grantId, cause, detail, true);
+        return new FreezeRequest(id, grantId, cause, detail, true, preemptorMemoryMiB);
     }
 }

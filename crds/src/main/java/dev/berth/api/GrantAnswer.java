@@ -52,7 +52,10 @@ public record GrantAnswer(
         FreezeReport freeze,
 
         @JsonPropertyDescription("Since when the pod has done no GPU work, once that has lasted 10 s.") @Nullable
-        String idleSince) {
+        String idleSince,
+
+        @JsonPropertyDescription("When the pod was last thawed. Its queue's minRuntime counts from then.") @Nullable
+        String thawedAt) {
 
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @JsonIgnoreProperties(ignoreUnknown = true)

@@ -62,6 +62,11 @@ public record AdmissionPolicy(
 
     /** Returns why the GPU takes no new grants, as the status spells it. */
     public Optional<String> closed(GpuDevice gpu, GpuLoad load) {
+        return closed(gpu, load, false);
+    }
+
+    /** A thaw is no new work, so it passes a cordon and a driver upgrade. Both wait for the pod to end. */
+    Optional<String> closed(GpuDevice gpu, GpuLoad load, boolean thaw) {
         HealthProblem problem = problems.get(gpu.uuid());
         if (problem != null) {
             return Optional.of(problem.reason());
@@ -72,10 +77,14 @@ public record AdmissionPolicy(
         if (gpu.computeMode() == ComputeMode.PROHIBITED) {
             return Optional.of(UnavailableReason.COMPUTE_PROHIBITED.code());
         }
-        if (overrides.cordoned().contains(gpu.uuid())) {
+        if (!thaw && overrides.cordoned().contains(gpu.uuid())) {
             return Optional.of(UnavailableReason.CORDONED.code());
         }
-        return obstacles.apply(gpu.uuid()).map(UnavailableReason::code).or(() -> blockingProcesses(gpu, load));
+        return obstacles
+                .apply(gpu.uuid())
+                .filter(reason -> !thaw || reason != UnavailableReason.DRIVER_UPGRADE)
+                .map(UnavailableReason::code)
+                .or(() -> blockingProcesses(gpu, load));
     }
 
     private Optional<String> blockingProcesses(GpuDevice gpu, GpuLoad load) {

@@ -11,6 +11,7 @@ import dev.berth.api.GrantAnswer;
 import dev.berth.api.PodNaming;
 import dev.berth.request.Text;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
@@ -52,6 +53,37 @@ public final class GrantAdmission {
                 policy);
     }
 
+    /**
+     * Returns why the memory that a frozen pod held does not fit, which may be more than its grant. A restore that runs out
+     * of memory fails for good. It may use the headroom, and what running neighbours leave of their grants, as the pod did
+     * before.
+     *
+     * @param heldMiB by GPU UUID
+     */
+    public static Optional<String> findRestoreShortage(
+            GrantAnswer booking,
+            Map<String, Long> heldMiB,
+            GrantLedger ledger,
+            GpuSnapshot snapshot,
+            long headroomMiB) {
+        for (GpuDevice whole : snapshot.gpus()) {
+            GpuDevice gpu = whole.withoutPod(booking.pod().uid());
+            GpuLoad load = new GpuLoad(gpu, ledger);
+            long arrivingMiB = load.bookings().stream()
+                    .filter(other -> !other.id().equals(booking.id()) && (other.paused() || load.useMiB(other) == 0))
+                    .mapToLong(other -> Math.max(0, load.grantMiB(other) - load.useMiB(other)))
+                    .sum();
+            long freeMiB = Math.max(
+                    0, gpu.memory().usableMiB() + headroomMiB - gpu.memory().usedMiB() - arrivingMiB);
+            long neededMiB = heldMiB.getOrDefault(gpu.uuid(), 0L);
+            if (neededMiB > freeMiB) {
+                return Optional.of("GPU %s has %s MiB free, and the pod held %s MiB there."
+                        .formatted(gpu.index(), freeMiB, neededMiB));
+            }
+        }
+        return Optional.empty();
+    }
+
     private static Optional<String> findRefusal(
             Grant grant, GrantLedger ledger, GpuSnapshot snapshot, AdmissionPolicy policy) {
         long gpus = grant.gpus().stream()
@@ -62,13 +94,14 @@ public final class GrantAdmission {
         if (gpus == 0 || gpus != grant.gpus().size()) {
             return Optional.of("A grant must name at least one GPU, each once and with at least 1 MiB.");
         }
+        boolean thaw = ledger.answer(grant.id()).filter(GrantAnswer::frozen).isPresent();
         for (GpuShare share : grant.gpus()) {
             Optional<GpuDevice> gpu = snapshot.gpu(share.uuid());
             if (gpu.isEmpty()) {
                 return Optional.of("The agent sees no GPU %s.".formatted(Text.quote(share.uuid())));
             }
             GpuLoad load = new GpuLoad(gpu.get(), ledger);
-            Optional<String> findObstacle = policy.closed(gpu.get(), load)
+            Optional<String> findObstacle = policy.closed(gpu.get(), load, thaw)
                     .map(reason -> "takes no new grants: " + reason + named(load.unmanagedProcesses()))
                     .or(() -> findObstacle(grant, share, gpu.get(), load, policy));
             if (findObstacle.isPresent()) {

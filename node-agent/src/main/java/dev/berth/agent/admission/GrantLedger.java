@@ -8,6 +8,7 @@ import dev.berth.api.FreezeReport;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.GrantAnswerBuilder;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -137,6 +138,14 @@ public final class GrantLedger {
         return answer(grantId)
                 .filter(answer -> !Optional.ofNullable(answer.idleSince()).equals(since))
                 .map(answer -> with(answer.withIdleSince(since.orElse(null))))
+                .orElse(this);
+    }
+
+    public GrantLedger thawed(String grantId, Instant at) {
+        return answer(grantId)
+                .map(answer -> with(GrantAnswerBuilder.builder(answer)
+                        .thawedAt(at.toString())
+                        .build()))
                 .orElse(this);
     }
 

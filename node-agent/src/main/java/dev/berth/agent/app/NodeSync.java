@@ -136,7 +136,8 @@ public final class NodeSync {
         this.checkpointer = new Checkpointer(host.processes(), host.files(), events, clock);
         this.watchdog = new WatchdogController(host.processes(), host.files(), events, ids);
         this.power = powerParts.map(PowerParts::controller);
-        this.freezer = host.freezing().map(freezing -> new Freezer(freezing, host.processes(), events, ids));
+        this.freezer = host.freezing()
+                .map(freezing -> new Freezer(freezing, host.processes(), handOver::setFrozen, events, clock, ids));
         this.idle = new IdleTracker(powerParts.isPresent(), clock);
         this.writer = new StatusWriter(client);
         this.gpuEvents = new GpuEventRecorder(events);
@@ -226,6 +227,7 @@ public final class NodeSync {
                 snapshot,
                 listed,
                 policy,
+                values.vramHeadroomMiB(),
                 stored,
                 writer.isWriting(),
                 finalThaw.beforeSync(view.node().isPresent(), now),

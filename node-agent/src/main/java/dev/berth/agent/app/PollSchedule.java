@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -66,6 +67,7 @@ final class PollSchedule {
     private Duration telemetryInterval = Duration.ZERO;
     private Map<String, MlPhase> phases = Map.of();
     private List<QuickSample> settledSamples = List.of();
+    private Set<Integer> busyGpus = Set.of();
     private int steadySamples;
 
     boolean allowsQuickSample() {
@@ -88,11 +90,19 @@ final class PollSchedule {
         }
     }
 
-    /** Has the telemetry read at the usual rate again, if any GPU is busy. */
+    /**
+     * Has the telemetry read at the usual rate again, if a GPU that was at rest shows any work. Beside a busy neighbour the
+     * usual gap will do, because each reading covers the time since the last.
+     */
     void watchForWork(List<QuickSample> samples) {
-        if (samples.stream().anyMatch(sample -> sample.utilizationPercent().orElse(0) > 0)) {
+        Set<Integer> busy = IntStream.range(0, samples.size())
+                .filter(i -> samples.get(i).utilizationPercent().orElse(0) > 0)
+                .boxed()
+                .collect(Collectors.toSet());
+        if (!busyGpus.containsAll(busy)) {
             steadySamples = 0;
         }
+        busyGpus = busy;
     }
 
     void requestSync(Duration time) {

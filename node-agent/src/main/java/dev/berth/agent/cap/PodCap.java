@@ -38,6 +38,16 @@ public final class PodCap {
         return budget.readFlags();
     }
 
+    public void setFrozen(boolean frozen) throws IOException {
+        if (!paused.equals(Optional.of(frozen))) {
+            budget.setFrozen(frozen);
+            if (paused.isPresent()) {
+                beforeReading.clear();
+            }
+            paused = Optional.of(frozen);
+        }
+    }
+
     /** Must be called just before the GPUs are read. */
     public void noteCharges(GrantAnswer booking) throws IOException {
         for (int gpu = 0; gpu < booking.gpus().size(); gpu++) {
@@ -52,11 +62,7 @@ public final class PodCap {
      */
     public Optional<Long> update(GrantAnswer booking, GpuSnapshot snapshot, boolean enforced, long bareContextMiB)
             throws IOException {
-        if (!paused.equals(Optional.of(booking.paused()))) {
-            budget.setFrozen(booking.paused());
-            paused = Optional.of(booking.paused());
-            beforeReading.clear();
-        }
+        setFrozen(booking.paused());
         boolean alarmed = booking.alarm() != null && booking.alarm().cause() == DisruptionCause.MemoryPressure;
         for (int gpu = 0; gpu < booking.gpus().size(); gpu++) {
             GrantAnswer.Use use = booking.gpus().get(gpu);

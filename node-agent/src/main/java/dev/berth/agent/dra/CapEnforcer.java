@@ -107,6 +107,17 @@ final class CapEnforcer {
         return next;
     }
 
+    void setFrozen(String grantId, String podUid, boolean frozen) {
+        BudgetFile budget = store.budgetOf(podUid);
+        try {
+            if (Files.exists(budget.path())) {
+                caps.computeIfAbsent(grantId, _ -> new PodCap(budget)).setFrozen(frozen);
+            }
+        } catch (IOException e) {
+            LOG.warn("Cannot update the budget of the grant {}: {}", grantId, e.toString());
+        }
+    }
+
     CapFlags flagsOf(String grantId) {
         PodCap cap = caps.get(grantId);
         try {

@@ -128,6 +128,11 @@ public final class DraHandOver implements HandOver, AutoCloseable {
     }
 
     @Override
+    public void setFrozen(String grantId, String podUid, boolean frozen) {
+        caps.setFrozen(grantId, podUid, frozen);
+    }
+
+    @Override
     public CapFlags capFlags(String grantId) {
         return caps.flagsOf(grantId);
     }

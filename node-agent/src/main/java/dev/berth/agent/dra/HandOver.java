@@ -46,6 +46,9 @@ public interface HandOver {
         return Optional.empty();
     }
 
+    /** Has the pod's cap hold back new contexts and allocations, or let them through, without waiting for a sync. */
+    default void setFrozen(String grantId, String podUid, boolean frozen) {}
+
     default CapFlags capFlags(String grantId) {
         return CapFlags.NONE;
     }

@@ -11,11 +11,16 @@ import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.agent.host.HostProcesses;
+import dev.berth.api.Alarm;
+import dev.berth.api.CheckpointReport;
 import dev.berth.api.FreezeReport;
+import dev.berth.api.FreezeRequest;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GrantAnswer;
 import java.time.Duration;
+import java.time.InstantSource;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -45,6 +50,7 @@ public final class Freezer {
             GpuSnapshot snapshot,
             GpuSnapshot listed,
             AdmissionPolicy policy,
+            long headroomMiB,
             GpuNodeStatus stored,
             boolean writing,
             boolean unattended,
@@ -60,10 +66,20 @@ public final class Freezer {
 
     private final PodFreezer.Context context;
     private final FreezeProver prover;
+    private final DriverRefusals refusals;
+    private final InstantSource clock;
     private final Map<String, PodFreezer> pods = new TreeMap<>();
 
-    public Freezer(FreezeHost host, HostProcesses processes, AgentEvent.Sink events, Supplier<String> ids) {
-        context = new PodFreezer.Context(host, processes, events, ids);
+    public Freezer(
+            FreezeHost host,
+            HostProcesses processes,
+            CapSwitch cap,
+            AgentEvent.Sink events,
+            InstantSource clock,
+            Supplier<String> ids) {
+        context = new PodFreezer.Context(host, processes, cap, events, ids);
+        this.clock = clock;
+        refusals = new DriverRefusals(processes);
         prover = new FreezeProver(host);
         host.loadJournal().forEach(entry -> pods.put(entry.grantId(), PodFreezer.recover(context, entry)));
     }
@@ -98,6 +114,7 @@ public final class Freezer {
 
     /** Advances each pod by one step. The ledger must have its reports. */
     public GrantLedger advance(GrantLedger ledger, Input input) {
+        refusals.forgetEnded();
         pods.entrySet()
                 .removeIf(pod ->
                         ledger.answer(pod.getKey()).isEmpty() && pod.getValue().abandon(input.now));
@@ -106,7 +123,11 @@ public final class Freezer {
             if (pods.containsKey(booking.id())
                     || input.spec.freezeOf(booking.id()).isPresent()
                     || isJournalLost(booking, input)) {
+                Optional<PodFreezer> pod = Optional.ofNullable(pods.get(booking.id()));
                 next = next.freeze(booking.id(), advance(booking, next, input));
+                if (pod.filter(PodFreezer::wasThawed).isPresent()) {
+                    next = next.thawed(booking.id(), clock.instant().truncatedTo(ChronoUnit.SECONDS));
+                }
             }
         }
         return next;
@@ -135,6 +156,7 @@ public final class Freezer {
         PodFreezer pod = pods.get(booking.id());
         if (pod != null) {
             pod.advance(facts);
+            pod.report().ifPresent(report -> refusals.note(booking.id(), report, facts.onGpu()));
             if (!pod.isDone(facts.request())) {
                 return pod.report();
             }
@@ -164,32 +186,76 @@ public final class Freezer {
         return new PodFacts(
                 input.spec.freezeOf(booking.id()).filter(_ -> !input.unattended),
                 state.map(pod -> pod.deleting() || !pod.isActive()).orElse(true),
-                state.filter(pod -> pod.deleting() || !pod.requests().isEmpty()).isPresent(),
+                state.filter(pod -> pod.isLeaving() || awaitsCheckpoint(pod, booking))
+                        .isPresent(),
                 input.snapshot.processIdsOf(booking),
+                heldBy(booking, input.listed),
                 measured
                         ? booking.gpus().stream()
                                 .mapToInt(use -> input.snapshot.ageOf(use.uuid()))
                                 .max()
                         : OptionalInt.empty(),
                 () -> findObstacle(booking, input, flags),
-                () -> GrantAdmission.findThawRefusal(booking, ledger, input.snapshot, input.policy),
+                heldMiB -> GrantAdmission.findThawRefusal(booking, ledger, input.snapshot, input.policy)
+                        .or(() -> GrantAdmission.findRestoreShortage(
+                                booking, heldMiB, ledger, input.snapshot, input.headroomMiB)),
                 (input.unattended ? Optional.ofNullable(booking.freeze()) : storedReport(booking, input))
                         .filter(_ -> !input.writing),
                 flags.waiting(),
                 input.now);
     }
 
+    /** A request stays on a pod whose signalled process has exited. Once it is closed, nothing more comes of it. */
+    private static boolean awaitsCheckpoint(PodState pod, GrantAnswer booking) {
+        return pod.requests()
+                .checkpoint()
+                .filter(request -> !request.closed()
+                        || booking.reportOn(request.id())
+                                .map(CheckpointReport::result)
+                                .isEmpty())
+                .isPresent();
+    }
+
+    private static List<FreezeHost.Held> heldBy(GrantAnswer booking, GpuSnapshot snapshot) {
+        return snapshot.gpus().stream()
+                .flatMap(gpu -> gpu.processes().stream()
+                        .filter(process -> process.belongsTo(booking.pod().uid()))
+                        .map(process -> new FreezeHost.Held(
+                                process.identity().orElseThrow().id(),
+                                gpu.uuid(),
+                                process.listed().usedMiB().orElse(0))))
+                .toList();
+    }
+
+    /** The cap is told before the lock, and holds back every allocation from then on. Any other pod may still fill its grant. */
+    private static long growthMiB(GrantAnswer booking, List<GpuProcess> processes) {
+        long mostMiB = booking.gpus().stream()
+                .mapToLong(use -> Alarm.toleratedMiB(use.vramMiB()))
+                .sum();
+        long usedMiB = processes.stream()
+                .mapToLong(process -> process.listed().usedMiB().orElse(0))
+                .sum();
+        return booking.cap() == null ? Math.max(0, mostMiB - usedMiB) : 0;
+    }
+
     private Optional<FreezeProblem> findObstacle(GrantAnswer booking, Input input, CapFlags flags) {
-        List<GpuProcess> processes = input.snapshot.processesOf(booking).toList();
+        List<GpuProcess> processes = input.listed.processesOf(booking).toList();
+        // The owner of unlisted memory is a guess, which may blame a neighbour. The cap knows.
         boolean managedMemory = flags.managedMemory()
-                || !processes.equals(input.listed.processesOf(booking).toList());
+                || (booking.cap() == null
+                        && !processes.equals(input.snapshot.processesOf(booking).toList()));
+        Optional<FreezeRequest> request = input.spec.freezeOf(booking.id());
         long pendingMiB =
-                pods.values().stream().mapToLong(PodFreezer::pendingHostMiB).sum();
+                pods.values().stream().mapToLong(PodFreezer::pendingHostMiB).sum()
+                        + request.filter(_ -> !booking.frozen())
+                                .map(FreezeRequest::preemptorMemoryMiB)
+                                .orElse(0L);
         return prover.obstacle()
                 .map(why -> new FreezeProblem(FreezeReport.Reason.NotProven, why))
                 .or(() -> FreezeProblem.ofProcesses(booking, processes, managedMemory))
+                .or(() -> request.flatMap(refusals::find))
                 .or(() -> context.host()
-                        .findMemoryShortage(booking.pod().uid(), processes, pendingMiB)
+                        .findMemoryShortage(booking.pod().uid(), processes, growthMiB(booking, processes), pendingMiB)
                         .map(why -> new FreezeProblem(FreezeReport.Reason.NoHostMemory, why)));
     }
 

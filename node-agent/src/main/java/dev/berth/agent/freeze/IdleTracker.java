@@ -42,7 +42,9 @@ public final class IdleTracker {
         for (GrantAnswer booking : ledger.bookings()) {
             if (!running.contains(booking.id())) {
                 next = next.idle(booking.id(), Optional.empty());
-            } else if (!booking.frozen() && !booking.freezeIs(FreezeReport.State.Freezing)) {
+            } else if (booking.frozen()) {
+                byGrant.remove(booking.id());
+            } else if (!booking.freezeIs(FreezeReport.State.Freezing)) {
                 LastWork last = lastWork(booking, snapshot, now);
                 byGrant.put(booking.id(), last);
                 next = next.idle(booking.id(), Optional.of(last.since).filter(_ -> isIdle(last, now)));
@@ -95,19 +97,23 @@ public final class IdleTracker {
         for (GpuDevice gpu : telemetry.gpus().gpus()) {
             SensorSample sample = telemetry.sensorsOf(gpu).sample();
             for (GpuProcess process : gpu.processes()) {
-                // The driver gives the work of MPS clients under their server's PID.
-                if (process.belongsTo(booking.pod().uid())
-                        && sample.percentByPid()
-                                        .filter(_ -> process.listed().kind() != ProcessInfo.Kind.Mps)
-                                        .map(percent -> percent.getOrDefault(
-                                                process.listed().pid(), 0))
-                                        .orElseGet(() ->
-                                                sample.utilizationPercent().orElse(100))
-                                > 0) {
+                if (process.belongsTo(booking.pod().uid()) && mayHaveWorked(process.listed(), sample)) {
                     return true;
                 }
             }
         }
         return false;
+    }
+
+    /** Any process may have done the work of a GPU whose processes account for less than half of its utilisation. */
+    static boolean mayHaveWorked(ProcessInfo process, SensorSample sample) {
+        // The driver gives the work of MPS clients under their server's PID.
+        if (sample.peakPercentByPid().isEmpty() || process.kind() == ProcessInfo.Kind.Mps) {
+            return sample.utilizationPercent().orElse(100) > 0;
+        }
+        Map<Long, Integer> peaks = sample.peakPercentByPid().get();
+        int accounted = peaks.values().stream().mapToInt(Integer::intValue).sum();
+        return peaks.getOrDefault(process.pid(), 0) > 0
+                || 2 * accounted < sample.utilizationPercent().orElse(0);
     }
 }

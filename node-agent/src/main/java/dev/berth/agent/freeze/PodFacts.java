@@ -5,8 +5,10 @@ import dev.berth.api.FreezeReport;
 import dev.berth.api.FreezeRequest;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -15,9 +17,10 @@ import java.util.function.Supplier;
  * @param leaving the pod has ended or is being deleted
  * @param signalled a checkpoint or an eviction is requested, for which the pod must run
  * @param onGpu its processes that the driver lists
+ * @param held what those hold
  * @param readingAge how many syncs ago the oldest reading of its GPUs was started; empty if one does not answer
  * @param obstacle why the processes in {@code onGpu} cannot be frozen
- * @param thawRefusal why its grant does not fit
+ * @param thawRefusal why it does not fit, given the MiB that its restore takes on each GPU
  * @param published the report that the stored status holds, if no write is under way
  */
 record PodFacts(
@@ -25,9 +28,10 @@ record PodFacts(
         boolean leaving,
         boolean signalled,
         List<ProcessId> onGpu,
+        List<FreezeHost.Held> held,
         OptionalInt readingAge,
         Supplier<Optional<FreezeProblem>> obstacle,
-        Supplier<Optional<String>> thawRefusal,
+        Function<Map<String, Long>, Optional<String>> thawRefusal,
         Optional<FreezeReport> published,
         boolean waitsInCap,
         Duration now) {}

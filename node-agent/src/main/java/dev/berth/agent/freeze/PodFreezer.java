@@ -7,6 +7,7 @@ import dev.berth.agent.freeze.FreezeHost.Outcome;
 import dev.berth.agent.freeze.FreezeHost.ProcessState;
 import dev.berth.agent.host.HostProcesses;
 import dev.berth.agent.host.ProcessId;
+import dev.berth.api.DisruptionCause;
 import dev.berth.api.FreezeReport;
 import dev.berth.api.FreezeRequest;
 import dev.berth.api.GrantAnswer;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -37,7 +39,8 @@ final class PodFreezer {
     private static final int LONGEST_RETRY_SECONDS = 60;
 
     /** What every pod's freezer works with. */
-    record Context(FreezeHost host, HostProcesses processes, AgentEvent.Sink events, Supplier<String> ids) {}
+    record Context(
+            FreezeHost host, HostProcesses processes, CapSwitch cap, AgentEvent.Sink events, Supplier<String> ids) {}
 
     private enum Step {
         /** The processes are being frozen, or the driver still lists one. */
@@ -66,6 +69,7 @@ final class PodFreezer {
     private final Set<ProcessId> checkpointed = new HashSet<>();
     private Duration due = Duration.ZERO;
     private Duration driverTime = Duration.ZERO;
+    private boolean awaitsUse;
     private int syncs;
     private int failedThaws;
 
@@ -80,15 +84,7 @@ final class PodFreezer {
     }
 
     static PodFreezer begin(Context context, GrantAnswer booking, FreezeRequest request, PodFacts input) {
-        long vramMiB =
-                booking.gpus().stream().mapToLong(GrantAnswer.Use::vramMiB).sum();
-        JournalEntry entry = new JournalEntry(
-                booking.id(),
-                booking.pod(),
-                vramMiB,
-                false,
-                List.of(),
-                UseDetector.waitsOf(context.host, input.onGpu()));
+        JournalEntry entry = JournalEntry.of(booking, UseDetector.waitsOf(context.host, input.onGpu()));
         PodFreezer freezer = new PodFreezer(context, entry, Step.FREEZING);
         freezer.requestId = request.id();
         freezer.due = input.now().plus(RELEASE_TIMEOUT);
@@ -105,6 +101,9 @@ final class PodFreezer {
 
     void advance(PodFacts input) {
         syncs++;
+        awaitsUse = input.request()
+                .filter(request -> request.cause() == DisruptionCause.Idle)
+                .isPresent();
         if (input.waitsInCap()) {
             use.noteUse();
         }
@@ -165,6 +164,11 @@ final class PodFreezer {
                         || request.filter(each -> each.id().equals(requestId)).isEmpty());
     }
 
+    /** Whether it runs again after a thaw. A freeze that this run of the agent has undone is none. */
+    boolean wasThawed() {
+        return step == Step.RUNNING && (thawId != null || requestId == null);
+    }
+
     /** Forgets a pod whose grant has gone, once its processes have gone too. Returns whether it has. */
     boolean abandon(Duration now) {
         advanceAttempt(now);
@@ -186,7 +190,7 @@ final class PodFreezer {
     }
 
     boolean needsWatching() {
-        return step == Step.THAWING || (step == Step.FROZEN && (!use.used() || requestId == null));
+        return step == Step.THAWING || (step == Step.FROZEN && ((awaitsUse && !use.used()) || requestId == null));
     }
 
     /** Returns how much host memory a freeze that is under way may yet take. */
@@ -238,7 +242,8 @@ final class PodFreezer {
         if (attempt != null || input.request().isPresent() || input.leaving()) {
             return;
         }
-        thawProblem = input.thawRefusal().get().map(why -> new FreezeProblem(FreezeReport.Reason.NoRoom, why));
+        Map<String, Long> heldMiB = entry.heldMiBByGpu(context.processes::isRunning);
+        thawProblem = input.thawRefusal().apply(heldMiB).map(why -> new FreezeProblem(FreezeReport.Reason.NoRoom, why));
         if (thawProblem.isEmpty()) {
             step = Step.ADMITTED;
             thawId = before == Step.ADMITTED ? thawId : context.ids.get();
@@ -263,6 +268,7 @@ final class PodFreezer {
 
     /** Returns why the attempt could not begin. */
     private Optional<FreezeProblem> freeze(List<ProcessId> processes, PodFacts input) {
+        entry = entry.withReading(input.held());
         Optional<FreezeProblem> problem = input.obstacle()
                 .get()
                 .or(() -> store(
@@ -271,6 +277,7 @@ final class PodFreezer {
                                 .distinct()
                                 .toList()));
         if (problem.isEmpty() && !processes.isEmpty()) {
+            context.cap.setFrozen(entry.grantId(), entry.pod().uid(), true);
             start(Action.FREEZE, processes);
         }
         return problem;
@@ -333,6 +340,8 @@ final class PodFreezer {
 
     private void finish() {
         step = Step.RUNNING;
+        // An agent that finds no entry would leave the cap as it is until its first sync.
+        context.cap.setFrozen(entry.grantId(), entry.pod().uid(), false);
         dropEntry();
         if (refusal.isPresent()) {
             publish(

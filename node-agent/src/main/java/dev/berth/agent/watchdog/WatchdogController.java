@@ -8,11 +8,13 @@ import dev.berth.agent.event.AgentEvent;
 import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.GpuSnapshot;
+import dev.berth.agent.gpu.UnavailableReason;
 import dev.berth.agent.host.HostProcesses;
 import dev.berth.agent.host.PodFiles;
 import dev.berth.agent.host.ProcessId;
 import dev.berth.api.Alarm;
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.FreezeReport;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.request.CheckpointSignal;
@@ -78,7 +80,7 @@ public final class WatchdogController {
                             booking, alert, settings, () -> checkHandlers(booking, pod, snapshot), now))
                     .or(() -> held.or(() -> failure.map(detail ->
                                     new Alarm("failed-" + booking.id(), DisruptionCause.GpuFailed, detail, null)))
-                            .filter(_ -> canRunAgain(booking, pod)));
+                            .filter(_ -> canRunAgain(booking, pod) || isFrozenOnLostGpu(booking, snapshot)));
             next = next.alarm(booking.id(), alarm);
         }
         return next;
@@ -133,6 +135,14 @@ public final class WatchdogController {
                     Checkpointer.describeMissingHandler(signal.get(), running));
         }
         return caught;
+    }
+
+    /** A running pod fails by itself when its GPU is lost. A frozen one would wait for ever. */
+    private static boolean isFrozenOnLostGpu(GrantAnswer booking, GpuSnapshot snapshot) {
+        return (booking.frozen() || booking.freezeIs(FreezeReport.State.Stuck))
+                && booking.gpus().stream()
+                        .flatMap(use -> snapshot.gpu(use.uuid()).stream())
+                        .anyMatch(gpu -> gpu.failedWith(UnavailableReason.GPU_LOST));
     }
 
     /** Only a pod with a controller can be queued again, and one that has succeeded need not be. */

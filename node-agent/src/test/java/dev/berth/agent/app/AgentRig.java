@@ -2,6 +2,7 @@ package dev.berth.agent.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.dra.HandOver;
 import dev.berth.agent.event.AgentEvent;
 import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.agent.gpu.DriverException;
@@ -50,6 +51,8 @@ final class AgentRig {
 
     /** Gives each run of the agent its means to freeze. */
     Supplier<Optional<FreezeHost>> freezing = Optional::empty;
+
+    HandOver handOver = HandOver.NONE;
 
     private GpuDriver gpus;
     private int reads;
@@ -111,7 +114,7 @@ final class AgentRig {
                 messages.add(message);
             }
         };
-        sync = NodeSync.create(
+        sync = new NodeSync(
                 new NodeSync.Host(
                         bootId,
                         countingReads(gpus),
@@ -120,6 +123,8 @@ final class AgentRig {
                         new FaultFile(root.resolve("state"), bootId),
                         freezing.get()),
                 cluster,
+                Optional.empty(),
+                handOver,
                 sink,
                 () -> Instant.now().plus(clockOffset),
                 () -> UUID.randomUUID().toString());

@@ -163,7 +163,7 @@ class FreezeTest extends FreezeFixture {
     }
 
     @ParameterizedTest
-    @CsvSource({"5000, 1000, 0, 64000, Refused", "5000, 1000, 900, 64000, Frozen", "9000, 0, 0, 7000, Refused"})
+    @CsvSource({"11000, 1000, 0, 64000, Refused", "11000, 1000, 900, 64000, Frozen", "12000, 0, 0, 13000, Refused"})
     void theContainerAndTheNodeMustHaveRoom(long limitMiB, long usedMiB, long cachedMiB, long nodeMiB, State expected)
             throws Exception {
         admitVictim();

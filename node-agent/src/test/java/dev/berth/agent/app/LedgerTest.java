@@ -140,6 +140,7 @@ class LedgerTest {
                 null,
                 null,
                 null,
+                null,
                 null);
         rig.cluster.store(GpuNodeStatusBuilder.builder()
                 .bootId("boot-1")

@@ -28,6 +28,7 @@ class PollScheduleTest {
     private final PollSchedule schedule = new PollSchedule();
     private List<QuickSample> samples = gpu(98, 60);
     private MlPhase phase = MlPhase.GpuCompute;
+    private boolean idleProcess;
     private Duration now = Duration.ZERO;
 
     @Test
@@ -45,6 +46,17 @@ class PollScheduleTest {
         samples = gpu(percent, watts);
 
         assertThat(readingsIn(6)).isEqualTo(6);
+    }
+
+    @Test
+    void anIdleProcessAddsReadingsOnlyWhenAGpuAtRestBeginsToWork() {
+        idleProcess = true;
+        samples = gpu(0, 60);
+        readingsIn(20);
+        samples = gpu(2, 60);
+
+        assertThat(readingsIn(6)).isEqualTo(6);
+        assertThat(readingsIn(100)).isEqualTo(10);
     }
 
     @Test
@@ -80,6 +92,9 @@ class PollScheduleTest {
         for (int poll = 0; poll < polls; poll++) {
             now = now.plus(POLL);
             schedule.onQuickSample(samples, now);
+            if (idleProcess) {
+                schedule.watchForWork(samples);
+            }
             if (schedule.isTelemetryDue(now)) {
                 schedule.onTelemetry(new PowerController.Result(Map.of("pod", phase), false, false), POLL, now);
                 readings++;

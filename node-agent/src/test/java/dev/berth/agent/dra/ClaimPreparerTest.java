@@ -35,6 +35,7 @@ class ClaimPreparerTest {
     private static final String A = "GPU-00000000-0000-0000-0000-00000000000a";
     private static final String B = "GPU-00000000-0000-0000-0000-00000000000b";
     private static final long MIB = 1 << 20;
+    private static final int FROZEN_FIELD = 16;
     private static final int EXTRA_FIELD = 64 + 72;
 
     @TempDir
@@ -119,6 +120,19 @@ class ClaimPreparerTest {
     }
 
     @Test
+    void aRestartedAgentLetsAllocationsThroughBeforeItsFirstSync() throws Exception {
+        publish(ledger(0), Map.of("gpu", List.of(A)), Optional.of(300L));
+        prepare();
+        caps.setFrozen("grant", "pod", true);
+        assertThat(budget().getLong(FROZEN_FIELD)).isOne();
+
+        start();
+        caps.setFrozen("grant", "pod", false);
+
+        assertThat(budget().getLong(FROZEN_FIELD)).isZero();
+    }
+
+    @Test
     void aBudgetThatThePodHasDestroyedHarmsNothingElse() throws Exception {
         publish(ledger(0), Map.of("gpu", List.of(A)), Optional.of(300L));
         prepare();
@@ -174,6 +188,7 @@ class ClaimPreparerTest {
                         null,
                         uses,
                         false,
+                        null,
                         null,
                         null,
                         null,

@@ -96,6 +96,7 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                         null,
                         null,
                         null,
+                        null,
                         null)));
     }
 
@@ -121,6 +122,7 @@ final class BenchNode implements PowerDriver, AutoCloseable {
                 .orElse(0);
         return new SensorSample(
                 OptionalInt.of((int) (100 * perS * STEP_NS / 1e9)),
+                Optional.empty(),
                 Optional.empty(),
                 OptionalDouble.empty(),
                 OptionalInt.empty(),

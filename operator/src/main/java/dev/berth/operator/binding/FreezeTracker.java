@@ -58,11 +58,13 @@ final class FreezeTracker {
             assumed.put(id, request);
         }
         Optional<GpuPod> pod = found.filter(each -> !each.gated());
+        // A pod that has won its thaw keeps its old idle time until the agent admits it.
+        boolean frozen = request.filter(FreezeRequest::released).isPresent()
+                || grant.answer().filter(GrantAnswer::frozen).isPresent();
         return new GrantFreeze(
                 request,
                 pod.filter(each -> each.request().freezes()).flatMap(each -> findObstacle(each, grant)),
-                request.filter(FreezeRequest::released).isEmpty()
-                        && idleEnd(grant).filter(end -> !end.isAfter(now)).isPresent());
+                !frozen && idleEnd(grant).filter(end -> !end.isAfter(now)).isPresent());
     }
 
     /** When the pod passes its idle time-out, if it does no work until then. */

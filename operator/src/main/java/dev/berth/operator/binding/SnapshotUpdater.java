@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.berth.api.Alarm;
 import dev.berth.api.Conditions;
 import dev.berth.api.DisruptionCause;
+import dev.berth.api.FreezeReport;
 import dev.berth.api.GpuLink;
 import dev.berth.api.GpuNodeStatus;
 import dev.berth.api.GpuShare;
@@ -19,6 +20,7 @@ import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.PodRecord;
 import dev.berth.operator.cache.PolicyRecord;
+import dev.berth.operator.cache.QueueTimes;
 import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.node.GpuInjection;
 import dev.berth.operator.node.OtherAllocators;
@@ -155,7 +157,7 @@ public final class SnapshotUpdater {
             return Optional.of("it advertises nvidia.com/gpu or has another GPU allocator, so Berth does not share it");
         }
         if (node.isUpgradingDriver()) {
-            return Optional.of("its driver is being upgraded");
+            return Optional.of(NodeState.UPGRADING_DRIVER);
         }
         if (injection.automatic()
                 && injection.mode() == GpuInjection.Mode.DRA
@@ -222,7 +224,20 @@ public final class SnapshotUpdater {
                         !each.live(),
                         grants.gangs().gangOf(each),
                         tracked.freeze().idle(),
-                        each.request().freezes() && tracked.freeze().obstacle().isEmpty())));
+                        each.request().freezes() && tracked.freeze().obstacle().isEmpty(),
+                        runsSince(each, tracked))));
+    }
+
+    private static Optional<Instant> runsSince(GpuPod pod, TrackedGrant tracked) {
+        Optional<GrantAnswer> answer = tracked.answer();
+        if (!tracked.frozen()
+                && answer.filter(each -> each.frozen() || each.freezeIs(FreezeReport.State.Thawing))
+                        .isPresent()) {
+            return Optional.empty();
+        }
+        return answer.map(GrantAnswer::thawedAt)
+                .flatMap(QueueTimes::parse)
+                .or(() -> pod.info().importance().startedAt());
     }
 
     private static boolean isService(GpuPod pod) {

@@ -78,7 +78,12 @@ final class FreezeController {
                 grants.setFreeze(
                         grant,
                         Optional.of(new FreezeRequest(
-                                context.ids().get(), grant.grant().id(), wanted.cause(), wanted.detail(), false)));
+                                context.ids().get(),
+                                grant.grant().id(),
+                                wanted.cause(),
+                                wanted.detail(),
+                                false,
+                                preemptions.preemptorMemoryMiB(pod, grant.node()))));
                 context.events().publish(pod.ref(), RequestWriter.eventFor(wanted.cause()), wanted.detail());
             }
             case FreezeStateMachine.Step.Await(Instant until) -> lookAgain.accept(pod.ref(), until);

@@ -124,6 +124,13 @@ public final class PreemptionController {
                 .isPresent();
     }
 
+    /** Returns the host memory that this victim's nominee requests on the node. */
+    long preemptorMemoryMiB(GpuPod pod, String node) {
+        return Optional.ofNullable(nominees.get(pod.uid()))
+                .map(nominee -> nominee.memoryMiBOn(node))
+                .orElse(0L);
+    }
+
     /** A victim is neither evicted nor spared while its nominee is between two pods. */
     boolean isPaused(GpuPod pod) {
         return Optional.ofNullable(nominees.get(pod.uid()))

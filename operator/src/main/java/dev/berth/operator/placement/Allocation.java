@@ -41,6 +41,7 @@ public record Allocation(
      * @param gang the key of its gang
      * @param idle it is past its idle time-out, so any waiter may preempt it
      * @param freezes as a victim it would be frozen, and would lose no work
+     * @param runsSince its start or its last thaw; empty while it waits for either
      */
     public record Occupant(
             GpuRequirement requirement,
@@ -48,9 +49,17 @@ public record Allocation(
             boolean terminating,
             Optional<String> gang,
             boolean idle,
-            boolean freezes) {
+            boolean freezes,
+            Optional<Instant> runsSince) {
         public Occupant(GpuRequirement requirement, PodInfo info, boolean terminating, Optional<String> gang) {
-            this(requirement, info, terminating, gang, false, false);
+            this(
+                    requirement,
+                    info,
+                    terminating,
+                    gang,
+                    false,
+                    false,
+                    info.importance().startedAt());
         }
     }
 
@@ -150,9 +159,7 @@ public record Allocation(
                     default -> Charge.State.HELD;
                 },
                 rank.reclaimable(),
-                occupant.map(each -> each.info().importance().startEpochSecond())
-                        .filter(second -> second != PodInfo.Importance.NOT_STARTED)
-                        .map(Instant::ofEpochSecond));
+                occupant.flatMap(Occupant::runsSince));
     }
 
     public long on(Gpu gpu) {

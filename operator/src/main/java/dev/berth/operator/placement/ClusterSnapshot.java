@@ -230,7 +230,9 @@ public final class ClusterSnapshot {
         List<NodeInfo> promising = new ArrayList<>();
         for (NodeInfo node : among) {
             FreeCapacity free = capacity(node).free();
-            if ((mayFreeCpu ? free.hasGpusFor(shape.requirement()) : free.mayHold(shape))
+            // The free capacity leaves out the cordoned GPUs, on which a pod may still be thawed.
+            if (shape.requirement().isThaw()
+                    || (mayFreeCpu ? free.hasGpusFor(shape.requirement()) : free.mayHold(shape))
                     || victims.hasVictimsOn(node)) {
                 promising.add(node);
             }

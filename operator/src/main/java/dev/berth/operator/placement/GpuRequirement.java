@@ -6,11 +6,14 @@ import dev.berth.operator.placement.share.MicroGpus;
 import dev.berth.request.GpuModels;
 import dev.berth.request.GpuRequest;
 import dev.berth.request.Vram;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
 /** The part of a request that decides which GPUs will do. {@code uuids} is empty, unless only these GPUs will. */
 public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels models, Set<String> uuids) {
+    private static final Set<String> OPEN_TO_THAWS = Set.of("cordoned", "driver_upgrade");
+
     public GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels models) {
         this(vram, gpus, exclusive, models, Set.of());
     }
@@ -28,6 +31,22 @@ public record GpuRequirement(Vram vram, int gpus, boolean exclusive, GpuModels m
 
     public static GpuRequirement of(GpuRequest request) {
         return new GpuRequirement(request.vram(), request.gpus(), request.exclusive(), request.models());
+    }
+
+    boolean isThaw() {
+        return !uuids.isEmpty();
+    }
+
+    /** Returns why the GPU is closed to it. A thaw is no new work, so it passes a cordon and a driver upgrade. */
+    public Optional<String> refusalBy(Gpu gpu) {
+        return isThaw() ? gpu.unavailable().filter(reason -> !OPEN_TO_THAWS.contains(reason)) : gpu.unavailable();
+    }
+
+    /** Returns why the node is closed to it. An upgrade waits for a frozen pod, which must be thawed before it can end. */
+    public Optional<String> refusalBy(NodeState node) {
+        return isThaw()
+                ? node.unavailable().filter(reason -> !reason.equals(NodeState.UPGRADING_DRIVER))
+                : node.unavailable();
     }
 
     /** The MiB that a grant on this GPU would be. A whole GPU means all that other processes have left of it. */

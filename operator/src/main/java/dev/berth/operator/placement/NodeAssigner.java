@@ -74,8 +74,8 @@ public final class NodeAssigner {
         if (node.allocations().size() >= NodeState.MAX_GRANTS) {
             return Optional.of("Berth's limit of " + NodeState.MAX_GRANTS + " grants on a node");
         }
-        return node.state()
-                .unavailable()
+        return workload.requirement()
+                .refusalBy(node.state())
                 .or(() ->
                         Optional.ofNullable(workload.avoided().get(node.facts().name())))
                 .or(() -> filter.mismatch(node.facts()));
@@ -154,7 +154,8 @@ public final class NodeAssigner {
         for (NodeInfo node : nodes) {
             long score = preference.applyAsLong(node);
             Assignment rival = score > bestScore ? null : best;
-            if (score >= bestScore && scores.mayBeat(snapshot.capacity(node), rival)) {
+            if (score >= bestScore
+                    && (workload.requirement().isThaw() || scores.mayBeat(snapshot.capacity(node), rival))) {
                 List<GpuInfo> gpus = freeGpus(node, views);
                 Assignment assignment = gpus.isEmpty()
                         ? null
@@ -238,6 +239,10 @@ public final class NodeAssigner {
     private Optional<Assignment> pack(
             NodeInfo node, List<GpuInfo> fitting, Predicate<String> absent, List<Allocation> victims) {
         GpuRequirement requirement = workload.requirement();
+        if (requirement.isThaw()) {
+            // There is nothing to choose, and a cordoned GPU has no slot.
+            return assign(node, fitting, new GpuPacker.Cost(0, 0, 0), victims);
+        }
         List<FreeCapacity.Slot> slots =
                 fitting.stream().map(gpu -> gpu.slot(absent).orElseThrow()).toList();
         GpuPacker.Choice choice =
@@ -249,12 +254,22 @@ public final class NodeAssigner {
                 chosen.add(fitting.get(i));
             }
         }
-        List<GpuShare> gpus = GpuLinkSearch.bestConnected(fitting, chosen, requirement, absent, quotaLeftMiB()).stream()
+        return assign(
+                node,
+                GpuLinkSearch.bestConnected(fitting, chosen, requirement, absent, quotaLeftMiB()),
+                choice.cost(),
+                victims);
+    }
+
+    private Optional<Assignment> assign(
+            NodeInfo node, List<GpuInfo> chosen, GpuPacker.Cost cost, List<Allocation> victims) {
+        GpuRequirement requirement = workload.requirement();
+        List<GpuShare> gpus = chosen.stream()
                 .map(GpuInfo::gpu)
                 .sorted(Comparator.comparingInt(Gpu::index))
                 .map(gpu -> new GpuShare(gpu.uuid(), requirement.sizeOn(gpu)))
                 .toList();
-        return Optional.of(new Assignment(node, gpus, choice.cost(), victims))
+        return Optional.of(new Assignment(node, gpus, cost, victims))
                 .filter(assignment -> assignment.grantedMiB() <= quotaLeftMiB());
     }
 
@@ -275,7 +290,7 @@ public final class NodeAssigner {
 
     public boolean isOpen(NodeInfo node, GpuInfo gpu) {
         return match.test(gpu.gpu())
-                && gpu.gpu().unavailable().isEmpty()
+                && workload.requirement().refusalBy(gpu.gpu()).isEmpty()
                 && (node.reservations().isEmpty() || node.barring(this, gpu).isEmpty());
     }
 }

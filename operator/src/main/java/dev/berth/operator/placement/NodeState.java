@@ -20,6 +20,8 @@ public record NodeState(
     /** A GpuNode lists all of its grants, and must stay within the size of one object. */
     public static final int MAX_GRANTS = 512;
 
+    public static final String UPGRADING_DRIVER = "its driver is being upgraded";
+
     public NodeState withAllocations(List<Allocation> others) {
         return new NodeState(facts, gpus, others, maxPodsPerGpu, unavailable, reportExpected);
     }

@@ -66,7 +66,7 @@ public final class Reservation {
             Predicate<String> gone = yields.or(ids(node, awaited));
             ToLongFunction<GpuInfo> lacking = gpu -> Math.max(0, requirement.sizeOn(gpu.gpu()) - gpu.freeMiB(yields));
             List<GpuInfo> gpus = assigner.suitable(node).stream()
-                    .filter(gpu -> gpu.gpu().unavailable().isEmpty()
+                    .filter(gpu -> requirement.refusalBy(gpu.gpu()).isEmpty()
                             && !isReserved(node, gpu, assigner.victimRules())
                             && gpu.fits(requirement, gone))
                     .sorted(Comparator.comparingLong(lacking))

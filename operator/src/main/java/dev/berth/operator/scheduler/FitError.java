@@ -111,7 +111,7 @@ final class FitError {
                 .orElseThrow();
         Gpu gpu = near.gpu().gpu();
         String where = "GPU " + gpu.index() + " of " + near.node().name();
-        if (gpu.unavailable().isPresent()) {
+        if (requirement.refusalBy(gpu).isPresent()) {
             return wait(
                     WaitReason.GpuUnavailable,
                     where + " is unavailable: " + gpu.unavailable().get() + others(gpu));
@@ -188,7 +188,8 @@ final class FitError {
     }
 
     private Comparator<GpuInfo> nearestFirst() {
-        return Comparator.comparing((GpuInfo gpu) -> gpu.gpu().unavailable().isPresent())
+        return Comparator.comparing(
+                        (GpuInfo gpu) -> requirement.refusalBy(gpu.gpu()).isPresent())
                 .thenComparing(gpu -> !gpu.fits(requirement, snapshot::absentLater))
                 .thenComparingLong(gpu -> requirement.sizeOn(gpu.gpu()) - gpu.freeMiB(snapshot::absentLater));
     }

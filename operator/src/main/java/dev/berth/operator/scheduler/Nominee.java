@@ -59,6 +59,16 @@ public record Nominee(PendingWorkload workload, List<Place> places, List<Victim>
                 .toList();
     }
 
+    /** Returns the host memory that its pods on this node request. */
+    public long memoryMiBOn(String node) {
+        List<PendingWorkload> members = workload.members();
+        return IntStream.range(0, Math.min(members.size(), places.size()))
+                .filter(i -> places.get(i).node.equals(node))
+                .mapToLong(i ->
+                        Math.ceilDiv(members.get(i).needs().info().requests().amount("memory"), 1000L << 20))
+                .sum();
+    }
+
     /** Whether it fits although the victims that can be frozen stay on their nodes. The snapshot must have its nomination. */
     public boolean fitsBesideFrozenVictims(ClusterSnapshot snapshot, PlacementPolicy placement) {
         Set<String> staying = victims.stream()

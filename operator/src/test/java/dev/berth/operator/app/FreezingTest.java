@@ -20,6 +20,7 @@ class FreezingTest {
     private static final String PROVEN = "True";
 
     private final Rig rig = new Rig();
+    private String availability = "available: true";
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
@@ -152,6 +153,86 @@ class FreezingTest {
     }
 
     @Test
+    void theRequestNamesThePreemptorsHostMemory() {
+        start(FREEZES, "", PROVEN, "");
+        rig.put(
+                "v1",
+                "Node",
+                "n",
+                "labels: {nvidia.com/gpu.present: 'true'}",
+                "spec: {}, status: {allocatable: {pods: 100, memory: 64Gi}}");
+        rig.gated(
+                "waiter",
+                10,
+                "berth.dev/priority: '9'",
+                "",
+                "containers: [{name: c, resources: {requests: {memory: 3Gi}}}]");
+        approve();
+
+        assertThat(specWrites()).contains("\"preemptorMemoryMiB\":3072");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "\"\" | true",
+                "thawedAt: '2026-01-01T11:50:00Z' | true",
+                "thawedAt: '2026-01-01T11:59:00Z' | false",
+                "freeze: {id: t, state: Thawing} | false"
+            })
+    void aQueuesMinRuntimeCountsFromTheLastThaw(String answer, boolean reclaimed) {
+        rig.put("berth.dev/v1", "GpuQueue", "borrower", "", "spec: {namespaces: [ns], minRuntime: 5m}");
+        rig.put("berth.dev/v1", "GpuQueue", "owner", "", "spec: {namespaces: [other], guarantee: 1}");
+        rig.pinned("victim", "n", 10, FREEZES, "", "phase: Running, startTime: '2026-01-01T10:00:00Z'");
+        node(PROVEN, "", answer);
+        rig.start();
+        rig.gatedIn("other", "waiter", 10, "", "", "");
+        approve();
+
+        assertThat(specWrites().contains("/spec/freezes")).isEqualTo(reclaimed);
+    }
+
+    @Test
+    void twoFrozenPodsDoNotTakeTurnsAtAThaw() {
+        rig.running("victim", "n", 10, FREEZES + ", berth.dev/idle-timeout: 10s, berth.dev/priority: '9'", "");
+        rig.running("other", "n", 10, FREEZES, "");
+        put(
+                PROVEN,
+                "freezes: [{id: r, grantId: victim, cause: Idle, detail: Idle., released: true}, {id: o, grantId: other, cause: Preempted, detail: Preempted., released: true}]",
+                Rig.accepted("victim", "n", 10, IDLE + ", freeze: {id: r, state: Frozen, used: true}") + ", "
+                        + Rig.accepted("other", "n", 10, "freeze: {id: o, state: Frozen}"));
+        rig.start();
+        approve();
+        approve();
+
+        assertThat(specWrites()).contains("/spec/freezes").doesNotContain("\"cause\":\"Idle\"");
+        assertThat(rig.whyWaiting("other").reason()).isEqualTo(WaitReason.InsufficientVram);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"cordoned, '', true", "driver_upgrade, pod-deletion-required, true", "gpu_lost, '', false"})
+    void aThawPassesACordonAndADriverUpgrade(String reason, String upgradeState, boolean thawed) {
+        rig.running("victim", "n", 10, FREEZES, "");
+        availability = "available: false, reason: " + reason;
+        node(PROVEN, request("r", "Preempted", true), "freeze: {id: r, state: Frozen}");
+        rig.put(
+                "v1",
+                "Node",
+                "n",
+                "labels: {nvidia.com/gpu.present: 'true', nvidia.com/gpu-driver-upgrade-state: '%s'}"
+                        .formatted(upgradeState),
+                "spec: {}, status: {allocatable: {pods: 100}}");
+        rig.gated("waiter", 1, "", "", "");
+        rig.start();
+        approve();
+
+        assertThat(specWrites().contains("/spec/freezes")).isEqualTo(thawed);
+        assertThat(rig.nodeOf("waiter")).isEmpty();
+    }
+
+    @Test
     void anIdlePodYieldsToALowerPriorityOnlyAfterItsTimeoutAndItsEvent() {
         start(FREEZES + ", berth.dev/idle-timeout: 1m, berth.dev/priority: '9'", "", PROVEN, IDLE);
         arrive(0);
@@ -250,8 +331,8 @@ class FreezingTest {
                 "GpuNode",
                 "n",
                 "",
-                "spec: {grants: [%3$s], %1$s}, status: {bootId: b, observedGeneration: 1, conditions: [{type: Ready, status: 'True'}, {type: FreezeProven, status: '%2$s'}], gpus: [{uuid: n-gpu, model: T4, totalMiB: 16384, usableMiB: 16384, available: true}], grants: [%3$s]}"
-                        .formatted(spec, proven, answers));
+                "spec: {grants: [%3$s], %1$s}, status: {bootId: b, observedGeneration: 1, conditions: [{type: Ready, status: 'True'}, {type: FreezeProven, status: '%2$s'}], gpus: [{uuid: n-gpu, model: T4, totalMiB: 16384, usableMiB: 16384, %4$s}], grants: [%3$s]}"
+                        .formatted(spec, proven, answers, availability));
     }
 
     private String lastRequestId() {

@@ -98,6 +98,7 @@ final class PowerSimulation {
         return new SensorSample(
                 OptionalInt.of((int) Math.round(100 * utilization.shown)),
                 Optional.empty(),
+                Optional.empty(),
                 OptionalDouble.of(power.shown),
                 setting.graphicsMHz().isPresent()
                         ? setting.graphicsMHz()

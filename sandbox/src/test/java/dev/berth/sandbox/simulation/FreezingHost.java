@@ -83,7 +83,8 @@ final class FreezingHost implements FreezeHost {
     }
 
     @Override
-    public Optional<String> findMemoryShortage(String podUid, List<GpuProcess> processes, long pendingMiB) {
+    public Optional<String> findMemoryShortage(
+            String podUid, List<GpuProcess> processes, long growthMiB, long pendingMiB) {
         return Optional.empty();
     }
 

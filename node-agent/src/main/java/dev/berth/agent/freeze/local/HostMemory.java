@@ -24,7 +24,7 @@ record HostMemory(Path procRoot, PodCgroups cgroups) {
     /** The kubelet evicts pods before the node's memory is used up. */
     private static final int NODE_RESERVE_PERCENT = 5;
 
-    Optional<String> findShortage(String podUid, List<GpuProcess> processes, long pendingMiB) {
+    Optional<String> findShortage(String podUid, List<GpuProcess> processes, long growthMiB, long pendingMiB) {
         if (processes.isEmpty()) {
             return Optional.empty();
         }
@@ -38,12 +38,15 @@ record HostMemory(Path procRoot, PodCgroups cgroups) {
                     "The agent cannot read its memory limit or its use of the GPU. Freezing needs cgroup v2.");
         }
         List<Path> containers = PodCgroups.subfolders(pod);
-        long totalMiB = sumMiB(processes.stream());
+        long totalMiB = sumMiB(processes.stream()) + growthMiB;
         return containers.stream()
+                .filter(container -> processes.stream().anyMatch(process -> mayRunIn(process, container, containers)))
                 .flatMap(container -> findShortageIn(
                         container,
                         "Its container's",
-                        sumMiB(processes.stream().filter(process -> mayRunIn(process, container, containers))))
+                        growthMiB
+                                + sumMiB(
+                                        processes.stream().filter(process -> mayRunIn(process, container, containers))))
                         .stream())
                 .findFirst()
                 .or(() -> findShortageIn(pod, "The pod's", totalMiB))

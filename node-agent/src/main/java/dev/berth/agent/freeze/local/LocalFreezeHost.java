@@ -100,8 +100,9 @@ public final class LocalFreezeHost implements FreezeHost {
     }
 
     @Override
-    public Optional<String> findMemoryShortage(String podUid, List<GpuProcess> processes, long pendingMiB) {
-        return memory.findShortage(podUid, processes, pendingMiB);
+    public Optional<String> findMemoryShortage(
+            String podUid, List<GpuProcess> processes, long growthMiB, long pendingMiB) {
+        return memory.findShortage(podUid, processes, growthMiB, pendingMiB);
     }
 
     @Override

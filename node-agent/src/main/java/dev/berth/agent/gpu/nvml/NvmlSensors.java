@@ -4,10 +4,7 @@ import com.sun.jna.Pointer;
 import dev.berth.agent.gpu.SensorSample;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -20,22 +17,20 @@ final class NvmlSensors {
     /** Instant power in mW, NVLink's KiB sent and received, and PCIe's bytes sent and received. */
     private static final List<Long> FIELDS = List.of(186L, 138 | EVERY_LINK, 139 | EVERY_LINK, 197L, 198L);
 
-    // nvmlProcessUtilizationSample_t: PID, timestamp, SM and memory, encoder and decoder.
-    private static final int SAMPLE_WORDS = 4;
-    private static final int MOST_SAMPLES = 16_384;
-
-    /** The driver renews its samples several times a second, so a process with none this young is idle. */
-    private static final long RECENT_MICROS = 1_000_000;
-
-    private long[] samples = new long[128 * SAMPLE_WORDS];
+    private final ProcessUtilizationReader processes = new ProcessUtilizationReader();
 
     SensorSample read(NvmlLibrary nvml, Pointer device) {
         List<OptionalLong> fields = fields(nvml, device);
         OptionalLong milliwatts =
                 fields.getFirst().isPresent() ? fields.getFirst() : word(nvml, "nvmlDeviceGetPowerUsage", device);
+        ProcessUtilizationReader.Reading utilization = processes.read(
+                (samples, count, sinceMicros) ->
+                        nvml.call("nvmlDeviceGetProcessUtilization", device, samples, count, sinceMicros),
+                System.currentTimeMillis() * 1000);
         return new SensorSample(
                 lowHalf(word(nvml, "nvmlDeviceGetUtilizationRates", device)),
-                processes(nvml, device),
+                utilization.percentByPid(),
+                utilization.peakPercentByPid(),
                 milliwatts.isPresent() ? OptionalDouble.of(milliwatts.getAsLong() / 1000.0) : OptionalDouble.empty(),
                 lowHalf(word(nvml, "nvmlDeviceGetClockInfo", device, CLOCK_GRAPHICS)),
                 word(nvml, "nvmlDeviceGetTotalEnergyConsumption", device),
@@ -48,32 +43,6 @@ final class NvmlSensors {
         } catch (NvmlException e) {
             return Collections.nCopies(FIELDS.size(), OptionalLong.empty());
         }
-    }
-
-    private Optional<Map<Long, Integer>> processes(NvmlLibrary nvml, Pointer device) {
-        int[] count = {samples.length / SAMPLE_WORDS};
-        try {
-            nvml.call(
-                    "nvmlDeviceGetProcessUtilization",
-                    device,
-                    samples,
-                    count,
-                    System.currentTimeMillis() * 1000 - RECENT_MICROS);
-        } catch (NvmlException e) {
-            if (e.code() == NvmlException.INSUFFICIENT_SIZE) {
-                samples = new long[Math.clamp(2L * count[0], 1, MOST_SAMPLES) * SAMPLE_WORDS];
-            }
-            return e.code() == NvmlException.NOT_FOUND ? Optional.of(Map.of()) : Optional.empty();
-        }
-        Map<Long, Integer> percent = new HashMap<>();
-        Map<Long, Long> newest = new HashMap<>();
-        for (int at = 0; at < Math.min(count[0] * SAMPLE_WORDS, samples.length); at += SAMPLE_WORDS) {
-            long pid = samples[at] & 0xffffffffL;
-            if (newest.merge(pid, samples[at + 1], Math::max) == samples[at + 1]) {
-                percent.put(pid, Math.clamp(samples[at + 2] & 0xffffffffL, 0, 100));
-            }
-        }
-        return Optional.of(percent);
     }
 
     /** Calls a function whose last parameter receives at most eight bytes. */

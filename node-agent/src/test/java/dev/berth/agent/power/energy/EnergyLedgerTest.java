@@ -164,6 +164,7 @@ class EnergyLedgerTest {
         SensorSample sample = new SensorSample(
                 OptionalInt.empty(),
                 Optional.of(percents),
+                Optional.empty(),
                 OptionalDouble.of(watts),
                 OptionalInt.empty(),
                 counter,

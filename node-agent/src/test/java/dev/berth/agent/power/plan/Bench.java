@@ -116,6 +116,7 @@ final class Bench {
         SensorSample sample = new SensorSample(
                 OptionalInt.of(Math.min(100, asked)),
                 Optional.of(percents),
+                Optional.empty(),
                 OptionalDouble.of(watts),
                 OptionalInt.of(mhz),
                 OptionalLong.empty(),

@@ -1,7 +1,9 @@
 package dev.berth.operator.placement.filter;
 
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * What a pod takes up, and how it bears on other pods. This is all that is kept of a pod that is not Berth's.
@@ -31,6 +33,12 @@ public record PodInfo(
     public record Importance(int priority, long startEpochSecond) {
         public static final long NOT_STARTED = Long.MAX_VALUE;
         static final Importance DEFAULT = new Importance(0, NOT_STARTED);
+
+        public Optional<Instant> startedAt() {
+            return startEpochSecond == NOT_STARTED
+                    ? Optional.empty()
+                    : Optional.of(Instant.ofEpochSecond(startEpochSecond));
+        }
     }
 
     public record HostPort(String ip, String protocol, int port) {

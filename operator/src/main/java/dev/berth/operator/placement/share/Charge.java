@@ -9,7 +9,7 @@ import java.util.Optional;
  *
  * @param byProduct {@link MicroGpus} by the GPU's product name
  * @param reclaimable it may be evicted for another queue
- * @param startedAt empty until its pod has started
+ * @param startedAt when its pod started or was last thawed; empty while it waits for either
  */
 public record Charge(
         String queue, Map<String, Long> byProduct, State state, boolean reclaimable, Optional<Instant> startedAt) {
