@@ -75,8 +75,14 @@ final class AgentProcess extends BerthProcess {
                             host,
                             host,
                             FaultStore.NONE,
-                            Optional.of(new FreezingHost(
-                                    world, machine, connection, () -> crash(world.time.seconds(0, 8)), this::changed))),
+                            world.hasFreezing
+                                    ? Optional.of(new FreezingHost(
+                                            world,
+                                            machine,
+                                            connection,
+                                            () -> crash(world.time.seconds(0, 8)),
+                                            this::changed))
+                                    : Optional.empty()),
                     this,
                     this,
                     world.time,

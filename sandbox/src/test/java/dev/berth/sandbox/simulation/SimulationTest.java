@@ -15,18 +15,22 @@ import org.junit.jupiter.api.io.TempDir;
 
 class SimulationTest {
     private static final int SEEDS = 24;
+    private static final int[] FREEZING_SEEDS = {30, 31, 35, 40, 45, 135};
 
     @Test
     void theFirstSeedsBreakNoRuleAndReachEveryKindOfOccurrence() {
         Set<Occurrence> reached = new ConcurrentSkipListSet<>();
-        IntStream.rangeClosed(1, SEEDS).parallel().forEach(seed -> {
-            World world = new Simulation(seed).run();
-            assertThat(world.violations)
-                    .withFailMessage(
-                            "Seed %d fails; replay it with make simulate SEEDS=%d%n%s", seed, seed, explain(world))
-                    .isEmpty();
-            reached.addAll(world.occurrences.keySet());
-        });
+        IntStream.concat(IntStream.rangeClosed(1, SEEDS), IntStream.of(FREEZING_SEEDS))
+                .parallel()
+                .forEach(seed -> {
+                    World world = new Simulation(seed).run();
+                    assertThat(world.violations)
+                            .withFailMessage(
+                                    "Seed %d fails; replay it with make simulate SEEDS=%d%n%s",
+                                    seed, seed, explain(world))
+                            .isEmpty();
+                    reached.addAll(world.occurrences.keySet());
+                });
         assertThat(reached).containsExactly(Occurrence.values());
     }
 

@@ -40,8 +40,8 @@ final class World {
     World(long seed) {
         time = new Timeline(seed);
         hasGangs = seed % 2 == 0;
-        hasFreezing = seed % 5 < 2;
-        crashesInFreezes = seed % 5 == 0;
+        hasFreezing = seed % 50 >= 30;
+        crashesInFreezes = hasFreezing && seed % 5 == 0;
         teams = new Teams(this, seed % 3 == 0);
         trace = new Trace(time);
         store = new ObjectStore(time);
