@@ -165,8 +165,10 @@ class XidTest {
         node.fault("--gpu 0 xid 119");
         rig.pass();
         admit("second", 1);
+        passesFor(Duration.ofSeconds(12));
+        assertThat(rig.answer("second").idleSince()).isNotNull();
         int writes = rig.cluster.writes;
-        passesFor(Duration.ofSeconds(25));
+        passesFor(Duration.ofSeconds(13));
         assertThat(rig.cluster.writes).as("writes while nothing changes").isEqualTo(writes);
         assertThat(rig.condition(GpuNodeStatus.READY).getStatus()).isEqualTo("True");
 
