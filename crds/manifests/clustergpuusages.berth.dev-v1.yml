@@ -31,8 +31,9 @@ spec:
                 description: 'One row on each line, with commas between its values:
                   namespace, queue, GPU model, workload, GPU milliseconds, idle GPU
                   milliseconds, granted MiB-seconds, used MiB-seconds, millijoules,
-                  micrograms of CO2, the price, and the granted, peak and suggested
-                  MiB on one GPU.'
+                  micrograms of CO2, the price, the granted, peak and suggested MiB
+                  on one GPU, and, if the grants differed in size, the milliseconds
+                  for which they were held.'
                 type: string
               trial:
                 description: For each model on the nodes that Berth only watches,

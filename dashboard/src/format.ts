@@ -8,7 +8,8 @@ export function amount(value: number) {
   return number(value, value >= 100 ? 0 : value >= 10 ? 1 : 2);
 }
 
-export const money = (value: number, currency?: string) => (currency ? `${amount(value)} ${currency}` : "–");
+export const money = (value?: number, currency?: string) =>
+  currency && value !== undefined ? `${amount(value)} ${currency}` : "–";
 
 export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 

@@ -132,10 +132,10 @@ export interface WasteRow {
   name: string;
   grantedVramMiB: number;
   peakVramMiB: number;
-  suggestedVram: string;
+  suggestedVram?: string;
   wastedGiBHours: number;
   wastedGpuHours: number;
-  wastedCost: number;
+  wastedCost?: number;
 }
 
 /** UsageApi.Overview. */

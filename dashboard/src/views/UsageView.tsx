@@ -139,7 +139,7 @@ function Waste({
             </td>
             <td class="figure">{memory(row.grantedVramMiB)}</td>
             <td class="figure">{memory(row.peakVramMiB)}</td>
-            <td class="figure strong">{row.suggestedVram}</td>
+            <td class="figure strong">{row.suggestedVram ?? "No GPU"}</td>
             <td class="figure">{amount(row.wastedGiBHours)}</td>
             <td class="figure">{amount(row.wastedGpuHours)}</td>
             <td class="figure">{money(row.wastedCost, report.currency)}</td>

@@ -19,7 +19,8 @@ public final class UsageTable {
     public static final String FORMAT =
             "One row on each line, with commas between its values: namespace, queue, GPU model, "
                     + "workload, GPU milliseconds, idle GPU milliseconds, granted MiB-seconds, used MiB-seconds, millijoules, "
-                    + "micrograms of CO2, the price, and the granted, peak and suggested MiB on one GPU.";
+                    + "micrograms of CO2, the price, the granted, peak and suggested MiB on one GPU, and, if the "
+                    + "grants differed in size, the milliseconds for which they were held.";
 
     private static final double MILLI = 1e3;
     private static final double MICROGRAMS_PER_KG = 1e9;
@@ -57,11 +58,11 @@ public final class UsageTable {
                     cells.number() / MILLI,
                     cells.number() / MICROGRAMS_PER_KG);
             UsageKey key = new UsageKey(namespace, queue, model, workload, cells.hasNext() ? cells.text() : "");
-            action.accept(
-                    key,
-                    cells.hasNext()
-                            ? amounts.withVram(new VramPeak(cells.number(), cells.number(), cells.number()))
-                            : amounts);
+            if (cells.hasNext()) {
+                VramPeak vram = new VramPeak(cells.number(), cells.number(), cells.number());
+                amounts = cells.hasNext() ? amounts.withVram(vram, cells.number() / MILLI) : amounts.withVram(vram);
+            }
+            action.accept(key, amounts);
         }
     }
 
@@ -161,15 +162,24 @@ public final class UsageTable {
                 + Math.round(amounts.joules() * MILLI)
                 + ','
                 + Math.round(amounts.co2Kg() * MICROGRAMS_PER_KG)
-                + optionalCells(key.price(), amounts.vram())
+                + optionalCells(key.price(), amounts)
                 + '\n';
     }
 
-    private static String optionalCells(String price, VramPeak vram) {
+    private static String optionalCells(String price, UsageAmounts amounts) {
+        VramPeak vram = amounts.vram();
         if (vram.equals(VramPeak.NONE)) {
             return price.isEmpty() ? "" : ',' + price;
         }
-        return ',' + price + ',' + vram.grantedMiB() + ',' + vram.peakMiB() + ',' + vram.suggestedMiB();
+        return ','
+                + price
+                + ','
+                + vram.grantedMiB()
+                + ','
+                + vram.peakMiB()
+                + ','
+                + vram.suggestedMiB()
+                + (amounts.hasSmallerGrants() ? "," + Math.round(amounts.grantSeconds() * MILLI) : "");
     }
 
     /** Reads the values of the lines in place, because a report of a year reads millions of them. */

@@ -5,6 +5,7 @@ import dev.berth.cli.text.Figures;
 import dev.berth.cli.text.Line;
 import dev.berth.cli.text.Table;
 import dev.berth.request.Sizes;
+import dev.berth.usage.Price;
 import dev.berth.usage.UsageAmounts;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.VramPeak;
@@ -14,13 +15,14 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The workloads that were granted more memory than they needed, with the largest waste first.
  *
  * @param namespace absent if the report covers the cluster
- * @param currency absent if no cost is known, in which case every cost is 0
+ * @param currency absent if no cost is known
  */
 public record WasteReport(
         String from,
@@ -32,20 +34,21 @@ public record WasteReport(
      * One workload. The sizes are those of one GPU.
      *
      * @param name the workload as {@code why} takes it, such as {@code train} or {@code job/etl}
-     * @param grantedVramMiB its grant on the last day on which it ran
+     * @param grantedVramMiB its largest grant on the last day on which it ran
+     * @param suggestedVram absent if it never used its GPUs, so that all of its grant was wasted
      * @param wastedGiBHours what it was granted beyond the suggestion, over time
      * @param wastedGpuHours the same part of its GPU-hours
-     * @param wastedCost the price of those GPU-hours
+     * @param wastedCost the price of those GPU-hours; absent if its model has no price, or the report no currency
      */
     public record Row(
             String namespace,
             String name,
             long grantedVramMiB,
             long peakVramMiB,
-            String suggestedVram,
+            @Nullable String suggestedVram,
             BigDecimal wastedGiBHours,
             BigDecimal wastedGpuHours,
-            BigDecimal wastedCost) {}
+            @Nullable BigDecimal wastedCost) {}
 
     private record Name(String namespace, String workload) {
         static Name of(UsageKey key) {
@@ -58,40 +61,54 @@ public record WasteReport(
         long lastGrantMiB;
         UsageAmounts wasted = UsageAmounts.NONE;
         double cost;
+        boolean priced;
+        boolean usedGpu;
 
-        Row as(Name name, boolean priced) {
+        void noteSizes(UsageAmounts amounts) {
+            highest = highest.max(amounts.vram());
+            lastGrantMiB = amounts.vram().grantedMiB();
+            usedGpu |= amounts.usedMiBSeconds() > 0 || amounts.gpuSeconds() - amounts.idleGpuSeconds() >= 1;
+        }
+
+        /** Some drivers do not say how much a process holds, so a workload can be busy and have no peak. */
+        boolean isMeasured() {
+            return highest.suggestedMiB() > 0 || !usedGpu;
+        }
+
+        Row as(Name name, boolean hasCurrency) {
             return new Row(
                     name.namespace,
                     name.workload,
                     lastGrantMiB,
                     highest.peakMiB(),
-                    Sizes.format(highest.suggestedMiB()),
+                    highest.suggestedMiB() > 0 ? Sizes.format(highest.suggestedMiB()) : null,
                     Figures.exact(wasted.grantedGiBHours()),
                     Figures.exact(wasted.gpuHours()),
-                    Figures.exact(priced ? cost : 0));
+                    priced && hasCurrency ? Figures.exact(cost) : null);
         }
     }
 
-    /** The highest peak of the range sets the suggestion, and each day's grant is then compared with that. */
+    /** The highest peak of the range sets the suggestion, and each day's grants are then compared with that. */
     static WasteReport of(UsageRecords records) {
         Map<Name, Waste> workloads = new HashMap<>();
         records.forEachRow((key, amounts) -> {
-            if (amounts.vram().suggestedMiB() > 0) {
-                Waste waste = workloads.computeIfAbsent(Name.of(key), _ -> new Waste());
-                waste.highest = waste.highest.max(amounts.vram());
-                waste.lastGrantMiB = amounts.vram().grantedMiB();
+            if (amounts.vram().grantedMiB() > 0) {
+                workloads.computeIfAbsent(Name.of(key), _ -> new Waste()).noteSizes(amounts);
             }
         });
+        workloads.values().removeIf(waste -> !waste.isMeasured());
         Currencies currencies = new Currencies();
         records.forEachRow((key, amounts) -> {
             Waste waste = workloads.get(Name.of(key));
-            long grantedMiB = amounts.vram().grantedMiB();
-            if (waste != null && grantedMiB > waste.highest.suggestedMiB()) {
+            double fraction = waste == null ? 0 : amounts.fractionGrantedBeyond(waste.highest.suggestedMiB());
+            if (waste != null && fraction > 0) {
                 // A smaller grant saves no energy.
-                UsageAmounts wasted = new UsageAmounts(amounts.gpuSeconds(), 0, amounts.grantedMiBSeconds(), 0, 0, 0)
-                        .times(1 - (double) waste.highest.suggestedMiB() / grantedMiB);
+                UsageAmounts wasted =
+                        new UsageAmounts(amounts.gpuSeconds(), 0, amounts.grantedMiBSeconds(), 0, 0, 0).times(fraction);
+                Optional<Price> price = records.priceOf(key);
                 waste.wasted = waste.wasted.plus(wasted);
-                waste.cost += currencies.costOf(key, wasted, records.priceOf(key));
+                waste.cost += currencies.costOf(key, wasted, price);
+                waste.priced |= price.isPresent();
             }
         });
         return new WasteReport(
@@ -130,8 +147,8 @@ public record WasteReport(
                     row.suggestedVram,
                     row.wastedGiBHours,
                     row.wastedGpuHours,
-                    currency == null ? null : row.wastedCost,
-                    currency)));
+                    row.wastedCost,
+                    row.wastedCost == null ? null : currency)));
         }
         return text.toString();
     }
@@ -151,10 +168,10 @@ public record WasteReport(
                 Line.of(row.name),
                 Line.of(Figures.memory(row.grantedVramMiB)),
                 Line.of(Figures.memory(row.peakVramMiB)),
-                Line.of(row.suggestedVram),
+                Line.of(row.suggestedVram == null ? "no GPU" : row.suggestedVram),
                 Line.of(Figures.decimal(row.wastedGiBHours)),
                 Line.of(Figures.decimal(row.wastedGpuHours)),
-                Line.orDash(currency == null ? null : Figures.decimal(row.wastedCost))));
+                Line.orDash(row.wastedCost == null ? null : Figures.decimal(row.wastedCost))));
         return table.lines();
     }
 }

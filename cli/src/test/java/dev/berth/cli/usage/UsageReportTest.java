@@ -166,6 +166,60 @@ class UsageReportTest {
                         "a", "job/big", 16_384, 3200, "4Gi", Figures.exact(240), Figures.exact(15), Figures.exact(15)));
     }
 
+    @Test
+    void aGrantThatWasNeverUsedIsAllWasteButABusyWorkloadWithoutAPeakIsNot() {
+        VramPeak noPeak = VramPeak.of(16_384, 0, 16_384);
+        add(1, new UsageKey("a", "", "T4", "Job/busy"), 10, noPeak);
+        add(
+                1,
+                new UsageKey("a", "", "T4", "Pod/notebook"),
+                new UsageAmounts(3600, 3600, 3600 * 16_384, 0, 0, 0)
+                        .withVram(noPeak)
+                        .times(24));
+
+        assertThat(records(false).waste().rows())
+                .containsExactly(new WasteReport.Row(
+                        "a", "notebook", 16_384, 0, null, Figures.exact(384), Figures.exact(24), Figures.exact(24)));
+    }
+
+    @Test
+    void theWasteOfAModelWithoutAPriceHasNoCost() {
+        add(1, new UsageKey("a", "", "T4", "Job/priced"), 2, VramPeak.of(16_384, 3200, 16_384));
+        add(1, new UsageKey("a", "", "L4", "Job/unpriced"), 1, VramPeak.of(16_384, 3200, 16_384));
+
+        WasteReport report = records(false).waste();
+
+        assertThat(report.rows()).extracting(WasteReport.Row::wastedCost).containsExactly(Figures.exact(1.5), null);
+        assertThat(report.csv().lines().toList().getLast()).endsWith(",0.750000,,");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 4})
+    void onTheDayOfARightSizingOnlyTheHoursOfTheLargeGrantAreWaste(int gpus) {
+        for (int hour = 0; hour < 24; hour++) {
+            long grantMiB = hour == 0 ? 10_240 : 2560;
+            add(
+                    1,
+                    new UsageKey("a", "", "T4", "Job/train"),
+                    new UsageAmounts(grantMiB / 16_384.0, 0, (double) grantMiB, 2048, 0, 0)
+                            .withVram(VramPeak.of(grantMiB, 2048, 16_384))
+                            .times(3600 * gpus));
+            days.replaceAll((_, table) -> UsageTable.parse(table.text()));
+        }
+
+        WasteReport.Row row = records(false).waste().rows().getFirst();
+
+        assertThat(row.wastedGiBHours()).isEqualTo(Figures.exact(7.5 * gpus));
+        assertThat(row.wastedGpuHours()).isEqualTo(Figures.exact(7.5 / 16 * gpus));
+    }
+
+    @Test
+    void aStoredRowWithoutItsGrantTimeHadOneSizeOfGrant() {
+        days.put(TODAY, UsageTable.parse("a,,T4,Job/train,2250000,0,36864000,0,0,0,,10240,2048,2560\n"));
+
+        assertThat(records(false).waste().rows().getFirst().wastedGiBHours()).isEqualTo(Figures.exact(7.5));
+    }
+
     @ParameterizedTest
     @CsvSource({
         ",,2027-03-01,2027-03-15",
@@ -219,8 +273,16 @@ class UsageReportTest {
 
     /** Each GPU-hour comes with 16 GiB and 1 kWh. */
     private void add(int day, UsageKey key, double hours, VramPeak vram) {
-        days.computeIfAbsent(TODAY.withDayOfMonth(day), _ -> new UsageTable())
-                .add(key, new UsageAmounts(3600, 0, 3600 * 16_384, 0, 3_600_000, 0, vram).times(hours));
+        add(
+                day,
+                key,
+                new UsageAmounts(3600, 0, 3600 * 16_384, 0, 3_600_000, 0)
+                        .withVram(vram)
+                        .times(hours));
+    }
+
+    private void add(int day, UsageKey key, UsageAmounts amounts) {
+        days.computeIfAbsent(TODAY.withDayOfMonth(day), _ -> new UsageTable()).add(key, amounts);
     }
 
     private UsageRecords records(boolean reprice) {

@@ -15,6 +15,7 @@ import dev.berth.api.UsageReading.Holding;
 import dev.berth.api.UsageReading.Meter;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.usage.UsageKey;
+import dev.berth.usage.VramPeak;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads from a GpuNode what each pod and each GPU holds, and the agent's counters for it. */
 final class MeterReader {
@@ -65,7 +67,7 @@ final class MeterReader {
                                     keyOf(answer.pod(), own, known, attribution),
                                     holding(answer.gpus(), answer.exclusive(), gpus),
                                     countersOf(known, uid),
-                                    null,
+                                    grantOf(answer.gpus()),
                                     null));
                 });
         node.status()
@@ -83,7 +85,7 @@ final class MeterReader {
                                     : granted.key(),
                             granted == null ? Holding.NONE : withPhase(granted.holding(), usage),
                             counters(usage),
-                            usage.vram(),
+                            withPeak(granted == null ? null : granted.vram(), usage.vram()),
                             usage.startedAt() == null
                                     ? null
                                     : new UsageReading.Lifetime(usage.startedAt(), usage.endedAt())));
@@ -112,8 +114,22 @@ final class MeterReader {
                 attribution.keyOf(found.pod().namespace(), model, found.workload()),
                 holding(found.gpus(), false, gpus),
                 countersOf(known, found.pod().uid()),
-                null,
+                grantOf(found.gpus()),
                 null);
+    }
+
+    /** The agent reports no sizes for a pod that has never held memory, though all of its grant is wasted. */
+    private static VramPeak grantOf(List<GrantAnswer.Use> uses) {
+        return new VramPeak(
+                uses.stream().mapToLong(GrantAnswer.Use::vramMiB).max().orElse(0), 0, 0);
+    }
+
+    /** The agent reports the largest grant that a pod has had, but time is counted against the present one. */
+    private static @Nullable VramPeak withPeak(@Nullable VramPeak grant, @Nullable VramPeak reported) {
+        if (grant == null || reported == null) {
+            return grant == null ? reported : grant;
+        }
+        return new VramPeak(grant.grantedMiB(), reported.peakMiB(), reported.suggestedMiB());
     }
 
     private static long usedByUnmanagedPods(GpuNodeRecord node, GpuStatus gpu) {

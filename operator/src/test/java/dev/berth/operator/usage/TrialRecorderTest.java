@@ -71,11 +71,12 @@ class TrialRecorderTest {
                 .containsOnly(
                         Map.entry(
                                 new UsageKey("red", "", "T4", "Job/a0"),
-                                new UsageAmounts(
-                                        10, 0, 10 * USABLE_MIB, 10_000, 0, 0, new VramPeak(USABLE_MIB, 1000, 1280))),
+                                new UsageAmounts(10, 0, 10 * USABLE_MIB, 10_000, 0, 0)
+                                        .withVram(new VramPeak(USABLE_MIB, 1000, 1280))),
                         Map.entry(
                                 new UsageKey("red", "", "T4", "Job/a1"),
-                                new UsageAmounts(10, 10, 10 * USABLE_MIB, 0, 0, 0)));
+                                new UsageAmounts(10, 10, 10 * USABLE_MIB, 0, 0, 0)
+                                        .withVram(new VramPeak(USABLE_MIB, 0, 0))));
         assertThat(trial()).hasSize(1);
     }
 

@@ -44,6 +44,17 @@ class UsageAttributionTest {
     }
 
     @Test
+    void aPodForWhichTheAgentReportsNoPeakIsRecordedWithItsGrant() {
+        node.start("red", "a", 4096);
+        pass(100);
+        recorder.flush(now);
+
+        UsageAmounts row = store.all().rows().get(new UsageKey("red", "", "T4", "Pod/a"));
+        assertThat(row.vram()).isEqualTo(new VramPeak(4096, 0, 0));
+        assertThat(row.grantSeconds()).isEqualTo(100);
+    }
+
+    @Test
     void aRunningPodFollowsItsNamespaceIntoAQueueAndIsNotChargedWhileItIsFrozen() {
         MeteredNode.Pod pod = node.start("red", "a", 4096);
         pass(100);

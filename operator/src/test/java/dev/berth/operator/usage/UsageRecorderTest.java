@@ -12,6 +12,7 @@ import dev.berth.usage.EnergyTotals;
 import dev.berth.usage.UsageAmounts;
 import dev.berth.usage.UsageKey;
 import dev.berth.usage.UsageTable;
+import dev.berth.usage.VramPeak;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -47,7 +48,10 @@ class UsageRecorderTest {
         recorder.flush(now);
 
         assertThat(store.all().rows()).containsOnlyKeys(key("red", "Pod/a"), UNALLOCATED);
-        assertRow(key("red", "Pod/a"), new UsageAmounts(40, 15, 4096 * 160, 2048 * 100 + 1024 * 60, 8000, 8e-4));
+        assertRow(
+                key("red", "Pod/a"),
+                new UsageAmounts(40, 15, 4096 * 160, 2048 * 100 + 1024 * 60, 8000, 8e-4)
+                        .withVram(new VramPeak(4096, 0, 0)));
         assertRow(UNALLOCATED, new UsageAmounts(160, 0, 0, 0, 2000, 2e-4));
     }
 

@@ -99,7 +99,8 @@ public final class UsageBenchCommand implements Callable<Integer> {
                             "NVIDIA H100 80GB HBM3",
                             "Job/train-" + day + "-" + i,
                             PRICE.text()),
-                    new UsageAmounts(0.5, 0.1, 40_960, 20_000, 300, 3.5e-5, VramPeak.of(40_960, 24_000, 81_000))
+                    new UsageAmounts(0.5, 0.1, 40_960, 20_000, 300, 3.5e-5)
+                            .withVram(VramPeak.of(40_960, 24_000, 81_000))
                             .times(random.nextInt(60, 86_400)));
         }
         return table.text();

@@ -154,7 +154,8 @@ class UsageIT {
                         .valueStream()
                         .map(row -> row.path("name").asText() + " "
                                 + row.path("suggestedVram").asText()))
-                .containsExactly("embed 2560Mi", "chat 3840Mi", "train 2560Mi");
+                .containsExactlyInAnyOrder("notebook ", "embed 2560Mi", "chat 3840Mi", "train 2560Mi")
+                .endsWith("train 2560Mi");
     }
 
     @Test
