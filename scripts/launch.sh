@@ -99,7 +99,10 @@ if [[ $name == kubectl-berth ]]; then
   stamp="$home/lib/$name.classpath"
   key=$(cat "${java%/bin/java}/release" - <<<"$home" | cksum)
   archive="${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/berth/$name-${key%% *}.jsa"
-  if [[ -f $archive && ! $archive -nt $stamp && ! $archive -ot $stamp ]]; then
+  if [[ ${1:-} == dashboard && ! " $*" =~ \ -(-help|h) ]] && mkdir -p "${archive%/*}" 2>/dev/null && [[ -w ${archive%/*} ]]; then
+    # The dashboard uses other classes, and only a signal ends it. So the JVM itself writes and checks this archive.
+    flags+=("-XX:SharedArchiveFile=${archive%.jsa}-dashboard.jsa" -XX:+AutoCreateSharedArchive -XX:+VerifySharedSpaces)
+  elif [[ -f $archive && ! $archive -nt $stamp && ! $archive -ot $stamp ]]; then
     flags+=("-XX:SharedArchiveFile=$archive")
   elif [[ ${1:-} =~ ^(top|queue|why|usage|waste|trial|energy)$ && ! " $*" =~ \ -(-watch|-help|[A-Za-z]*[wh]) ]] &&
     mkdir -p "${archive%/*}" 2>/dev/null && [[ -w ${archive%/*} ]]; then

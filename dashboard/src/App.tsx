@@ -30,6 +30,7 @@ function View({ route: { path, query }, tables }: { route: Route; tables: Tables
 function outage(connection: Link, tables: Tables) {
   if (connection === "Refused")
     return "This link is no longer valid. Open the URL that kubectl berth dashboard has printed.";
+  if (connection === "Busy") return "The dashboard has too many tabs open. Close some, and this one will connect.";
   if (connection === "Lost")
     return "The command kubectl berth dashboard does not answer. If it has ended, run it again.";
   const sources = [tables.sources.get("cluster"), ...tables.sources.values()];

@@ -2,7 +2,9 @@ import { useEffect, useState } from "preact/hooks";
 import type { Tables } from "./model.ts";
 
 /** The state of the page's connection to kubectl berth dashboard. */
-export type Link = "Connecting" | "Open" | "Lost" | "Refused";
+export type Link = "Connecting" | "Open" | "Lost" | "Busy" | "Refused";
+
+const RETRY_MILLIS = 2000;
 
 type Change = [table: keyof Tables, key: string, row: unknown];
 
@@ -19,15 +21,26 @@ function apply(tables: Tables, changes: Change[]): Tables {
   return { ...tables, ...changed } as Tables;
 }
 
+/** An EventSource does not tell the status of a failure, so this asks for a small file, which has the same checks. */
+async function whyLost(): Promise<Link> {
+  const response = await fetch("icon.svg", { signal: AbortSignal.timeout(RETRY_MILLIS) }).catch(() => undefined);
+  if (response?.status === 403) return "Refused";
+  return response?.status === 429 ? "Busy" : "Lost";
+}
+
 export function useLive() {
   const [tables, setTables] = useState(EMPTY);
   const [link, setLink] = useState<Link>("Connecting");
   useEffect(() => {
     let stream: EventSource | undefined;
-    // A browser allows six connections to a host, so a tab that is hidden gives up its own.
-    const connect = () => {
+    let retry: number | undefined;
+    const disconnect = () => {
+      clearTimeout(retry);
       stream?.close();
-      if (document.hidden && stream) return;
+      stream = undefined;
+    };
+    const connect = () => {
+      disconnect();
       const opened = new EventSource("api/stream");
       let first = true;
       stream = opened;
@@ -39,16 +52,22 @@ export function useLive() {
         setTables((known) => apply(whole ? EMPTY : known, changes));
         setLink("Open");
       };
-      opened.onerror = () => {
-        first = true;
-        setLink(opened.readyState === EventSource.CLOSED ? "Refused" : "Lost");
+      opened.onerror = async () => {
+        // The browser's own retries end at the first HTTP error, so the timer makes all of them.
+        opened.close();
+        const why = await whyLost();
+        if (stream !== opened) return;
+        setLink(why);
+        if (why !== "Refused") retry = window.setTimeout(connect, RETRY_MILLIS);
       };
     };
+    // A browser allows six connections to a host, so a tab that is hidden gives up its own.
+    const followVisibility = () => (document.hidden ? disconnect() : connect());
     connect();
-    document.addEventListener("visibilitychange", connect);
+    document.addEventListener("visibilitychange", followVisibility);
     return () => {
-      document.removeEventListener("visibilitychange", connect);
-      stream?.close();
+      document.removeEventListener("visibilitychange", followVisibility);
+      disconnect();
     };
   }, []);
   return { tables, link };

@@ -1,5 +1,5 @@
 // Times the page in Chromium on a large cluster. docs/performance.md has the method.
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { Agent, request } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -203,7 +203,7 @@ async function timeChanges(page: Page, url: string, send: Send) {
 const browser = await chromium.launch(launchOptions);
 let dashboard: Dashboard | undefined;
 process.on("exit", () => {
-  dashboard?.stop();
+  void dashboard?.stop();
   sandbox.run("down");
 });
 sandbox.run("up", "--no-berth");
@@ -212,16 +212,25 @@ const send = connect();
 await fill(send);
 
 let page = await browser.newPage();
-const started = performance.now();
-const sinceStart = () => Math.round(performance.now() - started);
-dashboard = await sandbox.dashboard();
-const { url } = dashboard;
-const urlMs = sinceStart();
-await page.goto(url);
-await showsAllGpus(page);
-const allGpusMs = sinceStart();
-await showsAllWorkloads(page);
-const fromCommand = { urlMs, allGpusMs, allWorkloadsMs: sinceStart() };
+async function timeStart() {
+  const started = performance.now();
+  const sinceStart = () => Math.round(performance.now() - started);
+  dashboard = await sandbox.dashboard();
+  const urlMs = sinceStart();
+  await page.goto(dashboard.url);
+  await showsAllGpus(page);
+  const allGpusMs = sinceStart();
+  await showsAllWorkloads(page);
+  return { ...dashboard, times: { urlMs, allGpusMs, allWorkloadsMs: sinceStart() } };
+}
+
+// The first run of an install leaves a class archive for later ones.
+rmSync(sandbox.classArchives, { recursive: true, force: true });
+const first = await timeStart();
+await page.goto("about:blank");
+await first.stop();
+const { url, times } = await timeStart();
+const fromCommand = { firstRun: first.times, laterRun: times };
 
 const stopChurn = churn(send);
 const openAndFilter = await repeated(LOADS, async () => {

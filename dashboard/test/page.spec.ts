@@ -8,7 +8,7 @@ const test = base.extend<{ start: (...args: string[]) => Promise<Dashboard> }, {
     async ({ browser: _ }, use) => {
       const dashboard = await sandbox.dashboard();
       await use(dashboard.url);
-      dashboard.stop();
+      await dashboard.stop();
     },
     { scope: "worker" },
   ],
@@ -19,7 +19,7 @@ const test = base.extend<{ start: (...args: string[]) => Promise<Dashboard> }, {
       started.push(dashboard);
       return dashboard;
     });
-    for (const dashboard of started) dashboard.stop();
+    for (const dashboard of started) await dashboard.stop();
   },
   // Every test also fails on a script's error, a breach of the content policy, or a request to anywhere else.
   page: async ({ page }, use) => {
@@ -230,8 +230,26 @@ test("an empty namespace says so, and so does a dashboard that has ended", async
   const dashboard = await start("-n", "empty");
   await page.goto(`${dashboard.url}#/workloads`);
   await expect(heading(page, "No workloads yet")).toBeVisible();
-  dashboard.stop();
+  await dashboard.stop();
   await expect(page.getByRole("alert")).toContainText("does not answer");
+});
+
+test("the page connects again after an HTTP error, and only a 403 means that the link is not valid", async ({
+  page,
+  url,
+}) => {
+  const connection = page.getByRole("status", { name: "Connection" });
+  let status = 429;
+  await page.route(/api\/stream|icon\.svg/, (route) => (status === 200 ? route.continue() : route.fulfill({ status })));
+  await page.goto(url);
+  await expect(page.getByRole("alert")).toContainText("too many tabs");
+  status = 502;
+  await expect(page.getByRole("alert")).toContainText("does not answer");
+  status = 200;
+  await expect(connection).toHaveText("Live");
+  status = 403;
+  await page.reload();
+  await expect(page.getByRole("alert")).toContainText("no longer valid");
 });
 
 test("a fault shows on its GPU", async ({ page, url }) => {

@@ -12,15 +12,18 @@ export const launchOptions = {
 
 export interface Dashboard {
   url: string;
-  stop(): void;
+  /** Resolves when the command has ended. */
+  stop(): Promise<unknown>;
 }
 
 export class Sandbox {
   readonly dir: string;
+  readonly classArchives: string;
   private readonly env: NodeJS.ProcessEnv;
 
   constructor(name: string) {
     this.dir = `${ROOT}/dashboard/target/${name}`;
+    this.classArchives = `${this.dir}-classes`;
     this.env = {
       ...process.env,
       PATH: `${ROOT}/dist/berth/bin:${ROOT}/.tools/bin:${process.env.PATH}`,
@@ -43,12 +46,18 @@ export class Sandbox {
   }
 
   async dashboard(...args: string[]): Promise<Dashboard> {
-    const child = spawn("kubectl-berth", ["dashboard", "--no-open", ...args], { env: this.env });
+    const env = { ...this.env, XDG_CACHE_HOME: this.classArchives };
+    const child = spawn("kubectl-berth", ["dashboard", "--no-open", ...args], { env });
+    const ended = new Promise((done) => child.on("exit", done));
+    const stop = () => {
+      child.kill();
+      return ended;
+    };
     let errors = "";
     child.stderr.on("data", (text) => {
       errors += text;
     });
-    for await (const url of createInterface(child.stdout)) return { url, stop: () => child.kill() };
+    for await (const url of createInterface(child.stdout)) return { url, stop };
     throw new Error(`The dashboard printed no URL: ${errors}`);
   }
 }

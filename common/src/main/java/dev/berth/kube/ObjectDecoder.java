@@ -19,7 +19,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,6 +30,8 @@ import org.slf4j.LoggerFactory;
 /** Reads the lists and watch events of one kind. An object that does not fit the kind's class spoils no other. */
 public final class ObjectDecoder<T extends HasMetadata> {
     private static final Logger LOG = LoggerFactory.getLogger(ObjectDecoder.class);
+
+    private static final String MANAGED_FIELDS = "metadata.managedFields";
 
     /** The API server accepts keys and nesting far beyond Jackson's default limits. */
     private static final StreamReadConstraints UNLIMITED = StreamReadConstraints.builder()
@@ -51,7 +56,10 @@ public final class ObjectDecoder<T extends HasMetadata> {
     private final ObjectMapper mapper;
     private final Class<T> type;
 
-    private ObjectDecoder(ObjectMapper mapper, Class<T> type) {
+    private final Set<String> skipped;
+
+    private ObjectDecoder(ObjectMapper mapper, Class<T> type, Set<String> skipped) {
+        this.skipped = skipped;
         this.mapper = mapper;
         this.type = type;
     }
@@ -67,7 +75,15 @@ public final class ObjectDecoder<T extends HasMetadata> {
         var _ = new KubernetesSerialization(mapper, false);
         mapper.addMixIn(ObjectMeta.class, WithoutManagedFields.class);
         mixIns.forEach(mapper::addMixIn);
-        return new ObjectDecoder<>(mapper, type);
+        return new ObjectDecoder<>(mapper, type, Set.of(MANAGED_FIELDS));
+    }
+
+    /** Returns a decoder that also skips these fields of the first two levels, such as {@code spec} or {@code status.pods}. */
+    public ObjectDecoder<T> without(String... fields) {
+        return new ObjectDecoder<>(
+                mapper,
+                type,
+                Stream.concat(skipped.stream(), Stream.of(fields)).collect(Collectors.toUnmodifiableSet()));
     }
 
     String kind() {
@@ -123,7 +139,7 @@ public final class ObjectDecoder<T extends HasMetadata> {
 
     private Item<T> item(JsonParser parser) throws IOException {
         TokenBuffer tokens = new TokenBuffer(parser);
-        tokens.copyCurrentStructure(parser);
+        copyObject(parser, tokens, "");
         try {
             T object = mapper.readValue(tokens.asParser(), type);
             return item(object.getMetadata(), Optional.of(object));
@@ -139,6 +155,26 @@ public final class ObjectDecoder<T extends HasMetadata> {
                     Text.line(e.toString(), 400));
             return unread;
         }
+    }
+
+    /** {@code prefix} is empty for the whole object, and is such as {@code status.} for one of its fields. */
+    private void copyObject(JsonParser parser, TokenBuffer tokens, String prefix) throws IOException {
+        tokens.writeStartObject();
+        while (parser.nextToken() == JsonToken.FIELD_NAME) {
+            String field = parser.currentName();
+            JsonToken value = parser.nextToken();
+            if (skipped.contains(prefix + field)) {
+                parser.skipChildren();
+                continue;
+            }
+            tokens.writeFieldName(field);
+            if (prefix.isEmpty() && value == JsonToken.START_OBJECT) {
+                copyObject(parser, tokens, field + ".");
+            } else {
+                tokens.copyCurrentStructure(parser);
+            }
+        }
+        tokens.writeEndObject();
     }
 
     private Item<T> item(ObjectMeta meta, Optional<T> object) {

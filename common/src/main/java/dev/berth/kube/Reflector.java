@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.WebSocket;
 import io.fabric8.kubernetes.client.utils.URLUtils;
 import java.io.IOException;
@@ -53,7 +55,9 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         default void failed(String why) {}
     }
 
-    private final KubernetesClient client;
+    private final HttpClient http;
+    private final Config config;
+    private final boolean forDisplay;
     private final ObjectDecoder<T> decoder;
     private final Supplier<Optional<String>> collection;
     private final Store<T> store;
@@ -72,10 +76,35 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
      */
     public Reflector(
             KubernetesClient client, ObjectDecoder<T> decoder, Supplier<Optional<String>> collection, Store<T> store) {
-        this.client = client;
+        this(client.getHttpClient(), client.getConfiguration(), false, decoder, collection, store);
+    }
+
+    private Reflector(
+            HttpClient http,
+            Config config,
+            boolean forDisplay,
+            ObjectDecoder<T> decoder,
+            Supplier<Optional<String>> collection,
+            Store<T> store) {
+        this.http = http;
+        this.config = config;
+        this.forDisplay = forDisplay;
         this.decoder = decoder;
         this.collection = collection;
         this.store = store;
+    }
+
+    /**
+     * Makes a reflector that starts quickly. Its lists are compressed, and the first comes from the API server's cache.
+     * That list can be out of date until the watch has caught up, so no decision may depend on the store.
+     */
+    public static <T extends HasMetadata> Reflector<T> forDisplay(
+            HttpClient http,
+            Config config,
+            ObjectDecoder<T> decoder,
+            Supplier<Optional<String>> collection,
+            Store<T> store) {
+        return new Reflector<>(http, config, true, decoder, collection, store);
     }
 
     /** Completes when the store has had the first list. The reflector keeps trying while the API server is away. */
@@ -121,8 +150,8 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
             Thread.sleep(UNSERVED_RETRY);
             return;
         }
-        String url = URLUtils.join(client.getMasterUrl().toString(), path.get())
-                + (path.get().contains("?") ? "&" : "?");
+        String url =
+                URLUtils.join(config.getMasterUrl(), path.get()) + (path.get().contains("?") ? "&" : "?");
         if (version.isEmpty()) {
             list(url);
         }
@@ -133,8 +162,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         Set<String> present = new HashSet<>();
         ObjectDecoder.Page page = new ObjectDecoder.Page("", "");
         do {
-            String query = "limit=" + PAGE + "&continue=" + URLEncoder.encode(page.next(), UTF_8);
-            try (InputStream body = ResponseStream.open(client.getHttpClient(), url + query, requestTimeout())) {
+            try (InputStream body = ResponseStream.open(http, url + listQuery(page), requestTimeout(), forDisplay)) {
                 page = decoder.list(body, item -> {
                     present.add(item.key());
                     put(item);
@@ -143,6 +171,13 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         } while (!page.next().isEmpty());
         version = page.version();
         finishList(present);
+    }
+
+    /** Only a store that is still empty is filled from the cache, which could take any other back in time. */
+    private String listQuery(ObjectDecoder.Page last) {
+        boolean fromCache = forDisplay && versions.isEmpty() && last.next().isEmpty();
+        return "limit=" + PAGE
+                + (fromCache ? "&resourceVersion=0" : "&continue=" + URLEncoder.encode(last.next(), UTF_8));
     }
 
     private void finishList(Set<String> present) {
@@ -156,12 +191,11 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
     /** Returns when the server has ended the watch. */
     private void watch(String url) throws IOException, ExecutionException, InterruptedException {
         Messages messages = new Messages();
-        WebSocket socket = client.getHttpClient()
-                .newWebSocketBuilder()
+        WebSocket socket = http.newWebSocketBuilder()
                 .uri(URI.create(url + "watch=true&allowWatchBookmarks=true&timeoutSeconds=" + WATCH_DURATION.toSeconds()
                         + "&resourceVersion=" + version))
                 // The API server refuses a WebSocket that names no origin.
-                .header("Origin", client.getMasterUrl().toString())
+                .header("Origin", config.getMasterUrl())
                 .connectTimeout(requestTimeout().toMillis(), TimeUnit.MILLISECONDS)
                 .buildAsync(messages)
                 .get();
@@ -197,7 +231,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
     }
 
     private Duration requestTimeout() {
-        return Duration.ofMillis(client.getConfiguration().getRequestTimeout());
+        return Duration.ofMillis(config.getRequestTimeout());
     }
 
     private void put(ObjectDecoder.Item<T> item) {

@@ -18,10 +18,12 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.zip.GZIPInputStream;
 
 /** The body of a response, which is received only as fast as it is read. The client's own stream buffers all of it. */
 final class ResponseStream extends InputStream {
     private static final int ERROR_BYTES = 1000;
+    private static final int GZIP_BUFFER_BYTES = 64 * 1024;
 
     /** An empty value marks the end of the body. */
     private final BlockingQueue<Optional<List<ByteBuffer>>> received;
@@ -37,11 +39,12 @@ final class ResponseStream extends InputStream {
     }
 
     /** Sends a GET. It fails unless the server reports success, and whenever nothing arrives within the timeout. */
-    static InputStream open(HttpClient client, String url, Duration timeout)
+    static InputStream open(HttpClient client, String url, Duration timeout, boolean compressed)
             throws IOException, InterruptedException, ExecutionException {
         BlockingQueue<Optional<List<ByteBuffer>>> received = new LinkedBlockingQueue<>();
         HttpRequest request = client.newHttpRequestBuilder()
                 .uri(url)
+                .header("Accept-Encoding", compressed ? "gzip" : "identity")
                 .timeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
                 .build();
         HttpResponse<AsyncBody> response = client.consumeBytes(
@@ -50,11 +53,20 @@ final class ResponseStream extends InputStream {
         var _ = response.body().done().whenComplete((_, _) -> received.add(Optional.empty()));
         InputStream stream = new ResponseStream(received, response.body(), timeout);
         if (response.isSuccessful()) {
-            return stream;
+            return response.headers("Content-Encoding").contains("gzip") ? decompressed(stream) : stream;
         }
         try (stream) {
             throw new IOException("the API server answered " + response.code() + ": "
                     + new String(stream.readNBytes(ERROR_BYTES), StandardCharsets.UTF_8));
+        }
+    }
+
+    private static InputStream decompressed(InputStream stream) throws IOException {
+        try {
+            return new GZIPInputStream(stream, GZIP_BUFFER_BYTES);
+        } catch (IOException e) {
+            stream.close();
+            throw e;
         }
     }
 

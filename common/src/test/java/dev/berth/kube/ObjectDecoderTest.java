@@ -43,7 +43,7 @@ class ObjectDecoderTest {
         server.start();
         try (HttpClient client = new ProbedSockets().newBuilder().build();
                 InputStream body = ResponseStream.open(
-                        client, "http://127.0.0.1:" + server.getAddress().getPort(), Duration.ofSeconds(30))) {
+                        client, "http://127.0.0.1:" + server.getAddress().getPort(), Duration.ofSeconds(30), false)) {
             ObjectDecoder.Page page = decoder.list(body, item -> {
                 items.add(item);
                 firstRead.complete(null);
@@ -67,6 +67,15 @@ class ObjectDecoderTest {
         assertThat(items)
                 .extracting(item -> item.key() + " " + item.object().isPresent())
                 .containsExactly("ns/bad false", "ns/deep true", "ns/good true");
+    }
+
+    @Test
+    void aSkippedFieldIsNotReadAndItsNeighboursAre() throws IOException {
+        String body = START + workload("a", "{\"priority\": {\"not\": [\"a number\"]}, \"gpus\": 2}") + "]}";
+
+        decoder.without("spec.priority").list(new ByteArrayInputStream(body.getBytes(UTF_8)), items::add);
+
+        assertThat(items.getFirst().object().orElseThrow().getSpec().gpus()).isEqualTo(2);
     }
 
     @Test

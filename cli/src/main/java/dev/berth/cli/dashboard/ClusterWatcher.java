@@ -8,19 +8,24 @@ import dev.berth.cli.model.CliException;
 import dev.berth.cli.shell.Polling;
 import dev.berth.cli.text.Json;
 import dev.berth.kube.ObjectDecoder;
+import dev.berth.kube.ProbedSockets;
 import dev.berth.kube.Reflector;
-import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.http.HttpClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the tables in step with the cluster. The table "sources" says of each other table how far it can be trusted. */
 final class ClusterWatcher implements AutoCloseable {
     private static final Duration PROBE_INTERVAL = Duration.ofSeconds(2);
+    private static final Duration LONGEST_WAIT_FOR_NODES = Duration.ofSeconds(2);
     private static final String SOURCES = "sources";
     private static final String WORKLOADS = "gpuworkloads";
 
@@ -56,15 +61,18 @@ final class ClusterWatcher implements AutoCloseable {
 
     /** Runs until the thread is interrupted. A watch can stay silent when the network has gone, so this also probes. */
     void run(Connection connection) {
-        try (KubernetesClient client = connection.watchClient()) {
+        Config config = connection.watchConfig();
+        try (HttpClient http = new ProbedSockets().newBuilder(config).build()) {
             ObjectDecoder<WatchedObject> decoder = ObjectDecoder.of(WatchedObject.class, Map.of());
-            for (Table table : List.of(
-                    new Table("gpunodes", Rows::node),
-                    new Table("gpuqueues", Rows::queue),
-                    new Table(WORKLOADS, Rows::workload))) {
-                reflectors.add(new Reflector<>(client, decoder, table::path, table));
-                var _ = reflectors.getLast().start();
-            }
+            CompletableFuture<Void> nodes =
+                    start(http, config, decoder.without("spec", "status.pods"), new Table("gpunodes", Rows::node));
+            var _ = start(http, config, decoder, new Table("gpuqueues", Rows::queue));
+            // The page opens with the GPUs, so the much longer list of workloads does not compete with theirs.
+            nodes.copy()
+                    .completeOnTimeout(null, LONGEST_WAIT_FOR_NODES.toMillis(), TimeUnit.MILLISECONDS)
+                    .join();
+            var _ = start(
+                    http, config, decoder.without("spec", "status.conditions"), new Table(WORKLOADS, Rows::workload));
             while (true) {
                 Polling.pause(PROBE_INTERVAL);
                 try {
@@ -84,6 +92,12 @@ final class ClusterWatcher implements AutoCloseable {
     @Override
     public void close() {
         reflectors.forEach(Reflector::close);
+    }
+
+    private CompletableFuture<Void> start(
+            HttpClient http, Config config, ObjectDecoder<WatchedObject> decoder, Table table) {
+        reflectors.add(Reflector.forDisplay(http, config, decoder, table::path, table));
+        return reflectors.getLast().start();
     }
 
     private void publish(String name, Source source) {

@@ -36,20 +36,16 @@ public final class DashboardCommand extends Subcommand {
                     .remark(
                             "Anybody on this machine who has this URL acts with your credentials. Press Ctrl-C to stop.");
             if (!noOpen) {
-                open(server.singleUseUrl());
+                open(server.url());
             }
             watcher.run(options().connection());
         }
         return 0;
     }
 
-    /** Other users can read a browser's command line, so the URL that is passed here works only once. */
     private void open(String url) {
         try {
-            new ProcessBuilder(System.getProperty("os.name").startsWith("Mac") ? "open" : "xdg-open", url)
-                    .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-                    .redirectError(ProcessBuilder.Redirect.DISCARD)
-                    .start();
+            var _ = BrowserLauncher.ofSystem().open(url);
         } catch (IOException _) {
             terminal().remark("No browser could be started; open the URL yourself.");
         }

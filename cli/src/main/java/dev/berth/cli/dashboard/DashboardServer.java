@@ -70,21 +70,13 @@ final class DashboardServer implements AutoCloseable {
     }
 
     String url() {
-        return origin() + guard.basePath();
-    }
-
-    String singleUseUrl() {
-        return origin() + guard.newSingleUsePath();
+        return "http://" + ADDRESS + ":" + server.getAddress().getPort() + guard.basePath();
     }
 
     @Override
     public void close() {
         server.stop(0);
         threads.shutdownNow();
-    }
-
-    private String origin() {
-        return "http://" + ADDRESS + ":" + server.getAddress().getPort();
     }
 
     private void handle(HttpExchange exchange) throws IOException {
@@ -116,11 +108,6 @@ final class DashboardServer implements AutoCloseable {
                 headers.getOrDefault("Host", List.of()),
                 headers.getOrDefault("Origin", List.of()));
         String path = requireNonNullElse(exchange.getRequestURI().getRawPath(), "");
-        if (guard.redeem(path)) {
-            exchange.getResponseHeaders().set("Location", guard.basePath());
-            exchange.sendResponseHeaders(303, -1);
-            return;
-        }
         String route = guard.checkToken(path);
         if (!requests.tryAcquire()) {
             throw new HttpException(

@@ -5,8 +5,6 @@ import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Pattern;
 
 /**
@@ -20,23 +18,9 @@ final class RequestGuard {
     private static final Pattern LOOPBACK = Pattern.compile("(127\\.0\\.0\\.1|localhost|\\[::1])(:\\d{1,5})?");
 
     private final String token = newToken();
-    private final AtomicReference<Optional<String>> singleUsePath = new AtomicReference<>(Optional.empty());
 
     String basePath() {
         return "/" + token + "/";
-    }
-
-    String newSingleUsePath() {
-        String path = "/" + newToken();
-        singleUsePath.set(Optional.of(path));
-        return path;
-    }
-
-    /** Returns true the first time that it is given the single-use path. */
-    boolean redeem(String path) {
-        Optional<String> unused = singleUsePath.get();
-        return unused.filter(each -> same(each, path)).isPresent()
-                && singleUsePath.compareAndSet(unused, Optional.empty());
     }
 
     /** Another name for this address means DNS rebinding, and another origin means a request by another site. */

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /**
  * Cuts Berth's objects down to the fields that the page shows. A pod's template, which may hold secrets, is not among
- * them. {@code dashboard/src/model.ts} has the same shapes.
+ * them. {@code dashboard/src/model.ts} has the same shapes, and {@link ClusterWatcher} names the fields that are not decoded at all.
  */
 final class Rows {
     private Rows() {}

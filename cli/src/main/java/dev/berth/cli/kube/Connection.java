@@ -1,15 +1,10 @@
 package dev.berth.cli.kube;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.berth.cli.model.CliException;
-import dev.berth.kube.ProbedSockets;
 import dev.berth.request.Spelling;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.NamedContext;
 import io.fabric8.kubernetes.client.Config;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,15 +22,11 @@ public record Connection(
         return load().getContexts().stream().map(NamedContext::getName).toList();
     }
 
-    /** Makes the client library's own client, which is slow to start but can watch. */
-    public KubernetesClient watchClient() {
+    /** Returns the settings for lists and watches, whose requests have this connection's timeout. */
+    public Config watchConfig() {
         Config config = config();
         config.setRequestTimeout(config.getConnectionTimeout());
-        return new KubernetesClientBuilder()
-                .withKubernetesSerialization(new KubernetesSerialization(new ObjectMapper(), false))
-                .withHttpClientFactory(new ProbedSockets())
-                .withConfig(config)
-                .build();
+        return config;
     }
 
     Config config() {

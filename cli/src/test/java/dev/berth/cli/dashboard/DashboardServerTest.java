@@ -136,14 +136,6 @@ class DashboardServerTest {
     }
 
     @Test
-    void theUrlForTheBrowserWorksOnce() throws IOException {
-        String path = URI.create(server.singleUseUrl()).getPath();
-
-        assertThat(send("GET", path, host)).contains("Location: " + url.getPath());
-        assertThat(status("GET", path, host)).isEqualTo(403);
-    }
-
-    @Test
     void eachRunHasItsOwnTokenAndABusyPortIsAnError() {
         try (DashboardServer second = serve(0)) {
             assertThat(URI.create(second.url()).getPath()).isNotEqualTo(url.getPath());
