@@ -1,6 +1,7 @@
 package dev.berth.operator.placement;
 
 import dev.berth.operator.placement.filter.Resources;
+import dev.berth.operator.placement.share.ShareClaim;
 import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.Collection;
@@ -31,14 +32,18 @@ public final class Reservation {
     /** These may already have evicted pods, whose memory the owner must not get by turning them away. */
     private final Set<String> earlierNominees;
 
-    private final boolean forGang;
+    /** The owner, or its whole gang. */
+    private final PendingWorkload whole;
+
+    private @Nullable ShareClaim claim;
+    private long claimVersion;
     private @Nullable Spare spare;
 
     private Reservation(NodeAssigner assigner, NodeInfo node, List<GpuInfo> gpus) {
         this.owner = assigner.workload();
         this.snapshot = assigner.snapshot();
         this.node = node;
-        this.forGang = assigner.victimRules().workload().gang().isPresent();
+        this.whole = assigner.victimRules().workload();
         this.earlierNominees = node.allocations().stream()
                 .filter(allocation -> allocation.state() == Allocation.State.NOMINATED)
                 .map(allocation -> allocation.order().uid())
@@ -138,7 +143,7 @@ public final class Reservation {
                 || isPassedBy(assigner.victimRules())) {
             return true;
         }
-        if (forGang) {
+        if (whole.gang().isPresent()) {
             return !uuids.contains(gpu.uuid());
         }
         if (spare == null || spare.nodeVersion != node.version()) {
@@ -149,10 +154,23 @@ public final class Reservation {
                 && spare.pods.getOrDefault(gpu.uuid(), 1L) > 0;
     }
 
+    /** Of two workloads at least one passes the other, or they could each keep the other out. Age decides where shares do not. */
     private boolean isPassedBy(VictimRules other) {
-        return other.workload().rank().queue().equals(owner.rank().queue())
-                ? other.workload().order().compareTo(owner.order()) < 0
-                : other.claim().passesReservationOf(owner.rank().queue());
+        PendingWorkload workload = other.workload();
+        if (workload.rank().queue().equals(owner.rank().queue())) {
+            return workload.order().compareTo(owner.order()) < 0;
+        }
+        return other.claim().passesReservationOf(owner.rank().queue())
+                || (!workload.order().queuedAt().isAfter(owner.order().queuedAt())
+                        && !ownerClaim().passesReservationOf(workload.rank().queue()));
+    }
+
+    private ShareClaim ownerClaim() {
+        if (claim == null || claimVersion != snapshot.shares().version()) {
+            claim = snapshot.claimFor(whole);
+            claimVersion = snapshot.shares().version();
+        }
+        return claim;
     }
 
     private Spare measure() {

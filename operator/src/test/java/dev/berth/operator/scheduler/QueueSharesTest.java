@@ -254,6 +254,25 @@ class QueueSharesTest {
     }
 
     @Test
+    void theReservationsOfTwoQueuesDoNotKeepEachOtherOut() {
+        gpus(2);
+        cluster.queues = List.of(queue("a", 2.0), queue("b", null), queue("c", null));
+        cluster.run("busy", "16Gi", 0, "n/0", "n/1").with(job -> job.preemptible = false).queue = "c";
+        cluster.add("older", "whole", 0).gpus(2).queue = "b";
+        cluster.now = cluster.now.plus(Cluster.BACKFILL_WINDOW).plusSeconds(1);
+        cluster.step();
+        cluster.add("younger", "whole", 0).gpus(2).queue = "a";
+        cluster.now = cluster.now.plus(Cluster.BACKFILL_WINDOW).minusMillis(2);
+        cluster.jobs.get("younger").queuedAt = Instant.ofEpochSecond(1);
+        cluster.step();
+        // Both have reserved the GPUs, and now neither is within a guarantee.
+        cluster.queues = List.of(queue("a", null), queue("b", null), queue("c", null));
+        cluster.jobs.remove("busy");
+
+        assertThat(cluster.step()).containsExactly("older");
+    }
+
+    @Test
     void aQueueWithNoWeightBorrowsOnlyWhatNobodyWants() {
         gpus(2);
         cluster.queues =
