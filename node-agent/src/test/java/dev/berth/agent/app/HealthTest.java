@@ -58,7 +58,11 @@ class HealthTest {
     })
     void oneGpuGoesOutOfServiceAloneAndComesBack(String fault, String reason, boolean dead) throws Exception {
         node.fault("--gpu 0 " + fault);
-        rig.pass();
+        // A call's time limit runs from its start, which on a busy machine is later than the start of the pass.
+        await().pollInSameThread().pollDelay(Duration.ZERO).until(() -> {
+            rig.pass();
+            return gpu(0).reason() != null;
+        });
         rig.cluster.propose(AgentRig.grant("on-0", 1, gpu(0).uuid()), AgentRig.grant("on-1", 1, gpu(1).uuid()));
         rig.pass();
 
