@@ -1,6 +1,7 @@
 package dev.berth.agent.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.berth.agent.gpu.nvml.NvmlDriver;
 import dev.berth.agent.gpu.nvml.NvmlTimeouts;

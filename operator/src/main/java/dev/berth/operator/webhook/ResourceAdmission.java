@@ -76,6 +76,10 @@ public final class ResourceAdmission {
                         ? Optional.empty()
                         : caps.problem(review.namespace(), priority.intValue())
                                 .map(problem -> RequestKey.PRIORITY.field() + ": " + problem))
+                .or(() -> Optional.of(review.oldObject())
+                        .filter(JsonNode::isObject)
+                        .flatMap(old -> BorrowedGpus.problem(
+                                cache, review.namespace(), json.convertValue(old, GpuWorkload.class), workload)))
                 .<WebhookRequest.Answer>map(WebhookRequest.Deny::new)
                 .orElseGet(() -> dryRun(
                         review.namespace(),
