@@ -1,6 +1,7 @@
 package dev.berth.sandbox.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.berth.api.Alarm;
 import dev.berth.api.FreezeReasons;
@@ -8,10 +9,12 @@ import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.GrantAnswer;
 import dev.berth.api.WorkloadState;
 import dev.berth.request.RequestKey;
+import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.process.CommandResult;
 import dev.berth.sandbox.process.Daemon;
 import java.net.URI;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
@@ -173,7 +176,10 @@ class FreezeIT {
     @Order(Integer.MAX_VALUE)
     void anUninstallThawsWhatFitsAndNamesWhatDoesNot() {
         sandbox.kill("agent");
-        sandbox.fault("reset");
+        // A proof that the agent had begun holds the GPU for a moment more.
+        await().atMost(Duration.ofMinutes(1))
+                .ignoreException(SandboxException.class)
+                .untilAsserted(() -> sandbox.fault("reset"));
         sandbox.start("agent");
         Team team = team();
         for (String size : List.of("10Gi", "4Gi")) {
