@@ -10,6 +10,7 @@ import socket
 import sys
 import time
 
+import torch
 import torch.distributed as dist
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
@@ -41,6 +42,9 @@ if os.environ["JOB_COMPLETION_INDEX"] == "0":
         wait_for_workers=False,
         master_listen_fd=listener,
     )
+
+# OpenMP's threads spin between steps and would starve the test. torchrun also gives a rank one.
+torch.set_num_threads(1)
 
 # A fast machine must not finish the job before the test has preempted it.
 register_optimizer_step_post_hook(lambda *_: time.sleep(0.1))
