@@ -58,11 +58,14 @@ public final class DrainCommand extends Subcommand {
 
     @Override
     protected int run() {
+        // A pod can leave before the agent has answered, and it must still be reported as moved.
+        GpuNodeView before = cluster().node(choice.node());
         SpecEditor editor = new SpecEditor(cluster(), choice.node());
         GpuNodeView cordoned = editor.answerTo(editor.write(node -> Cordons.drain(node.spec(), choice.gpus(node))))
                 .orElseThrow(() -> editor.unresponsiveAgent("the drain is stored but cannot be followed"));
         List<GpuStatus> gpus = choice.gpus(cordoned);
         gpus.forEach(gpu -> say(cordoned.label(gpu) + " is cordoned."));
+        classify(podsOn(before, gpus));
         boolean done = Polling.until(timeout, () -> follow(gpus), Boolean::booleanValue);
         output.show(
                 terminal(),
@@ -82,16 +85,17 @@ public final class DrainCommand extends Subcommand {
         return 0;
     }
 
-    /** Reports what has changed, and returns true once no pod is left that can be moved. */
-    private boolean follow(List<GpuStatus> gpus) {
-        GpuNodeView node = cluster().node(choice.node());
-        List<PodRef> present = gpus.stream()
+    private static List<PodRef> podsOn(GpuNodeView node, List<GpuStatus> gpus) {
+        return gpus.stream()
                 .flatMap(gpu -> node.grantsOn(gpu).stream())
                 .map(GpuNodeView.GpuGrant::pod)
                 .distinct()
                 .toList();
-        left.retainAll(present);
-        for (PodRef pod : present) {
+    }
+
+    /** Sorts the pods that are seen for the first time into those that will move and those that will stay. */
+    private void classify(List<PodRef> pods) {
+        for (PodRef pod : pods) {
             if (pending.contains(pod) || left.contains(pod)) {
                 continue;
             }
@@ -102,6 +106,13 @@ public final class DrainCommand extends Subcommand {
                 say(pod.qualifiedName() + " is left running: nothing would create it again.");
             }
         }
+    }
+
+    /** Reports what has changed, and returns true once no pod is left that can be moved. */
+    private boolean follow(List<GpuStatus> gpus) {
+        List<PodRef> present = podsOn(cluster().node(choice.node()), gpus);
+        left.retainAll(present);
+        classify(present);
         for (PodRef pod : List.copyOf(pending)) {
             if (!present.contains(pod)) {
                 pending.remove(pod);
