@@ -13,6 +13,10 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-client</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.berth</groupId>
       <artifactId>berth-crds</artifactId>
     </dependency>

@@ -17,6 +17,10 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-client</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.berth</groupId>
       <artifactId>berth-common</artifactId>
     </dependency>

@@ -41,9 +41,11 @@ case $name in
   berth-operator)
     main=dev.berth.operator.app.OperatorMain
     # G1 keeps the pauses of the webhook short. Here its heap grows with what is live, and not to spare collections.
-    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms272m -Xmn48m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m
+    # Marking starts at 68%, and the young objects take 17%. If more than the rest had to be free, each marking would grow it.
+    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms272m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m
       -XX:+UnlockExperimentalVMOptions -XX:G1ExpandByPercentOfAvailable=0 -XX:GCTimeRatio=1
-      -XX:InitiatingHeapOccupancyPercent=65 -XX:MinHeapFreeRatio=30 -XX:MaxHeapFreeRatio=40)
+      -XX:G1NewSizePercent=17 -XX:G1MaxNewSizePercent=17 -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=68
+      -XX:MinHeapFreeRatio=14 -XX:MaxHeapFreeRatio=40 -XX:+UseStringDeduplication -XX:TrimNativeHeapInterval=60000)
     # Admission is compiled after a few pods, and not after hundreds.
     flags+=(-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
@@ -53,10 +55,12 @@ case $name in
     # The parallel collector clears the old generation before it grows it. The serial one would fill -Xmx with garbage.
     flags+=(-XX:-UseSerialGC -XX:+UseParallelGC -XX:ParallelGCThreads=1 -XX:-UseAdaptiveSizePolicy
       -Xms24m -Xmn6m -Xmx192m -Xss512k
-      -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=2
+      -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=0.5
       -XX:ReservedCodeCacheSize=24m -XX:TrimNativeHeapInterval=60000)
     # Protobuf calls sun.misc.Unsafe, of which the JVM would warn at every start.
     flags+=(--sun-misc-unsafe-memory-access=allow)
+    # Netty would load the flight recorder's classes, which nothing uses.
+    flags+=(-Dio.grpc.netty.shaded.io.netty.jfr.enabled=false)
     # Or the C library keeps freed memory for each of the threads that call the driver.
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
     ;;

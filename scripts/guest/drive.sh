@@ -15,5 +15,5 @@ classpath=$(IFS=:; echo "${jars[*]/#/dist/berth/lib/}"):node-agent/target/test-c
 exec nice -n 10 scripts/guest/run.sh "$guest" "$1" "$2" "${GUEST_SECONDS:-1200}" \
   env LD_LIBRARY_PATH="$guest/libbpf:$guest/libelf" .tools/jdk/bin/java \
   -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xmx96m --enable-native-access=ALL-UNNAMED \
-  -Djna.tmpdir=/dev/shm -Dlogback.configurationFile=berth-logback.xml -Dberth.load=node-agent/target/load \
+  -Djna.tmpdir=/dev/shm -Dlogback.configurationFile=config/logback-test.xml -Dberth.load=node-agent/target/load \
   "-Dberth.only=${ONLY:-}" -cp "$classpath" "dev.berth.agent.guest.$3" "$2"

@@ -28,6 +28,10 @@ public final class PodLimits {
 
     /** Says what is too large in a pod or a pod template that the API server has decoded. */
     public static Optional<String> problem(JsonNode pod) {
+        // A character takes at most three bytes.
+        if (3L * pod.toString().length() < MOST_BYTES) {
+            return Optional.empty();
+        }
         int bytes = keptBytes(JSON.convertValue(pod, Pod.class));
         return bytes <= MOST_BYTES
                 ? Optional.empty()

@@ -2,14 +2,13 @@ package dev.berth.kube;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.PodRef;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectReference;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -24,7 +23,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Sends Kubernetes events from a thread of its own, so that no decision waits for one. It drops an event that repeats
+ * Sends Kubernetes events from threads of its own, so that no decision waits for one. It drops an event that repeats
  * the last one of its reason about its object, and drops new ones while its queue is full.
  */
 public final class EventPublisher implements AutoCloseable {
@@ -38,26 +37,31 @@ public final class EventPublisher implements AutoCloseable {
 
     private record Said(String message, Instant at) {}
 
-    private final KubernetesClient client;
+    private final RestClient client;
     private final String component;
     private final InstantSource clock;
     private final Consumer<Instant> delay;
     private final LinkedHashMap<Topic, Said> recent = new LinkedHashMap<>();
-    private final ExecutorService sender = new ThreadPoolExecutor(
-            1,
-            1,
-            0,
-            TimeUnit.SECONDS,
-            new ArrayBlockingQueue<>(CAPACITY),
-            Thread.ofPlatform().name("events").daemon().factory(),
-            new ThreadPoolExecutor.DiscardPolicy());
+    private final ExecutorService sender;
 
-    public EventPublisher(KubernetesClient client, String component, InstantSource clock) {
-        this(client, component, clock, _ -> {});
+    public EventPublisher(RestClient client, String component, InstantSource clock) {
+        this(client, component, clock, 1, _ -> {});
     }
 
-    /** {@code delay} is given the time of each event before that is sent, and may block. */
-    public EventPublisher(KubernetesClient client, String component, InstantSource clock, Consumer<Instant> delay) {
+    /**
+     * Makes a publisher that sends up to {@code senders} events at once. {@code delay} is given the time of each event before
+     * that is sent, and may block.
+     */
+    public EventPublisher(
+            RestClient client, String component, InstantSource clock, int senders, Consumer<Instant> delay) {
+        this.sender = new ThreadPoolExecutor(
+                senders,
+                senders,
+                0,
+                TimeUnit.SECONDS,
+                new ArrayBlockingQueue<>(CAPACITY),
+                Thread.ofPlatform().name("events").daemon().factory(),
+                new ThreadPoolExecutor.DiscardPolicy());
         this.delay = delay;
         this.client = client;
         this.component = component;
@@ -138,14 +142,14 @@ public final class EventPublisher implements AutoCloseable {
     /** Returns false if the API server is away. The event is then kept, and stored when the server is back. */
     private boolean store(Event event) {
         try {
-            client.resource(event).create();
+            String events = "/api/v1/namespaces/" + event.getMetadata().getNamespace() + "/events";
+            var _ = client.send(ApiRequest.create(events, event).metadataOnly(), JsonNode.class);
             return true;
-        } catch (KubernetesClientException e) {
+        } catch (ApiException e) {
             LOG.debug("Could not store the event {}", event.getReason(), e);
             // A server that has just started refuses everybody until it has read its roles.
-            boolean starting =
-                    e.getCode() == 403 && String.valueOf(e.getMessage()).contains("cannot create resource");
-            return e.getCode() >= 400 && e.getCode() <= 500 && !starting;
+            boolean starting = e.code() == 403 && e.reason().contains("cannot create resource");
+            return e.code() >= 400 && e.code() <= 500 && !starting;
         }
     }
 }

@@ -3,10 +3,8 @@ package dev.berth.kube;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
-import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.util.TokenBuffer;
@@ -14,15 +12,11 @@ import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,12 +26,6 @@ public final class ObjectDecoder<T extends HasMetadata> {
     private static final Logger LOG = LoggerFactory.getLogger(ObjectDecoder.class);
 
     private static final String MANAGED_FIELDS = "metadata.managedFields";
-
-    /** The API server accepts keys and nesting far beyond Jackson's default limits. */
-    private static final StreamReadConstraints UNLIMITED = StreamReadConstraints.builder()
-            .maxNestingDepth(Integer.MAX_VALUE)
-            .maxNameLength(Integer.MAX_VALUE)
-            .build();
 
     /** A version of an object. The object is empty if it could not be read. */
     record Item<T>(String key, String version, Optional<T> object) {}
@@ -50,40 +38,25 @@ public final class ObjectDecoder<T extends HasMetadata> {
     @JsonIgnoreProperties(ignoreUnknown = true)
     private record Header(@Nullable ObjectMeta metadata) {}
 
-    @JsonIgnoreProperties("managedFields")
-    private interface WithoutManagedFields {}
+    /** Opens a parser that is at the start of one object. It can be called again. */
+    private interface Source {
+        JsonParser open() throws IOException;
+    }
 
     private final ObjectMapper mapper;
     private final Class<T> type;
 
     private final Set<String> skipped;
 
-    private ObjectDecoder(ObjectMapper mapper, Class<T> type, Set<String> skipped) {
+    ObjectDecoder(ObjectMapper mapper, Class<T> type, Set<String> skipped) {
         this.skipped = skipped;
         this.mapper = mapper;
         this.type = type;
     }
 
-    /** Makes a decoder. Each mix-in is a Jackson mix-in for a class of the model, which can leave fields unread. */
-    public static <T extends HasMetadata> ObjectDecoder<T> of(Class<T> type, Map<Class<?>, Class<?>> mixIns) {
-        // Users choose the keys of labels, so the parser keeps no table of them.
-        ObjectMapper mapper = new ObjectMapper(JsonFactory.builder()
-                .streamReadConstraints(UNLIMITED)
-                .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
-                .build());
-        // The constructor sets the mapper up for the client library's classes.
-        var _ = new KubernetesSerialization(mapper, false);
-        mapper.addMixIn(ObjectMeta.class, WithoutManagedFields.class);
-        mixIns.forEach(mapper::addMixIn);
-        return new ObjectDecoder<>(mapper, type, Set.of(MANAGED_FIELDS));
-    }
-
-    /** Returns a decoder that also skips these fields of the first two levels, such as {@code spec} or {@code status.pods}. */
+    /** Returns a decoder that skips these fields of the first two levels, such as {@code spec} or {@code status.pods}. */
     public ObjectDecoder<T> without(String... fields) {
-        return new ObjectDecoder<>(
-                mapper,
-                type,
-                Stream.concat(skipped.stream(), Stream.of(fields)).collect(Collectors.toUnmodifiableSet()));
+        return new ObjectDecoder<>(mapper, type, Set.of(fields));
     }
 
     String kind() {
@@ -99,7 +72,7 @@ public final class ObjectDecoder<T extends HasMetadata> {
                 String field = parser.currentName();
                 if (parser.nextToken() == JsonToken.START_ARRAY && field.equals("items")) {
                     while (parser.nextToken() == JsonToken.START_OBJECT) {
-                        items.accept(item(parser));
+                        items.accept(item(copyOf(parser)));
                     }
                 } else if (field.equals("metadata")) {
                     metadata = mapper.readTree(parser);
@@ -117,36 +90,46 @@ public final class ObjectDecoder<T extends HasMetadata> {
     }
 
     /** The item of an event of the type {@code ERROR} is blank. */
-    Event<T> event(String message) throws IOException {
-        String change = "";
-        Item<T> item = new Item<>("", "", Optional.empty());
-        try (JsonParser parser = mapper.createParser(message)) {
-            parser.nextToken();
-            while (parser.nextToken() == JsonToken.FIELD_NAME) {
-                String field = parser.currentName();
-                parser.nextToken();
-                if (field.equals("type")) {
-                    change = parser.getText();
-                } else if (field.equals("object") && !change.equals("ERROR")) {
-                    item = item(parser);
-                } else {
-                    parser.skipChildren();
-                }
-            }
+    Event<T> event(String line) throws IOException {
+        String change;
+        try (JsonParser parser = parserAt(line, "type")) {
+            change = parser.getText();
         }
-        return new Event<>(change, item);
+        if (change.equals("ERROR")) {
+            return new Event<>(change, new Item<>("", "", Optional.empty()));
+        }
+        Source object = () -> parserAt(line, "object");
+        return new Event<>(change, item(skipped.isEmpty() ? object : copyOf(object.open())));
     }
 
-    private Item<T> item(JsonParser parser) throws IOException {
+    private JsonParser parserAt(String line, String field) throws IOException {
+        JsonParser parser = mapper.createParser(line);
+        parser.nextToken();
+        while (parser.nextToken() == JsonToken.FIELD_NAME) {
+            boolean found = parser.currentName().equals(field);
+            parser.nextToken();
+            if (found) {
+                return parser;
+            }
+            parser.skipChildren();
+        }
+        throw new IOException("a watch event has no " + field);
+    }
+
+    private Source copyOf(JsonParser parser) throws IOException {
         TokenBuffer tokens = new TokenBuffer(parser);
         copyObject(parser, tokens, "");
-        try {
-            T object = mapper.readValue(tokens.asParser(), type);
+        return tokens::asParser;
+    }
+
+    private Item<T> item(Source source) throws IOException {
+        try (JsonParser parser = source.open()) {
+            T object = mapper.readValue(parser, type);
             return item(object.getMetadata(), Optional.of(object));
         } catch (IOException | RuntimeException e) {
             Item<T> unread = item(
                     requireNonNullElse(
-                            mapper.readValue(tokens.asParser(), Header.class).metadata(), new ObjectMeta()),
+                            mapper.readValue(source.open(), Header.class).metadata(), new ObjectMeta()),
                     Optional.empty());
             LOG.error(
                     "Cannot read the {} {}, so this version of it is left out: {}",
@@ -163,7 +146,7 @@ public final class ObjectDecoder<T extends HasMetadata> {
         while (parser.nextToken() == JsonToken.FIELD_NAME) {
             String field = parser.currentName();
             JsonToken value = parser.nextToken();
-            if (skipped.contains(prefix + field)) {
+            if (skipped.contains(prefix + field) || MANAGED_FIELDS.equals(prefix + field)) {
                 parser.skipChildren();
                 continue;
             }

@@ -1,18 +1,13 @@
 package dev.berth.kube;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.client.Config;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.http.HttpClient;
-import io.fabric8.kubernetes.client.http.WebSocket;
-import io.fabric8.kubernetes.client.utils.URLUtils;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.URI;
+import java.io.InputStreamReader;
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.HashMap;
@@ -20,12 +15,8 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -55,8 +46,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         default void failed(String why) {}
     }
 
-    private final HttpClient http;
-    private final Config config;
+    private final RestClient client;
     private final boolean forDisplay;
     private final ObjectDecoder<T> decoder;
     private final Supplier<Optional<String>> collection;
@@ -68,6 +58,8 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
     /** The resource version from which the watch goes on. It is empty while a list is needed. */
     private String version = "";
 
+    private volatile boolean closed;
+
     /**
      * Makes a reflector that has not started.
      *
@@ -75,19 +67,17 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
      *     while the cluster does not serve the kind
      */
     public Reflector(
-            KubernetesClient client, ObjectDecoder<T> decoder, Supplier<Optional<String>> collection, Store<T> store) {
-        this(client.getHttpClient(), client.getConfiguration(), false, decoder, collection, store);
+            RestClient client, ObjectDecoder<T> decoder, Supplier<Optional<String>> collection, Store<T> store) {
+        this(client, false, decoder, collection, store);
     }
 
     private Reflector(
-            HttpClient http,
-            Config config,
+            RestClient client,
             boolean forDisplay,
             ObjectDecoder<T> decoder,
             Supplier<Optional<String>> collection,
             Store<T> store) {
-        this.http = http;
-        this.config = config;
+        this.client = client;
         this.forDisplay = forDisplay;
         this.decoder = decoder;
         this.collection = collection;
@@ -99,12 +89,8 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
      * That list can be out of date until the watch has caught up, so no decision may depend on the store.
      */
     public static <T extends HasMetadata> Reflector<T> forDisplay(
-            HttpClient http,
-            Config config,
-            ObjectDecoder<T> decoder,
-            Supplier<Optional<String>> collection,
-            Store<T> store) {
-        return new Reflector<>(http, config, true, decoder, collection, store);
+            RestClient client, ObjectDecoder<T> decoder, Supplier<Optional<String>> collection, Store<T> store) {
+        return new Reflector<>(client, true, decoder, collection, store);
     }
 
     /** Completes when the store has had the first list. The reflector keeps trying while the API server is away. */
@@ -115,6 +101,8 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
 
     @Override
     public void close() {
+        closed = true;
+        // This also closes the socket on which a virtual thread waits.
         thread.interrupt();
     }
 
@@ -125,13 +113,13 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
                 try {
                     follow();
                     retry = FIRST_RETRY;
-                } catch (IOException | ExecutionException | RuntimeException e) {
-                    Throwable cause = requireNonNullElse(e.getCause(), e);
-                    LOG.warn(
-                            "Cannot watch {} objects, and will try again: {}",
-                            decoder.kind(),
-                            Text.line(cause.toString(), 400));
-                    store.failed(Text.line(cause.toString(), 400));
+                } catch (IOException | RuntimeException e) {
+                    if (closed) {
+                        return;
+                    }
+                    String why = Text.line(e.toString(), 400);
+                    LOG.warn("Cannot watch {} objects, and will try again: {}", decoder.kind(), why);
+                    store.failed(why);
                     retry = retry.compareTo(LONGEST_RETRY) < 0 ? retry.multipliedBy(2) : LONGEST_RETRY;
                 }
                 // The delay is random, so that the agents of a large cluster do not all come back at once.
@@ -142,7 +130,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         }
     }
 
-    private void follow() throws IOException, ExecutionException, InterruptedException {
+    private void follow() throws IOException, InterruptedException {
         Optional<String> path = collection.get();
         if (path.isEmpty()) {
             version = "";
@@ -150,19 +138,18 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
             Thread.sleep(UNSERVED_RETRY);
             return;
         }
-        String url =
-                URLUtils.join(config.getMasterUrl(), path.get()) + (path.get().contains("?") ? "&" : "?");
+        String url = path.get() + (path.get().contains("?") ? "&" : "?");
         if (version.isEmpty()) {
             list(url);
         }
         watch(url);
     }
 
-    private void list(String url) throws IOException, ExecutionException, InterruptedException {
+    private void list(String url) throws IOException {
         Set<String> present = new HashSet<>();
         ObjectDecoder.Page page = new ObjectDecoder.Page("", "");
         do {
-            try (InputStream body = ResponseStream.open(http, url + listQuery(page), requestTimeout(), forDisplay)) {
+            try (InputStream body = client.list(url + listQuery(page), forDisplay)) {
                 page = decoder.list(body, item -> {
                     present.add(item.key());
                     put(item);
@@ -188,35 +175,35 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         listed.complete(null);
     }
 
-    /** Returns when the server has ended the watch. */
-    private void watch(String url) throws IOException, ExecutionException, InterruptedException {
-        Messages messages = new Messages();
-        WebSocket socket = http.newWebSocketBuilder()
-                .uri(URI.create(url + "watch=true&allowWatchBookmarks=true&timeoutSeconds=" + WATCH_DURATION.toSeconds()
-                        + "&resourceVersion=" + version))
-                // The API server refuses a WebSocket that names no origin.
-                .header("Origin", config.getMasterUrl())
-                .connectTimeout(requestTimeout().toMillis(), TimeUnit.MILLISECONDS)
-                .buildAsync(messages)
-                .get();
-        try {
+    /** Returns when the watch has ended or broken off. */
+    private void watch(String url) throws IOException {
+        String query = "watch=true&allowWatchBookmarks=true&timeoutSeconds=" + WATCH_DURATION.toSeconds()
+                + "&resourceVersion=" + version;
+        try (BufferedReader lines = new BufferedReader(
+                new InputStreamReader(client.watch(url + query, WATCH_DURATION.plusMinutes(1)), UTF_8))) {
             store.watching();
-            while (!version.isEmpty() && applyNext(messages)) {
-                socket.request();
+            Optional<String> line = nextLine(lines);
+            while (line.isPresent() && apply(line.get())) {
+                line = nextLine(lines);
             }
-        } finally {
-            socket.sendClose(1000, "");
         }
     }
 
-    private boolean applyNext(Messages messages) throws IOException, InterruptedException {
-        Optional<String> message = messages.take();
-        if (message.isEmpty()) {
-            return false;
+    /** A load balancer cuts quiet connections all the time, so that is no failure which would call for a back-off. */
+    private static Optional<String> nextLine(BufferedReader lines) {
+        try {
+            return Optional.ofNullable(lines.readLine());
+        } catch (IOException e) {
+            LOG.debug("A watch has broken off", e);
+            return Optional.empty();
         }
+    }
+
+    /** Returns whether the watch can go on. */
+    private boolean apply(String line) throws IOException {
         // If this event cannot be applied, a list replaces it.
         version = "";
-        ObjectDecoder.Event<T> event = decoder.event(message.get());
+        ObjectDecoder.Event<T> event = decoder.event(line);
         switch (event.type()) {
             case "ADDED", "MODIFIED" -> put(event.item());
             case "DELETED" -> remove(event.item().key());
@@ -230,10 +217,6 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         return true;
     }
 
-    private Duration requestTimeout() {
-        return Duration.ofMillis(config.getRequestTimeout());
-    }
-
     private void put(ObjectDecoder.Item<T> item) {
         if (!item.version().equals(versions.get(item.key()))) {
             item.object().ifPresent(object -> store.put(item.key(), object));
@@ -244,32 +227,5 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
     private void remove(String key) {
         versions.remove(key);
         store.remove(key);
-    }
-
-    /** The socket delivers a message only when it is asked for one, so the queue never grows. */
-    private static final class Messages implements WebSocket.Listener {
-        private final BlockingQueue<Optional<String>> queue = new LinkedBlockingQueue<>();
-
-        /** Returns an empty value once the socket has ended, or has outlasted the watch. */
-        Optional<String> take() throws InterruptedException {
-            return requireNonNullElse(
-                    queue.poll(WATCH_DURATION.plusMinutes(1).toSeconds(), TimeUnit.SECONDS), Optional.empty());
-        }
-
-        @Override
-        public void onMessage(WebSocket socket, String text) {
-            queue.add(Optional.of(text));
-        }
-
-        @Override
-        public void onClose(WebSocket socket, int code, String reason) {
-            queue.add(Optional.empty());
-        }
-
-        @Override
-        public void onError(WebSocket socket, Throwable error) {
-            LOG.debug("A watch has broken off", error);
-            queue.add(Optional.empty());
-        }
     }
 }

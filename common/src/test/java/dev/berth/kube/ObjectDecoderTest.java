@@ -6,13 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.berth.api.GpuWorkload;
-import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.Config;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +22,8 @@ class ObjectDecoderTest {
     private static final String START =
             "{\"metadata\": {\"resourceVersion\": \"9\", \"continue\": \"c\"}, \"items\": [";
 
-    private final ObjectDecoder<GpuWorkload> decoder = ObjectDecoder.of(GpuWorkload.class, Map.of());
+    private final ObjectDecoder<GpuWorkload> decoder =
+            new RestClient(Config.empty(), Map.of()).decoder(GpuWorkload.class);
     private final List<ObjectDecoder.Item<GpuWorkload>> items = new ArrayList<>();
 
     @Test
@@ -41,9 +41,10 @@ class ObjectDecoderTest {
             }
         });
         server.start();
-        try (HttpClient client = new ProbedSockets().newBuilder().build();
-                InputStream body = ResponseStream.open(
-                        client, "http://127.0.0.1:" + server.getAddress().getPort(), Duration.ofSeconds(30), false)) {
+        Config config = Config.empty();
+        config.setMasterUrl("http://127.0.0.1:" + server.getAddress().getPort());
+        try (RestClient client = new RestClient(config, Map.of());
+                InputStream body = client.list("/", false)) {
             ObjectDecoder.Page page = decoder.list(body, item -> {
                 items.add(item);
                 firstRead.complete(null);

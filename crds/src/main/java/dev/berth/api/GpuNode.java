@@ -26,6 +26,9 @@ import java.util.List;
         jsonPath = ".metadata.creationTimestamp",
         type = AdditionalPrinterColumn.Type.DATE)
 public final class GpuNode extends CustomResource<GpuNodeSpec, GpuNodeStatus> {
+    /** The path of the collection in the API. */
+    public static final String PATH = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodes";
+
     @Override
     protected GpuNodeSpec initSpec() {
         return new GpuNodeSpec(List.of(), null, null, false);

@@ -41,7 +41,7 @@ class ArchitectureTest {
             autoscaling | cache placement queue client scheduler
             webhook   | cache placement client node binding eviction
             """)
-    void aPackageUsesOnlyThoseBelowIt(String feature, String allowed) {
+    void aPackageUsesOnlyTheListedPackages(String feature, String allowed) {
         String[] usable = Stream.of(
                         (feature + " " + Objects.toString(allowed, "")).strip().split(" "))
                 .map(name -> "dev.berth.operator." + name + "..")
@@ -71,7 +71,8 @@ class ArchitectureTest {
                                 "com.sun.jna..",
                                 "java.net..",
                                 "java.nio.file..",
-                                "..operator.client")
+                                "..operator.client",
+                                "dev.berth.kube")
                         .and(not(equivalentTo(Condition.class))))
                 .orShould()
                 .callMethod(Instant.class, "now")

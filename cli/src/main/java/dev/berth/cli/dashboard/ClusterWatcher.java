@@ -8,10 +8,8 @@ import dev.berth.cli.model.CliException;
 import dev.berth.cli.shell.Polling;
 import dev.berth.cli.text.Json;
 import dev.berth.kube.ObjectDecoder;
-import dev.berth.kube.ProbedSockets;
 import dev.berth.kube.Reflector;
-import io.fabric8.kubernetes.client.Config;
-import io.fabric8.kubernetes.client.http.HttpClient;
+import dev.berth.kube.RestClient;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,18 +59,16 @@ final class ClusterWatcher implements AutoCloseable {
 
     /** Runs until the thread is interrupted. A watch can stay silent when the network has gone, so this also probes. */
     void run(Connection connection) {
-        Config config = connection.watchConfig();
-        try (HttpClient http = new ProbedSockets().newBuilder(config).build()) {
-            ObjectDecoder<WatchedObject> decoder = ObjectDecoder.of(WatchedObject.class, Map.of());
+        try (RestClient client = new RestClient(connection.watchConfig(), Map.of())) {
+            ObjectDecoder<WatchedObject> decoder = client.decoder(WatchedObject.class);
             CompletableFuture<Void> nodes =
-                    start(http, config, decoder.without("spec", "status.pods"), new Table("gpunodes", Rows::node));
-            var _ = start(http, config, decoder, new Table("gpuqueues", Rows::queue));
+                    start(client, decoder.without("spec", "status.pods"), new Table("gpunodes", Rows::node));
+            var _ = start(client, decoder, new Table("gpuqueues", Rows::queue));
             // The page opens with the GPUs, so the much longer list of workloads does not compete with theirs.
             nodes.copy()
                     .completeOnTimeout(null, LONGEST_WAIT_FOR_NODES.toMillis(), TimeUnit.MILLISECONDS)
                     .join();
-            var _ = start(
-                    http, config, decoder.without("spec", "status.conditions"), new Table(WORKLOADS, Rows::workload));
+            var _ = start(client, decoder.without("spec", "status.conditions"), new Table(WORKLOADS, Rows::workload));
             while (true) {
                 Polling.pause(PROBE_INTERVAL);
                 try {
@@ -94,9 +90,8 @@ final class ClusterWatcher implements AutoCloseable {
         reflectors.forEach(Reflector::close);
     }
 
-    private CompletableFuture<Void> start(
-            HttpClient http, Config config, ObjectDecoder<WatchedObject> decoder, Table table) {
-        reflectors.add(Reflector.forDisplay(http, config, decoder, table::path, table));
+    private CompletableFuture<Void> start(RestClient client, ObjectDecoder<WatchedObject> decoder, Table table) {
+        reflectors.add(Reflector.forDisplay(client, decoder, table::path, table));
         return reflectors.getLast().start();
     }
 

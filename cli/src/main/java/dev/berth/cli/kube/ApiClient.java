@@ -6,15 +6,16 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.berth.cli.model.CliException;
 import dev.berth.cli.text.Json;
+import dev.berth.kube.HttpClientFactory;
 import dev.berth.request.Text;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
-import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InterruptedIOException;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -45,7 +47,8 @@ public final class ApiClient implements AutoCloseable {
 
     public ApiClient(Connection connection, Consumer<String> warnings) {
         this.config = connection.config();
-        this.http = new JdkHttpClientFactory().newBuilder(config).build();
+        HttpClient.Factory factory = new HttpClientFactory();
+        this.http = factory.newBuilder(config).build();
         this.timeout = connection.timeout();
         this.warnings = warnings;
     }
@@ -171,7 +174,7 @@ public final class ApiClient implements AutoCloseable {
     private static String cause(ExecutionException failure) {
         String describe = "no connection";
         for (Throwable cause = failure.getCause(); cause != null; cause = cause.getCause()) {
-            if (cause instanceof java.util.concurrent.TimeoutException) {
+            if (cause instanceof TimeoutException || cause instanceof InterruptedIOException) {
                 return "timed out";
             }
             if (cause.getMessage() != null && !cause.getMessage().startsWith("java.")) {

@@ -3,6 +3,8 @@ package dev.berth.agent.admission;
 import dev.berth.agent.gpu.GpuDevice;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.api.GrantAnswer;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -17,6 +19,10 @@ public final class GpuLoad {
      */
     static final long UNLISTED_ALLOWANCE_MIB = 16;
 
+    private static final Comparator<GpuProcess> LARGEST_FIRST = Comparator.comparingLong(
+                    (GpuProcess process) -> -process.listed().usedMiB().orElse(0))
+            .thenComparingLong(process -> process.listed().pid());
+
     private final GpuDevice gpu;
     private final List<GrantAnswer> bookings;
     private final Map<String, Long> useByPod = new HashMap<>();
@@ -25,11 +31,13 @@ public final class GpuLoad {
     public GpuLoad(GpuDevice gpu, GrantLedger ledger) {
         this.gpu = gpu;
         this.bookings = ledger.bookingsOn(gpu.uuid());
-        bookings.forEach(booking -> useByPod.put(booking.pod().uid(), listedMiB(booking)));
-        this.unmanagedProcesses = gpu.processes().stream()
-                .filter(process ->
-                        process.podUid().filter(useByPod::containsKey).isEmpty())
-                .toList();
+        this.unmanagedProcesses = new ArrayList<>(gpu.processes());
+        for (GrantAnswer booking : bookings) {
+            useByPod.put(booking.pod().uid(), listedMiB(booking));
+            unmanagedProcesses.removeIf(
+                    process -> process.belongsTo(booking.pod().uid()));
+        }
+        unmanagedProcesses.sort(LARGEST_FIRST);
         if (gpu.measured()) {
             shareOutUnlisted();
         }
@@ -45,11 +53,7 @@ public final class GpuLoad {
 
     /** Returns the processes that belong to no booking on this GPU, largest first. */
     public List<GpuProcess> unmanagedProcesses() {
-        return unmanagedProcesses.stream()
-                .sorted(Comparator.comparingLong((GpuProcess unmanaged) ->
-                                -unmanaged.listed().usedMiB().orElse(0))
-                        .thenComparingLong(unmanaged -> unmanaged.listed().pid()))
-                .toList();
+        return Collections.unmodifiableList(unmanagedProcesses);
     }
 
     public long useMiB(GrantAnswer booking) {
@@ -69,7 +73,7 @@ public final class GpuLoad {
 
     public long otherMiB() {
         long otherMiB = Math.max(0, notBookedMiB());
-        long listedMiB = sumMiB(unmanagedProcesses.stream());
+        long listedMiB = GpuProcess.listedMiB(unmanagedProcesses);
         return otherMiB - listedMiB > UNLISTED_ALLOWANCE_MIB ? otherMiB : Math.min(otherMiB, listedMiB);
     }
 
@@ -82,10 +86,10 @@ public final class GpuLoad {
      * grant. The rest stays "other", so that all of the GPU's use counts, and none of it twice.
      */
     private void shareOutUnlisted() {
-        long unlistedMiB = notBookedMiB() - sumMiB(unmanagedProcesses.stream());
+        long unlistedMiB = notBookedMiB() - GpuProcess.listedMiB(unmanagedProcesses);
         for (GrantAnswer booking : bookings) {
             if (unlistedMiB > 0
-                    && processes(booking)
+                    && gpu.processesOf(booking.pod().uid()).stream()
                             .anyMatch(process -> process.listed().usedMiB().isEmpty())) {
                 long shareMiB = Math.clamp(grantMiB(booking) - useMiB(booking), 0, unlistedMiB);
                 useByPod.merge(booking.pod().uid(), shareMiB, Long::sum);
@@ -101,7 +105,7 @@ public final class GpuLoad {
 
     private long listedMiB(GrantAnswer booking) {
         return gpu.measured()
-                ? sumMiB(processes(booking))
+                ? GpuProcess.listedMiB(gpu.processesOf(booking.pod().uid()))
                 : shares(booking).mapToLong(GrantAnswer.Use::usedMiB).sum();
     }
 
@@ -115,16 +119,5 @@ public final class GpuLoad {
 
     private Stream<GrantAnswer.Use> shares(GrantAnswer booking) {
         return booking.gpus().stream().filter(use -> use.uuid().equals(gpu.uuid()));
-    }
-
-    private Stream<GpuProcess> processes(GrantAnswer booking) {
-        return gpu.processes().stream()
-                .filter(process -> process.belongsTo(booking.pod().uid()));
-    }
-
-    private static long sumMiB(Stream<GpuProcess> processes) {
-        return processes
-                .mapToLong(process -> process.listed().usedMiB().orElse(0))
-                .sum();
     }
 }

@@ -28,8 +28,8 @@ public final class GrantAdmission {
         boolean answered = false;
         for (Grant grant : proposed) {
             if (ledger.answer(grant.id()).isEmpty()) {
-                Optional<String> findRefusal = findRefusal(grant, ledger, snapshot, policy);
-                ledger = findRefusal.isPresent() ? ledger.refuse(grant, findRefusal.get()) : ledger.accept(grant);
+                Optional<String> refusal = findRefusal(grant, ledger, snapshot, policy);
+                ledger = refusal.isPresent() ? ledger.refuse(grant, refusal.get()) : ledger.accept(grant);
                 answered = true;
             }
         }
@@ -101,11 +101,11 @@ public final class GrantAdmission {
                 return Optional.of("The agent sees no GPU %s.".formatted(Text.quote(share.uuid())));
             }
             GpuLoad load = new GpuLoad(gpu.get(), ledger);
-            Optional<String> findObstacle = policy.closed(gpu.get(), load, thaw)
+            Optional<String> obstacle = policy.closed(gpu.get(), load, thaw)
                     .map(reason -> "takes no new grants: " + reason + named(load.unmanagedProcesses()))
                     .or(() -> findObstacle(grant, share, gpu.get(), load, policy));
-            if (findObstacle.isPresent()) {
-                return Optional.of("GPU %s %s.".formatted(gpu.get().index(), findObstacle.get()));
+            if (obstacle.isPresent()) {
+                return Optional.of("GPU %s %s.".formatted(gpu.get().index(), obstacle.get()));
             }
         }
         return Optional.empty();
@@ -131,7 +131,7 @@ public final class GrantAdmission {
         }
         if (share.vramMiB() > load.freeMiB()) {
             return Optional.of(
-                    "has %s MiB free and %s MiB were asked: of %s MiB usable, %s are booked and %s held by other processes%s"
+                    "has %s MiB free and %s MiB were asked: of %s MiB usable, %s are booked and %s held by unmanaged processes%s"
                             .formatted(
                                     Math.max(0, load.freeMiB()),
                                     share.vramMiB(),

@@ -10,6 +10,7 @@ import dev.berth.api.GrantAnswer;
 import dev.berth.api.GrantAnswerBuilder;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +19,6 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,7 +42,7 @@ public final class GrantLedger {
         for (GrantAnswer booking : bookings) {
             for (GrantAnswer.Use use : booking.frozen() ? List.<GrantAnswer.Use>of() : booking.gpus()) {
                 List<GrantAnswer> onGpu = bookingsByGpu.computeIfAbsent(use.uuid(), _ -> new ArrayList<>());
-                if (!onGpu.contains(booking)) {
+                if (onGpu.isEmpty() || !onGpu.getLast().id().equals(booking.id())) {
                     onGpu.add(booking);
                 }
             }
@@ -79,22 +79,27 @@ public final class GrantLedger {
      * grant was both accepted and refused, it counts as accepted.
      */
     public GrantLedger settle(List<GrantAnswer> stored, DesiredGrants desired, GpuSnapshot snapshot) {
-        SortedMap<String, GrantAnswer> next = new TreeMap<>(answers);
-        Stream.concat(
-                        stored.stream().filter(answer -> answer.bootId().equals(bootId)),
-                        desired.inForce().map(grant -> answerTo(grant, null)))
-                .forEach(answer -> next.merge(answer.id(), answer, GrantLedger::prevailing));
-        return new GrantLedger(bootId, next).measure(snapshot);
+        return adopt(stored.stream()
+                        .filter(answer -> answer.bootId().equals(bootId))
+                        .toList())
+                .adopt(desired.inForce()
+                        .filter(grant ->
+                                answer(grant.id()).filter(GrantAnswer::accepted).isEmpty())
+                        .map(grant -> answerTo(grant, null))
+                        .toList())
+                .measure(snapshot);
     }
 
     /** Takes in answers that were decided on an earlier state of this ledger. */
     public GrantLedger adopt(List<GrantAnswer> decided) {
-        if (decided.isEmpty()) {
-            return this;
+        Map<String, GrantAnswer> news = new HashMap<>();
+        for (GrantAnswer answer : decided) {
+            GrantAnswer held = news.getOrDefault(answer.id(), answers.get(answer.id()));
+            if (held == null || prevails(answer, held)) {
+                news.put(answer.id(), answer);
+            }
         }
-        SortedMap<String, GrantAnswer> next = new TreeMap<>(answers);
-        decided.forEach(answer -> next.merge(answer.id(), answer, GrantLedger::prevailing));
-        return new GrantLedger(bootId, next);
+        return with(news.values());
     }
 
     /** Drops the grants that have ended and left their GPUs, except those whose IDs are in {@code kept}. */
@@ -161,21 +166,22 @@ public final class GrantLedger {
     GrantLedger measure(GpuSnapshot snapshot) {
         Map<String, GpuLoad> loads =
                 snapshot.gpus().stream().collect(Collectors.toMap(GpuDevice::uuid, gpu -> new GpuLoad(gpu, this)));
-        SortedMap<String, GrantAnswer> next = new TreeMap<>(answers);
+        List<GrantAnswer> changed = new ArrayList<>();
         for (GrantAnswer booking : bookings()) {
             List<GrantAnswer.Use> uses = booking.gpus().stream()
                     .map(use -> Optional.ofNullable(loads.get(use.uuid()))
                             .map(load -> new GrantAnswer.Use(use.uuid(), use.vramMiB(), load.useMiB(booking)))
                             .orElse(use))
                     .toList();
-            next.put(booking.id(), booking.withGpus(uses));
+            if (!uses.equals(booking.gpus())) {
+                changed.add(booking.withGpus(uses));
+            }
         }
-        return new GrantLedger(bootId, next);
+        return with(changed);
     }
 
-    private static GrantAnswer prevailing(GrantAnswer held, GrantAnswer other) {
-        boolean knowsMore = !held.accepted() || (held.checkpoint() == null && other.checkpoint() != null);
-        return other.accepted() && knowsMore ? other : held;
+    private static boolean prevails(GrantAnswer other, GrantAnswer held) {
+        return other.accepted() && (!held.accepted() || (held.checkpoint() == null && other.checkpoint() != null));
     }
 
     private static boolean hasLeft(GrantAnswer booking, GpuSnapshot snapshot) {
@@ -184,8 +190,15 @@ public final class GrantLedger {
     }
 
     private GrantLedger with(GrantAnswer answer) {
+        return with(List.of(answer));
+    }
+
+    private GrantLedger with(Collection<GrantAnswer> changed) {
+        if (changed.isEmpty()) {
+            return this;
+        }
         SortedMap<String, GrantAnswer> next = new TreeMap<>(answers);
-        next.put(answer.id(), answer);
+        changed.forEach(answer -> next.put(answer.id(), answer));
         return new GrantLedger(bootId, next);
     }
 

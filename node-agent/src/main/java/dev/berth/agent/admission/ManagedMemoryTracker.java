@@ -52,7 +52,7 @@ public final class ManagedMemoryTracker {
 
     private GpuDevice charge(GpuDevice gpu, List<GrantAnswer> bookings, List<GpuStatus> stored) {
         List<GrantAnswer> holders = bookings.stream()
-                .filter(booking -> !processIdsOf(gpu, booking).isEmpty())
+                .filter(booking -> !gpu.processesOf(booking.pod().uid()).isEmpty())
                 .toList();
         Unlisted unlisted = follow(gpu, holders, stored);
         Unlisted last = requireNonNullElse(byGpu.put(gpu.uuid(), unlisted), unlisted);
@@ -64,9 +64,10 @@ public final class ManagedMemoryTracker {
         }
         List<GpuProcess> charged = new ArrayList<>(gpu.processes());
         for (GrantAnswer holder : holders) {
-            List<GpuProcess> processes = processIdsOf(gpu, holder);
+            List<GpuProcess> processes = gpu.processesOf(holder.pod().uid());
             // A guess never takes a pod over its grant, because the pod would be evicted for that.
-            long shareMiB = Math.max(certainMiB, Math.clamp(grantMiB(gpu, holder) - listedMiB(processes), 0, leftMiB));
+            long shareMiB = Math.max(
+                    certainMiB, Math.clamp(grantMiB(gpu, holder) - GpuProcess.listedMiB(processes), 0, leftMiB));
             charged.replaceAll(process -> process.equals(processes.getFirst()) ? plus(process, shareMiB) : process);
             leftMiB -= shareMiB;
         }
@@ -74,7 +75,7 @@ public final class ManagedMemoryTracker {
     }
 
     private Unlisted follow(GpuDevice gpu, List<GrantAnswer> holders, List<GpuStatus> stored) {
-        long totalMiB = Math.max(0, gpu.memory().usedMiB() - listedMiB(gpu.processes()));
+        long totalMiB = Math.max(0, gpu.memory().usedMiB() - GpuProcess.listedMiB(gpu.processes()));
         List<GpuProcess> compute = gpu.processes().stream()
                 .filter(process -> process.listed().kind() != ProcessInfo.Kind.Graphics)
                 .toList();
@@ -101,22 +102,10 @@ public final class ManagedMemoryTracker {
                 pids);
     }
 
-    private static List<GpuProcess> processIdsOf(GpuDevice gpu, GrantAnswer booking) {
-        return gpu.processes().stream()
-                .filter(process -> process.belongsTo(booking.pod().uid()))
-                .toList();
-    }
-
     private static long grantMiB(GpuDevice gpu, GrantAnswer booking) {
         return booking.gpus().stream()
                 .filter(use -> use.uuid().equals(gpu.uuid()))
                 .mapToLong(GrantAnswer.Use::vramMiB)
-                .sum();
-    }
-
-    private static long listedMiB(List<GpuProcess> processes) {
-        return processes.stream()
-                .mapToLong(process -> process.listed().usedMiB().orElse(0))
                 .sum();
     }
 

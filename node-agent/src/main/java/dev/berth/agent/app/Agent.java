@@ -27,8 +27,8 @@ import dev.berth.agent.kube.WatchingNodeClient;
 import dev.berth.agent.power.PowerController;
 import dev.berth.agent.telemetry.TelemetryReader;
 import dev.berth.kube.EventPublisher;
+import dev.berth.kube.RestClient;
 import dev.berth.request.Comparables;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.InstantSource;
@@ -37,6 +37,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -51,7 +52,8 @@ public final class Agent implements AutoCloseable {
     /** What a full agent controls on its node, beyond reading the GPUs. */
     public record Controls(PowerDriver power, ContainerDriver containers, DraSettings dra) {}
 
-    private final Semaphore changes = new Semaphore(0);
+    private final Semaphore wakeUps = new Semaphore(0);
+    private final AtomicBoolean changed = new AtomicBoolean(true);
     private final long startNanos = System.nanoTime();
     private final LoopMonitor monitor = new LoopMonitor(this::uptime);
     private final EventPublisher events;
@@ -64,7 +66,7 @@ public final class Agent implements AutoCloseable {
     private final Thread loop;
     private volatile boolean closed;
 
-    private Agent(KubernetesClient client, AgentSettings settings, GpuDriver driver, Optional<Controls> control)
+    private Agent(RestClient client, AgentSettings settings, GpuDriver driver, Optional<Controls> control)
             throws IOException {
         InstantSource clock = InstantSource.system();
         ProcFiles proc = new ProcFiles(settings.procRoot());
@@ -74,7 +76,7 @@ public final class Agent implements AutoCloseable {
         SharedFolders folders = new SharedFolders(
                 settings.kubeletRoot(), control.map(given -> given.dra().stateDir()));
         events = publisher;
-        cluster = new WatchingNodeClient(client, settings.node(), changes::release);
+        cluster = new WatchingNodeClient(client, settings.node(), this::onChange, wakeUps::release);
         lease = new LeaseRenewer(client, settings.namespace(), settings.node(), clock);
         Optional<NodeSync.PowerParts> powerParts =
                 control.map(given -> startPower(given, settings, folders, bootId, clock));
@@ -105,12 +107,12 @@ public final class Agent implements AutoCloseable {
      *
      * @throws IOException if the boot ID cannot be read
      */
-    public static Agent start(KubernetesClient client, AgentSettings settings, GpuDriver driver) throws IOException {
+    public static Agent start(RestClient client, AgentSettings settings, GpuDriver driver) throws IOException {
         return started(new Agent(client, settings, driver, Optional.empty()));
     }
 
     /** Starts an agent that also detects phases, counts energy, controls power and serves the kubelet. */
-    public static Agent start(KubernetesClient client, AgentSettings settings, GpuDriver driver, Controls controls)
+    public static Agent start(RestClient client, AgentSettings settings, GpuDriver driver, Controls controls)
             throws IOException {
         return started(new Agent(client, settings, driver, Optional.of(controls)));
     }
@@ -119,7 +121,7 @@ public final class Agent implements AutoCloseable {
             throws IOException {
         return given.dra().required() || given.dra().hasPreparedClaims()
                 ? Optional.of(DraHandOver.start(
-                        given.dra(), driver, given.containers(), new PodCgroups(settings.sysRoot()), changes::release))
+                        given.dra(), driver, given.containers(), new PodCgroups(settings.sysRoot()), this::onChange))
                 : Optional.empty();
     }
 
@@ -133,7 +135,7 @@ public final class Agent implements AutoCloseable {
                         host.capDir(),
                         DriverFiles.find(host.hostRoot()).map(files -> files.library("libcuda")),
                         driver),
-                changes::release);
+                this::onChange);
     }
 
     private NodeSync.PowerParts startPower(
@@ -178,7 +180,7 @@ public final class Agent implements AutoCloseable {
     /** Thaws each frozen pod whose grant fits, whatever the GpuNode asks for, and waits for that. */
     void thawPods(Duration patience) {
         CompletableFuture<Void> done = sync.finalThaw().request();
-        changes.release();
+        onChange();
         done.completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS).join();
     }
 
@@ -186,7 +188,7 @@ public final class Agent implements AutoCloseable {
     public void close() {
         restoreSettings();
         closed = true;
-        changes.release();
+        wakeUps.release();
         try {
             if (!loop.join(STOP_WAIT)) {
                 loop.interrupt();
@@ -214,11 +216,9 @@ public final class Agent implements AutoCloseable {
     private void run(GpuDriver driver) {
         monitor.run(() -> restoreWithoutCluster(driver));
         try {
-            boolean changed = true;
             while (!closed) {
-                changed = changes.tryAcquire(poll(driver, changed).toNanos(), TimeUnit.NANOSECONDS);
-                if (changed) {
-                    changes.drainPermits();
+                if (wakeUps.tryAcquire(poll(driver, changed.getAndSet(false)).toNanos(), TimeUnit.NANOSECONDS)) {
+                    wakeUps.drainPermits();
                 }
             }
         } catch (InterruptedException e) {
@@ -240,6 +240,12 @@ public final class Agent implements AutoCloseable {
             LOG.error("A poll failed, and will be tried again", e);
             return RETRY;
         }
+    }
+
+    /** Has the loop sync at once. */
+    private void onChange() {
+        changed.set(true);
+        wakeUps.release();
     }
 
     private Duration uptime() {

@@ -37,8 +37,6 @@ public final class AgentMain implements Runnable {
     }
 
     public static void main(String[] args) {
-        // The agent says in one line of its own that a list has failed.
-        System.setProperty("berth.log.relist", "OFF");
         Logging.fromEnvironment().apply();
         System.exit(new CommandLine(new AgentMain())
                 .setCaseInsensitiveEnumValuesAllowed(true)

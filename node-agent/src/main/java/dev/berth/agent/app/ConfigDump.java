@@ -2,11 +2,13 @@ package dev.berth.agent.app;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.agent.kube.AgentClient;
 import dev.berth.api.GpuNode;
 import dev.berth.api.PowerPolicySpec;
+import dev.berth.kube.ApiException;
 import dev.berth.kube.Clients;
 import dev.berth.kube.Logging;
-import io.fabric8.kubernetes.client.KubernetesClient;
+import dev.berth.kube.RestClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.LinkedHashMap;
@@ -33,8 +35,9 @@ final class ConfigDump {
     }
 
     private static Map<String, Object> policyOf(String node) {
-        try (KubernetesClient client = Clients.connect("berth-agent")) {
-            GpuNode found = client.resources(GpuNode.class).withName(node).get();
+        try (RestClient client = AgentClient.connect(Clients.configure("berth-agent"))) {
+            GpuNode found =
+                    client.find(GpuNode.PATH + "/" + node, GpuNode.class).orElse(null);
             if (found == null) {
                 return defaults("there is no such GpuNode");
             }
@@ -42,7 +45,7 @@ final class ConfigDump {
             return name == null
                     ? defaults("no PowerPolicy matches")
                     : policy("PowerPolicy " + name, found.getSpec().policyOrDefaults());
-        } catch (KubernetesClientException e) {
+        } catch (ApiException | KubernetesClientException e) {
             return Map.of("policyFrom", "unknown, because the GpuNode cannot be read: " + e.getMessage());
         }
     }

@@ -162,14 +162,15 @@ public final class NodeSync {
      * @return how long to wait for the next poll, if nothing changes in the cluster
      */
     public Duration poll(NodeClient.View view, boolean viewChanged, Duration now) {
-        if (!viewChanged) {
+        boolean mustSync = viewChanged || writer.needsSync();
+        if (!mustSync) {
             List<QuickSample> samples = schedule.allowsQuickSample() ? sampler.quickSample() : List.of();
             schedule.onQuickSample(samples, now);
             if (idle.hasIdleProcess(now)) {
                 schedule.watchForWork(samples);
             }
         }
-        if (latest == null || viewChanged || schedule.isSyncDue(now)) {
+        if (latest == null || mustSync || schedule.isSyncDue(now)) {
             // If the sync throws, the next poll must try it again.
             latest = null;
             latest = sync(view, now);
@@ -255,24 +256,41 @@ public final class NodeSync {
         driver.keepClosed(
                 health.gpusToClose(snapshot, uuid -> !ledger.bookingsOn(uuid).isEmpty(), now));
 
+        finishSync(view, snapshot, policy, checkpoints, danger, desired, now);
+        return snapshot;
+    }
+
+    /** Answers the new grants, writes the status, and sets the time of the next sync. */
+    private void finishSync(
+            NodeClient.View view,
+            GpuSnapshot snapshot,
+            AdmissionPolicy policy,
+            Checkpointer.Result checkpoints,
+            Watchdog.Evaluation danger,
+            DesiredGrants desired,
+            Duration now) {
         List<Grant> unanswered = spec.grants().stream()
                 .filter(grant -> ledger.answer(grant.id()).isEmpty())
                 .toList();
         List<Grant> ready = readingAges.update(unanswered, snapshot);
+        boolean mayWrite = !writer.isWriting();
         Optional<Duration> writeDelay = view.node()
-                .filter(_ -> !writer.isWriting())
+                .filter(_ -> mayWrite)
                 .flatMap(node -> answerAndReport(node, ready, snapshot, policy, checkpoints.awaitsWrite(), now));
-        ledger = ledger.adopt(writer.takePublishedAnswers(now));
-
         boolean awaited = checkpoints.pending()
                 || ready.size() < unanswered.size()
                 || freezer.filter(Freezer::isPending).isPresent();
+        if (!mayWrite
+                || awaited
+                || checkpoints.awaitsWrite()
+                || freezer.filter(Freezer::hasPods).isPresent()) {
+            writer.syncAfterWrite();
+        }
         schedule.onSync(snapshot, result(awaited, danger, desired, writeDelay), spec.policyOrDefaults(), values, now);
         freezer.flatMap(Freezer::nextLook).ifPresent(delay -> schedule.requestSync(now.plus(delay)));
-        return snapshot;
     }
 
-    /** Updates the pods' caps and the node's two proofs, and returns the policy with the GPUs that those hold up. */
+    /** Updates the pods' caps, and runs the checks of the cap and of freezing. The returned policy closes the GPUs that they block. */
     private AdmissionPolicy updateHandOver(
             NodeClient.View view, GpuSnapshot snapshot, AdmissionPolicy own, Duration now) {
         GrantLedger settled = freezer.map(each -> each.addReports(ledger)).orElse(ledger);
@@ -360,8 +378,11 @@ public final class NodeSync {
 
     private PollSchedule.SyncResult result(
             boolean awaited, Watchdog.Evaluation danger, DesiredGrants desired, Optional<Duration> writeDelay) {
-        PollSchedule.Urgency memory =
-                danger.needsFastPoll() ? PollSchedule.Urgency.MEMORY_RISING : PollSchedule.Urgency.NORMAL;
+        PollSchedule.Urgency memory = switch (danger.concern()) {
+            case NONE -> PollSchedule.Urgency.NORMAL;
+            case RISING -> PollSchedule.Urgency.MEMORY_RISING;
+            case NEAR_LIMIT -> PollSchedule.Urgency.MEMORY_NEAR_LIMIT;
+        };
         return new PollSchedule.SyncResult(
                 awaited ? PollSchedule.Urgency.AWAITED : memory,
                 ledger.bookings().stream()

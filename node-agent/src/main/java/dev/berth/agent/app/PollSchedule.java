@@ -28,8 +28,11 @@ final class PollSchedule {
     /** A quick sample shows no XID, and no process that has taken another's place with the same memory. */
     private static final Duration LONGEST_GAP = Duration.ofSeconds(5);
 
-    /** The 3 s overrun timer can expire with no change in memory, so rising memory needs a full snapshot this often. */
-    private static final Duration RISING_GAP = Duration.ofMillis(500);
+    /** The 3 s overrun timer can expire with no change in memory, so memory near a limit needs a full snapshot this often. */
+    private static final Duration NEAR_LIMIT_GAP = Duration.ofMillis(500);
+
+    /** Memory counts as rising for 3 s, and only a sync finds that it has stopped. */
+    private static final Duration RISING_GAP = Duration.ofSeconds(3);
 
     /** Memory that is slow to leave is polled less and less: every 50 ms for 2.5 s, and every 500 ms after 25 s. */
     private static final int RELEASE_DIVISOR = 50;
@@ -43,6 +46,7 @@ final class PollSchedule {
     enum Urgency {
         NORMAL,
         MEMORY_RISING,
+        MEMORY_NEAR_LIMIT,
         /** Somebody waits for a checkpoint, or for the answer to a grant. */
         AWAITED
     }
@@ -134,6 +138,7 @@ final class PollSchedule {
         Duration gap = switch (result.urgency()) {
             case NORMAL -> Comparables.max(LONGEST_GAP, interval);
             case MEMORY_RISING -> RISING_GAP;
+            case MEMORY_NEAR_LIMIT -> NEAR_LIMIT_GAP;
             case AWAITED -> interval;
         };
         syncDue = now.plus(Comparables.min(gap, result.writeDelay().orElse(gap)));
@@ -176,7 +181,7 @@ final class PollSchedule {
         result.releasing().forEach(id -> releasingSince.putIfAbsent(id, now));
         Duration urgent = switch (result.urgency()) {
             case NORMAL -> usual;
-            case MEMORY_RISING -> RISING_INTERVAL;
+            case MEMORY_RISING, MEMORY_NEAR_LIMIT -> RISING_INTERVAL;
             case AWAITED -> AWAITED_INTERVAL;
         };
         return releasingSince.values().stream()

@@ -4,14 +4,13 @@ import dev.berth.agent.gpu.nvml.NvmlContainerDriver;
 import dev.berth.agent.gpu.nvml.NvmlDriver;
 import dev.berth.agent.gpu.nvml.NvmlPower;
 import dev.berth.agent.gpu.nvml.NvmlTimeouts;
+import dev.berth.agent.kube.AgentClient;
 import dev.berth.agent.kube.SuccessorCheck;
-import dev.berth.api.GpuNode;
 import dev.berth.kube.Clients;
+import dev.berth.kube.RestClient;
 import dev.berth.kube.StatusServer;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.util.List;
 import java.util.concurrent.Callable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
@@ -50,7 +49,7 @@ final class RunAgentCommand implements Callable<Integer> {
         }
         AgentSettings settings =
                 new AgentSettings(node, options.namespace, options.procRoot, options.sysRoot, options.kubeletRoot);
-        try (KubernetesClient client = Clients.connect("berth-agent", List.of(GpuNode.class));
+        try (RestClient client = AgentClient.connect(Clients.configure("berth-agent"));
                 NvmlDriver driver = new NvmlDriver(options::nvmlLibrary, NvmlTimeouts.AGENT);
                 Agent agent = Agent.start(
                         client,
@@ -66,7 +65,7 @@ final class RunAgentCommand implements Callable<Integer> {
                                 () -> true,
                                 () -> agent.isHealthy() && !driver.needsRestart())) {
             LoggerFactory.getLogger(RunAgentCommand.class)
-                    .info("Serving {}, with the API server at {}", node, client.getMasterUrl());
+                    .info("Serving {}, with the API server at {}", node, client.server());
             SuccessorCheck successor = new SuccessorCheck(client, options.namespace, node);
             Runtime.getRuntime()
                     .addShutdownHook(

@@ -75,7 +75,7 @@ public final class Checkpointer {
             PodCheckpointer.Input input = new PodCheckpointer.Input(
                     pod,
                     new PodView(booking, snapshot, processes, files),
-                    StoredProcesses.of(stored, booking),
+                    new StoredProcesses(stored, booking),
                     policy.gpuFailure(booking, snapshot).isPresent(),
                     inDanger.contains(booking.id()),
                     now);

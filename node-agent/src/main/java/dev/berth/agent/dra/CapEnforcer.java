@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,6 +29,8 @@ import org.slf4j.LoggerFactory;
 final class CapEnforcer {
     private static final Logger LOG = LoggerFactory.getLogger(CapEnforcer.class);
     private static final int FIRST_DRIVER_WITH_LIMITS = 615;
+
+    private static final Pattern MAJOR_VERSION = Pattern.compile("\\d{1,9}");
 
     /** The cgroups that were last limited for a pod, and whether the driver took that. */
     private record DriverLimit(List<Path> cgroups, boolean enforced, CompletableFuture<Boolean> holds) {}
@@ -74,9 +77,12 @@ final class CapEnforcer {
         limits.keySet().removeIf(id -> ledger.answer(id).isEmpty());
         for (GrantAnswer booking : ledger.bookings()) {
             try {
-                BudgetFile budget = store.budgetOf(booking.pod().uid());
-                if (caps.containsKey(booking.id()) || budget.path().toFile().exists()) {
-                    caps.computeIfAbsent(booking.id(), _ -> new PodCap(budget)).noteCharges(booking);
+                PodCap cap = caps.computeIfAbsent(booking.id(), _ -> {
+                    BudgetFile budget = store.budgetOf(booking.pod().uid());
+                    return budget.path().toFile().exists() ? new PodCap(budget) : null;
+                });
+                if (cap != null) {
+                    cap.noteCharges(booking);
                 }
             } catch (IOException e) {
                 LOG.debug("Cannot read the budget of {}", booking.pod().qualifiedName(), e);
@@ -130,8 +136,8 @@ final class CapEnforcer {
 
     private CompletableFuture<Boolean> limitByDriver(GrantAnswer booking, GpuSnapshot snapshot, boolean enforced) {
         boolean offered = snapshot.driverVersion()
-                .map(version -> version.replaceFirst("\\D.*", ""))
-                .filter(major -> !major.isEmpty() && Integer.parseInt(major) >= FIRST_DRIVER_WITH_LIMITS)
+                .map(MAJOR_VERSION::matcher)
+                .filter(major -> major.lookingAt() && Integer.parseInt(major.group()) >= FIRST_DRIVER_WITH_LIMITS)
                 .isPresent();
         List<Path> folders = offered ? cgroupsOf(booking) : List.of();
         if (folders.isEmpty()) {

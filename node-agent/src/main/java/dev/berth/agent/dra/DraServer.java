@@ -16,6 +16,7 @@ import dev.berth.dra.RegistrationStatus;
 import dev.berth.dra.RegistrationStatusResponse;
 import io.grpc.Server;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.netty.shaded.io.netty.buffer.UnpooledByteBufAllocator;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.nio.NioEventLoopGroup;
@@ -46,6 +47,8 @@ final class DraServer implements AutoCloseable {
         server = NettyServerBuilder.forAddress(UnixDomainSocketAddress.of(socket))
                 .channelType(NioServerDomainSocketChannel.class)
                 .withChildOption(ChannelOption.SO_KEEPALIVE, null)
+                // The default allocator takes megabytes at once, and the messages are few and small.
+                .withChildOption(ChannelOption.ALLOCATOR, new UnpooledByteBufAllocator(false))
                 .bossEventLoopGroup(events)
                 .workerEventLoopGroup(events)
                 .executor(Thread::startVirtualThread)

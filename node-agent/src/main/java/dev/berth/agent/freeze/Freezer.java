@@ -141,6 +141,11 @@ public final class Freezer {
                 .collect(Collectors.toSet());
     }
 
+    /** Whether any pod is frozen, or on its way into or out of that state. */
+    public boolean hasPods() {
+        return !pods.isEmpty();
+    }
+
     public boolean isPending() {
         return pods.values().stream().anyMatch(PodFreezer::isPending);
     }
@@ -218,8 +223,7 @@ public final class Freezer {
 
     private static List<FreezeHost.Held> heldBy(GrantAnswer booking, GpuSnapshot snapshot) {
         return snapshot.gpus().stream()
-                .flatMap(gpu -> gpu.processes().stream()
-                        .filter(process -> process.belongsTo(booking.pod().uid()))
+                .flatMap(gpu -> gpu.processesOf(booking.pod().uid()).stream()
                         .map(process -> new FreezeHost.Held(
                                 process.identity().orElseThrow().id(),
                                 gpu.uuid(),
@@ -232,9 +236,7 @@ public final class Freezer {
         long mostMiB = booking.gpus().stream()
                 .mapToLong(use -> Alarm.toleratedMiB(use.vramMiB()))
                 .sum();
-        long usedMiB = processes.stream()
-                .mapToLong(process -> process.listed().usedMiB().orElse(0))
-                .sum();
+        long usedMiB = GpuProcess.listedMiB(processes);
         return booking.cap() == null ? Math.max(0, mostMiB - usedMiB) : 0;
     }
 

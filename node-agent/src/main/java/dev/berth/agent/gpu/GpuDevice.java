@@ -1,5 +1,6 @@
 package dev.berth.agent.gpu;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -33,12 +34,19 @@ public record GpuDevice(
         return new GpuDevice(index, uuid, model, memory, processes, computeMode, reported, Optional.of(reason));
     }
 
+    public List<GpuProcess> processesOf(String podUid) {
+        List<GpuProcess> found = new ArrayList<>();
+        for (GpuProcess process : processes) {
+            if (process.belongsTo(podUid)) {
+                found.add(process);
+            }
+        }
+        return found;
+    }
+
     /** Returns the GPU as it would be without the processes of this pod. */
     public GpuDevice withoutPod(String podUid) {
-        long heldMiB = processes.stream()
-                .filter(process -> process.belongsTo(podUid))
-                .mapToLong(process -> process.listed().usedMiB().orElse(0))
-                .sum();
+        long heldMiB = GpuProcess.listedMiB(processesOf(podUid));
         return new GpuDevice(
                 index,
                 uuid,

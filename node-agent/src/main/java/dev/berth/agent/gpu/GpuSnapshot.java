@@ -4,6 +4,7 @@ import dev.berth.agent.host.ProcessId;
 import dev.berth.agent.host.ProcessIdentity;
 import dev.berth.api.GpuLink;
 import dev.berth.api.GrantAnswer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,7 +41,12 @@ public record GpuSnapshot(
     }
 
     public Optional<GpuDevice> gpu(String uuid) {
-        return gpus.stream().filter(gpu -> gpu.uuid().equals(uuid)).findFirst();
+        for (GpuDevice gpu : gpus) {
+            if (gpu.uuid().equals(uuid)) {
+                return Optional.of(gpu);
+            }
+        }
+        return Optional.empty();
     }
 
     /** Returns 0 if the GPU was read for this snapshot, and more if it was slow or busy. */
@@ -59,9 +65,11 @@ public record GpuSnapshot(
 
     /** Returns the pod's processes, also on GPUs that it was not given. A process comes once for each of its GPUs. */
     public Stream<GpuProcess> processesOf(GrantAnswer booking) {
-        return gpus.stream()
-                .flatMap(gpu -> gpu.processes().stream())
-                .filter(process -> process.belongsTo(booking.pod().uid()));
+        List<GpuProcess> found = new ArrayList<>();
+        for (GpuDevice gpu : gpus) {
+            found.addAll(gpu.processesOf(booking.pod().uid()));
+        }
+        return found.stream();
     }
 
     /** Returns each of the pod's processes once. Some may have ended since the snapshot. */

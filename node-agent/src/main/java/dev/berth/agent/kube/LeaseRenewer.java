@@ -1,21 +1,18 @@
 package dev.berth.agent.kube;
 
-import dev.berth.api.GpuNode;
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.ManagedFieldsEntry;
-import io.fabric8.kubernetes.api.model.OwnerReference;
-import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
-import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
-import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.dsl.base.PatchContext;
-import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.api.Names;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
+import dev.berth.kube.RestClient;
 import java.net.HttpURLConnection;
 import java.time.Duration;
 import java.time.InstantSource;
-import java.time.ZoneOffset;
-import java.util.List;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
@@ -30,7 +27,10 @@ public final class LeaseRenewer {
     private static final Duration INTERVAL = Duration.ofSeconds(10);
     private static final int LEASE_SECONDS = 40;
 
-    private final KubernetesClient client;
+    private static final DateTimeFormatter MICRO_TIME =
+            new DateTimeFormatterBuilder().appendInstant(6).toFormatter(Locale.ROOT);
+
+    private final RestClient client;
     private final String namespace;
     private final String node;
     private final InstantSource clock;
@@ -38,7 +38,7 @@ public final class LeaseRenewer {
     private Duration due = Duration.ZERO;
     private Optional<String> lastOwner = Optional.empty();
 
-    public LeaseRenewer(KubernetesClient client, String namespace, String node, InstantSource clock) {
+    public LeaseRenewer(RestClient client, String namespace, String node, InstantSource clock) {
         this.client = client;
         this.namespace = namespace;
         this.node = node;
@@ -63,49 +63,41 @@ public final class LeaseRenewer {
     }
 
     private void renew(Optional<String> gpuNodeUid) {
-        List<OwnerReference> owners = gpuNodeUid.stream()
-                .map(uid -> new OwnerReferenceBuilder()
-                        .withApiVersion(HasMetadata.getApiVersion(GpuNode.class))
-                        .withKind(HasMetadata.getKind(GpuNode.class))
-                        .withName(node)
-                        .withUid(uid)
-                        .build())
-                .toList();
-        Lease lease = new LeaseBuilder()
-                .withNewMetadata()
-                .withNamespace(namespace)
-                .withName(node)
-                .withOwnerReferences(owners)
-                // One empty entry stops the API server from tracking who owns each field.
-                .withManagedFields(new ManagedFieldsEntry())
-                .endMetadata()
-                .withNewSpec()
-                .withHolderIdentity(node)
-                .withLeaseDurationSeconds(LEASE_SECONDS)
-                .withRenewTime(clock.instant().atZone(ZoneOffset.UTC))
-                .endSpec()
-                .build();
+        ObjectNode lease = JsonNodeFactory.instance
+                .objectNode()
+                .put("apiVersion", "coordination.k8s.io/v1")
+                .put("kind", "Lease");
+        ObjectNode meta = lease.putObject("metadata").put("name", node);
+        gpuNodeUid.ifPresent(uid -> meta.putArray("ownerReferences")
+                .addObject()
+                .put("apiVersion", Names.GROUP + "/" + Names.VERSION)
+                .put("kind", "GpuNode")
+                .put("name", node)
+                .put("uid", uid));
+        // One empty entry stops the API server from tracking who owns each field.
+        meta.putArray("managedFields").addObject();
+        lease.putObject("spec")
+                .put("holderIdentity", node)
+                .put("leaseDurationSeconds", LEASE_SECONDS)
+                .put("renewTime", MICRO_TIME.format(clock.instant()));
         try {
             store(lease);
-        } catch (KubernetesClientException e) {
-            LOG.warn("Cannot renew the Lease of {}, and will try again: {}", node, RequestFailures.line(e));
+        } catch (ApiException e) {
+            LOG.warn("Cannot renew the Lease of {}, and will try again: {}", node, e.line());
         } finally {
             inFlight.set(false);
         }
     }
 
-    /** A patch takes one request, where the client library's update takes two. */
-    private void store(Lease lease) {
+    private void store(ObjectNode lease) {
+        String leases = "/apis/coordination.k8s.io/v1/namespaces/" + namespace + "/leases";
         try {
-            client.resource(lease)
-                    .patch(
-                            PatchContext.of(PatchType.JSON_MERGE),
-                            client.getKubernetesSerialization().asJson(lease));
-        } catch (KubernetesClientException e) {
-            if (e.getCode() != HttpURLConnection.HTTP_NOT_FOUND) {
+            var _ = client.send(ApiRequest.mergePatch(leases + "/" + node, lease), JsonNode.class);
+        } catch (ApiException e) {
+            if (e.code() != HttpURLConnection.HTTP_NOT_FOUND) {
                 throw e;
             }
-            client.resource(lease).create();
+            var _ = client.send(ApiRequest.create(leases, lease), JsonNode.class);
         }
     }
 }

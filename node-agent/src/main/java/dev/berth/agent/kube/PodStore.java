@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The store of the node's pods. Of each pod it keeps only a {@link PinnedPod} or an {@link UnpinnedPod}.
@@ -24,6 +25,9 @@ public final class PodStore implements Reflector.Store<Pod> {
     private final Map<String, UnpinnedPod> unpinned = new TreeMap<>();
     private final LinkedHashMap<String, PinnedPod> removed = new LinkedHashMap<>();
 
+    /** The pinned and the removed pods. Most polls find them unchanged, so the list is kept until they do change. */
+    private @Nullable List<PinnedPod> all;
+
     public PodStore(String node, Runnable onChange) {
         this.node = node;
         this.onChange = onChange;
@@ -31,11 +35,11 @@ public final class PodStore implements Reflector.Store<Pod> {
 
     /** What the agent sees, given this version of the GpuNode. */
     public synchronized NodeClient.View view(Optional<StoredGpuNode> gpuNode) {
-        return new NodeClient.View(
-                gpuNode,
-                Stream.concat(removed.values().stream(), pinned.values().stream())
-                        .toList(),
-                List.copyOf(unpinned.values()));
+        if (all == null) {
+            all = Stream.concat(removed.values().stream(), pinned.values().stream())
+                    .toList();
+        }
+        return new NodeClient.View(gpuNode, all, List.copyOf(unpinned.values()));
     }
 
     @Override
@@ -70,6 +74,7 @@ public final class PodStore implements Reflector.Store<Pod> {
         if (latest.isPresent()) {
             pinned.put(key, latest.get());
             removed.remove(uid);
+            all = null;
         }
         return retired || !earlier.map(PinnedPod::urgentPart).equals(latest.map(PinnedPod::urgentPart));
     }
@@ -79,6 +84,7 @@ public final class PodStore implements Reflector.Store<Pod> {
         if (last == null) {
             return false;
         }
+        all = null;
         removed.putLast(last.uid(), last.removed());
         if (removed.size() > MOST_REMOVED) {
             removed.pollFirstEntry();

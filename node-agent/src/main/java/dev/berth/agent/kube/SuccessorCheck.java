@@ -1,15 +1,14 @@
 package dev.berth.agent.kube;
 
-import static java.util.Objects.requireNonNullElse;
-
 import com.fasterxml.jackson.databind.JsonNode;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.RestClient;
 import java.net.HttpURLConnection;
 import java.util.Optional;
 
 /** Tells whether another agent will follow this one on its node. */
-public record SuccessorCheck(KubernetesClient client, String namespace, String node) {
+public record SuccessorCheck(RestClient client, String namespace, String node) {
     /** Returns nothing if the API server does not answer. */
     public Optional<Boolean> isExpected() {
         try {
@@ -21,16 +20,15 @@ public record SuccessorCheck(KubernetesClient client, String namespace, String n
                             .at("/spec/template/spec/nodeSelector")
                             .propertyStream()
                             .allMatch(wanted -> wanted.getValue().equals(labels.get(wanted.getKey()))));
-        } catch (KubernetesClientException e) {
+        } catch (ApiException e) {
             // An uninstall deletes the agent's account and its rights.
             return Optional.of(false)
-                    .filter(_ -> e.getCode() == HttpURLConnection.HTTP_UNAUTHORIZED
-                            || e.getCode() == HttpURLConnection.HTTP_FORBIDDEN);
+                    .filter(_ -> e.code() == HttpURLConnection.HTTP_UNAUTHORIZED
+                            || e.code() == HttpURLConnection.HTTP_FORBIDDEN);
         }
     }
 
     private JsonNode get(String path) {
-        return client.getKubernetesSerialization()
-                .unmarshal(requireNonNullElse(client.raw(path), "{}"), JsonNode.class);
+        return client.find(path, JsonNode.class).orElseGet(JsonNodeFactory.instance::missingNode);
     }
 }

@@ -1,20 +1,15 @@
 package dev.berth.agent.kube;
 
-import com.fasterxml.jackson.annotation.JsonIncludeProperties;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeStatus;
-import dev.berth.api.Names;
-import dev.berth.kube.ObjectDecoder;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.kube.Reflector;
-import io.fabric8.kubernetes.api.model.Container;
+import dev.berth.kube.RestClient;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodSpec;
-import io.fabric8.kubernetes.api.model.ResourceRequirements;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.net.HttpURLConnection;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -28,20 +23,11 @@ import org.slf4j.LoggerFactory;
 public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WatchingNodeClient.class);
 
-    private static final String GPU_NODES = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodes";
-
-    /** The rest of a spec can parse into a hundred megabytes, and the agent needs none of it. */
-    @JsonIncludeProperties({"priority", "containers"})
-    private interface PriorityAndContainers {}
-
-    @JsonIncludeProperties({"resources", "limits"})
-    private interface LimitsOnly {}
-
-    private final KubernetesClient client;
+    private final RestClient client;
     private final String name;
     private final GpuNodeStore nodes;
     private final PodStore pods;
-    private final Runnable onChange;
+    private final Runnable onWritten;
     private final Executor writer = task -> Thread.ofVirtual().name("status").start(task);
     private final Reflector<GpuNode> nodeReflector;
     private final Reflector<Pod> podReflector;
@@ -52,29 +38,24 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
 
     private boolean caughtUp;
 
-    /** Starts the watches, which call {@code onChange} and keep trying for as long as the API server is away. */
-    public WatchingNodeClient(KubernetesClient client, String name, Runnable onChange) {
+    /**
+     * Starts the watches, which call {@code onChange} and keep trying for as long as the API server is away. The end of a
+     * write calls {@code onWritten}.
+     */
+    public WatchingNodeClient(RestClient client, String name, Runnable onChange, Runnable onWritten) {
         this.client = client;
         this.name = name;
-        this.onChange = onChange;
+        this.onWritten = onWritten;
         this.nodes = new GpuNodeStore(onChange);
         this.pods = new PodStore(name, onChange);
         this.nodeReflector = new Reflector<>(
                 client,
-                ObjectDecoder.of(GpuNode.class, Map.of()),
-                () -> Optional.of(GPU_NODES + "?fieldSelector=metadata.name%3D" + name),
+                client.decoder(GpuNode.class),
+                () -> Optional.of(GpuNode.PATH + "?fieldSelector=metadata.name%3D" + name),
                 nodes);
         this.podReflector = new Reflector<>(
                 client,
-                ObjectDecoder.of(
-                        Pod.class,
-                        Map.of(
-                                PodSpec.class,
-                                PriorityAndContainers.class,
-                                Container.class,
-                                LimitsOnly.class,
-                                ResourceRequirements.class,
-                                LimitsOnly.class)),
+                client.decoder(Pod.class),
                 () -> Optional.of("/api/v1/pods?fieldSelector=spec.nodeName%3D" + name),
                 pods);
         this.listed = CompletableFuture.allOf(nodeReflector.start(), podReflector.start());
@@ -95,7 +76,7 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     @Override
     public CompletableFuture<Outcome> write(StoredGpuNode over, GpuNodeStatus status) {
         CompletableFuture<Outcome> outcome = CompletableFuture.supplyAsync(() -> store(over, status), writer);
-        var _ = outcome.whenComplete((_, _) -> onChange.run());
+        var _ = outcome.whenComplete((_, _) -> onWritten.run());
         return outcome;
     }
 
@@ -108,15 +89,18 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
         node.setMetadata(meta);
         node.setStatus(status);
         try {
-            String version = StatusUpdate.send(client, GPU_NODES + "/" + name, node);
+            String version = client.send(
+                            ApiRequest.update(path() + "/status", node).metadataOnly(), JsonNode.class)
+                    .at("/metadata/resourceVersion")
+                    .asText();
             ahead.set(new StoredGpuNode(over.uid(), version, over.generation(), over.spec(), status));
             return Outcome.STORED;
-        } catch (KubernetesClientException e) {
-            if (e.getCode() == HttpURLConnection.HTTP_CONFLICT) {
+        } catch (ApiException e) {
+            if (e.code() == HttpURLConnection.HTTP_CONFLICT) {
                 return fetchNewerThan(over) ? Outcome.OUTDATED : Outcome.REJECTED;
             }
-            LOG.warn("Cannot write the status of {}, and will try again: {}", name, RequestFailures.line(e));
-            boolean refused = e.getCode() / 100 == 4 && e.getCode() != HttpURLConnection.HTTP_CLIENT_TIMEOUT;
+            LOG.warn("Cannot write the status of {}, and will try again: {}", name, e.line());
+            boolean refused = e.code() / 100 == 4 && e.code() != HttpURLConnection.HTTP_CLIENT_TIMEOUT;
             return refused ? Outcome.REJECTED : Outcome.UNKNOWN;
         }
     }
@@ -148,17 +132,19 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     /** Reads the GpuNode directly. False if that fails, or if the watch has yet to see it come or go. */
     private boolean fetch() {
         try {
-            Optional<StoredGpuNode> fetched = Optional.ofNullable(
-                            client.resources(GpuNode.class).withName(name).get())
-                    .map(StoredGpuNode::of);
+            Optional<StoredGpuNode> fetched = client.find(path(), GpuNode.class).map(StoredGpuNode::of);
             if (!fetched.map(StoredGpuNode::uid).equals(nodes.node().map(StoredGpuNode::uid))) {
                 return false;
             }
             ahead.set(fetched.orElse(null));
             return true;
-        } catch (KubernetesClientException e) {
-            LOG.warn("Cannot read the GpuNode {}, and will try again: {}", name, RequestFailures.line(e));
+        } catch (ApiException e) {
+            LOG.warn("Cannot read the GpuNode {}, and will try again: {}", name, e.line());
             return false;
         }
+    }
+
+    private String path() {
+        return GpuNode.PATH + "/" + name;
     }
 }

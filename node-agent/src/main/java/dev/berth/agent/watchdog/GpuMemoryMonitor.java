@@ -91,12 +91,15 @@ final class GpuMemoryMonitor {
         return alerts;
     }
 
-    boolean needsFastPoll(Duration now) {
-        return now.compareTo(approachingUntil) < 0
-                || unmanaged.climbs(now)
-                || trends.values().stream().anyMatch(trend -> trend.climbs(now))
+    Watchdog.Concern concern(Duration now) {
+        if (now.compareTo(approachingUntil) < 0
                 || excesses.values().stream()
-                        .anyMatch(excess -> now.minus(excess.since()).compareTo(OVERRUN_TOLERATED) < 0);
+                        .anyMatch(excess -> now.minus(excess.since()).compareTo(OVERRUN_TOLERATED) < 0)) {
+            return Watchdog.Concern.NEAR_LIMIT;
+        }
+        return unmanaged.climbs(now) || trends.values().stream().anyMatch(trend -> trend.climbs(now))
+                ? Watchdog.Concern.RISING
+                : Watchdog.Concern.NONE;
     }
 
     private void updateTrends(GpuMemoryUse gpu, long criticalMiB, Duration now) {

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
@@ -59,10 +60,10 @@ public record GpuMemoryUse(
      * What shows whether a pod is still starting.
      *
      * @param pids its processes on this GPU
-     * @param progress its progress file, which is looked at only if it has the whole GPU or a cap
+     * @param progress looks at its progress file
      * @param alarmed the watchdog has found it in danger before
      */
-    public record Activity(Set<Long> pids, Optional<FileStamp> progress, boolean alarmed) {}
+    public record Activity(Set<Long> pids, Supplier<Optional<FileStamp>> progress, boolean alarmed) {}
 
     /** Divides the GPU's memory between the bookings. The states are by grant ID. */
     public static GpuMemoryUse of(GpuDevice gpu, GrantLedger ledger, Map<String, PodState> states, PodFiles files) {
@@ -70,19 +71,13 @@ public record GpuMemoryUse(
         long usableMiB = gpu.memory().usableMiB();
         long unmanagedMiB = load.otherMiB();
         List<PodUse> pods = new ArrayList<>();
-        Map<String, List<GpuProcess>> byPod = gpu.processes().stream()
-                .collect(Collectors.groupingBy(process -> process.podUid().orElse("")));
         for (GrantAnswer booking : ledger.bookings()) {
             long grantMiB = load.grantMiB(booking);
-            List<GpuProcess> processes = byPod.getOrDefault(booking.pod().uid(), List.of());
+            List<GpuProcess> processes = gpu.processesOf(booking.pod().uid());
             if (grantMiB == 0 && (processes.isEmpty() || isFreezingNewProcesses(booking))) {
                 continue;
             }
-            long wrongGpuMiB = grantMiB > 0
-                    ? 0
-                    : processes.stream()
-                            .mapToLong(process -> process.listed().usedMiB().orElse(0))
-                            .sum();
+            long wrongGpuMiB = grantMiB > 0 ? 0 : GpuProcess.listedMiB(processes);
             unmanagedMiB -= wrongGpuMiB;
             boolean whole = booking.exclusive() || grantMiB >= usableMiB;
             Optional<PodState> pod = Optional.ofNullable(states.get(booking.id()));
@@ -97,9 +92,7 @@ public record GpuMemoryUse(
                             processes.stream()
                                     .map(process -> process.listed().pid())
                                     .collect(Collectors.toSet()),
-                            whole || booking.cap() != null
-                                    ? files.stamp(booking.pod().uid(), PodFiles.PROGRESS)
-                                    : Optional.empty(),
+                            () -> files.stamp(booking.pod().uid(), PodFiles.PROGRESS),
                             PodAlarmState.wasAlarmed(booking))));
         }
         return new GpuMemoryUse(

@@ -93,12 +93,14 @@ final class StartupBaseline {
             podMiB = 0;
             unmanagedMiB = gpu.unmanagedMiB();
         }
-        if (restarted || (now.compareTo(startEnds) < 0 && !pids.containsAll(activity.pids()))) {
+        boolean starting = restarted || now.compareTo(startEnds) < 0;
+        Optional<FileStamp> stamp = starting ? activity.progress().get() : progress;
+        if (restarted || (starting && !pids.containsAll(activity.pids()))) {
             startEnds = now.plus(LONGEST_START);
-        } else if (activity.progress().isPresent() && !activity.progress().equals(progress)) {
+        } else if (stamp.isPresent() && !stamp.equals(progress)) {
             startEnds = Comparables.min(startEnds, now.plus(START_AFTER_PROGRESS));
         }
         pids = activity.pids();
-        progress = activity.progress();
+        progress = stamp;
     }
 }

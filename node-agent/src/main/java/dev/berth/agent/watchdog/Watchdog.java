@@ -1,6 +1,7 @@
 package dev.berth.agent.watchdog;
 
 import dev.berth.api.PowerPolicySpec;
+import dev.berth.request.Comparables;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -19,13 +20,20 @@ public final class Watchdog {
             .thenComparing(alert -> alert instanceof Finding.Approaching)
             .thenComparing(alert -> alert.timeLeft().orElse(ChronoUnit.FOREVER.getDuration()));
 
+    /** How closely the memory must be watched, from least to most. */
+    public enum Concern {
+        NONE,
+        RISING,
+        /** A GPU is about to turn critical, or a pod has just passed its grant. */
+        NEAR_LIMIT
+    }
+
     /**
      * What one snapshot calls for.
      *
      * @param alerts the most severe alert for each grant ID, so that a pod on several GPUs checkpoints once
-     * @param needsFastPoll the next reading should come soon
      */
-    public record Evaluation(List<GpuMemoryUse> warnings, Map<String, Finding.Alert> alerts, boolean needsFastPoll) {
+    public record Evaluation(List<GpuMemoryUse> warnings, Map<String, Finding.Alert> alerts, Concern concern) {
         /** The IDs of the grants whose pods should checkpoint now. */
         public Set<String> inDanger() {
             return alerts.values().stream()
@@ -41,7 +49,7 @@ public final class Watchdog {
     public Evaluation evaluate(
             List<GpuMemoryUse> gpus, Set<String> unresponsive, PowerPolicySpec.Watchdog settings, Duration now) {
         List<Finding> findings = new ArrayList<>();
-        boolean needsFastPoll = false;
+        Concern concern = Concern.NONE;
         Set<String> measured = gpus.stream().map(GpuMemoryUse::uuid).collect(Collectors.toSet());
         monitors.keySet()
                 .removeIf(
@@ -49,7 +57,7 @@ public final class Watchdog {
         for (GpuMemoryUse gpu : gpus) {
             GpuMemoryMonitor monitor = monitors.computeIfAbsent(gpu.uuid(), _ -> new GpuMemoryMonitor());
             findings.addAll(monitor.update(gpu, settings, now));
-            needsFastPoll |= monitor.needsFastPoll(now);
+            concern = Comparables.max(concern, monitor.concern(now));
         }
         unresponsive.stream()
                 .flatMap(uuid -> Stream.ofNullable(monitors.get(uuid)))
@@ -67,6 +75,6 @@ public final class Watchdog {
                             (one, other) -> MOST_SEVERE_FIRST.compare(one, other) <= 0 ? one : other);
             }
         }
-        return new Evaluation(warnings, alerts, needsFastPoll);
+        return new Evaluation(warnings, alerts, concern);
     }
 }

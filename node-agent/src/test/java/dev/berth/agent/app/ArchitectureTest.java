@@ -43,7 +43,7 @@ class ArchitectureTest {
             freeze     | host gpu event admission checkpoint telemetry cap
             kube       | unmanaged host gpu event admission checkpoint dra
             """)
-    void aFeatureUsesOnlyThoseBelowIt(String feature, String allowed) {
+    void aFeatureUsesOnlyTheListedPackages(String feature, String allowed) {
         String[] usable = Stream.of(
                         (feature + " " + Objects.toString(allowed, "")).strip().split(" "))
                 .map(name -> "dev.berth.agent." + name + "..")

@@ -2,6 +2,7 @@ package dev.berth.agent.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.agent.freeze.local.FreezeCheck;
 import dev.berth.agent.freeze.local.FreezeProgram;
 import dev.berth.agent.freeze.local.LocalFreezeHost;
@@ -17,9 +18,12 @@ import dev.berth.api.Grant;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,6 +37,9 @@ import org.junit.jupiter.api.io.TempDir;
 abstract class FreezeFixture {
     @TempDir
     Path root;
+
+    /** Each attempt that the agent has started. */
+    final List<FreezeHost.Action> attempts = new ArrayList<>();
 
     SimulatedNode node;
     NvmlDriver driver;
@@ -54,13 +61,13 @@ abstract class FreezeFixture {
                 Optional.of(SimulatedNode.LIBRARIES.resolve("libcuda.so.1")),
                 driver);
         rig = new AgentRig(root, Optional.of(driver));
-        rig.freezing = () -> Optional.of(new LocalFreezeHost(
+        rig.freezing = () -> Optional.of(notingAttempts(new LocalFreezeHost(
                 root.resolve("state"),
                 "boot-1",
                 root.resolve("proc"),
                 new PodCgroups(root.resolve("sys")),
                 () -> tools,
-                () -> {}));
+                () -> {})));
         rig.restart();
         victim = AgentRig.grant("victim", 10_000, gpu);
         setNodeMemory(64_000);
@@ -75,6 +82,20 @@ abstract class FreezeFixture {
                 .forEach(ProcessHandle::destroyForcibly);
         node.close();
         driver.close();
+    }
+
+    private FreezeHost notingAttempts(FreezeHost host) {
+        return (FreezeHost) Proxy.newProxyInstance(
+                FreezeHost.class.getClassLoader(), new Class<?>[] {FreezeHost.class}, (_, method, arguments) -> {
+                    if (method.getName().equals("start")) {
+                        attempts.add((FreezeHost.Action) arguments[0]);
+                    }
+                    try {
+                        return method.invoke(host, arguments);
+                    } catch (InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                });
     }
 
     static boolean isFreezeProgram(ProcessHandle child) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.berth.agent.event.AgentEvent;
+import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.api.DisruptionCause;
 import dev.berth.api.FreezeReport;
 import dev.berth.api.FreezeReport.Reason;
@@ -71,11 +72,11 @@ class FreezeTest extends FreezeFixture {
         rig.cluster.stall = new CompletableFuture<>();
         thaw();
         rig.passes(5);
-        Thread.sleep(200);
-        assertThat(tools.subject().read(gpu).usedMiB()).isZero();
+        assertThat(attempts).containsExactly(FreezeHost.Action.FREEZE);
 
         rig.cluster.stall.complete(null);
         awaitRunning(List.of(job));
+        assertThat(attempts).containsExactly(FreezeHost.Action.FREEZE, FreezeHost.Action.THAW);
     }
 
     @ParameterizedTest

@@ -227,7 +227,7 @@ class PodExitTest extends SignalledPodFixture {
     private void writeAtMinute(int minute) {
         rig.clockOffset = Duration.ofMinutes(minute);
         rig.cluster.patchSpec("{devicePlugin: false}");
-        rig.pass();
+        rig.passes(2);
     }
 
     private List<PodExit> exits() {

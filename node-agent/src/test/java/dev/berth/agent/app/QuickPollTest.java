@@ -12,6 +12,8 @@ import dev.berth.request.CheckpointSignal;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -42,13 +44,35 @@ class QuickPollTest {
     }
 
     @Test
-    void memoryThatMovesCallsForAPassAndQuickQuickSamples() {
+    void memoryThatRisesCallsForAPassAndThenForThreeSecondsOfFastSamples() {
         rig.driver.hold(A, 10, 101);
         assertThat(rig.quickSampleAfter(POLL)).isEmpty();
 
         rig.pass();
         assertThat(rig.quickSampleAfter(QUICK_POLL)).contains(QUICK_POLL);
-        assertThat(rig.quickSampleAfter(POLL.minus(QUICK_POLL))).isEmpty();
+        assertThat(rig.quickSampleAfter(Duration.ofSeconds(3))).isEmpty();
+        assertThat(rig.pass()).isEqualTo(POLL);
+    }
+
+    @Test
+    void aWriteThatIsStoredCallsForNoPassUnlessOneRanMeanwhile() {
+        assertThat(sampleAfterWrite("alone", () -> {})).isPresent();
+        assertThat(sampleAfterWrite("overtaken", rig::pass)).isEmpty();
+    }
+
+    @Test
+    void aWriteThatFailsCallsForAPass() {
+        assertThat(sampleAfterWrite("lost", () -> rig.cluster.nextWrite = FakeCluster.Fault.REQUEST_LOST))
+                .isEmpty();
+    }
+
+    private Optional<Duration> sampleAfterWrite(String grantId, Runnable meanwhile) {
+        rig.cluster.stall = new CompletableFuture<>();
+        rig.cluster.propose(AgentRig.grant(grantId, 1000));
+        rig.pass();
+        meanwhile.run();
+        rig.cluster.stall.complete(null);
+        return rig.quickSampleAfter(Duration.ZERO);
     }
 
     @Test

@@ -3,10 +3,10 @@ package dev.berth.agent.app;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.berth.agent.kube.AgentClient;
+import dev.berth.kube.RestClient;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -31,8 +31,7 @@ class SlowApiServerTest {
                 .withRequestRetryBackoffLimit(0)
                 .withWatchReconnectInterval(50);
         AgentSettings settings = new AgentSettings("node-0", "berth-system", Path.of("/proc"), root, root);
-        try (KubernetesClient client =
-                        new KubernetesClientBuilder().withConfig(config.build()).build();
+        try (RestClient client = AgentClient.connect(config.build());
                 Agent agent = Agent.start(client, settings, new FakeDriver())) {
             assertThat(podLists.tryAcquire(3, 60, TimeUnit.SECONDS)).isTrue();
             assertThat(agent.isHealthy()).isTrue();

@@ -2,6 +2,8 @@ package dev.berth.agent.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.net.httpserver.HttpServer;
+import dev.berth.agent.kube.AgentClient;
 import dev.berth.agent.kube.StoredGpuNode;
 import dev.berth.api.CheckpointReport;
 import dev.berth.api.GpuNode;
@@ -10,10 +12,13 @@ import dev.berth.api.IgnoredProcess;
 import dev.berth.api.MlPhase;
 import dev.berth.api.PodExit;
 import dev.berth.api.PowerPolicySpec;
-import dev.berth.kube.Clients;
-import io.fabric8.kubernetes.client.KubernetesClient;
+import dev.berth.kube.RestClient;
+import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
-import java.util.List;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.charset.StandardCharsets;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -33,13 +38,20 @@ class VersionSkewTest extends SignalledPodFixture {
                         "exits": [{"podUid": "u", "result": "New", "cause": "New", "detail": "Why."}]}}
             """;
 
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void bothProgramsReadTheRestOfANewerGpuNode(boolean asAgent) {
-        try (KubernetesClient client =
-                asAgent ? Clients.connect("test", List.of(GpuNode.class)) : Clients.connect("test")) {
+    @Test
+    void theRestOfANewerGpuNodeIsRead() throws IOException {
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        server.createContext("/", exchange -> {
+            exchange.sendResponseHeaders(200, 0);
+            exchange.getResponseBody().write(NEWER_NODE.getBytes(StandardCharsets.UTF_8));
+            exchange.close();
+        });
+        server.start();
+        Config config = Config.empty();
+        config.setMasterUrl("http://127.0.0.1:" + server.getAddress().getPort());
+        try (RestClient client = AgentClient.connect(config)) {
             StoredGpuNode node =
-                    StoredGpuNode.of(client.getKubernetesSerialization().unmarshal(NEWER_NODE, GpuNode.class));
+                    StoredGpuNode.of(client.find("/node-0", GpuNode.class).orElseThrow());
 
             PowerPolicySpec policy = node.spec().policyOrDefaults();
             assertThat(policy.maxPodsPerGpu()).isEqualTo(3);
@@ -57,6 +69,8 @@ class VersionSkewTest extends SignalledPodFixture {
                             "c", CheckpointReport.State.Signalled, null, CheckpointReport.Result.Exited));
             assertThat(node.status().exits())
                     .containsExactly(new PodExit("u", PodExit.Result.Interrupted, null, "Why.", null));
+        } finally {
+            server.stop(0);
         }
     }
 

@@ -190,13 +190,13 @@ class WatchdogTest {
 
     @Test
     void looksOftenWhileMemoryClimbsButNotWhileItSwings() {
-        assertThat(evaluate(1, whole(1000)).needsFastPoll()).isFalse();
-        assertThat(evaluate(1, whole(2000)).needsFastPoll()).isTrue();
+        assertThat(evaluate(1, whole(1000)).concern()).isEqualTo(Watchdog.Concern.NONE);
+        assertThat(evaluate(1, whole(2000)).concern()).isEqualTo(Watchdog.Concern.RISING);
         for (int swing = 0; swing < 10; swing++) {
             evaluate(1, whole(1000));
             evaluate(1, whole(2000));
         }
-        assertThat(evaluate(1, whole(2000)).needsFastPoll()).isFalse();
+        assertThat(evaluate(1, whole(2000)).concern()).isEqualTo(Watchdog.Concern.NONE);
     }
 
     @ParameterizedTest
@@ -275,7 +275,7 @@ class WatchdogTest {
 
     private GpuMemoryUse.Activity activity() {
         FileStamp progress = new FileStamp(Instant.EPOCH.plus(now), "inode");
-        return new GpuMemoryUse.Activity(pids, Optional.of(progress).filter(_ -> reportsProgress), false);
+        return new GpuMemoryUse.Activity(pids, () -> Optional.of(progress).filter(_ -> reportsProgress), false);
     }
 
     private Watchdog.Evaluation evaluate(int afterSeconds, GpuMemoryUse.PodUse... pods) {

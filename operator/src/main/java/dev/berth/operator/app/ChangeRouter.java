@@ -87,7 +87,7 @@ final class ChangeRouter {
             all.replacements.onPod(old, next);
             all.replacements.workloadOf(pod).predecessor().ifPresent(all.workloads::markPod);
             all.grants.markPod(pod.uid());
-            pod.pin().ifPresent(pin -> all.grants.markNode(pin.node()));
+            pod.pin().ifPresent(pin -> all.grants.markPod(pod.uid(), pin.node()));
             markPod(pod.ref());
             all.mirrors.mark(pod.ref());
             if (old.filter(each -> each.gated() && !pod.gated()).isPresent()) {
@@ -100,7 +100,7 @@ final class ChangeRouter {
     void markPod(PodRef pod) {
         all.queue.mark(pod.uid());
         cache.gpuPod(pod.uid()).flatMap(GpuPod::gang).ifPresent(gang -> all.gangs.mark(gang.key()));
-        all.binder.mark(pod);
+        all.ungater.mark(pod);
         all.evictions.mark(pod);
         all.workloads.markPod(pod.uid());
         all.replacements.of(pod.uid()).forEach(next -> all.queue.mark(next.uid()));
@@ -140,7 +140,7 @@ final class ChangeRouter {
     private void onGpuNode(Optional<GpuNodeRecord> before, Optional<GpuNodeRecord> after) {
         GpuNodeRecord node = after.or(() -> before).orElseThrow();
         all.agents.onGpuNode(before, after);
-        all.grants.markNode(node.name());
+        all.grants.markGpuNode(node.name());
         for (String podUid : all.exits.onGpuNode(node)) {
             all.workloads.markPod(podUid);
             cache.gpuPod(podUid).ifPresent(pod -> all.evictions.mark(pod.ref()));
@@ -181,13 +181,11 @@ final class ChangeRouter {
     /** Has the ranks and the statuses of all the pods in these namespaces worked out again. */
     void markNamespaces(Set<String> names) {
         if (!names.isEmpty()) {
+            names.forEach(all.grants::markNamespace);
             cache.pods().records().stream()
                     .flatMap(pod -> pod.asGpuPod().stream())
                     .filter(pod -> names.contains(pod.ref().namespace()))
-                    .forEach(pod -> {
-                        all.grants.markPod(pod.uid());
-                        markPod(pod.ref());
-                    });
+                    .forEach(pod -> markPod(pod.ref()));
         }
     }
 

@@ -1,12 +1,12 @@
 package dev.berth.operator.app;
 
 import dev.berth.operator.binding.AdmissionActivity;
-import dev.berth.operator.binding.Binder;
 import dev.berth.operator.binding.GpuNodeWriter;
 import dev.berth.operator.binding.GrantTracker;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.binding.SnapshotUpdater;
+import dev.berth.operator.binding.Ungater;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.client.WorkQueue;
 import dev.berth.operator.eviction.EvictionController;
@@ -44,7 +44,7 @@ final class ControllerSet {
     final GrantTracker grants;
     final SnapshotUpdater snapshot;
     final GpuNodeWriter gpuNodes;
-    final Binder binder;
+    final Ungater ungater;
     final ExitTracker exits;
     final ReplacementTracker replacements;
     final OverrunController overruns;
@@ -69,7 +69,7 @@ final class ControllerSet {
         snapshot = new SnapshotUpdater(cache, grants, allocators, agents, backoffs, config, scheduler.snapshot());
         gpuNodes =
                 new GpuNodeWriter(cache, grants, allocators, context.api(), context.events(), config.gpuNodes(), clock);
-        binder = new Binder(context, grants, backoffs);
+        ungater = new Ungater(context, grants, backoffs);
         exits = new ExitTracker(cache, grants, clock);
         replacements = new ReplacementTracker(cache, context.pods(), clock);
         OverrunBackoff overrunBackoff = new OverrunBackoff();
@@ -95,7 +95,7 @@ final class ControllerSet {
         mirrors = new MirrorController(context, admissions);
         gpuQueues = new GpuQueueController(context, scheduler, workloads.positions());
         workQueues.addAll(List.of(gpuNodes.queue(), gangs.sizes().queue()));
-        workQueues.addAll(binder.queues());
+        workQueues.addAll(ungater.queues());
         workQueues.addAll(evictions.queues());
         workQueues.addAll(List.of(replacements.queue(), workloads.queue(), mirrors.queue(), gpuQueues.queue()));
     }

@@ -1,6 +1,7 @@
 package dev.berth.operator.app;
 
 import dev.berth.api.Grant;
+import dev.berth.api.PodRef;
 import dev.berth.operator.binding.AdmissionActivity;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.ClusterCache;
@@ -22,6 +23,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.stream.Stream;
@@ -135,12 +137,13 @@ public final class Controllers implements AutoCloseable {
     private void refresh(Instant now) {
         changes.markNamespaces(all.gpuQueues.refresh(now));
         do {
-            for (String node : all.grants.takeDirty(now)) {
-                all.grants.refresh(node, now).forEach(changes::markPod);
+            all.grants.takeDirty(now).forEach((node, marked) -> {
+                Set<PodRef> changed = all.grants.refresh(node, now);
+                changed.forEach(changes::markPod);
                 all.allocators.update(node, !all.agents.isUnresponsive(node), now);
-                all.snapshot.updateGpuNode(node);
+                all.snapshot.updateGpuNode(node, pod -> marked.contains(pod) || changed.contains(pod));
                 all.gpuNodes.mark(node);
-            }
+            });
             all.queue.refresh(now).forEach(all.workloads::markPod);
             all.gangs.refresh(now, all.workloads::markPod).forEach(all.evictions::markGang);
             // A gang's change can open the way for its grants, or take them back.

@@ -1,16 +1,17 @@
 package dev.berth.operator.app;
 
-import dev.berth.kube.ObjectDecoder;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.kube.Reflector;
+import dev.berth.kube.RestClient;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.ObjectCache;
 import dev.berth.operator.cache.SliceRecord;
 import dev.berth.operator.cache.StorageCache;
-import io.fabric8.kubernetes.api.model.GroupVersionForDiscovery;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseList;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
 import java.time.Duration;
 import java.util.List;
@@ -33,10 +34,10 @@ final class Informers {
     private static final Duration LEASE_POLL = Duration.ofSeconds(10);
     private static final Duration RETRY = Duration.ofSeconds(1);
 
-    private final KubernetesClient client;
+    private final RestClient client;
     private final Executor loop;
 
-    Informers(KubernetesClient client, Executor loop) {
+    Informers(RestClient client, Executor loop) {
         this.client = client;
         this.loop = loop;
     }
@@ -70,10 +71,9 @@ final class Informers {
 
     /** Before Kubernetes 1.34 a cluster serves ResourceSlices in a beta version, or not at all. */
     private Optional<String> gpuSlicesPath() {
-        List<String> served = Stream.ofNullable(client.getApiGroup("resource.k8s.io"))
-                .flatMap(group -> group.getVersions().stream())
-                .map(GroupVersionForDiscovery::getVersion)
-                .toList();
+        List<String> served = client.find("/apis/resource.k8s.io", JsonNode.class)
+                .map(group -> group.path("versions").findValuesAsText("version"))
+                .orElse(List.of());
         return Stream.of("v1", "v1beta2", "v1beta1")
                 .filter(served::contains)
                 .findFirst()
@@ -84,17 +84,18 @@ final class Informers {
     /** Every agent renews its Lease all the time, and one list now and then costs far less than a watch event for each. */
     private CompletableFuture<Void> pollLeases(Reflector.Store<Lease> store, String namespace) {
         CompletableFuture<Void> listed = new CompletableFuture<>();
+        ApiRequest list = ApiRequest.get("/apis/coordination.k8s.io/v1/namespaces/" + namespace + "/leases");
         Thread.startVirtualThread(() -> {
             Set<String> known = Set.of();
             while (true) {
                 try {
-                    Map<String, Lease> leases = client.leases().inNamespace(namespace).list().getItems().stream()
+                    Map<String, Lease> leases = client.send(list, LeaseList.class).getItems().stream()
                             .collect(Collectors.toMap(Cache::metaNamespaceKeyFunc, lease -> lease));
                     known.stream().filter(key -> !leases.containsKey(key)).forEach(store::remove);
                     known = Set.copyOf(leases.keySet());
                     leases.forEach(store::put);
                     listed.complete(null);
-                } catch (KubernetesClientException e) {
+                } catch (ApiException e) {
                     LOG.warn("Cannot list the agents' Leases, and will try again: {}", e.getMessage());
                 }
                 LockSupport.parkNanos((listed.isDone() ? LEASE_POLL : RETRY).toNanos());
@@ -112,7 +113,6 @@ final class Informers {
 
     private <T extends HasMetadata> CompletableFuture<Void> watch(
             ObjectCache<T, ?> cache, Supplier<Optional<String>> collection) {
-        return new Reflector<>(client, ObjectDecoder.of(cache.type(), Map.of()), collection, cache.storeOn(loop))
-                .start();
+        return new Reflector<>(client, client.decoder(cache.type()), collection, cache.storeOn(loop)).start();
     }
 }

@@ -3,12 +3,14 @@ package dev.berth.operator.app;
 import dev.berth.api.GpuQueue;
 import dev.berth.api.Names;
 import dev.berth.kube.EventPublisher;
+import dev.berth.kube.RestClient;
 import dev.berth.kube.StatusServer;
 import dev.berth.operator.binding.AdmissionActivity;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.NamespaceRecord;
 import dev.berth.operator.cache.RecordReaders;
+import dev.berth.operator.cache.UnreadFields;
 import dev.berth.operator.client.HttpApiServer;
 import dev.berth.operator.eviction.EvictionInterceptor;
 import dev.berth.operator.eviction.RequestWriter;
@@ -51,10 +53,15 @@ import org.slf4j.LoggerFactory;
 final class OperatorApplication {
     private static final Logger LOG = LoggerFactory.getLogger(OperatorApplication.class);
     private static final int RECONCILER_THREADS = 2;
+
+    /** One sender falls behind a busy API server, and events are then dropped. */
+    private static final int EVENT_SENDERS = 8;
+
     private static final Duration STUCK_AFTER = Duration.ofMinutes(1);
     private static final Duration RETRY = Duration.ofSeconds(1);
 
     private final KubernetesClient client;
+    private final RestClient rest;
     private final OperatorOptions options;
     private final InstantSource clock;
     private final ClusterCache cache = new ClusterCache();
@@ -70,7 +77,8 @@ final class OperatorApplication {
         this.options = options;
         this.clock = clock;
         loop = new EventLoop(clock, STUCK_AFTER);
-        events = new EventPublisher(client, "berth-operator", clock, this::yieldToAdmissions);
+        rest = new RestClient(client.getConfiguration(), UnreadFields.MIX_INS);
+        events = new EventPublisher(rest, "berth-operator", clock, EVENT_SENDERS, this::yieldToAdmissions);
         leadership = new LeaderElection(
                 client, options.namespace, options.identity(), options.leaseDuration, loop::setLeading);
     }
@@ -96,10 +104,10 @@ final class OperatorApplication {
                         metrics::scrape,
                         () -> ready,
                         loop::isHealthy)) {
-            new Informers(client, loop).start(cache, options.namespace).join();
+            new Informers(rest, loop).start(cache, options.namespace).join();
             OperatorContext context = new OperatorContext(
                     cache,
-                    new HttpApiServer(client, loop),
+                    new HttpApiServer(rest, loop),
                     events::publish,
                     options.schedulerConfig(awaitInjection()),
                     () -> UUID.randomUUID().toString(),

@@ -65,7 +65,7 @@ public final class OperatorMain implements Callable<Integer> {
             throw new CommandLine.ParameterException(spec.commandLine(), problem);
         });
 
-        try (KubernetesClient client = Clients.connect("berth-operator")) {
+        try (KubernetesClient client = Clients.connect(Clients.configure("berth-operator"))) {
             new OperatorApplication(client, settings, InstantSource.system()).run();
         }
         return 0;

@@ -62,7 +62,7 @@ public final class UninstallCommand implements Runnable {
 
     @Override
     public void run() {
-        try (KubernetesClient client = Clients.connect("berth-operator")) {
+        try (KubernetesClient client = Clients.connect(Clients.configure("berth-operator"))) {
             releaseAutoscaler(client);
             String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
             for (Pod pod : Stream.concat(

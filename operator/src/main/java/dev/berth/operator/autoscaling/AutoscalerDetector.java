@@ -1,8 +1,8 @@
 package dev.berth.operator.autoscaling;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.client.ApiRequest;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

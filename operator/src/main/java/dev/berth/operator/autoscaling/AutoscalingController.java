@@ -2,10 +2,10 @@ package dev.berth.operator.autoscaling;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.PodRef;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.client.OperatorEvent;

@@ -4,16 +4,14 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeSpec;
 import dev.berth.api.Grant;
-import dev.berth.api.Names;
 import dev.berth.api.Nomination;
 import dev.berth.api.PodRef;
 import dev.berth.api.PowerPolicySpec;
-import dev.berth.kube.EventPublisher;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuNodeRecord;
 import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.cache.PolicyRecord;
-import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.client.ObjectKey;
@@ -24,25 +22,40 @@ import dev.berth.operator.node.OtherAllocators;
 import dev.berth.operator.placement.filter.Selector;
 import dev.berth.operator.scheduler.Nominee;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Keeps the operator's part of each GpuNode's spec up to date. What gathers during one write goes out in the next. */
+/**
+ * Keeps the operator's part of each GpuNode's spec up to date. Changes are batched until the agent has answered the
+ * previous write. A write before then would make the agent's answer fail, because that is conditional on the version it saw.
+ */
 public final class GpuNodeWriter {
-    private static final String PATH = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodes";
     private static final int WRITES_AT_ONCE = 16;
     private static final Duration CACHE_CATCH_UP = Duration.ofMillis(200);
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
+
+    /** A spec that has been stored. The node's next write waits until the cache has it, with the answers to its grants. */
+    private record Sent(long generation, List<String> proposed, Instant waitUntil) {
+        boolean isAnswered(GpuNodeRecord node) {
+            return node.generation() >= generation
+                    && proposed.stream().allMatch(id -> node.answer(id).isPresent());
+        }
+    }
 
     private final ClusterCache cache;
     private final GrantTracker grants;
@@ -53,6 +66,7 @@ public final class GpuNodeWriter {
     private final Selector selector;
     private final InstantSource clock;
     private final WorkQueue queue;
+    private final Map<String, Sent> sent = new HashMap<>();
     private Map<String, List<Nomination>> nominations = Map.of();
 
     public GpuNodeWriter(
@@ -95,11 +109,19 @@ public final class GpuNodeWriter {
     }
 
     private CompletableFuture<?> reconcile(ObjectKey key) {
+        Optional<GpuNodeRecord> seen = cache.gpuNodes().named(key.id());
+        Sent last = sent.get(key.id());
+        if (last != null
+                && last.waitUntil.isAfter(clock.instant())
+                && seen.filter(each -> !last.isAnswered(each)).isPresent()) {
+            queue.addAt(key, last.waitUntil);
+            return WorkQueue.done();
+        }
+        sent.remove(key.id());
         NodeRecord node = cache.nodes().named(key.id()).orElse(null);
         if (node == null) {
             return WorkQueue.done();
         }
-        Optional<GpuNodeRecord> seen = cache.gpuNodes().named(key.id());
         GpuNodeSpec spec = desiredSpec(node);
         boolean wanted =
                 selector.matches(node.facts().labels()) || !spec.grants().isEmpty();
@@ -108,28 +130,36 @@ public final class GpuNodeWriter {
                     ? WorkQueue.done()
                     : api.send(
                             ApiRequest.deleteUid(
-                                    PATH + "/" + key.id(), seen.get().uid()),
+                                    GpuNode.PATH + "/" + key.id(), seen.get().uid()),
                             JsonNode.class);
         }
-        List<Grant> stored = seen.map(each -> each.spec().grants()).orElse(List.of());
-        List<PodRef> restored = spec.grants().stream()
-                .filter(grant -> grant.restored() && !stored.contains(grant))
-                .map(Grant::pod)
-                .toList();
+
+        Set<Grant> stored = Set.copyOf(seen.map(each -> each.spec().grants()).orElse(List.of()));
+        List<Grant> added =
+                spec.grants().stream().filter(grant -> !stored.contains(grant)).toList();
+        List<PodRef> restored =
+                added.stream().filter(Grant::restored).map(Grant::pod).toList();
         return confirmPods(key.id(), restored).thenCompose(confirmed -> {
             if (!confirmed) {
                 queue.addAt(key, clock.instant().plus(CACHE_CATCH_UP));
                 return WorkQueue.done();
             }
-            return api.send(seen.map(each -> update(each, spec)).orElseGet(() -> create(node, spec)), GpuNode.class)
-                    .thenAccept(written -> {
-                        cache.assume(written);
-                        restored.forEach(pod -> events.publish(
-                                pod,
-                                OperatorEvent.GrantRestored,
-                                "Its grant is written to the GpuNode " + key.id() + " again."));
-                        announcePolicy(seen, written);
-                    });
+            ApiRequest request = seen.map(each -> update(each, spec)).orElseGet(() -> create(node, spec));
+            return api.send(request.metadataOnly(), JsonNode.class).thenAccept(written -> {
+                long generation = written.at("/metadata/generation").asLong();
+                sent.put(
+                        key.id(),
+                        new Sent(
+                                generation,
+                                added.stream().map(Grant::id).toList(),
+                                clock.instant().plus(LONGEST_WAIT)));
+                restored.forEach(pod -> events.publish(
+                        pod,
+                        OperatorEvent.GrantRestored,
+                        "Its grant is written to the GpuNode " + key.id() + " again."));
+                String uid = written.at("/metadata/uid").asText();
+                announcePolicy(EventSink.about("GpuNode", null, key.id(), uid), seen, spec);
+            });
         });
     }
 
@@ -177,13 +207,13 @@ public final class GpuNodeWriter {
                 .thenApply(found -> found.filter(each -> !each.ended()).isPresent());
     }
 
-    private void announcePolicy(Optional<GpuNodeRecord> seen, GpuNode written) {
-        String policy = written.getSpec().policyName();
+    private void announcePolicy(ObjectReference gpuNode, Optional<GpuNodeRecord> seen, GpuNodeSpec written) {
+        String policy = written.policyName();
         if (seen.filter(old -> Objects.equals(old.spec().policyName(), policy)
-                        && Objects.equals(old.spec().policy(), written.getSpec().policy()))
+                        && Objects.equals(old.spec().policy(), written.policy()))
                 .isEmpty()) {
             events.publish(
-                    EventPublisher.about(written),
+                    gpuNode,
                     OperatorEvent.PolicyApplied,
                     policy == null
                             ? "No PowerPolicy matches, so the defaults hold."
@@ -199,7 +229,7 @@ public final class GpuNodeWriter {
                 .withOwnerReferences(new OwnerReference("v1", null, null, "Node", name, node.uid()))
                 .build());
         gpuNode.setSpec(spec);
-        return ApiRequest.create(PATH, gpuNode);
+        return ApiRequest.create(GpuNode.PATH, gpuNode);
     }
 
     /**
@@ -231,7 +261,7 @@ public final class GpuNodeWriter {
         } else if (seen.spec().policyName() != null) {
             patch.add(Map.of("op", "remove", "path", "/spec/policyName"));
         }
-        return ApiRequest.jsonPatch(PATH + "/" + seen.name(), patch);
+        return ApiRequest.jsonPatch(GpuNode.PATH + "/" + seen.name(), patch);
     }
 
     /** New grants alone are appended, which costs the API server less than the whole list. */

@@ -28,8 +28,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedSet;
-import java.util.TreeSet;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the state of every grant. A node's grants are worked out again only after something on that node has changed. */
@@ -55,7 +55,7 @@ public final class GrantTracker {
     private final KeyIndex nodesByPod = new KeyIndex();
     private final KeyIndex podsByOwner = new KeyIndex();
     private final TimerQueue<String> timers = new TimerQueue<>();
-    private final SortedSet<String> dirty = new TreeSet<>();
+    private final SortedMap<String, MarkedPods> dirty = new TreeMap<>();
 
     public GrantTracker(
             ClusterCache cache, AgentLiveness agents, Backoffs backoffs, EventSink events, SchedulerConfig config) {
@@ -67,19 +67,29 @@ public final class GrantTracker {
         this.freezes = new FreezeTracker(cache, gangs, events);
     }
 
+    /** Notes a change that may concern every pod on the node. */
     public void markNode(String node) {
-        dirty.add(node);
+        marksOn(node).addAll();
+    }
+
+    /** Notes a new version of the GpuNode, which concerns a pod only if it changes that pod's grant. */
+    public void markGpuNode(String node) {
+        marksOn(node);
     }
 
     public void markPod(String podUid) {
-        dirty.addAll(nodesByPod.get(podUid));
+        nodesByPod.get(podUid).forEach(node -> markPod(podUid, node));
+    }
+
+    public void markPod(String podUid, String node) {
+        marksOn(node).add(podUid);
     }
 
     public void markNamespace(String namespace) {
         nodes.forEach((node, grants) -> {
             if (grants.tracked.values().stream()
                     .anyMatch(each -> each.grant().pod().namespace().equals(namespace))) {
-                dirty.add(node);
+                markNode(node);
             }
         });
     }
@@ -87,7 +97,7 @@ public final class GrantTracker {
     /** Counts the scheduler's decision from now on, without waiting for the write. */
     public void assume(String node, Grant grant) {
         nodes.computeIfAbsent(node, _ -> new NodeGrants()).assumed.put(grant.id(), grant);
-        dirty.add(node);
+        markPod(grant.pod().uid(), node);
     }
 
     /** Takes back a grant whose pod is still gated. */
@@ -95,13 +105,13 @@ public final class GrantTracker {
         requireNonNull(nodes.get(grant.node()))
                 .tracked
                 .put(grant.grant().id(), grant.withState(GrantStateMachine.withdrawing(why, now)));
-        dirty.add(grant.node());
+        markPod(grant.grant().pod().uid(), grant.node());
     }
 
     /** Has the pod frozen, or with an empty request thawed. The memory of a thaw counts from now on. */
     public void setFreeze(TrackedGrant grant, Optional<FreezeRequest> request) {
         freezes.assume(grant.grant().id(), request);
-        dirty.add(grant.node());
+        markPod(grant.grant().pod().uid(), grant.node());
     }
 
     public Collection<TrackedGrant> on(String node) {
@@ -150,9 +160,9 @@ public final class GrantTracker {
     }
 
     /** Returns the nodes that need {@link #refresh}. */
-    public List<String> takeDirty(Instant now) {
-        dirty.addAll(timers.takeDue(now));
-        List<String> taken = List.copyOf(dirty);
+    public SortedMap<String, MarkedPods> takeDirty(Instant now) {
+        timers.takeDue(now).forEach(this::markNode);
+        SortedMap<String, MarkedPods> taken = new TreeMap<>(dirty);
         dirty.clear();
         return taken;
     }
@@ -201,6 +211,10 @@ public final class GrantTracker {
 
     Optional<GpuNodeSpec> lastSpec(String node) {
         return Optional.ofNullable(nodes.get(node)).flatMap(grants -> grants.lastSpec);
+    }
+
+    private MarkedPods marksOn(String node) {
+        return dirty.computeIfAbsent(node, _ -> new MarkedPods());
     }
 
     private Map<String, TrackedGrant> track(String node, NodeGrants grants, Instant now) {

@@ -12,6 +12,7 @@ import dev.berth.api.GpuShare;
 import dev.berth.api.GpuStatus;
 import dev.berth.api.Grant;
 import dev.berth.api.GrantAnswer;
+import dev.berth.api.PodRef;
 import dev.berth.api.PowerPolicySpec;
 import dev.berth.operator.cache.BudgetRecord;
 import dev.berth.operator.cache.ClusterCache;
@@ -25,6 +26,7 @@ import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.node.GpuInjection;
 import dev.berth.operator.node.OtherAllocators;
 import dev.berth.operator.placement.Allocation;
+import dev.berth.operator.placement.AllocationIndex;
 import dev.berth.operator.placement.ClusterSnapshot;
 import dev.berth.operator.placement.Gpu;
 import dev.berth.operator.placement.GpuRequirement;
@@ -47,6 +49,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** Translates the cache's records and the tracked grants into the scheduler's snapshot, one change at a time. */
@@ -64,6 +67,9 @@ public final class SnapshotUpdater {
     private final Selector selector;
     private final GpuInjection injection;
     private final ClusterSnapshot snapshot;
+
+    /** The overrun GPUs of each node that has any, as of its last update. */
+    private final Map<String, Set<String>> overruns = new HashMap<>();
 
     public SnapshotUpdater(
             ClusterCache cache,
@@ -111,7 +117,8 @@ public final class SnapshotUpdater {
                         .orElse(OptionalInt.empty()));
     }
 
-    public void updateGpuNode(String name) {
+    /** The allocations of the pods that have not {@code changed} are kept as they are. */
+    public void updateGpuNode(String name, Predicate<PodRef> changed) {
         NodeRecord node = cache.nodes().named(name).orElse(null);
         Optional<GpuNodeRecord> stored = cache.gpuNodes().named(name);
         if (node == null
@@ -119,17 +126,26 @@ public final class SnapshotUpdater {
                         && stored.isEmpty()
                         && grants.on(name).isEmpty())) {
             snapshot.removeGpuNode(name);
+            overruns.remove(name);
             return;
         }
         GpuNodeStatus status = stored.map(GpuNodeRecord::status).orElse(GpuNodeStatus.NONE);
         Set<String> overrun = overrunGpus(status);
+        boolean sameOverruns = overrun.equals(overruns.getOrDefault(name, Set.of()));
+        overruns.compute(name, (_, _) -> overrun.isEmpty() ? null : overrun);
         snapshot.putGpuNode(new NodeState(
                 node.facts(),
                 status.gpus().stream().map(SnapshotUpdater::gpu).toList(),
                 grants.on(name).stream()
                         .filter(TrackedGrant::takesMemory)
-                        .map(grant ->
-                                grant.frozen() ? allocation(grant, overrun).frozen() : allocation(grant, overrun))
+                        .map(grant -> snapshot.allocations()
+                                .get(grant.grant().id())
+                                .filter(_ -> sameOverruns
+                                        && !changed.test(grant.grant().pod()))
+                                .map(AllocationIndex.Entry::allocation)
+                                .orElseGet(() -> grant.frozen()
+                                        ? allocation(grant, overrun).frozen()
+                                        : allocation(grant, overrun)))
                         .toList(),
                 PolicyRecord.governing(cache.policies().records(), node.facts())
                         .map(PolicyRecord::spec)

@@ -1,5 +1,7 @@
 package dev.berth.operator.client;
 
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import java.util.concurrent.CompletableFuture;
 
 /** Sends single requests. Each future completes on the thread that owns the cache, or fails with {@link ApiException}. */

@@ -5,6 +5,8 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRef;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.PodReader;

@@ -3,6 +3,7 @@ package dev.berth.operator.client;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.berth.kube.ApiException;
 import dev.berth.operator.queue.TimerQueue;
 import dev.berth.request.Comparables;
 import java.time.Duration;

@@ -36,13 +36,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Gathers the facts about one pod at a time, and carries out the next step of its checkpoint or eviction. */
 public final class EvictionController {
-    private static final Duration NOTING_TIMEOUT = Duration.ofSeconds(3);
+    private static final Duration CAUSE_WRITE_TIMEOUT = Duration.ofSeconds(3);
     private static final Duration BUDGET_RETRY = Duration.ofSeconds(1);
 
     /** What the writes for one pod have shown so far, and its object does not. */
     private static final class Attempts {
         /** When the wait for its GpuWorkload's status ends. */
-        private @Nullable Instant notingEnds;
+        private @Nullable Instant causeWriteDeadline;
 
         private boolean unpatchable;
 
@@ -132,10 +132,12 @@ public final class EvictionController {
             return WorkQueue.done();
         }
         Instant now = clock.instant();
-        attempts.notingEnds = isNoted(pod) ? null : requireNonNullElse(attempts.notingEnds, now.plus(NOTING_TIMEOUT));
-        Optional<Instant> awaitsNoteUntil =
-                Optional.ofNullable(attempts.notingEnds).filter(now::isBefore);
-        awaitsNoteUntil.ifPresent(time -> queue.addAt(key, time));
+        attempts.causeWriteDeadline = isCauseStored(pod)
+                ? null
+                : requireNonNullElse(attempts.causeWriteDeadline, now.plus(CAUSE_WRITE_TIMEOUT));
+        Optional<Instant> awaitsCauseUntil =
+                Optional.ofNullable(attempts.causeWriteDeadline).filter(now::isBefore);
+        awaitsCauseUntil.ifPresent(time -> queue.addAt(key, time));
         Optional<GangProgress> gang = gangs.progressOf(pod);
         EvictionFacts facts = new EvictionFacts(
                 pod,
@@ -150,7 +152,7 @@ public final class EvictionController {
                 exits.verdictOn(pod.uid()),
                 pod.pin().filter(pin -> agents.isUnresponsive(pin.node())).isPresent(),
                 cache.isRecreated(pod),
-                awaitsNoteUntil.isEmpty(),
+                awaitsCauseUntil.isEmpty(),
                 attempts.unpatchable,
                 gang);
         return perform(key, pod, machine.next(facts, now));
@@ -253,7 +255,7 @@ public final class EvictionController {
     }
 
     /** Whether the reason for the pod's leaving is stored where it outlives the pod, or there is none to store. */
-    private boolean isNoted(GpuPod pod) {
+    private boolean isCauseStored(GpuPod pod) {
         Optional<DisruptionCause> cause = pod.requests()
                 .cause()
                 .filter(_ -> pod.ended() || pod.requests().eviction().isPresent());

@@ -2,14 +2,14 @@ package dev.berth.operator.gang;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.berth.api.Names;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.cache.GangSource;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.JobRecord;
 import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.client.WorkQueue;

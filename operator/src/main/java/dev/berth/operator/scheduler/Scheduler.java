@@ -46,7 +46,7 @@ public final class Scheduler {
     private final WaitExplainer reasons;
     private final List<Placed> placed = new ArrayList<>();
     private boolean queueChanged;
-    /** A nomination has changed after the turn of a workload that respected it, so the changes need a second cycle. */
+    /** A nomination changed after a workload had been planned around it, so another cycle is needed. */
     private boolean nominationFreed;
 
     /** {@code ids} supplies grant IDs that were never used before. */

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Answers for pods, and for the objects that template them. */
+/** Checks and mutates pods, and checks the pod templates of other objects. */
 public final class PodAdmission {
     private final SchedulerConfig config;
     private final ClusterCache cache;
@@ -50,7 +50,7 @@ public final class PodAdmission {
         try {
             List<String> warnings = admit(review, pod, false);
             GangCheck.checkPod(pod);
-            // Anybody may bring an age, as a second call for the same pod does, but only the operator's is believed.
+            // Only the operator may set queued-at. Any other caller's value is overwritten.
             if (namesBerth(pod) && !review.user().equals(operatorUser)) {
                 pod.withObject("/metadata/annotations")
                         .put(PodAnnotation.QUEUED_AT.key(), clock.instant().toString());

@@ -165,7 +165,7 @@ public final class QueueUpdater {
                         Optional.empty()));
     }
 
-    /** The Job may answer this end with a further pod, which waits for nothing, so the predecessor must leave first. */
+    /** The Job may then create another pod that starts at once, so this waits until the predecessor has left. */
     private void endWithoutRunning(GpuPod pod, Workload workload, Consumer<ObjectNode> ending) {
         queue.remove(pod.uid());
         Optional<PredecessorTracker.Hold> hold = predecessors.updateHold(pod, workload);

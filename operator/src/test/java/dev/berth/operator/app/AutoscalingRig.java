@@ -2,11 +2,11 @@ package dev.berth.operator.app;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.autoscaling.Autoscaler;
 import dev.berth.operator.autoscaling.AutoscalingConfig;
 import dev.berth.operator.autoscaling.AutoscalingController;
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.OperatorEvent;
 import io.fabric8.kubernetes.api.model.HasMetadata;

@@ -30,6 +30,24 @@ class ControllersTest {
     }
 
     @Test
+    void theNextGrantWaitsUpToASecondForTheAgentToAnswerTheLast() {
+        String writes = "PATCH .*/gpunodes/a.*";
+        rig.node("a", "");
+        rig.gated("first", 1, "", "", "");
+        rig.start();
+        rig.gated("second", 1, "", "", "");
+        rig.answerWith(writes, "{\"metadata\": {\"generation\": 2}}");
+
+        rig.pass(1);
+        assertThat(rig.requests(writes)).hasSize(1);
+        rig.pass(1);
+        assertThat(rig.requests(writes))
+                .hasSize(2)
+                .last()
+                .matches(sent -> sent.body().contains("second"));
+    }
+
+    @Test
     void aNodeThatReturnsIsCreatedWithItsCordonsAndDrains() {
         rig.history("back", "cordons: {cordonedGpus: [1], drainedGpus: [GPU-0]}");
         rig.start();

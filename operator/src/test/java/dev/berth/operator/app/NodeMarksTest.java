@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.autoscaling.Autoscaler;
 import dev.berth.operator.autoscaling.AutoscalerDetector;
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.queue.WaitReason;
 import io.fabric8.kubernetes.api.model.PodBuilder;

@@ -5,12 +5,12 @@ import dev.berth.api.GpuNode;
 import dev.berth.api.GpuNodeHistory;
 import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.binding.AdmissionActivity;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.binding.SchedulerConfig;
 import dev.berth.operator.cache.ClusterCache;
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.eviction.RequestWriter;
@@ -139,6 +139,13 @@ final class Rig {
             }
         });
         pass(1);
+    }
+
+    @SuppressWarnings("unchecked")
+    void answerWith(String pattern, String json) {
+        requests(pattern)
+                .forEach(each ->
+                        ((CompletableFuture<JsonNode>) each.answer).complete(JSON.unmarshal(json, JsonNode.class)));
     }
 
     /** A node with one GPU of 16Gi. {@code spec} is more of its GpuNode's spec, and each answer comes from {@link #accepted}. */

@@ -1,12 +1,12 @@
 package dev.berth.operator.gang;
 
 import com.fasterxml.jackson.databind.node.MissingNode;
+import dev.berth.kube.ApiException;
+import dev.berth.kube.ApiRequest;
 import dev.berth.operator.binding.OperatorContext;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GangRef;
 import dev.berth.operator.cache.PodRecord;
-import dev.berth.operator.client.ApiException;
-import dev.berth.operator.client.ApiRequest;
 import dev.berth.operator.client.ApiServer;
 import dev.berth.operator.client.OperatorEvent;
 import io.fabric8.kubernetes.api.model.HasMetadata;

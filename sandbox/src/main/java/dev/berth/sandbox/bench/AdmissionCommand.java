@@ -39,6 +39,9 @@ public final class AdmissionCommand implements Callable<Integer> {
                     "In both runs, create and delete N unrelated pods and N claims each second (without N: ${FALLBACK-VALUE}).")
     int churnPerSecond;
 
+    @Option(names = "--dra", description = "Hand the GPUs over by DRA, where a light sandbox otherwise uses cdi.")
+    boolean dra;
+
     @Mixin
     ResultOption output;
 
@@ -66,7 +69,10 @@ public final class AdmissionCommand implements Callable<Integer> {
 
     private Run run(boolean withBerth) throws IOException, InterruptedException {
         try (TemporarySandbox sandbox = new TemporarySandbox(
-                        withBerth ? "--light" : "--no-berth", "--nodes=" + nodes, "--gpus=" + GPUS);
+                        withBerth ? "--light" : "--no-berth",
+                        "--nodes=" + nodes,
+                        "--gpus=" + GPUS,
+                        "--operator-arg=--gpu-injection=" + (dra ? "dra" : "cdi"));
                 BindingWatch bindings = BindingWatch.watch(sandbox.dir());
                 BackgroundChurn churn = BackgroundChurn.start(sandbox, churnPerSecond)) {
             PodCreator arrivals = new PodCreator(sandbox.dir(), bindings, withBerth);

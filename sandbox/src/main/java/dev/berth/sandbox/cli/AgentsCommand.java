@@ -2,6 +2,8 @@ package dev.berth.sandbox.cli;
 
 import dev.berth.agent.app.Agent;
 import dev.berth.agent.app.AgentSettings;
+import dev.berth.agent.kube.AgentClient;
+import dev.berth.kube.RestClient;
 import dev.berth.sandbox.cluster.BerthParts;
 import dev.berth.sandbox.cluster.Kubeconfig;
 import dev.berth.sandbox.hardware.InMemoryGpus;
@@ -9,7 +11,6 @@ import dev.berth.sandbox.hardware.Simctl;
 import dev.berth.sandbox.home.Install;
 import dev.berth.sandbox.home.NodeDir;
 import dev.berth.sandbox.home.SandboxDir;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,7 +32,7 @@ public final class AgentsCommand implements Callable<Integer> {
         for (NodeDir node : dir.nodes()) {
             AgentSettings settings =
                     new AgentSettings(node.name(), BerthParts.NAMESPACE, node.proc(), node.sys(), node.kubelet());
-            KubernetesClient client = Kubeconfig.connect(BerthParts.agentKubeconfig(dir, node.name()));
+            RestClient client = AgentClient.connect(Kubeconfig.read(BerthParts.agentKubeconfig(dir, node.name())));
             agents.add(Agent.start(client, settings, new InMemoryGpus(simctl, node, simctl.smi(List.of(node)))));
         }
         for (Agent agent : agents) {

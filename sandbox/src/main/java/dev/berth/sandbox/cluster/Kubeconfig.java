@@ -1,10 +1,9 @@
 package dev.berth.sandbox.cluster;
 
-import dev.berth.kube.ProbedSockets;
+import dev.berth.kube.Clients;
 import dev.berth.sandbox.home.Disk;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -51,9 +50,6 @@ public record Kubeconfig(int port, String caBundle) {
     }
 
     public static KubernetesClient connect(Path file) {
-        return new KubernetesClientBuilder()
-                .withHttpClientFactory(new ProbedSockets())
-                .withConfig(read(file))
-                .build();
+        return Clients.connect(read(file));
     }
 }

@@ -28,7 +28,7 @@ final class PodWorker implements Runnable {
     private static final Duration RETRY = Duration.ofMillis(500);
     private static final Duration LOOK_FOR_END = Duration.ofMillis(50);
 
-    /** The JDK's HTTP/2 client fails a request past the server's limit of streams, rather than queue it. */
+    /** Each request in flight takes a thread of the client's, so thousands of pods take turns. */
     private static final Semaphore REQUESTS = new Semaphore(32, true);
 
     private final KubernetesClient client;

@@ -8,6 +8,7 @@ import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.PodRequests;
 import dev.berth.api.WorkloadState;
+import dev.berth.sandbox.SandboxException;
 import dev.berth.sandbox.process.CommandResult;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -242,7 +243,7 @@ final class Team implements AutoCloseable {
 
     void eventually(ThrowingRunnable assertion) {
         try {
-            patiently().untilAsserted(assertion);
+            patiently().ignoreExceptionsInstanceOf(SandboxException.class).untilAsserted(assertion);
         } catch (ConditionTimeoutException e) {
             throw new AssertionError(
                     e.getMessage() + "\n"

@@ -165,7 +165,7 @@ final class AgentProcess extends BerthProcess {
             CompletableFuture<Outcome> outcome = new CompletableFuture<>();
             Consumer<Outcome> finish = result -> {
                 outcome.complete(result);
-                changed();
+                wake();
             };
             ObjectNode body = Kind.GpuNode.named("", machine.name);
             body.withObjectProperty("metadata").put("uid", over.uid()).put("resourceVersion", over.resourceVersion());

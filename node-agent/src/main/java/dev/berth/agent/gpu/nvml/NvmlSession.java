@@ -25,6 +25,7 @@ final class NvmlSession {
     private final XidListener xids;
     private final Set<Integer> openIndexes = ConcurrentHashMap.newKeySet();
     private final Map<String, Pointer> deviceByUuid = new ConcurrentHashMap<>();
+    private final Map<Integer, Pointer> deviceByIndex = new ConcurrentHashMap<>();
     private final AtomicInteger users = new AtomicInteger(1);
     private volatile boolean unloadAtEnd;
 
@@ -72,6 +73,7 @@ final class NvmlSession {
             Pointer device = device(index);
             uuid = nvml.text("nvmlDeviceGetUUID", device);
             deviceByUuid.put(uuid, device);
+            deviceByIndex.put(index, device);
             xids.register(device, uuid);
             return new NvmlDevice(nvml, device).read(index, uuid, lists);
         } catch (NvmlException e) {
@@ -89,7 +91,8 @@ final class NvmlSession {
         try {
             List<QuickSample> samples = new ArrayList<>();
             for (int index = 0; index < gpuCount; index++) {
-                samples.add(new NvmlDevice(nvml, device(index)).quickSample());
+                Pointer known = deviceByIndex.get(index);
+                samples.add(new NvmlDevice(nvml, known == null ? device(index) : known).quickSample());
             }
             return samples;
         } catch (NvmlException e) {

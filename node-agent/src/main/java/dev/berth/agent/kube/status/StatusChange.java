@@ -16,7 +16,7 @@ public enum StatusChange {
     NONE,
     /** Use has moved within its grant, or energy has been used. */
     DRIFT,
-    /** Use has moved in a way that affects scheduling, or a phase has changed. */
+    /** Use has moved in a way that affects scheduling, or a phase or only the generation has changed. */
     PLANNING,
     /** An answer, a checkpoint, a GPU's availability or a condition has changed. */
     DECISION;
@@ -44,6 +44,7 @@ public enum StatusChange {
                 .pods(List.of())
                 .energy(List.of())
                 .summary(null)
+                .observedGeneration(0)
                 .build();
     }
 
@@ -62,7 +63,7 @@ public enum StatusChange {
     }
 
     private static List<Object> planningFigures(GpuNodeStatus status) {
-        List<Object> figures = new ArrayList<>();
+        List<Object> figures = new ArrayList<>(List.of(status.observedGeneration()));
         for (GpuStatus gpu : status.gpus()) {
             figures.add(Optional.ofNullable(gpu.mlPhase()));
             figures.add(gpu.otherMiB());

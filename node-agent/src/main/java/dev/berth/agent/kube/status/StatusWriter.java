@@ -17,12 +17,14 @@ import org.slf4j.LoggerFactory;
 public final class StatusWriter {
     private static final Logger LOG = LoggerFactory.getLogger(StatusWriter.class);
 
-    private record Write(CompletableFuture<NodeClient.Outcome> outcome, List<GrantAnswer> newAnswers) {}
+    private record Write(
+            CompletableFuture<NodeClient.Outcome> outcome, List<GrantAnswer> newAnswers, Duration startedAt) {}
 
     private final NodeClient client;
     private final WriteSchedule schedule = new WriteSchedule();
     private final List<GrantAnswer> published = new ArrayList<>();
     private @Nullable Write write;
+    private boolean awaited;
 
     public StatusWriter(NodeClient client) {
         this.client = client;
@@ -30,6 +32,20 @@ public final class StatusWriter {
 
     public boolean isWriting() {
         return write != null;
+    }
+
+    /** Notes that something waits for the write that is under way. */
+    public void syncAfterWrite() {
+        awaited = write != null;
+    }
+
+    /** Whether a write has ended that calls for a sync, because it has failed or something waits for it. */
+    public boolean needsSync() {
+        return write != null
+                && write.outcome().isDone()
+                && (awaited
+                        || write.outcome().isCompletedExceptionally()
+                        || write.outcome().join() != NodeClient.Outcome.STORED);
     }
 
     /**
@@ -44,7 +60,7 @@ public final class StatusWriter {
         if (delay.filter(Duration::isZero).isEmpty()) {
             return delay;
         }
-        write = new Write(client.write(node, status), newAnswers);
+        write = new Write(client.write(node, status), newAnswers, now);
         return finishWrite(now)
                 .filter(outcome -> outcome != NodeClient.Outcome.STORED)
                 .flatMap(_ -> schedule.delay(change, now));
@@ -67,6 +83,7 @@ public final class StatusWriter {
             return Optional.empty();
         }
         write = null;
+        awaited = false;
         NodeClient.Outcome outcome = done.outcome()
                 .exceptionally(error -> {
                     LOG.error("A write of the status failed", error);
@@ -77,7 +94,7 @@ public final class StatusWriter {
             published.addAll(done.newAnswers());
         }
         if (outcome == NodeClient.Outcome.STORED) {
-            schedule.written(now);
+            schedule.written(done.startedAt());
         } else if (outcome != NodeClient.Outcome.OUTDATED) {
             schedule.failed(now);
         }

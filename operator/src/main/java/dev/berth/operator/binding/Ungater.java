@@ -12,10 +12,10 @@ import dev.berth.api.Grant;
 import dev.berth.api.Names;
 import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRef;
+import dev.berth.kube.ApiException;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.WorkloadRecord;
-import dev.berth.operator.client.ApiException;
 import dev.berth.operator.client.EventSink;
 import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.OperatorEvent;
@@ -33,7 +33,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /** Ungates the pods whose grants are accepted, and raises the epochs of those whose grants are withdrawn. */
-public final class Binder {
+public final class Ungater {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int WRITES_PER_NAMESPACE = 12;
 
@@ -54,7 +54,7 @@ public final class Binder {
     /** A claim is allocated while the agent considers the grant. */
     private final WorkQueue allocations;
 
-    public Binder(OperatorContext context, GrantTracker grants, Backoffs backoffs) {
+    public Ungater(OperatorContext context, GrantTracker grants, Backoffs backoffs) {
         this.cache = context.cache();
         this.grants = grants;
         this.pods = context.pods();

@@ -1,6 +1,8 @@
-package dev.berth.operator.client;
+package dev.berth.kube;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import dev.berth.request.Text;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -17,6 +19,11 @@ public final class ApiException extends RuntimeException {
         this.disruptionBudget = status.at("/details/causes")
                 .valueStream()
                 .anyMatch(cause -> cause.path("reason").asText().equals("DisruptionBudget"));
+    }
+
+    /** The same for an answer that is no Status object. */
+    ApiException(int code, String message) {
+        this(code, JsonNodeFactory.instance.objectNode().put("message", message));
     }
 
     /** The failure of a future. Anything but a failed request is thrown again. */
@@ -44,6 +51,11 @@ public final class ApiException extends RuntimeException {
 
     public String reason() {
         return String.valueOf(getMessage());
+    }
+
+    /** The reason, cut to one line of a log. */
+    public String line() {
+        return Text.line(reason(), 400);
     }
 
     /** The object has changed, has gone or exists already. The watch will show the change. */

@@ -1,4 +1,4 @@
-package dev.berth.operator.client;
+package dev.berth.kube;
 
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -8,18 +8,26 @@ import org.jspecify.annotations.Nullable;
  *
  * @param path includes the query
  * @param body any value that Jackson can write
+ * @param accept the media types in which the answer may come
  */
 public record ApiRequest(
         String method,
         String path,
         String contentType,
-        @Nullable Object body) {
+        @Nullable Object body,
+        String accept) {
     /** The admission policies exempt only writes that are made under this field manager. */
     private static final String AS_BERTH = "?fieldManager=berth";
+
     /** Nobody would read a warning about an unknown field, and looking for one makes the server parse twice. */
     private static final String UNCHECKED = AS_BERTH + "&fieldValidation=Ignore";
 
     private static final String JSON = "application/json";
+    private static final String METADATA = JSON + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + JSON;
+
+    private ApiRequest(String method, String path, String contentType, @Nullable Object body) {
+        this(method, path, contentType, body, JSON);
+    }
 
     public static ApiRequest get(String path) {
         return new ApiRequest("GET", path, JSON, null);
@@ -51,6 +59,11 @@ public record ApiRequest(
     }
 
     public ApiRequest dryRun() {
-        return new ApiRequest(method, path + "&dryRun=All", contentType, body);
+        return new ApiRequest(method, path + "&dryRun=All", contentType, body, accept);
+    }
+
+    /** Asks for only the object's metadata in return, where a watch delivers the rest anyway. */
+    public ApiRequest metadataOnly() {
+        return new ApiRequest(method, path, contentType, body, METADATA);
     }
 }
