@@ -172,7 +172,10 @@ public final class EvictionController {
     private CompletableFuture<?> perform(ObjectKey key, GpuPod pod, EvictionStep step) {
         return switch (step) {
             case EvictionStep.Nothing _ -> WorkQueue.done();
-            case EvictionStep.WaitUntil(Instant time) -> later(key, time);
+            case EvictionStep.WaitUntil(Instant time) -> {
+                gangs.setSaved(pod, false);
+                yield later(key, time);
+            }
             case EvictionStep.RequestCheckpoint(CheckpointRequest request) ->
                 requests.announce(pod, PodRequests.of(request));
             case EvictionStep.RequestEviction(EvictionRequest request) -> requestEviction(key, pod, request);
@@ -186,7 +189,7 @@ public final class EvictionController {
                                         "Its eviction is cancelled, and it keeps running.")));
             case EvictionStep.Release(PodRequests released) -> requests.write(pod, released);
             case EvictionStep.AwaitGang(Instant until) -> {
-                gangs.noteSaved(pod);
+                gangs.setSaved(pod, true);
                 yield later(key, until);
             }
             case EvictionStep.Clear _ -> requests.write(pod, PodRequests.NONE);

@@ -93,7 +93,10 @@ final class EvictionStateMachine {
                 .orElse(facts.reason().isEmpty());
     }
 
-    /** If another pod of the gang cannot get its request, this one goes on alone in the end. A deleted pod waits half its grace. */
+    /**
+     * If another pod of the gang cannot get its request, a pod that has to leave goes on alone in the end. A deleted pod waits
+     * half its grace. A pod that is to stay gets no signal, which could end the others unrecorded.
+     */
     private EvictionStep release(EvictionFacts facts, Instant now) {
         PodRequests requests = facts.pod().requests();
         Duration grace = config.checkpointGrace(facts.pod());
@@ -105,6 +108,9 @@ final class EvictionStateMachine {
                 Instant.ofEpochMilli(deadline).plus(facts.pod().live() ? GANG_REQUEST_TIMEOUT : grace.dividedBy(-2));
         if (signalAt.isEmpty() && now.isBefore(aloneAt)) {
             return new EvictionStep.WaitUntil(aloneAt);
+        }
+        if (signalAt.isEmpty() && facts.pod().live() && requests.eviction().isEmpty()) {
+            return new EvictionStep.Close(requests.checkpoint().orElseThrow().close());
         }
         long time = signalAt.orElse(PodRequests.AT_ONCE);
         return new EvictionStep.Release(requests.release(time, Math.max(time, now.toEpochMilli()) + grace.toMillis()));

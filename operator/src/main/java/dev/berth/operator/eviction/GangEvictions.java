@@ -54,6 +54,7 @@ final class GangEvictions {
     private final ClusterCache cache;
     private final GrantTracker grants;
     private final GangTracker gangs;
+
     private final Predicate<GpuPod> isPreempted;
     private final Consumer<PodRef> onChange;
     private final InstantSource clock;
@@ -70,6 +71,7 @@ final class GangEvictions {
         this.clock = context.clock();
         this.grants = grants;
         this.gangs = gangs;
+
         this.isPreempted = isPreempted;
         this.onChange = onChange;
     }
@@ -87,11 +89,12 @@ final class GangEvictions {
                 .flatMap(entry -> entry.progress);
     }
 
-    /** The wait for this pod's checkpoint has ended. */
-    void noteSaved(GpuPod pod) {
-        String id = pod.requests().id().orElseThrow();
+    /** Notes whether the wait for this pod's checkpoint has ended. It begins again if a process reaches the GPU late. */
+    void setSaved(GpuPod pod, boolean saved) {
+        Optional<String> id = pod.requests().id().filter(_ -> saved);
         pod.gang().map(gang -> entries.get(gang.key())).ifPresent(entry -> {
-            if (!id.equals(entry.saved.put(pod.uid(), id))) {
+            if (!id.equals(Optional.ofNullable(entry.saved.get(pod.uid())))) {
+                entry.saved.compute(pod.uid(), (_, _) -> id.orElse(null));
                 outdate(pod);
                 onChange.accept(pod.ref());
             }
@@ -154,11 +157,22 @@ final class GangEvictions {
                         && pod.requests().eviction().isPresent()
                         && !stopsGang(pod))
                 .min(Comparator.comparing(GpuPod::uid))
+                .or(() -> exitedAlone(gang, pods))
                 .filter(_ -> gang.mayStop(pods))
                 .map(pod -> new EvictionReason(
                         DisruptionCause.GangStopped,
                         "The pod " + pod.ref().name()
                                 + " has to leave, so its whole gang checkpoints and starts again."));
+    }
+
+    /**
+     * A pod that has exited on a checkpoint signal, while one of these has no request for a checkpoint. That one would fail for
+     * lack of its peer, and its Job would count the failure.
+     */
+    private static Optional<GpuPod> exitedAlone(Gang gang, List<GpuPod> running) {
+        return gang.findExitedOnSignal()
+                .filter(_ -> running.stream()
+                        .anyMatch(pod -> pod.requests().checkpoint().isEmpty()));
     }
 
     /** Once one pod may have had its signal, the others must have theirs. Once one has left, the others must follow. */

@@ -72,6 +72,11 @@ public final class Gang {
         return broken;
     }
 
+    /** A member that was only asked to checkpoint, has exited instead of going on, and has not been replaced yet. */
+    public Optional<GpuPod> findExitedOnSignal() {
+        return lost.findExitedOnSignal();
+    }
+
     public boolean hasGivenUp(GpuPod pod) {
         return givingUp.contains(pod.uid());
     }

@@ -102,6 +102,13 @@ final class LostMembers {
         return lost.isEmpty();
     }
 
+    Optional<GpuPod> findExitedOnSignal() {
+        return lost.values().stream()
+                .filter(pod -> pod.requests().checkpoint().isPresent()
+                        && exits.verdictOn(pod.uid()) instanceof ExitVerdict.Interrupted)
+                .findFirst();
+    }
+
     void forgetPlaces() {
         lost.clear();
     }

@@ -166,6 +166,63 @@ class GangTest {
                 .matches(sent -> sent.body().contains("signal-at\":null"));
     }
 
+    @Test
+    void aRankWhoseProcessReachesTheGpuLateIsWaitedForAgain() {
+        String evicted = GANG + SIGNAL + HELD.formatted("Evicted").replace(", berth.dev/signal-at: '-1'", "");
+        reports("a", "r0", "NoProcess");
+        reports("b", "r1", "Signalled");
+        rig.running("r0", "a", 10, evicted, Rig.ownedBy("ReplicaSet"));
+        rig.running("r1", "b", 10, evicted, Rig.ownedBy("ReplicaSet"));
+        rig.start();
+        rig.pass(5);
+
+        reports("a", "r0", "Signalled");
+        rig.pass(1);
+        reports("b", "r1", "Acknowledged");
+        rig.pass(1);
+        assertThat(rig.requests("POST .*/eviction.*|DELETE .*")).isEmpty();
+
+        reports("a", "r0", "Acknowledged");
+        rig.pass(1);
+        assertThat(rig.requests("POST .*/eviction.*|DELETE .*")).hasSize(2);
+    }
+
+    @Test
+    void aRankThatExitsOnARequestedCheckpointStopsTheRanksThatGotNoSignal() {
+        String asked =
+                ", berth.dev/pending-checkpoint: '{\"id\": \"x\", \"cause\": \"GangStopped\", \"detail\": \"\", \"deadline\": 1767268830000, \"closed\": true}'";
+        startRunning(SIGNAL);
+        rig.running("r0", "a", 10, GANG + SIGNAL + asked, Rig.ownedBy("ReplicaSet"));
+        rig.pass(1);
+        rig.pinned("r0", "a", 10, GANG + SIGNAL + asked, Rig.ownedBy("ReplicaSet"), "phase: Failed");
+        rig.node("a", "");
+        rig.pass(1);
+
+        assertThat(rig.requests(POD_PATCH.formatted("r1")))
+                .anyMatch(sent -> sent.body().contains("GangStopped"));
+    }
+
+    @Test
+    void aRequestedCheckpointIsClosedWithoutASignalIfARankCannotGetItsRequest() {
+        startRunning(SIGNAL);
+        String held = HELD.formatted("CheckpointRequested").replace("displacement", "pending-checkpoint");
+        rig.running("r0", "a", 10, GANG + SIGNAL + held, Rig.ownedBy("ReplicaSet"));
+        rig.pass(55);
+        assertThat(rig.requests(POD_PATCH.formatted("r0"))).isEmpty();
+
+        rig.pass(10);
+        assertThat(rig.requests(POD_PATCH.formatted("r0")))
+                .singleElement()
+                .matches(sent -> sent.body().contains("closed\\\":true"));
+    }
+
+    private void reports(String node, String pod, String state) {
+        rig.node(
+                node,
+                "grants: [%s]".formatted(Rig.accepted(pod, node, 10, "")),
+                Rig.accepted(pod, node, 10, "checkpoint: {id: x, state: %s}".formatted(state)));
+    }
+
     private void ready(String pod, String node, String annotations) {
         rig.pinned(
                 pod,
