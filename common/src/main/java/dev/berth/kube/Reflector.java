@@ -10,8 +10,10 @@ import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.net.URLEncoder;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -134,7 +136,7 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         Optional<String> path = collection.get();
         if (path.isEmpty()) {
             version = "";
-            finishList(Set.of());
+            finishList(Set.of(), List.of());
             Thread.sleep(UNSERVED_RETRY);
             return;
         }
@@ -145,19 +147,35 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         watch(url);
     }
 
+    /** After the first list, new objects come last. A pod that replaces another is then never seen before that one has gone. */
     private void list(String url) throws IOException {
+        boolean first = versions.isEmpty();
         Set<String> present = new HashSet<>();
+        List<ObjectDecoder.Item<T>> added = new ArrayList<>();
         ObjectDecoder.Page page = new ObjectDecoder.Page("", "");
         do {
             try (InputStream body = client.list(url + listQuery(page), forDisplay)) {
                 page = decoder.list(body, item -> {
                     present.add(item.key());
-                    put(item);
+                    if (first || versions.containsKey(item.key())) {
+                        put(item);
+                    } else {
+                        added.add(item);
+                    }
                 });
             }
         } while (!page.next().isEmpty());
         version = page.version();
-        finishList(present);
+        finishList(present, added);
+    }
+
+    private void finishList(Set<String> present, List<ObjectDecoder.Item<T>> added) {
+        versions.keySet().stream()
+                .filter(key -> !present.contains(key))
+                .toList()
+                .forEach(this::remove);
+        added.forEach(this::put);
+        listed.complete(null);
     }
 
     /** Only a store that is still empty is filled from the cache, which could take any other back in time. */
@@ -165,14 +183,6 @@ public final class Reflector<T extends HasMetadata> implements AutoCloseable {
         boolean fromCache = forDisplay && versions.isEmpty() && last.next().isEmpty();
         return "limit=" + PAGE
                 + (fromCache ? "&resourceVersion=0" : "&continue=" + URLEncoder.encode(last.next(), UTF_8));
-    }
-
-    private void finishList(Set<String> present) {
-        versions.keySet().stream()
-                .filter(key -> !present.contains(key))
-                .toList()
-                .forEach(this::remove);
-        listed.complete(null);
     }
 
     /** Returns when the watch has ended or broken off. */

@@ -51,7 +51,7 @@ class ReflectorTest implements Reflector.Store<GpuWorkload> {
             reflector.start();
             listedAgain.get(30, TimeUnit.SECONDS);
 
-            assertThat(changes).containsExactly("+ns/a", "+ns/b", "-ns/a", "+ns/c", "+ns/a", "+ns/b", "-ns/c");
+            assertThat(changes).containsExactly("+ns/a", "+ns/b", "-ns/a", "+ns/c", "+ns/b", "-ns/c", "+ns/a");
         } finally {
             server.stop(0);
         }
@@ -86,14 +86,14 @@ class ReflectorTest implements Reflector.Store<GpuWorkload> {
     @Override
     public void put(String key, GpuWorkload object) {
         changes.add("+" + key);
+        if (changes.contains("-ns/c")) {
+            listedAgain.complete(null);
+        }
     }
 
     @Override
     public void remove(String key) {
         changes.add("-" + key);
-        if (key.equals("ns/c")) {
-            listedAgain.complete(null);
-        }
     }
 
     private void answer(HttpExchange exchange) throws IOException {

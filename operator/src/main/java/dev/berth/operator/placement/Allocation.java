@@ -117,6 +117,11 @@ public record Allocation(
         return new Allocation(id, pod, order, rank, Map.of(), 0, false, state, budgets, since, occupant);
     }
 
+    /** Whether its pod never ends by itself. */
+    boolean isService() {
+        return since.equals(Instant.MIN);
+    }
+
     public boolean isFrozen() {
         return booked.isEmpty() && freezes();
     }
@@ -139,11 +144,11 @@ public record Allocation(
     }
 
     /** What it counts for in its queue. */
-    Charge charge(List<GpuInfo> gpus) {
+    Charge charge(Map<String, Gpu> gpusByUuid) {
         Map<String, Long> byProduct = new HashMap<>(2);
-        for (GpuInfo info : gpus) {
-            Gpu gpu = info.gpu();
-            if (booked.containsKey(gpu.uuid())) {
+        for (String uuid : booked.keySet()) {
+            Gpu gpu = gpusByUuid.get(uuid);
+            if (gpu != null) {
                 byProduct.merge(
                         gpu.model(),
                         MicroGpus.ofGrant(grantedMiB / booked.size(), gpu.usableMiB(), exclusive),

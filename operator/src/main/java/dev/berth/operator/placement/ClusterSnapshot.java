@@ -283,7 +283,7 @@ public final class ClusterSnapshot {
 
     private void charge(NodeInfo node, Allocation allocation) {
         if (shares.isEnabled()) {
-            Charge charge = allocation.charge(node.gpus());
+            Charge charge = allocation.charge(node.everListed());
             shares.add(allocation.id(), victims.contains(allocation.id()) ? charge.asLeaving() : charge);
         }
     }

@@ -2,7 +2,9 @@ package dev.berth.operator.placement;
 
 import dev.berth.operator.placement.filter.NodeFacts;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class NodeInfo {
     private final List<Allocation> allocations = new ArrayList<>();
     private final List<Reservation> reservations = new ArrayList<>();
+    private final Map<String, Gpu> everListed = new HashMap<>();
     private NodeState state;
     private List<GpuInfo> gpus = List.of();
     private long lowestPriority = Long.MAX_VALUE;
@@ -31,6 +34,11 @@ public final class NodeInfo {
 
     public List<GpuInfo> gpus() {
         return gpus;
+    }
+
+    /** The GPUs by UUID, with those that are no longer listed. A lost GpuNode lists none, while its pods go on running. */
+    Map<String, Gpu> everListed() {
+        return everListed;
     }
 
     public List<Allocation> allocations() {
@@ -66,6 +74,7 @@ public final class NodeInfo {
 
     void replace(NodeState next) {
         state = next;
+        next.gpus().forEach(gpu -> everListed.put(gpu.uuid(), gpu));
         gpus = next.gpus().stream()
                 .map(gpu -> new GpuInfo(gpu, next.maxPodsPerGpu()))
                 .toList();

@@ -35,11 +35,16 @@ public final class Reservation {
     /** The owner, or its whole gang. */
     private final PendingWorkload whole;
 
+    /** The allocations whose end the owner may wait for. */
+    private final Predicate<Allocation> awaited;
+
     private @Nullable ShareClaim claim;
     private long claimVersion;
     private @Nullable Spare spare;
+    private long unblockedVersion = -1;
 
-    private Reservation(NodeAssigner assigner, NodeInfo node, List<GpuInfo> gpus) {
+    private Reservation(NodeAssigner assigner, NodeInfo node, List<GpuInfo> gpus, Predicate<Allocation> awaited) {
+        this.awaited = awaited;
         this.owner = assigner.workload();
         this.snapshot = assigner.snapshot();
         this.node = node;
@@ -81,7 +86,7 @@ public final class Reservation {
             if (gpus.size() == requirement.gpus()
                     && sum < leastLacking
                     && assigner.conflict(node, gone).isEmpty()) {
-                best = new Reservation(assigner, node, gpus);
+                best = new Reservation(assigner, node, gpus, awaited);
                 leastLacking = sum;
             }
         }
@@ -131,6 +136,25 @@ public final class Reservation {
 
     public NodeInfo node() {
         return node;
+    }
+
+    /** Whether a service that the owner may neither wait for nor preempt has come into its way, by being ahead in the queue. */
+    public boolean isBlocked() {
+        if (unblockedVersion == node.version()) {
+            return false;
+        }
+        Predicate<String> gone = ids(
+                node,
+                allocation -> !allocation.isService()
+                        || awaited.test(allocation)
+                        || owner.mayPreempt(allocation)
+                        || snapshot.absentLater(allocation.id()));
+        if (node.gpus().stream()
+                .anyMatch(gpu -> uuids.contains(gpu.gpu().uuid()) && !gpu.fits(owner.requirement(), gone))) {
+            return true;
+        }
+        unblockedVersion = node.version();
+        return false;
     }
 
     boolean admits(NodeAssigner assigner, Gpu gpu) {

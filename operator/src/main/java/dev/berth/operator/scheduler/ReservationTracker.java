@@ -14,11 +14,13 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +44,7 @@ final class ReservationTracker {
     private final ClusterSnapshot snapshot;
     private final SchedulingStrategy strategy;
     private final Map<String, Attempt> attempts = new HashMap<>();
+    private final Map<String, List<Reservation>> gpuReservations = new LinkedHashMap<>();
     private final Map<String, List<PendingWorkload>> quotaOwners = new HashMap<>();
     private final Map<String, Map.Entry<QueueCap, PendingWorkload>> capOwners = new TreeMap<>();
 
@@ -69,14 +72,14 @@ final class ReservationTracker {
         List<Reservation> made =
                 Planner.of(rules, strategy).reserve(workload.gang().isPresent() ? snapshot.nodes() : nodes, awaited);
         if (!made.isEmpty()) {
-            hold(
-                    workload,
-                    attempt,
-                    now,
-                    () -> made.forEach(reservation -> {
-                        reservation.node().reservations().remove(reservation);
-                        snapshot.changes().nodes().add(reservation.node());
-                    }));
+            gpuReservations.put(workload.key(), made);
+            hold(workload, attempt, now, () -> {
+                gpuReservations.remove(workload.key());
+                for (Reservation reservation : made) {
+                    reservation.node().reservations().remove(reservation);
+                    snapshot.changes().nodes().add(reservation.node());
+                }
+            });
         }
     }
 
@@ -147,6 +150,7 @@ final class ReservationTracker {
 
     /** Ends the reservations that have lapsed. Returns the keys of their owners and of the newly overdue workloads. */
     List<String> advance(Instant now) {
+        blockedOwners().forEach(key -> timers.set(key, now));
         List<String> due = timers.takeDue(now);
         for (String key : due) {
             Attempt attempt = attempts.get(key);
@@ -160,7 +164,14 @@ final class ReservationTracker {
     }
 
     Optional<Instant> nextDue() {
-        return timers.next();
+        return blockedOwners().findAny().map(_ -> Instant.EPOCH).or(timers::next);
+    }
+
+    /** A reservation that can no longer come true lapses at once. */
+    private Stream<String> blockedOwners() {
+        return gpuReservations.entrySet().stream()
+                .filter(entry -> entry.getValue().stream().anyMatch(Reservation::isBlocked))
+                .map(Map.Entry::getKey);
     }
 
     void remove(String key) {

@@ -82,7 +82,7 @@ public final class ReplacementTracker {
 
     /** Finds the vacancies that an earlier operator left. The youngest pods are the likeliest replacements. */
     public void start(List<GpuPod> all) {
-        all.forEach(this::follow);
+        all.forEach(pod -> follow(pod, false));
         cache.workloads().records().stream()
                 .sorted(Comparator.comparing(WorkloadRecord::uid))
                 .forEach(this::restore);
@@ -93,9 +93,9 @@ public final class ReplacementTracker {
     }
 
     public void onPod(Optional<GpuPod> before, Optional<GpuPod> after) {
-        after.ifPresent(this::follow);
-        after.filter(_ -> before.isEmpty()).ifPresent(this::offer);
         GpuPod pod = after.or(() -> before).orElseThrow();
+        follow(pod, after.isEmpty());
+        after.filter(_ -> before.isEmpty()).ifPresent(this::offer);
         if (after.isEmpty()) {
             endings.remove(pod.uid());
             Optional.ofNullable(vacancies.get(pod.uid()))
@@ -162,14 +162,14 @@ public final class ReplacementTracker {
         return expired;
     }
 
-    /** Opens, updates or closes the pod's vacancy. */
-    private void follow(GpuPod pod) {
+    /** Opens, updates or closes the pod's vacancy. After a gap in the watch, a pod can be gone that was last seen running. */
+    private void follow(GpuPod pod, boolean gone) {
         PodRequests requests = pod.requests();
         boolean replaceable = pod.pin().isPresent()
                 && !pod.lineage().isOwnedBy(GpuWorkload.KIND)
                 && pod.lineage().owner().isPresent();
         boolean leaving = pod.lineage().isDetached()
-                || (!pod.live() && !requests.isEmpty())
+                || ((gone || !pod.live()) && !requests.isEmpty())
                 || (pod.deleteBy().isPresent() && pod.namesSignal() && !pod.ended());
         if (replaceable && leaving && (vacancies.containsKey(pod.uid()) || !wasFilled(pod))) {
             Workload workload = workloadOf(pod);

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berth.api.Names;
 import dev.berth.operator.client.OperatorEvent;
 import dev.berth.operator.queue.WaitReason;
+import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -45,6 +46,22 @@ class ControllersTest {
                 .hasSize(2)
                 .last()
                 .matches(sent -> sent.body().contains("second"));
+    }
+
+    @Test
+    void thePodsOfALostGpuNodeStillCountAgainstTheirQueuesLimit() {
+        rig.namespace("ns", "");
+        rig.put("berth.dev/v1", "GpuQueue", "team", "", "spec: {namespaces: [ns], limit: 1}");
+        rig.node("a", "", accepted("old", "a", 16, ""));
+        rig.node("b", "");
+        rig.running("old", "a", 16, "", "");
+        rig.gated("new", 16, "", "", "");
+        rig.start();
+
+        rig.put("berth.dev/v1", "GpuNode", "a", "", "spec: {}");
+        rig.pass(1);
+
+        assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.QueueLimitReached);
     }
 
     @Test
@@ -223,6 +240,26 @@ class ControllersTest {
 
         rig.pass(60);
         assertThat(rig.whyWaiting("new").reason()).isEqualTo(WaitReason.NoMatchingNode);
+    }
+
+    @Test
+    void aVictimThatVanishesInAGapOfTheWatchStillHasItsReplacement() {
+        rig.node("a", "");
+        rig.running("victim", "a", 4, PREEMPTED, ownedBy("Job"));
+        rig.start();
+        rig.remove(new PodBuilder()
+                .withNewMetadata()
+                .withNamespace("ns")
+                .withName("victim")
+                .withUid("victim")
+                .endMetadata()
+                .build());
+        rig.gated("new", 4, "", ownedBy("Job"), "");
+        rig.pass(1);
+
+        assertThat(rig.requests("PATCH .*/pods/new.*"))
+                .singleElement()
+                .matches(sent -> sent.body().contains("berth.dev/replaces\":\"victim\""));
     }
 
     @Test

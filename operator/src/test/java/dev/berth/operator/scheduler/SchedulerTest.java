@@ -302,6 +302,24 @@ class SchedulerTest {
         assertThat(blocked).isNotEmpty().allMatch(second -> second >= 30 && second <= 60);
     }
 
+    @Test
+    void aRenewedReservationLapsesAsSoonAsAServiceComesIntoItsWay() {
+        cluster.node("a", 16).run("first", "10Gi", 0, "a/0");
+        cluster.add("large", "15Gi", 0);
+        for (int second : new int[] {31, 62}) {
+            cluster.now = Instant.EPOCH.plusSeconds(second);
+            cluster.step();
+        }
+        cluster.now = Instant.EPOCH.plusSeconds(1000);
+        cluster.jobs.remove("first");
+        cluster.run("second", "10Gi", 0, "a/0").since = cluster.now;
+        cluster.add("small", "2Gi", 0);
+        assertThat(cluster.step()).isEmpty();
+
+        cluster.run("service", "3Gi", 0, "a/0").since = Instant.MIN;
+        assertThat(cluster.step()).containsExactly("small");
+    }
+
     @ParameterizedTest
     @ValueSource(ints = {100, 3600})
     void aLargeJobRunsInTheEndBehindJobsThatOutlastItsFirstReservation(int length) {

@@ -6,6 +6,7 @@ import dev.berth.api.Names;
 import dev.berth.api.PodRequests;
 import dev.berth.sandbox.simulation.Violation.Rule;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -60,6 +61,7 @@ final class SafetyJudge {
                     && world.faultsUntil() < preemption.time() - NOTICE_AFTER_FAULT
                     && world.slowReleaseAt < preemption.time()
                     && !preemption.victim().disruptedByOthers
+                    && !hasNeighbourEndedSince(preemption)
                     && preemption.claimants().stream()
                             .allMatch(work -> hasWaitedSince(work, preemption.time() - NOTICE))) {
                 report(
@@ -68,6 +70,15 @@ final class SafetyJudge {
                         "is back on its GPUs, and all that could have preempted it still wait");
             }
         }
+    }
+
+    /** A neighbour that ended by itself leaves room for the victim beside the memory that is kept for the preemptor. */
+    private boolean hasNeighbourEndedSince(Preemption preemption) {
+        return world.pods()
+                .filter(other ->
+                        other != preemption.victim() && !Collections.disjoint(other.gpus, preemption.victim().gpus))
+                .flatMap(other -> other.runs.stream())
+                .anyMatch(run -> run.end == Program.End.Finished && run.endedAt > preemption.time());
     }
 
     void programStarts(PodHistory pod) {

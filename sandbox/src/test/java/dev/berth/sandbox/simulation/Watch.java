@@ -2,10 +2,12 @@ package dev.berth.sandbox.simulation;
 
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Queue;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /** An informer's view of one kind. It keeps that kind's order, and lags independently of every other watch. */
 final class Watch {
@@ -83,16 +85,16 @@ final class Watch {
     private void relist() {
         mustRelist = false;
         pending.clear();
-        for (ApiObject object : world.store.list(kind)) {
-            if (filter.test(object) && !object.equals(delivered.get(object.key()))) {
-                deliver(object, false);
-            }
-        }
+        Map<Boolean, List<ApiObject>> changed = world.store.list(kind).stream()
+                .filter(object -> filter.test(object) && !object.equals(delivered.get(object.key())))
+                .collect(Collectors.partitioningBy(object -> delivered.containsKey(object.key())));
+        changed.get(true).forEach(object -> deliver(object, false));
         for (ApiObject known : List.copyOf(delivered.values())) {
             if (world.store.get(kind, known.key()).isEmpty()) {
                 deliver(known, true);
             }
         }
+        changed.get(false).forEach(object -> deliver(object, false));
     }
 
     private void deliver(ApiObject object, boolean removed) {
