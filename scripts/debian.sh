@@ -38,11 +38,11 @@ unpack() {
   done
 }
 
-# download SUITE PACKAGE: unpacks that package alone in $work/unpacked.
+# download SUITE PACKAGE...: unpacks those packages alone in $work/unpacked.
 download() {
-  say "fetching $2 from Debian's $1"
+  say "fetching ${*:2} from Debian's $1"
   use_suite "$1"
-  (cd "$work/cache/archives" && private_apt download "$2") || die "could not fetch $2"
+  (cd "$work/cache/archives" && private_apt download "${@:2}") || die "could not fetch ${*:2}"
   unpack
 }
 

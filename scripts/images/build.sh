@@ -26,10 +26,11 @@ lay_runtime() {
     mapfile -t names <"dist/berth/lib/$program.classpath"
     jars+=("${names[@]/#/dist/berth/lib/}")
   done
-  mapfile -t jars < <(printf '%s\n' "${jars[@]}" | sort -u)
+  # OkHttp's modules require Okio, which is no module, so jdeps refuses them. They need only java.logging.
+  mapfile -t jars < <(printf '%s\n' "${jars[@]}" | grep -Ev '/(okhttp|logging-interceptor)-[^/]*$' | sort -u)
   modules=$("$JAVA_HOME/bin/jdeps" --multi-release 25 --ignore-missing-deps --print-module-deps "${jars[@]}") ||
     die "jdeps failed: $modules"
-  modules+=,jdk.management
+  modules+=,java.logging,jdk.management
   say "linking a Java runtime of $modules"
   "$JAVA_HOME/bin/jlink" --add-modules "$modules" --strip-java-debug-attributes --no-header-files --no-man-pages \
     --output "$out/runtime/opt/java"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Unpacks a node's system under DIR: containerd, runc and systemd, and a kernel with its modules.
+# Unpacks a node's system under DIR: containerd, runc and systemd, and a kernel with its modules. It also unpacks musl.
 #
 # Usage: fetch.sh DIR
 set -euo pipefail
@@ -21,4 +21,8 @@ fi
 if [[ ! -e $dir/node-kernel ]]; then
   download trixie-backports "$KERNEL"
   keep "$work/unpacked" node-kernel
+fi
+if [[ ! -e $dir/musl ]]; then
+  download trixie musl musl-dev
+  keep "$work/unpacked/usr/lib/x86_64-linux-musl" musl
 fi

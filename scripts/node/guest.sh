@@ -27,6 +27,9 @@ lay_root() {
   mkdir "$root/opt/images"
   cp dist/images/berth-{operator,agent}.tar "$root/opt/images/"
   install -D dist/berth/libexec/sim/bin/berth-sim "$run/sim/usr/bin/berth-sim"
+  install -D "$FETCHED/musl/libc.so" "$run/sim/opt/musl/libc.so"
+  gcc -nostdlib -no-pie -Wl,--dynamic-linker=/opt/musl/libc.so -o "$run/sim/usr/bin/on-musl" "$FETCHED/musl/crt1.o" \
+    -x c - -L"$FETCHED/musl" -lc <<<'int puts(const char *); int main(void) { return puts("musl runs") < 0; }'
   # With its own entrypoint, the jobs' image is the pods' pause image too.
   scripts/images/pack.sh "$root/opt/images/berth-sim.tar" localhost/berth-sim:test \
     '{"Entrypoint":["sleep","inf"],"Env":["PATH=/usr/bin"]}' target/images/system "$run/sim"

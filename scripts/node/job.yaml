@@ -9,8 +9,6 @@ spec:
   template:
     spec:
       automountServiceAccountToken: false
-      # As PID 1, the job doesn't die of SIGTERM.
-      terminationGracePeriodSeconds: 2
       containers:
         - name: main
           image: localhost/berth-sim:test

@@ -23,7 +23,6 @@ spec:
     metadata: {labels: {app: capped}}
     spec:
       automountServiceAccountToken: false
-      terminationGracePeriodSeconds: 2
       securityContext: {runAsNonRoot: true, runAsUser: 1000, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: main
@@ -35,6 +34,7 @@ spec:
               exec >"/jobs/$(hostname).log" 2>&1
               echo sees /dev/nvidia[0-9]*
               echo folder $(grep berth /proc/mounts | grep -v berth-cap | grep -v preload | cut -d ' ' -f 3,4)
+              on-musl
               berth-sim --vram 3Gi
               exec berth-sim --vram 1Gi --step-ms 2000 --state /jobs/capped
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}

@@ -166,6 +166,7 @@ play_restricted() {
   await "the job works" 'step [0-9]+' logged '^step'
   expect "its device files" 'sees /dev/nvidia0' logged '^sees'
   expect "its BERTH_DIR" 'folder tmpfs rw,nosuid,nodev,noexec,.*size=16384k.*' logged '^folder'
+  expect "a program that uses musl" 'musl runs' logged musl
   expect "3Gi of a grant of 2Gi" '.*out of memory.* 2048 MiB is free' logged memory
   await "what holds it" Library strict enforcement
   pod=$(strict podName) pid=$(pid_holding 1024)
@@ -189,6 +190,8 @@ play_restricted() {
   kubectl uncordon guest >/dev/null
   await "it goes on after that" "step $((saved + 1))" logged '^step' head
   kubectl delete gpuworkload capped -n strict >/dev/null
+  expect "its preStop hook ends with its checkpoint, before its grace of 5m" '.*' \
+    kubectl wait --for=delete pod -l app=capped -n strict --timeout=4m
   await "its claims and folders are gone" 0 in_guest 'find /var/lib/berth/claims /var/lib/berth/pods -mindepth 1 | wc -l'
 }
 

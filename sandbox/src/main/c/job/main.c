@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
     Options options;
@@ -28,6 +29,11 @@ static void on_checkpoint_signal(int number) {
     checkpoint_asked = 1;
 }
 
+// Without a handler, the first process of a container would ignore SIGTERM.
+static void on_term(int number) {
+    _exit(128 + number);
+}
+
 // SIGUSR1 gets through only inside ppoll, so it cannot slip in between a look at the flag and a sleep.
 static void set_up_signals(const Options *options) {
     sigset_t held;
@@ -38,7 +44,7 @@ static void set_up_signals(const Options *options) {
         signal(SIGUSR1, on_checkpoint_signal);
     }
     sigprocmask(SIG_SETMASK, &held, NULL);
-    signal(SIGTERM, options->ignore_term ? SIG_IGN : SIG_DFL);
+    signal(SIGTERM, options->ignore_term ? SIG_IGN : on_term);
 }
 
 static void pause_until(const Job *job, uint64_t deadline_ns) {
