@@ -15,7 +15,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class SimulationTest {
     private static final int SEEDS = 24;
-    private static final int[] FREEZING_SEEDS = {30, 31, 35, 40, 45, 135, 148};
+    private static final int[] FREEZING_SEEDS = {30, 31, 33, 35, 40, 45};
 
     @Test
     void theFirstSeedsBreakNoRuleAndReachEveryKindOfOccurrence() {
