@@ -30,9 +30,7 @@ static void on_checkpoint_signal(int number) {
 }
 
 // Without a handler, the first process of a container would ignore SIGTERM.
-static void on_term(int number) {
-    _exit(128 + number);
-}
+static void on_term(int number) { _exit(128 + number); }
 
 // SIGUSR1 gets through only inside ppoll, so it cannot slip in between a look at the flag and a sleep.
 static void set_up_signals(const Options *options) {
