@@ -65,6 +65,9 @@ public record GpuMemoryUse(
      */
     public record Activity(Set<Long> pids, Supplier<Optional<FileStamp>> progress, boolean alarmed) {}
 
+    /** What a monitor follows: a whole GPU, or the grant of one capped pod on it. */
+    record Scope(String uuid, Optional<String> grantId) {}
+
     /** Divides the GPU's memory between the bookings. The states are by grant ID. */
     public static GpuMemoryUse of(GpuDevice gpu, GrantLedger ledger, Map<String, PodState> states, PodFiles files) {
         GpuLoad load = new GpuLoad(gpu, ledger);
@@ -115,7 +118,11 @@ public record GpuMemoryUse(
                 pod.grace,
                 pod.leaving,
                 pod.activity);
-        return new GpuMemoryUse(index, uuid + "/" + pod.grantId, pod.grantMiB, alone.usedMiB, 0, List.of(alone), true);
+        return new GpuMemoryUse(index, uuid, pod.grantMiB, alone.usedMiB, 0, List.of(alone), true);
+    }
+
+    Scope scope() {
+        return new Scope(uuid, grantOnly ? Optional.of(pods.getFirst().grantId()) : Optional.empty());
     }
 
     String describe() {

@@ -11,9 +11,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
-/** Runs a {@link GpuMemoryMonitor} for each GPU, and merges their findings. */
+/** Runs a {@link GpuMemoryMonitor} for each GPU and each capped grant, and merges their findings. */
 public final class Watchdog {
     private static final Comparator<Finding.Alert> MOST_SEVERE_FIRST = Comparator.comparing(
                     (Finding.Alert alert) -> !(alert instanceof Finding.Overrun))
@@ -43,25 +42,26 @@ public final class Watchdog {
         }
     }
 
-    private final Map<String, GpuMemoryMonitor> monitors = new HashMap<>();
+    private final Map<GpuMemoryUse.Scope, GpuMemoryMonitor> monitors = new HashMap<>();
 
     /** Evaluates one snapshot. {@code unresponsive} has the UUIDs of the GPUs that gave no reading. */
     public Evaluation evaluate(
             List<GpuMemoryUse> gpus, Set<String> unresponsive, PowerPolicySpec.Watchdog settings, Duration now) {
         List<Finding> findings = new ArrayList<>();
         Concern concern = Concern.NONE;
-        Set<String> measured = gpus.stream().map(GpuMemoryUse::uuid).collect(Collectors.toSet());
-        monitors.keySet()
-                .removeIf(
-                        key -> !measured.contains(key) && unresponsive.stream().noneMatch(key::startsWith));
+        Set<GpuMemoryUse.Scope> measured =
+                gpus.stream().map(GpuMemoryUse::scope).collect(Collectors.toSet());
+        monitors.keySet().removeIf(scope -> !measured.contains(scope) && !unresponsive.contains(scope.uuid()));
         for (GpuMemoryUse gpu : gpus) {
-            GpuMemoryMonitor monitor = monitors.computeIfAbsent(gpu.uuid(), _ -> new GpuMemoryMonitor());
+            GpuMemoryMonitor monitor = monitors.computeIfAbsent(gpu.scope(), _ -> new GpuMemoryMonitor());
             findings.addAll(monitor.update(gpu, settings, now));
             concern = Comparables.max(concern, monitor.concern(now));
         }
-        unresponsive.stream()
-                .flatMap(uuid -> Stream.ofNullable(monitors.get(uuid)))
-                .forEach(monitor -> findings.addAll(monitor.standingAlerts()));
+        monitors.forEach((scope, monitor) -> {
+            if (unresponsive.contains(scope.uuid())) {
+                findings.addAll(monitor.standingAlerts());
+            }
+        });
         List<GpuMemoryUse> warnings = new ArrayList<>();
         Map<String, Finding.Alert> alerts = new HashMap<>();
         for (Finding finding : findings) {

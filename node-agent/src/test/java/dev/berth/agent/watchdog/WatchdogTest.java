@@ -251,6 +251,19 @@ class WatchdogTest {
     }
 
     @Test
+    void aCappedPodNearItsGrantStaysInItsEpisodeWhileItsGpuDoesNotAnswer() {
+        for (long usedMiB : List.of(1000L, 1000L, 3900L)) {
+            now = now.plusSeconds(600);
+            GpuMemoryUse.PodUse pod = shared("capped", 4000, usedMiB);
+            GpuMemoryUse gpu = new GpuMemoryUse(0, "card", 10_000, usedMiB, 0, List.of(pod));
+            watchdog.evaluate(List.of(gpu, gpu.asSeenBy(pod)), Set.of(), settings, now);
+        }
+
+        assertThat(watchdog.evaluate(List.of(), Set.of("card"), settings, now).alerts())
+                .containsOnlyKeys("capped");
+    }
+
+    @Test
     void growthThatStopsLeavesTheRestToWhatGoesOn() {
         MemoryGrowth loading = new MemoryGrowth(1000, 2000);
 
