@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 
-/** Starts the operator and the agents on what release 0.1.0 stored. Each test continues from the one before. */
+/** Starts the operator and the agents on what release 0.1.0 stored. Each test also passes alone. */
 @IsolatedSuite
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class UpgradeIT {
@@ -51,6 +51,7 @@ class UpgradeIT {
             SANDBOX.start("agent");
             SANDBOX.start("operator");
         }
+        List.of("urgent-1", "urgent-2").forEach(team::awaitStepping);
     }
 
     @AfterAll
@@ -61,7 +62,6 @@ class UpgradeIT {
     }
 
     @Test
-    @Order(1)
     void thePreemptionsInProgressEndAndTheirVictimsAreQueuedWithTheirAge() {
         for (String app : List.of("urgent-1", "urgent-2")) {
             assertThat(team.awaitStepping(app)).isEqualTo(released.podName(app));
@@ -84,7 +84,6 @@ class UpgradeIT {
     }
 
     @Test
-    @Order(2)
     void runningWorkKeepsItsPodAndItsGrantAndIsNotSignalledAgain() {
         for (String app : List.of("running", "saved", "spared")) {
             String pod = released.podName(app);
@@ -104,7 +103,6 @@ class UpgradeIT {
     }
 
     @Test
-    @Order(3)
     void everyWorkloadAndMirrorIsKeptAndFinishedWorkStaysFinished() {
         assertThat(released.all(GpuWorkload.class)).hasSize(12).allSatisfy(old -> {
             GpuWorkload now = team.workload(old.getMetadata().getName());
@@ -130,7 +128,6 @@ class UpgradeIT {
     }
 
     @Test
-    @Order(4)
     void cordonsAndDrainsStayAndEnergyTotalsContinue() {
         assertThat(released.all(GpuNode.class))
                 .hasSize(3)
@@ -165,7 +162,6 @@ class UpgradeIT {
     }
 
     @Test
-    @Order(5)
     void theReleasedEnergyIsCarriedIntoTheUsageRecordsOnce() {
         List<EnergyAccount> stored = released.all(GpuNode.class).stream()
                 .flatMap(node -> node.getStatus().energy().stream())
@@ -185,9 +181,15 @@ class UpgradeIT {
                 .isBetween(joules(stored) - 0.1, RecordedUsage.reportedJoules(SANDBOX) + 0.1);
     }
 
+    /** It runs last, because it ends the state that the other tests look at. */
     @Test
-    @Order(6)
-    void waitingWorkStartsInItsOrderAndInItsOwnPods() {
+    @Order(Integer.MAX_VALUE)
+    void theWorkThatWaitedGoesOnOnceThereIsRoom() {
+        waitingWorkStartsInItsOrderAndInItsOwnPods();
+        suspendedAndPreemptedWorkResumesFromItsCheckpoint();
+    }
+
+    private static void waitingWorkStartsInItsOrderAndInItsOwnPods() {
         List<String> queue = List.of("drained", "second", "last");
         queue.forEach(app -> team.await(app, "GpuUnavailable"));
 
@@ -202,9 +204,7 @@ class UpgradeIT {
         }
     }
 
-    @Test
-    @Order(7)
-    void suspendedAndPreemptedWorkResumesFromItsCheckpoint() {
+    private static void suspendedAndPreemptedWorkResumesFromItsCheckpoint() {
         team.edit("gpunode/node-0", "cordonedGpus: null");
         team.edit("gw/suspended", "suspend: false");
         team.delete("urgent-1");
