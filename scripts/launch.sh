@@ -57,6 +57,8 @@ case $name in
       -Xms24m -Xmn6m -Xmx192m -Xss512k
       -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=0.5
       -XX:ReservedCodeCacheSize=24m -XX:TrimNativeHeapInterval=60000)
+    # The JVM would wake up four times a second to look for unused locks.
+    flags+=(-XX:+UnlockDiagnosticVMOptions -XX:AsyncDeflationInterval=60000)
     # Protobuf calls sun.misc.Unsafe, of which the JVM would warn at every start.
     flags+=(--sun-misc-unsafe-memory-access=allow)
     # Netty would load the flight recorder's classes, which nothing uses.

@@ -17,6 +17,7 @@ import java.io.InputStream;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,8 +48,15 @@ public final class ObjectDecoder<T extends HasMetadata> {
     private final Class<T> type;
 
     private final Set<String> skipped;
+    private final Optional<Function<String, Optional<T>>> known;
 
-    ObjectDecoder(ObjectMapper mapper, Class<T> type, Set<String> skipped) {
+    ObjectDecoder(ObjectMapper mapper, Class<T> type) {
+        this(mapper, type, Set.of(), Optional.empty());
+    }
+
+    private ObjectDecoder(
+            ObjectMapper mapper, Class<T> type, Set<String> skipped, Optional<Function<String, Optional<T>>> known) {
+        this.known = known;
         this.skipped = skipped;
         this.mapper = mapper;
         this.type = type;
@@ -56,7 +64,15 @@ public final class ObjectDecoder<T extends HasMetadata> {
 
     /** Returns a decoder that skips these fields of the first two levels, such as {@code spec} or {@code status.pods}. */
     public ObjectDecoder<T> without(String... fields) {
-        return new ObjectDecoder<>(mapper, type, Set.of(fields));
+        return new ObjectDecoder<>(mapper, type, Set.of(fields), known);
+    }
+
+    /**
+     * Returns a decoder that asks for each event's object by its resource version first, and reads only one that is not known.
+     * A program that writes a large object thereby need not read its own writes back.
+     */
+    public ObjectDecoder<T> reusing(Function<String, Optional<T>> byVersion) {
+        return new ObjectDecoder<>(mapper, type, skipped, Optional.of(byVersion));
     }
 
     String kind() {
@@ -92,19 +108,34 @@ public final class ObjectDecoder<T extends HasMetadata> {
     /** The item of an event of the type {@code ERROR} is blank. */
     Event<T> event(String line) throws IOException {
         String change;
-        try (JsonParser parser = parserAt(line, "type")) {
+        try (JsonParser parser = valueOf(start(line), "type")) {
             change = parser.getText();
         }
         if (change.equals("ERROR")) {
             return new Event<>(change, new Item<>("", "", Optional.empty()));
         }
-        Source object = () -> parserAt(line, "object");
+        Source object = () -> valueOf(start(line), "object");
+        Optional<T> reused = known.isPresent() ? known.get().apply(versionOf(object)) : Optional.empty();
+        if (reused.isPresent()) {
+            return new Event<>(change, item(reused.get().getMetadata(), reused));
+        }
         return new Event<>(change, item(skipped.isEmpty() ? object : copyOf(object.open())));
     }
 
-    private JsonParser parserAt(String line, String field) throws IOException {
+    private static String versionOf(Source object) throws IOException {
+        try (JsonParser parser = object.open()) {
+            return valueOf(valueOf(parser, "metadata"), "resourceVersion").getText();
+        }
+    }
+
+    private JsonParser start(String line) throws IOException {
         JsonParser parser = mapper.createParser(line);
         parser.nextToken();
+        return parser;
+    }
+
+    /** Moves the parser from the start of an object to the value of one of its fields. */
+    private static JsonParser valueOf(JsonParser parser, String field) throws IOException {
         while (parser.nextToken() == JsonToken.FIELD_NAME) {
             boolean found = parser.currentName().equals(field);
             parser.nextToken();

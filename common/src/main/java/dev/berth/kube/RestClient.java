@@ -22,7 +22,6 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import okhttp3.Call;
@@ -102,7 +101,7 @@ public final class RestClient implements AutoCloseable {
     }
 
     public <T extends HasMetadata> ObjectDecoder<T> decoder(Class<T> type) {
-        return new ObjectDecoder<>(mapper, type, Set.of());
+        return new ObjectDecoder<>(mapper, type);
     }
 
     /**

@@ -15,6 +15,7 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -56,6 +57,25 @@ class ObjectDecoderTest {
             firstRead.complete(null);
             server.stop(0);
         }
+    }
+
+    @Test
+    void anEventIsReadOnlyIfItsVersionIsNotKnown() throws IOException {
+        String event = """
+            {"type": "MODIFIED", "object": {"metadata": {"name": "a", "resourceVersion": "%s"}, "spec": {"priority": %s}}}""";
+        GpuWorkload written =
+                decoder.event(event.formatted(7, 1)).item().object().orElseThrow();
+        ObjectDecoder<GpuWorkload> reusing =
+                decoder.reusing(version -> Optional.of(written).filter(_ -> version.equals("7")));
+
+        assertThat(reusing.event(event.formatted(7, 1)).item().object()).containsSame(written);
+        assertThat(reusing.event(event.formatted(8, 2))
+                        .item()
+                        .object()
+                        .orElseThrow()
+                        .getSpec()
+                        .priority())
+                .isEqualTo(2);
     }
 
     @Test

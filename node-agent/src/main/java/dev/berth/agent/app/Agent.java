@@ -218,6 +218,8 @@ public final class Agent implements AutoCloseable {
         try {
             while (!closed) {
                 if (wakeUps.tryAcquire(poll(driver, changed.getAndSet(false)).toNanos(), TimeUnit.NANOSECONDS)) {
+                    // A sync during a write can answer nothing, so another would have to follow it.
+                    cluster.awaitWrite();
                     wakeUps.drainPermits();
                 }
             }

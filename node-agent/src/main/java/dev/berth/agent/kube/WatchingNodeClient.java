@@ -10,9 +10,11 @@ import dev.berth.kube.RestClient;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.net.HttpURLConnection;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,8 @@ import org.slf4j.LoggerFactory;
 /** Implements {@link NodeClient} with a watch on one GpuNode and a watch on that node's pods. */
 public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WatchingNodeClient.class);
+
+    private static final Duration USUAL_WRITE = Duration.ofMillis(100);
 
     private final RestClient client;
     private final String name;
@@ -37,6 +41,9 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
     private final AtomicReference<@Nullable StoredGpuNode> ahead = new AtomicReference<>();
 
     private boolean caughtUp;
+    /** What the latest write has stored. It is empty if the write has failed, or has taken longer than is usual. */
+    private volatile CompletableFuture<Optional<GpuNode>> latestWrite =
+            CompletableFuture.completedFuture(Optional.empty());
 
     /**
      * Starts the watches, which call {@code onChange} and keep trying for as long as the API server is away. The end of a
@@ -50,7 +57,7 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
         this.pods = new PodStore(name, onChange);
         this.nodeReflector = new Reflector<>(
                 client,
-                client.decoder(GpuNode.class),
+                client.decoder(GpuNode.class).reusing(this::ownWrite),
                 () -> Optional.of(GpuNode.PATH + "?fieldSelector=metadata.name%3D" + name),
                 nodes);
         this.podReflector = new Reflector<>(
@@ -75,25 +82,41 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
 
     @Override
     public CompletableFuture<Outcome> write(StoredGpuNode over, GpuNodeStatus status) {
-        CompletableFuture<Outcome> outcome = CompletableFuture.supplyAsync(() -> store(over, status), writer);
+        GpuNode node = new GpuNode();
+        node.setMetadata(new ObjectMeta());
+        node.getMetadata().setName(name);
+        node.getMetadata().setUid(over.uid());
+        node.getMetadata().setResourceVersion(over.resourceVersion());
+        node.setStatus(status);
+        CompletableFuture<Outcome> outcome = CompletableFuture.supplyAsync(() -> store(over, node), writer);
+        latestWrite = outcome.handle((result, _) -> Optional.of(node).filter(_ -> result == Outcome.STORED))
+                .completeOnTimeout(Optional.empty(), USUAL_WRITE.toMillis(), TimeUnit.MILLISECONDS);
         var _ = outcome.whenComplete((_, _) -> onWritten.run());
         return outcome;
     }
 
-    private Outcome store(StoredGpuNode over, GpuNodeStatus status) {
-        ObjectMeta meta = new ObjectMeta();
-        meta.setName(name);
-        meta.setUid(over.uid());
-        meta.setResourceVersion(over.resourceVersion());
-        GpuNode node = new GpuNode();
-        node.setMetadata(meta);
-        node.setStatus(status);
+    /** Waits until the latest write has ended, or has taken longer than is usual. */
+    public void awaitWrite() {
+        var _ = latestWrite.join();
+    }
+
+    /** The watch can deliver a write before its reply has come, so this waits for the reply. */
+    private Optional<GpuNode> ownWrite(String version) {
+        return latestWrite
+                .join()
+                .filter(node -> node.getMetadata().getResourceVersion().equals(version));
+    }
+
+    /** Sends the status. If that is stored, the object is completed to the version that the API server now has. */
+    private Outcome store(StoredGpuNode over, GpuNode node) {
         try {
-            String version = client.send(
-                            ApiRequest.update(path() + "/status", node).metadataOnly(), JsonNode.class)
-                    .at("/metadata/resourceVersion")
-                    .asText();
-            ahead.set(new StoredGpuNode(over.uid(), version, over.generation(), over.spec(), status));
+            JsonNode reply =
+                    client.send(ApiRequest.update(path() + "/status", node).metadataOnly(), JsonNode.class);
+            node.getMetadata()
+                    .setResourceVersion(reply.at("/metadata/resourceVersion").asText());
+            node.getMetadata().setGeneration(over.generation());
+            node.setSpec(over.spec());
+            ahead.set(StoredGpuNode.of(node));
             return Outcome.STORED;
         } catch (ApiException e) {
             if (e.code() == HttpURLConnection.HTTP_CONFLICT) {
