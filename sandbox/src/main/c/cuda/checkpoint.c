@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { FIRST_DRIVER = 570 };
@@ -27,6 +28,8 @@ static CUresult run(const char *call, Step *step, int pid, void *argument) {
     const Rule *rule;
     while ((rule = rule_for(node_lock(file), call)) && rule->hangs) {
         node_unlock(file);
+        // The new name shows a test that the process has reached the call.
+        prctl(PR_SET_NAME, "hanging");
         usleep(20000);
     }
     Node *node = file->node;

@@ -49,13 +49,13 @@ public final class ApiException extends RuntimeException {
         return code;
     }
 
-    public String reason() {
+    public String message() {
         return String.valueOf(getMessage());
     }
 
-    /** The reason, cut to one line of a log. */
+    /** The message, cut to one line of a log. */
     public String line() {
-        return Text.line(reason(), 400);
+        return Text.line(message(), 400);
     }
 
     /** The object has changed, has gone or exists already. The watch will show the change. */

@@ -148,7 +148,7 @@ public final class EventPublisher implements AutoCloseable {
         } catch (ApiException e) {
             LOG.debug("Could not store the event {}", event.getReason(), e);
             // A server that has just started refuses everybody until it has read its roles.
-            boolean starting = e.code() == 403 && e.reason().contains("cannot create resource");
+            boolean starting = e.code() == 403 && e.message().contains("cannot create resource");
             return e.code() >= 400 && e.code() <= 500 && !starting;
         }
     }

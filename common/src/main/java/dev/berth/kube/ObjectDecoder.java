@@ -48,14 +48,17 @@ public final class ObjectDecoder<T extends HasMetadata> {
     private final Class<T> type;
 
     private final Set<String> skipped;
-    private final Optional<Function<String, Optional<T>>> known;
+    private final Optional<Function<ObjectMeta, Optional<T>>> known;
 
     ObjectDecoder(ObjectMapper mapper, Class<T> type) {
         this(mapper, type, Set.of(), Optional.empty());
     }
 
     private ObjectDecoder(
-            ObjectMapper mapper, Class<T> type, Set<String> skipped, Optional<Function<String, Optional<T>>> known) {
+            ObjectMapper mapper,
+            Class<T> type,
+            Set<String> skipped,
+            Optional<Function<ObjectMeta, Optional<T>>> known) {
         this.known = known;
         this.skipped = skipped;
         this.mapper = mapper;
@@ -68,11 +71,11 @@ public final class ObjectDecoder<T extends HasMetadata> {
     }
 
     /**
-     * Returns a decoder that asks for each event's object by its resource version first, and reads only one that is not known.
+     * Returns a decoder that asks for each event's object by its metadata first, and reads the rest only if it is not known.
      * A program that writes a large object thereby need not read its own writes back.
      */
-    public ObjectDecoder<T> reusing(Function<String, Optional<T>> byVersion) {
-        return new ObjectDecoder<>(mapper, type, skipped, Optional.of(byVersion));
+    public ObjectDecoder<T> reusing(Function<ObjectMeta, Optional<T>> lookUp) {
+        return new ObjectDecoder<>(mapper, type, skipped, Optional.of(lookUp));
     }
 
     String kind() {
@@ -115,16 +118,16 @@ public final class ObjectDecoder<T extends HasMetadata> {
             return new Event<>(change, new Item<>("", "", Optional.empty()));
         }
         Source object = () -> valueOf(start(line), "object");
-        Optional<T> reused = known.isPresent() ? known.get().apply(versionOf(object)) : Optional.empty();
+        Optional<T> reused = known.isPresent() ? known.get().apply(metadataOf(object)) : Optional.empty();
         if (reused.isPresent()) {
             return new Event<>(change, item(reused.get().getMetadata(), reused));
         }
         return new Event<>(change, item(skipped.isEmpty() ? object : copyOf(object.open())));
     }
 
-    private static String versionOf(Source object) throws IOException {
+    private ObjectMeta metadataOf(Source object) throws IOException {
         try (JsonParser parser = object.open()) {
-            return valueOf(valueOf(parser, "metadata"), "resourceVersion").getText();
+            return mapper.readValue(valueOf(parser, "metadata"), ObjectMeta.class);
         }
     }
 

@@ -65,8 +65,8 @@ class ObjectDecoderTest {
             {"type": "MODIFIED", "object": {"metadata": {"name": "a", "resourceVersion": "%s"}, "spec": {"priority": %s}}}""";
         GpuWorkload written =
                 decoder.event(event.formatted(7, 1)).item().object().orElseThrow();
-        ObjectDecoder<GpuWorkload> reusing =
-                decoder.reusing(version -> Optional.of(written).filter(_ -> version.equals("7")));
+        ObjectDecoder<GpuWorkload> reusing = decoder.reusing(meta ->
+                Optional.of(written).filter(_ -> meta.getResourceVersion().equals("7")));
 
         assertThat(reusing.event(event.formatted(7, 1)).item().object()).containsSame(written);
         assertThat(reusing.event(event.formatted(8, 2))

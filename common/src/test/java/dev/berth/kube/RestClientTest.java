@@ -101,7 +101,7 @@ class RestClientTest {
     void aRefusalKeepsItsCodeAndItsMessage(int code, String body, String message) throws IOException {
         serve(Duration.ofSeconds(30), exchange -> reply(exchange, code, body));
 
-        assertThat(assertFails(code).reason()).isEqualTo(message);
+        assertThat(assertFails(code).message()).isEqualTo(message);
     }
 
     @Test

@@ -97,7 +97,7 @@ public record GpuWorkloadStatus(
         String lastPreemption,
 
         @JsonPropertyDescription("The latest eviction. It is kept until the work runs again.") @Nullable
-        Displaced displaced,
+        Eviction displaced,
 
         @JsonPropertyDescription("The latest checkpoint that the annotation berth.dev/checkpoint-request asked for.")
         @Nullable
@@ -176,7 +176,7 @@ public record GpuWorkloadStatus(
     /** The record of an eviction, which outlives the evicted pod. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @JsonIgnoreProperties(ignoreUnknown = true)
-    public record Displaced(
+    public record Eviction(
             @Required @JsonPropertyDescription("The pod that was evicted.")
             String podUid,
 

@@ -115,7 +115,7 @@ final class WorkloadApi {
     private List<Event> events(WorkloadView workload) {
         String path = "/api/v1/namespaces/" + workload.namespace() + "/events";
         Optional<String> evicted =
-                Optional.ofNullable(workload.status().displaced()).map(GpuWorkloadStatus.Displaced::podUid);
+                Optional.ofNullable(workload.status().displaced()).map(GpuWorkloadStatus.Eviction::podUid);
         List<Event> events = Stream.of(Optional.of(workload.uid()), workload.podUid(), evicted)
                 .flatMap(Optional::stream)
                 .distinct()

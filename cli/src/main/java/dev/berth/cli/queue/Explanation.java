@@ -91,7 +91,7 @@ record Explanation(
             WorkloadView workload, Optional<Place> place, Optional<NearestGpuReport> nearest, List<QueueShare> shares) {
         Optional<String> displaced = Optional.ofNullable(workload.status().displaced())
                 .filter(_ -> workload.state() != WorkloadState.Running)
-                .map(GpuWorkloadStatus.Displaced::detail)
+                .map(GpuWorkloadStatus.Eviction::detail)
                 .or(() -> Optional.ofNullable(workload.status().lastPreemption()));
 
         return new Explanation(

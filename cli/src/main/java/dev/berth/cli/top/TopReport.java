@@ -27,9 +27,9 @@ import org.jspecify.annotations.Nullable;
  */
 record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> silentNodes, long waiting) {
     /** {@code card} is absent for a user who may not read GpuNodes. */
-    record Gpu(String node, String uuid, @Nullable Card card, List<Pod> pods) {}
+    record Gpu(String node, String uuid, @Nullable GpuDetails card, List<Pod> pods) {}
 
-    record Card(
+    record GpuDetails(
             int index,
             String model,
             long usableMiB,
@@ -73,15 +73,15 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
         Predicate<String> shown = name -> namespace.map(name::equals).orElse(true);
         List<Gpu> gpus = new ArrayList<>();
         for (GpuNodeView node : gpuNodes) {
-            for (GpuStatus card : node.status().gpus()) {
-                List<Pod> pods = node.grantsOn(card).stream()
+            for (GpuStatus gpu : node.status().gpus()) {
+                List<Pod> pods = node.grantsOn(gpu).stream()
                         .filter(grant -> shown.test(grant.pod().namespace()))
                         .map(grant -> pod(
                                 node,
                                 grant,
                                 Optional.ofNullable(byPod.get(grant.pod().uid()))))
                         .toList();
-                gpus.add(new Gpu(node.name(), card.uuid(), details(card, unmanagedOn(node, card, shown)), pods));
+                gpus.add(new Gpu(node.name(), gpu.uuid(), details(gpu, unmanagedOn(node, gpu, shown)), pods));
             }
         }
         return new TopReport(
@@ -143,19 +143,19 @@ record TopReport(@Nullable String onlyNamespace, List<Gpu> gpus, List<String> si
                 .toList();
     }
 
-    private static Card details(GpuStatus card, List<Unmanaged> unmanagedPods) {
-        return new Card(
-                card.index(),
-                card.model(),
-                card.usableMiB(),
-                card.grantedMiB(),
-                card.usedMiB(),
-                card.otherMiB(),
-                card.available(),
-                card.reason(),
-                card.mlPhase(),
-                card.energy() == null ? null : card.energy().powerW(),
-                card.otherProcesses(),
+    private static GpuDetails details(GpuStatus gpu, List<Unmanaged> unmanagedPods) {
+        return new GpuDetails(
+                gpu.index(),
+                gpu.model(),
+                gpu.usableMiB(),
+                gpu.grantedMiB(),
+                gpu.usedMiB(),
+                gpu.otherMiB(),
+                gpu.available(),
+                gpu.reason(),
+                gpu.mlPhase(),
+                gpu.energy() == null ? null : gpu.energy().powerW(),
+                gpu.otherProcesses(),
                 unmanagedPods);
     }
 

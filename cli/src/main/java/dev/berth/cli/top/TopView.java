@@ -39,21 +39,21 @@ final class TopView {
     }
 
     private static Table table(TopReport top) {
-        boolean cards = top.onlyNamespace() == null;
-        Table table = cards
+        boolean wholeCluster = top.onlyNamespace() == null;
+        Table table = wholeCluster
                 ? new Table("GPU / POD", "VRAM (#used =granted)", "USED", "GRANTED", "USABLE", "PHASE", "POWER")
                 : new Table("GPU / POD", "STATE", "USED", "GRANTED", "PHASE");
         for (TopReport.Gpu gpu : top.gpus()) {
-            TopReport.Card card = gpu.card();
-            if (card == null) {
+            TopReport.GpuDetails details = gpu.card();
+            if (details == null) {
                 table.row(Line.of(gpu.node() + " " + gpu.uuid(), Colour.BOLD));
             } else {
-                addCard(table, gpu.node(), card);
+                addGpu(table, gpu.node(), details);
             }
             for (TopReport.Pod pod : gpu.pods()) {
                 Line name = Line.of("  " + pod.namespace() + "/" + pod.name());
                 Line granted = Line.of(grantInGi(pod.granted()));
-                if (cards) {
+                if (wholeCluster) {
                     table.row(
                             name,
                             describeState(pod),
@@ -66,15 +66,15 @@ final class TopView {
                     table.row(name, describeState(pod), memory(pod.usedMiB()), granted, Line.orDash(pod.mlPhase()));
                 }
             }
-            if (card != null) {
-                addUnmanaged(table, card);
+            if (details != null) {
+                addUnmanaged(table, details);
             }
         }
         return table;
     }
 
-    private static void addUnmanaged(Table table, TopReport.Card card) {
-        card.unmanagedPods()
+    private static void addUnmanaged(Table table, TopReport.GpuDetails details) {
+        details.unmanagedPods()
                 .forEach(pod -> table.row(
                         Line.of("  " + pod.namespace() + "/" + pod.name()),
                         Line.of(pod.presumed() ? "unmanaged, no process" : "unmanaged", Colour.YELLOW),
@@ -83,8 +83,8 @@ final class TopView {
                         Line.EMPTY,
                         Line.orDash(pod.mlPhase()),
                         Line.EMPTY));
-        card.otherProcesses().stream()
-                .filter(process -> card.unmanagedPods().stream()
+        details.otherProcesses().stream()
+                .filter(process -> details.unmanagedPods().stream()
                         .noneMatch(pod -> pod.pids().contains(process.pid())))
                 .forEach(process -> table.row(
                         Line.of("  pid " + process.pid() + " " + requireNonNullElse(process.name(), "")),
@@ -93,20 +93,20 @@ final class TopView {
                         Line.EMPTY));
     }
 
-    private static void addCard(Table table, String node, TopReport.Card card) {
+    private static void addGpu(Table table, String node, TopReport.GpuDetails details) {
         table.row(
-                Line.of(node + "/" + card.index(), Colour.BOLD).plus(" " + card.model()),
-                MemoryBar.of(card.usedMiB(), card.grantedMiB() + card.otherMiB(), card.usableMiB()),
-                memory(card.usedMiB()),
-                memory(card.grantedMiB()),
-                memory(card.usableMiB()),
-                Line.orDash(card.mlPhase()),
-                Line.orDash(card.powerW() == null ? null : Math.round(card.powerW()) + " W"));
-        if (card.reason() != null) {
+                Line.of(node + "/" + details.index(), Colour.BOLD).plus(" " + details.model()),
+                MemoryBar.of(details.usedMiB(), details.grantedMiB() + details.otherMiB(), details.usableMiB()),
+                memory(details.usedMiB()),
+                memory(details.grantedMiB()),
+                memory(details.usableMiB()),
+                Line.orDash(details.mlPhase()),
+                Line.orDash(details.powerW() == null ? null : Math.round(details.powerW()) + " W"));
+        if (details.reason() != null) {
             table.row(
-                    card.available()
-                            ? Line.of("  " + card.reason(), Colour.DIM)
-                            : Line.of("  unavailable: " + card.reason(), Colour.RED));
+                    details.available()
+                            ? Line.of("  " + details.reason(), Colour.DIM)
+                            : Line.of("  unavailable: " + details.reason(), Colour.RED));
         }
     }
 

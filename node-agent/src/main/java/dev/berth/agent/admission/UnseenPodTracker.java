@@ -11,7 +11,7 @@ import java.util.Set;
  * booking is kept for a while, since the operator takes its release to mean that no record of the exit will come.
  */
 public final class UnseenPodTracker {
-    private static final Duration PATIENCE = Duration.ofSeconds(30);
+    private static final Duration POD_WATCH_TIMEOUT = Duration.ofSeconds(30);
 
     private final Map<String, Duration> lastRanAt = new HashMap<>();
 
@@ -21,7 +21,7 @@ public final class UnseenPodTracker {
                 .filter(booking -> snapshot.processesOf(booking).findAny().isPresent())
                 .forEach(booking -> lastRanAt.put(booking.id(), now));
         lastRanAt.keySet().removeAll(shown);
-        lastRanAt.values().removeIf(time -> time.plus(PATIENCE).compareTo(now) < 0);
+        lastRanAt.values().removeIf(time -> time.plus(POD_WATCH_TIMEOUT).compareTo(now) < 0);
         return Set.copyOf(lastRanAt.keySet());
     }
 }

@@ -2,9 +2,9 @@ package dev.berth.agent.app;
 
 import dev.berth.agent.cpu.CpuController;
 import dev.berth.agent.cpu.bpf.SchedExtLoader;
-import dev.berth.agent.dra.DraHandOver;
+import dev.berth.agent.dra.DraPlugin;
 import dev.berth.agent.dra.DraSettings;
-import dev.berth.agent.dra.HandOver;
+import dev.berth.agent.dra.KubeletPlugin;
 import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.agent.freeze.local.FreezeCheck;
 import dev.berth.agent.freeze.local.LocalFreezeHost;
@@ -62,7 +62,7 @@ public final class Agent implements AutoCloseable {
     private final LeaseRenewer lease;
     private final NodeSync sync;
     private final Optional<PowerController> power;
-    private final Optional<DraHandOver> plugin;
+    private final Optional<DraPlugin> plugin;
     private final Thread loop;
     private volatile boolean closed;
 
@@ -95,7 +95,7 @@ public final class Agent implements AutoCloseable {
                         control.map(given -> freezeHost(given.dra(), settings, driver, bootId))),
                 cluster,
                 powerParts,
-                plugin.<HandOver>map(started -> started).orElse(HandOver.NONE),
+                plugin.<KubeletPlugin>map(started -> started).orElse(KubeletPlugin.NONE),
                 sink,
                 clock,
                 () -> UUID.randomUUID().toString());
@@ -117,10 +117,10 @@ public final class Agent implements AutoCloseable {
         return started(new Agent(client, settings, driver, Optional.of(controls)));
     }
 
-    private Optional<DraHandOver> startPlugin(Controls given, AgentSettings settings, GpuDriver driver)
+    private Optional<DraPlugin> startPlugin(Controls given, AgentSettings settings, GpuDriver driver)
             throws IOException {
         return given.dra().required() || given.dra().hasPreparedClaims()
-                ? Optional.of(DraHandOver.start(
+                ? Optional.of(DraPlugin.start(
                         given.dra(), driver, given.containers(), new PodCgroups(settings.sysRoot()), this::onChange))
                 : Optional.empty();
     }
@@ -178,10 +178,10 @@ public final class Agent implements AutoCloseable {
     }
 
     /** Thaws each frozen pod whose grant fits, whatever the GpuNode asks for, and waits for that. */
-    void thawPods(Duration patience) {
+    void thawPods(Duration timeout) {
         CompletableFuture<Void> done = sync.finalThaw().request();
         onChange();
-        done.completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS).join();
+        done.completeOnTimeout(null, timeout.toMillis(), TimeUnit.MILLISECONDS).join();
     }
 
     @Override
@@ -196,7 +196,7 @@ public final class Agent implements AutoCloseable {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
-        plugin.ifPresent(DraHandOver::close);
+        plugin.ifPresent(DraPlugin::close);
         cluster.close();
         events.close();
     }

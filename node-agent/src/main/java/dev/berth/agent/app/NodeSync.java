@@ -17,7 +17,7 @@ import dev.berth.agent.checkpoint.PodState;
 import dev.berth.agent.checkpoint.exit.ExitLog;
 import dev.berth.agent.checkpoint.exit.ExitRecorder;
 import dev.berth.agent.cpu.SchedulerCounts;
-import dev.berth.agent.dra.HandOver;
+import dev.berth.agent.dra.KubeletPlugin;
 import dev.berth.agent.event.AgentEvent;
 import dev.berth.agent.event.GpuEventRecorder;
 import dev.berth.agent.freeze.FreezeHost;
@@ -92,7 +92,7 @@ public final class NodeSync {
     record PowerParts(TelemetryReader reader, PowerController controller) {}
 
     private final GpuDriver driver;
-    private final HandOver handOver;
+    private final KubeletPlugin plugin;
     private final Sampler sampler;
     private final Checkpointer checkpointer;
     private final WatchdogController watchdog;
@@ -123,21 +123,21 @@ public final class NodeSync {
             Host host,
             NodeClient client,
             Optional<PowerParts> powerParts,
-            HandOver handOver,
+            KubeletPlugin plugin,
             AgentEvent.Sink sink,
             InstantSource clock,
             Supplier<String> ids) {
         AgentEvent.Sink events = metrics.counting(sink);
         this.ledger = new GrantLedger(host.bootId());
         this.driver = host.driver();
-        this.handOver = handOver;
+        this.plugin = plugin;
         this.health = new GpuHealth(host.faults());
         this.sampler = new Sampler(host.driver(), host.processes(), powerParts.map(PowerParts::reader));
         this.checkpointer = new Checkpointer(host.processes(), host.files(), events, clock);
         this.watchdog = new WatchdogController(host.processes(), host.files(), events, ids);
         this.power = powerParts.map(PowerParts::controller);
         this.freezer = host.freezing()
-                .map(freezing -> new Freezer(freezing, host.processes(), handOver::setFrozen, events, clock, ids));
+                .map(freezing -> new Freezer(freezing, host.processes(), plugin::setFrozen, events, clock, ids));
         this.idle = new IdleTracker(powerParts.isPresent(), clock);
         this.writer = new StatusWriter(client);
         this.gpuEvents = new GpuEventRecorder(events);
@@ -151,7 +151,7 @@ public final class NodeSync {
      */
     public static NodeSync create(
             Host host, NodeClient client, AgentEvent.Sink events, InstantSource clock, Supplier<String> ids) {
-        return new NodeSync(host, client, Optional.empty(), HandOver.NONE, events, clock, ids);
+        return new NodeSync(host, client, Optional.empty(), KubeletPlugin.NONE, events, clock, ids);
     }
 
     /**
@@ -212,7 +212,7 @@ public final class NodeSync {
 
         GrantLedger known = ledger.adopt(stored.grants());
         driver.keepUnloaded(spec.driverUpgrade() && known.bookings().isEmpty());
-        handOver.beforeSnapshot(known);
+        plugin.beforeSnapshot(known);
         GpuSnapshot listed = sampler.takeSnapshot(values.vramHeadroomMiB(), now);
         GpuSnapshot snapshot = managedMemory.charge(listed, known, stored.gpus());
         metrics.countXids(snapshot.xids());
@@ -220,7 +220,7 @@ public final class NodeSync {
         AdmissionPolicy own = AdmissionPolicy.of(spec, health.update(snapshot, now), overrides.review(spec, snapshot));
         DesiredGrants desired = view.desiredGrants();
         ledger = ledger.settle(stored.grants(), desired, snapshot);
-        AdmissionPolicy policy = updateHandOver(view, snapshot, own, now);
+        AdmissionPolicy policy = updatePlugin(view, snapshot, own, now);
         Map<String, PodState> pods = view.podStateByGrant();
         Freezer.Input freezing = new Freezer.Input(
                 spec,
@@ -232,7 +232,7 @@ public final class NodeSync {
                 stored,
                 writer.isWriting(),
                 finalThaw.beforeSync(view.node().isPresent(), now),
-                handOver::capFlags,
+                plugin::capFlags,
                 now);
         ledger = freezer.map(each -> each.advance(ledger, freezing)).orElse(ledger);
         finalThaw.afterSync(ledger.bookings());
@@ -291,18 +291,18 @@ public final class NodeSync {
     }
 
     /** Updates the pods' caps, and runs the checks of the cap and of freezing. The returned policy closes the GPUs that they block. */
-    private AdmissionPolicy updateHandOver(
+    private AdmissionPolicy updatePlugin(
             NodeClient.View view, GpuSnapshot snapshot, AdmissionPolicy own, Duration now) {
         GrantLedger settled = freezer.map(each -> each.addReports(ledger)).orElse(ledger);
         AdmissionPolicy policy = own.withObstacles(uuid -> freezer.flatMap(each -> each.obstacle(uuid)));
         Predicate<GpuDevice> takesGrants =
                 gpu -> policy.closed(gpu, new GpuLoad(gpu, settled)).isEmpty();
-        ledger = handOver.update(new HandOver.Input(settled, snapshot, view.claimByGrant(), spec, takesGrants, now));
+        ledger = plugin.update(new KubeletPlugin.Input(settled, snapshot, view.claimByGrant(), spec, takesGrants, now));
         Predicate<GpuDevice> isIdle = gpu -> CapCheck.mayRunOn(gpu, settled.bookings(), spec)
-                && !handOver.obstacle(gpu.uuid()).equals(Optional.of(UnavailableReason.CAP_CHECK))
+                && !plugin.obstacle(gpu.uuid()).equals(Optional.of(UnavailableReason.CAP_CHECK))
                 && takesGrants.test(gpu);
         freezer.ifPresent(each -> each.prove(snapshot, isIdle, now));
-        return policy.withObstacles(handOver::obstacle);
+        return policy.withObstacles(plugin::obstacle);
     }
 
     /** A policy that cannot be read counts as the default one. The operator reports the mistake. */
@@ -346,7 +346,7 @@ public final class NodeSync {
         exitLog.update(decided::hasAnswerForPod, wallNow);
         List<Condition> previous = node.status().conditions();
         List<Condition> proofs = Stream.concat(
-                        handOver.condition(previous, wallNow).stream(),
+                        plugin.condition(previous, wallNow).stream(),
                         freezer
                                 .map(Freezer::proof)
                                 .map(proof -> Conditions.next(

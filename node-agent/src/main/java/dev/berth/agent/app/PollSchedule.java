@@ -2,7 +2,6 @@ package dev.berth.agent.app;
 
 import dev.berth.agent.gpu.GpuSnapshot;
 import dev.berth.agent.gpu.QuickSample;
-import dev.berth.agent.kube.status.WriteSchedule;
 import dev.berth.agent.power.PowerController;
 import dev.berth.agent.power.plan.PowerPlan;
 import dev.berth.api.MlPhase;
@@ -66,7 +65,6 @@ final class PollSchedule {
     private Duration interval = Duration.ZERO;
     private Duration syncDue = Duration.ZERO;
     private boolean quickSamplesAllowed;
-    private boolean writeIsNear;
 
     private PowerPolicySpec policy = PowerPolicySpec.DEFAULTS;
     private Optional<Duration> telemetryReadAt = Optional.empty();
@@ -144,9 +142,6 @@ final class PollSchedule {
             case AWAITED -> interval;
         };
         syncDue = now.plus(Comparables.min(gap, result.writeDelay().orElse(gap)));
-        writeIsNear = result.writeDelay()
-                .filter(delay -> delay.compareTo(WriteSchedule.PLANNING_DELAY) <= 0)
-                .isPresent();
     }
 
     boolean isTelemetryDue(Duration now) {
@@ -162,8 +157,7 @@ final class PollSchedule {
         phases = result.latestPhases();
         telemetryReadAt = Optional.of(now);
         telemetryInterval = PowerPlan.sampleInterval(result.lowered(), pollInterval);
-        // The sync of a write that is near will report the change as well.
-        if (result.changed() && !writeIsNear) {
+        if (result.changed()) {
             syncDue = now;
         }
     }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BoostPolicy {
     private static final double FEWEST_CORES = 0.05;
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
+    private static final Duration HOLD_TIME = Duration.ofSeconds(3);
 
     /**
      * Records why a pod is still boosted.
@@ -52,6 +52,6 @@ public final class BoostPolicy {
             return null;
         }
         Duration neededAt = cores >= Math.max(FEWEST_CORES, last.cores() / 2) ? now : last.neededAt();
-        return now.minus(neededAt).compareTo(PATIENCE) < 0 ? new Hold(last.cores(), neededAt, false) : null;
+        return now.minus(neededAt).compareTo(HOLD_TIME) < 0 ? new Hold(last.cores(), neededAt, false) : null;
     }
 }

@@ -67,6 +67,7 @@ final class CapEnforcer {
                             contextMiB.get()))
                     .toList());
             limitByDriver(booking, snapshot, true).join();
+            onChange.run();
         }
         return Files.exists(budget.path());
     }

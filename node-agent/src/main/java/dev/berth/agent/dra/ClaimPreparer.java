@@ -31,7 +31,7 @@ final class ClaimPreparer {
      * @param cdiNames by the GPU's UUID
      * @param contextMiB what a bare context takes; empty if new pods get no cap
      */
-    record Published(HandOver.Input sync, Map<String, String> cdiNames, Optional<Long> contextMiB) {}
+    record Published(KubeletPlugin.Input sync, Map<String, String> cdiNames, Optional<Long> contextMiB) {}
 
     private record Booked(GrantAnswer booking, PodClaim claim, Published published) {}
 

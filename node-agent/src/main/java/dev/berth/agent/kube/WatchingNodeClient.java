@@ -11,6 +11,7 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.net.HttpURLConnection;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -100,14 +101,18 @@ public final class WatchingNodeClient implements NodeClient, AutoCloseable {
         var _ = latestWrite.join();
     }
 
-    /** The watch can deliver a write before its reply has come, so this waits for the reply. */
-    private Optional<GpuNode> ownWrite(String version) {
-        return latestWrite
-                .join()
-                .filter(node -> node.getMetadata().getResourceVersion().equals(version));
+    /**
+     * The watch can deliver a write before its reply has come, so this waits for the reply. A new spec cannot be the agent's own
+     * write. It is passed on at once, because a write that has conflicted with it looks for it.
+     */
+    private Optional<GpuNode> ownWrite(ObjectMeta watched) {
+        return nodes.node()
+                .filter(last -> Objects.equals(last.generation(), watched.getGeneration()))
+                .flatMap(_ -> latestWrite.join())
+                .filter(node -> node.getMetadata().getResourceVersion().equals(watched.getResourceVersion()));
     }
 
-    /** Sends the status. If that is stored, the object is completed to the version that the API server now has. */
+    /** Sends the status. After a successful write it fills in the new version and the spec, so that the watch can reuse the object. */
     private Outcome store(StoredGpuNode over, GpuNode node) {
         try {
             JsonNode reply =

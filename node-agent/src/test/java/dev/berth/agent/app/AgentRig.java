@@ -2,7 +2,7 @@ package dev.berth.agent.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berth.agent.dra.HandOver;
+import dev.berth.agent.dra.KubeletPlugin;
 import dev.berth.agent.event.AgentEvent;
 import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.agent.gpu.DriverException;
@@ -52,7 +52,7 @@ final class AgentRig {
     /** Gives each run of the agent its means to freeze. */
     Supplier<Optional<FreezeHost>> freezing = Optional::empty;
 
-    HandOver handOver = HandOver.NONE;
+    KubeletPlugin plugin = KubeletPlugin.NONE;
 
     private GpuDriver gpus;
     private int reads;
@@ -124,7 +124,7 @@ final class AgentRig {
                         freezing.get()),
                 cluster,
                 Optional.empty(),
-                handOver,
+                plugin,
                 sink,
                 () -> Instant.now().plus(clockOffset),
                 () -> UUID.randomUUID().toString());

@@ -10,6 +10,7 @@ import dev.berth.agent.gpu.nvml.NvmlDriver;
 import dev.berth.agent.gpu.nvml.NvmlTimeouts;
 import dev.berth.agent.gpu.nvml.SimulatedNode;
 import dev.berth.agent.host.PodCgroups;
+import dev.berth.agent.host.ProcFiles;
 import dev.berth.api.Conditions;
 import dev.berth.api.FreezeReport;
 import dev.berth.api.FreezeReport.State;
@@ -96,6 +97,14 @@ abstract class FreezeFixture {
                         throw e.getCause();
                     }
                 });
+    }
+
+    /** The simulated driver renames a process that hangs in one of its calls. */
+    static boolean isHanging(ProcessHandle child) {
+        return new ProcFiles(Path.of("/proc"))
+                .stat(child.pid())
+                .filter(stat -> stat.name().equals("hanging"))
+                .isPresent();
     }
 
     static boolean isFreezeProgram(ProcessHandle child) {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.berth.agent.admission.GrantLedger;
-import dev.berth.agent.dra.HandOver;
+import dev.berth.agent.dra.KubeletPlugin;
 import dev.berth.agent.freeze.FreezeHost;
 import dev.berth.agent.gpu.GpuProcess;
 import dev.berth.agent.gpu.UnavailableReason;
@@ -57,7 +57,7 @@ class FreezeRulesTest {
     void start() {
         rig = new AgentRig(root);
         rig.freezing = () -> Optional.of(new InstantHost());
-        rig.handOver = new HandOver() {
+        rig.plugin = new KubeletPlugin() {
             @Override
             public GrantLedger update(Input input) {
                 return input.ledger()

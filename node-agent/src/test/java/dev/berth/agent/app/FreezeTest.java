@@ -90,9 +90,8 @@ class FreezeTest extends FreezeFixture {
             await(State.Frozen);
             thaw();
         }
-        await(() -> ProcessHandle.current().children().anyMatch(FreezeFixture::isFreezeProgram)
+        await(() -> ProcessHandle.current().children().anyMatch(FreezeFixture::isHanging)
                 && !rig.answer("victim").frozen());
-        Thread.sleep(100);
         ProcessHandle.current()
                 .children()
                 .filter(FreezeFixture::isFreezeProgram)

@@ -167,7 +167,7 @@ class ClaimPreparerTest {
 
     private void publish(GrantLedger ledger, Map<String, List<String>> requests, Optional<Long> contextMiB)
             throws IOException {
-        HandOver.Input sync = new HandOver.Input(
+        KubeletPlugin.Input sync = new KubeletPlugin.Input(
                 ledger,
                 snapshot(),
                 Map.of("grant", new PodClaim("claim", requests, true)),

@@ -246,7 +246,7 @@ class WatchdogTest {
         start(1000);
         evaluate(1, whole(9700));
 
-        assertThat(watchdog.evaluate(List.of(), Set.of("card"), settings, now).alerts())
+        assertThat(watchdog.evaluate(List.of(), Set.of("GPU-0"), settings, now).alerts())
                 .containsOnlyKeys("job");
     }
 
@@ -255,11 +255,11 @@ class WatchdogTest {
         for (long usedMiB : List.of(1000L, 1000L, 3900L)) {
             now = now.plusSeconds(600);
             GpuMemoryUse.PodUse pod = shared("capped", 4000, usedMiB);
-            GpuMemoryUse gpu = new GpuMemoryUse(0, "card", 10_000, usedMiB, 0, List.of(pod));
+            GpuMemoryUse gpu = new GpuMemoryUse(0, "GPU-0", 10_000, usedMiB, 0, List.of(pod));
             watchdog.evaluate(List.of(gpu, gpu.asSeenBy(pod)), Set.of(), settings, now);
         }
 
-        assertThat(watchdog.evaluate(List.of(), Set.of("card"), settings, now).alerts())
+        assertThat(watchdog.evaluate(List.of(), Set.of("GPU-0"), settings, now).alerts())
                 .containsOnlyKeys("capped");
     }
 
@@ -296,7 +296,7 @@ class WatchdogTest {
         long usedMiB = unmanagedMiB
                 + Stream.of(pods).mapToLong(GpuMemoryUse.PodUse::usedMiB).sum();
         return watchdog.evaluate(
-                List.of(new GpuMemoryUse(0, "card", 10_000, usedMiB, unmanagedMiB, List.of(pods))),
+                List.of(new GpuMemoryUse(0, "GPU-0", 10_000, usedMiB, unmanagedMiB, List.of(pods))),
                 Set.of(),
                 settings,
                 now);

@@ -92,7 +92,7 @@ public final class UninstallCommand implements Runnable {
             }
             List<GpuNode> gpuNodes = client.resources(GpuNode.class).list().getItems();
             gpuNodes.stream()
-                    .flatMap(node -> FrozenLeftovers.on(GpuNodeRecord.of(node)).stream())
+                    .flatMap(node -> UnthawablePods.on(GpuNodeRecord.of(node)).stream())
                     .forEach(pod -> explainToFrozen(client, pod, now));
             recordUsage(client, gpuNodes);
             // The agents' Leases belong to these, and go with them.

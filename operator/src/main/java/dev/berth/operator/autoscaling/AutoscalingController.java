@@ -137,7 +137,7 @@ public final class AutoscalingController {
                         events.publish(
                                 placeholder.waiter(),
                                 OperatorEvent.ScaleUpFailed,
-                                "Berth cannot create the pod that asks the autoscaler for a node: " + error.reason());
+                                "Berth cannot create the pod that asks the autoscaler for a node: " + error.message());
                     }
                     return null;
                 });

@@ -16,13 +16,13 @@ final class NodeRequest {
     private final NodeRequirements requirements;
 
     /** Empty if no such node has been seen. It then stands for any number of pods, and shows how many fit when it comes. */
-    private final Optional<NodeRoom> room;
+    private final Optional<NodeFreeResources> room;
 
     private final List<Waiter> waiters = new ArrayList<>();
 
     NodeRequest(NodeRequirements requirements, Optional<NodeState> example) {
         this.requirements = requirements;
-        this.room = example.map(NodeRoom::like);
+        this.room = example.map(NodeFreeResources::like);
     }
 
     NodeRequirements requirements() {
@@ -49,7 +49,7 @@ final class NodeRequest {
 
     int gpus() {
         return groups().mapToInt(group -> group.requirement().gpus())
-                .reduce(room.map(NodeRoom::gpusInUse).orElse(1), Math::max);
+                .reduce(room.map(NodeFreeResources::gpusInUse).orElse(1), Math::max);
     }
 
     /** The largest size that a pod states, or 0. */

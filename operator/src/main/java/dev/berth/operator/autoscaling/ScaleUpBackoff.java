@@ -74,10 +74,12 @@ final class ScaleUpBackoff {
         if (node != null && !node.started()) {
             return;
         }
-        Optional<NodeRoom> room = Optional.ofNullable(node)
+        Optional<NodeFreeResources> room = Optional.ofNullable(node)
                 .filter(PoolNode::usable)
                 .flatMap(PoolNode::info)
-                .map(info -> info.allocations().isEmpty() ? NodeRoom.on(info, snapshot) : NodeRoom.like(info.state()));
+                .map(info -> info.allocations().isEmpty()
+                        ? NodeFreeResources.on(info, snapshot)
+                        : NodeFreeResources.like(info.state()));
         Map<WaiterGroup, Boolean> helps = new HashMap<>();
         for (NodeRequest.Waiter waiter : List.copyOf(arrival.waiters)) {
             if (!helps.computeIfAbsent(

@@ -41,10 +41,10 @@ final class ScaleUpPlanner {
     /** This bounds the time for which a pass holds up the scheduler. Each namespace gets an equal part. */
     private static final int MAX_WORKLOADS = 2000;
 
-    private record Room(NodeInfo node, NodeRoom room) {}
+    private record Room(NodeInfo node, NodeFreeResources room) {}
 
     /** The known nodes of one instance type that have the same GPUs. */
-    private record Example(List<NodeState> nodes, NodeRoom room) {
+    private record Example(List<NodeState> nodes, NodeFreeResources room) {
         NodeState node() {
             return nodes.getFirst();
         }
@@ -58,7 +58,7 @@ final class ScaleUpPlanner {
      */
     private record Choices(
             WaiterGroup group,
-            Deque<NodeRoom> rooms,
+            Deque<NodeFreeResources> rooms,
             Optional<Example> example,
             Optional<NodeRequirements> requirements) {
         WaiterBudget.Need need() {
@@ -85,14 +85,14 @@ final class ScaleUpPlanner {
         this.rooms = nodes.nodes().stream()
                 .filter(PoolNode::usable)
                 .flatMap(node -> node.info().stream())
-                .map(node -> new Room(node, NodeRoom.on(node, snapshot)))
+                .map(node -> new Room(node, NodeFreeResources.on(node, snapshot)))
                 .filter(each -> each.room.hasFreeMemory())
                 .toList();
         this.examples = nodes.examples().stream()
                 .collect(Collectors.groupingBy(ScaleUpPlanner::shapeOf, LinkedHashMap::new, Collectors.toList()))
                 .values()
                 .stream()
-                .map(alike -> new Example(alike, NodeRoom.like(alike.getFirst())))
+                .map(alike -> new Example(alike, NodeFreeResources.like(alike.getFirst())))
                 .sorted(Comparator.comparingLong(example -> -example.node().gpus().stream()
                         .mapToLong(Gpu::usableMiB)
                         .sum()))

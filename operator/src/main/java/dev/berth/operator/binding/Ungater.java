@@ -117,7 +117,7 @@ public final class Ungater {
                 .thenCompose(_ -> pods.patch(pod, ungatePatch(pod, pin)))
                 .whenComplete((_, failure) -> {
                     if (failure != null) {
-                        grants.attempts().failed(grant, ApiException.of(failure).reason());
+                        grants.attempts().failed(grant, ApiException.of(failure).message());
                         return;
                     }
                     grants.attempts().succeeded(grant, clock.instant());

@@ -88,7 +88,7 @@ public final class WorkQueue {
         return Optional.ofNullable(error)
                 .map(ApiException::of)
                 .filter(each -> each.isRefusal() || (persistent && !each.isOutdated()))
-                .map(ApiException::reason);
+                .map(ApiException::message);
     }
 
     /** When {@link #dispatch} has something to do, unless a write ends sooner. */

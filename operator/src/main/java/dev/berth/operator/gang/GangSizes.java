@@ -184,7 +184,7 @@ public final class GangSizes {
         String object = describe(member.gang().orElseThrow());
         if (failure.code() != 404) {
             reading.problem = Optional.of(
-                    "Berth cannot read the gang's size from " + object + ": " + Text.line(failure.reason(), 300));
+                    "Berth cannot read the gang's size from " + object + ": " + Text.line(failure.message(), 300));
             return failure.isRefusal() ? REFRESH : MISSING_RETRY;
         }
         Instant now = context.clock().instant();

@@ -58,7 +58,7 @@ final class GangAdoption {
         } catch (CompletionException failure) {
             throw new InvalidValueException(
                     "Berth cannot read whether the pod's controller is a gang, so the pod has to be created again: "
-                            + ApiException.of(failure).reason());
+                            + ApiException.of(failure).message());
         }
     }
 }

@@ -125,7 +125,7 @@ public final class ResourceAdmission {
             return WebhookRequest.Allow.AS_IS;
         } catch (CompletionException failure) {
             ApiException e = ApiException.of(failure);
-            String why = WEBHOOK_PREFIX.matcher(e.reason()).replaceFirst("");
+            String why = WEBHOOK_PREFIX.matcher(e.message()).replaceFirst("");
             for (RequestKey key : RequestKey.values()) {
                 why = why.replace(key.annotation(), key.field());
             }

@@ -40,7 +40,7 @@ final class MirrorStatus {
     private static void describe(ObservedPod observed, StatusBuilder status) {
         boolean unfinished = observed.verdict() instanceof ExitVerdict.Interrupted
                 || observed.verdict() instanceof ExitVerdict.Unseen;
-        Optional<GpuWorkloadStatus.Displaced> eviction = status.eviction().filter(_ -> unfinished);
+        Optional<GpuWorkloadStatus.Eviction> eviction = status.eviction().filter(_ -> unfinished);
         if (eviction.isPresent()) {
             DisruptionCause cause = eviction.get().cause();
             status.countPreemption();

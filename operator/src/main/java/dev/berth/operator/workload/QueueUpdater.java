@@ -190,7 +190,7 @@ public final class QueueUpdater {
                         cache.creatorOf(pod).stream(),
                         workload.predecessor().stream().flatMap(uid -> cache.workloadsOf(uid).stream()))
                 .flatMap(each -> Stream.ofNullable(each.status().displaced()))
-                .map(GpuWorkloadStatus.Displaced::cause);
+                .map(GpuWorkloadStatus.Eviction::cause);
         return Stream.concat(
                         stored,
                         workload

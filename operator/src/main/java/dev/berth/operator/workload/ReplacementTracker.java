@@ -199,7 +199,7 @@ public final class ReplacementTracker {
     }
 
     private void restore(WorkloadRecord mirror) {
-        GpuWorkloadStatus.Displaced left = mirror.status().displaced();
+        GpuWorkloadStatus.Eviction left = mirror.status().displaced();
         if (left == null
                 || left.vacancy() == null
                 || cache.gpuPod(left.podUid()).isPresent()) {

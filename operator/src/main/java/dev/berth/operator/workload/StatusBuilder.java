@@ -54,7 +54,7 @@ final class StatusBuilder {
     private @Nullable String suggestedVram;
     private int preemptions;
     private @Nullable String lastPreemption;
-    private GpuWorkloadStatus.@Nullable Displaced displaced;
+    private GpuWorkloadStatus.@Nullable Eviction displaced;
     private Optional<RequestedCheckpoint> checkpoint;
 
     StatusBuilder(GpuWorkloadStatus previous, Instant now) {
@@ -94,7 +94,7 @@ final class StatusBuilder {
     }
 
     /** Why the present pod had to leave. */
-    Optional<GpuWorkloadStatus.Displaced> eviction() {
+    Optional<GpuWorkloadStatus.Eviction> eviction() {
         return Optional.ofNullable(displaced).filter(each -> each.podUid().equals(podUid));
     }
 
@@ -188,29 +188,29 @@ final class StatusBuilder {
     }
 
     private void noteEviction(ObservedPod observed, DisruptionCause cause, String detail) {
-        Optional<GpuWorkloadStatus.Displaced> known = eviction();
+        Optional<GpuWorkloadStatus.Eviction> known = eviction();
         Optional<GpuPod> pod = observed.pod();
-        displaced = new GpuWorkloadStatus.Displaced(
+        displaced = new GpuWorkloadStatus.Eviction(
                 observed.uid(),
                 cause,
                 detail,
                 pod.map(each -> each.ref().owner())
-                        .or(() -> known.map(GpuWorkloadStatus.Displaced::owner))
+                        .or(() -> known.map(GpuWorkloadStatus.Eviction::owner))
                         .orElse(null),
                 pod.map(each -> each.lineage().queuedAt().toString())
-                        .or(() -> known.map(GpuWorkloadStatus.Displaced::queuedAt))
+                        .or(() -> known.map(GpuWorkloadStatus.Eviction::queuedAt))
                         .orElse(now.toString()),
                 pod.filter(each -> each.requests().jobFinalizerRemoved())
                         .flatMap(each -> each.lineage().owner())
                         .map(GpuPod.Owner::name)
-                        .or(() -> known.map(GpuWorkloadStatus.Displaced::job))
+                        .or(() -> known.map(GpuWorkloadStatus.Eviction::job))
                         .orElse(null),
                 observed.vacancy().orElse(null));
     }
 
     /** Fails the work if its present pod, which has ended or is going, was removed for an overrun. */
     boolean failIfOverrun() {
-        Optional<GpuWorkloadStatus.Displaced> overrun =
+        Optional<GpuWorkloadStatus.Eviction> overrun =
                 eviction().filter(each -> each.cause() == DisruptionCause.VramOverrun);
         overrun.ifPresent(each -> setState(WorkloadState.Failed, each.cause().name(), each.detail()));
         return overrun.isPresent();

@@ -198,7 +198,7 @@ public final class WorkloadController {
                 .map(latest -> writer.writeStatus(
                         latest,
                         ManagedLifecycle.refused(
-                                latest, refusal.reason(), context.clock().instant())))
+                                latest, refusal.message(), context.clock().instant())))
                 .orElseGet(CompletableFuture::allOf);
     }
 

@@ -42,7 +42,8 @@ class AutoscalingIT {
         List.of("node-0", "node-1").forEach(clusterAutoscaler::remove);
         team.submit(half("early"));
         team.await("early", "NoCardFits");
-        team.steadily(() -> assertThat(placeholders()).as("with no autoscaler").isEmpty());
+        team.afterScheduling(
+                () -> assertThat(placeholders()).as("with no autoscaler").isEmpty());
         team.delete("early");
 
         sandbox.kubectl("-n", "kube-system", "create", "configmap", "cluster-autoscaler-status")

@@ -134,7 +134,7 @@ class CliIT {
 
             assertThat(team.await("bare", status -> status.state().finished()).state())
                     .isEqualTo(WorkloadState.Succeeded);
-            team.steadily(
+            team.afterScheduling(
                     () -> assertThat(team.pod("bare").isMarkedForDeletion()).isFalse());
             assertThat(team.printed("bare", "checkpoint")).hasSize(1);
         }

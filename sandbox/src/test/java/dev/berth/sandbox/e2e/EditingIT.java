@@ -68,7 +68,7 @@ class EditingIT {
                 }
                 team.eventually(() -> assertThat(pods.list().getItems()).isEmpty());
             }
-            team.steadily(() -> assertThat(pods.list().getItems()).isEmpty());
+            team.afterScheduling(() -> assertThat(pods.list().getItems()).isEmpty());
         }
     }
 
@@ -93,7 +93,8 @@ class EditingIT {
             assertThat(team.await(pods.get(1), Running).podName())
                     .as("the orphan's mirror")
                     .isEqualTo(pods.get(1));
-            team.steadily(() -> assertThat(folder.resolve("disowned")).content().doesNotContain("twice"));
+            team.afterScheduling(
+                    () -> assertThat(folder.resolve("disowned")).content().doesNotContain("twice"));
             assertThat(team.pods("foreground")).isEmpty();
             assertThat(folder.resolve("foreground")).hasContent(pods.get(0));
             assertThat(folder.resolve("orphaned")).hasContent(pods.get(1));

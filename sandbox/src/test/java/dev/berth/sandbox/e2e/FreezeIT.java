@@ -56,7 +56,8 @@ class FreezeIT {
                     .containsExactly(WorkloadState.Frozen, 1);
             team.await("script", status -> Integer.valueOf(1).equals(status.queuePosition()));
             int steps = team.printed("script", "step").size();
-            team.steadily(() -> assertThat(team.printed("script", "step")).hasSize(steps));
+            team.awaitMoreSteps(team.status("urgent").podName(), 10);
+            assertThat(team.printed("script", "step")).hasSize(steps);
 
             team.delete("urgent");
             team.await("script", WorkloadState.Running);

@@ -61,7 +61,7 @@ class GangSourcesIT {
 
             team.create(MEMBER.formatted("first", team.name()));
             team.await("first", WorkloadState.Queued);
-            team.steadily(() ->
+            team.afterScheduling(() ->
                     assertThat(team.pod("first").getSpec().getSchedulingGates()).isNotEmpty());
 
             team.create(MEMBER.formatted("second", team.name()));
@@ -78,7 +78,7 @@ class GangSourcesIT {
             team.create(KAI_JOB.formatted(team.name()));
 
             team.eventually(() -> assertThat(team.pods("kai")).hasSize(2));
-            team.steadily(() -> assertThat(team.pods("kai")).allSatisfy(pod -> {
+            team.afterScheduling(() -> assertThat(team.pods("kai")).allSatisfy(pod -> {
                 assertThat(pod.getMetadata().getAnnotations()).containsEntry("berth.dev/gang-size", "2");
                 assertThat(pod.getSpec().getSchedulingGates()).isNotEmpty();
             }));

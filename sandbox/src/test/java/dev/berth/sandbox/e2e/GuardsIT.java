@@ -39,7 +39,8 @@ class GuardsIT {
             team.eventually(() -> assertThat(
                             team.gpuNode().getStatus().grants().getFirst().alarm())
                     .isNull());
-            team.steadily(() -> assertThat(team.printed(pod, "checkpoint")).hasSize(2));
+            team.awaitMoreSteps(pod, 20);
+            assertThat(team.printed(pod, "checkpoint")).hasSize(2);
             assertThat(team.logs(pod)).doesNotContain("signalled");
             assertThat(team.await("trainer", Running).podName()).isEqualTo(pod);
         }
@@ -99,7 +100,7 @@ class GuardsIT {
             assertThat(status.message()).contains("peak was 5120 MiB", "vram: 5376Mi");
             assertThat(team.printed(pod, "checkpoint")).hasSize(1);
             team.eventually(() -> assertThat(team.pods("greedy")).isEmpty());
-            team.steadily(() -> assertThat(team.pods("greedy")).isEmpty());
+            team.afterScheduling(() -> assertThat(team.pods("greedy")).isEmpty());
 
             team.kubectl("patch", "gw", "greedy", "--type=merge", "-p", "{\"spec\":{\"vram\":\"5376Mi\"}}")
                     .orThrow();

@@ -46,7 +46,7 @@ class OrderlyExitIT {
             team.edit("pdb/b", "minAvailable: 0");
             awaitAllowedDisruptions(team, 1);
             team.evict(pod, "?dryRun=All");
-            team.steadily(() -> assertThat(team.requests(pod)).isEqualTo(PodRequests.NONE));
+            team.afterScheduling(() -> assertThat(team.requests(pod)).isEqualTo(PodRequests.NONE));
             assertThat(team.printed(pod, "checkpoint")).isEmpty();
 
             // The caller is told to try again, but need not: the operator finishes the eviction.

@@ -50,7 +50,8 @@ class OutageIT {
 
                 full.eventually(
                         () -> assertThat(full.gpuNode().getStatus().grants()).anyMatch(grant -> grant.alarm() != null));
-                full.steadily(() -> assertThat(full.logs(filling)).doesNotContain("signalled"));
+                full.awaitMoreSteps(filling, 20);
+                assertThat(full.logs(filling)).doesNotContain("signalled");
             } finally {
                 SANDBOX.start("operator");
             }

@@ -143,7 +143,7 @@ class PreemptionIT {
 
             assertThat(team.await("greedy", "NoMatchingNode").message()).contains("not enough cpu");
             assertThat(team.await("picky", "NoMatchingNode").message()).contains("nodeSelector");
-            team.steadily(() -> assertThat(team.status("low").state()).isEqualTo(Running));
+            team.afterScheduling(() -> assertThat(team.status("low").state()).isEqualTo(Running));
             assertThat(team.printed(low, "checkpoint")).isEmpty();
         }
     }

@@ -48,7 +48,7 @@ class SharingIT {
             team.kubectl("delete", "pod", "large", "--wait=false").orThrow();
 
             Stream.of("a", "b", "c").forEach(team::awaitStepping);
-            team.steadily(() -> assertThat(team.status("d").state()).isEqualTo(Queued));
+            team.afterScheduling(() -> assertThat(team.status("d").state()).isEqualTo(Queued));
             assertThat(team.gpuNode().getStatus().gpus().getFirst().grantedMiB())
                     .isEqualTo(12 * 1024);
             assertThat(team.await("large", Failed).gpus())
@@ -111,7 +111,7 @@ class SharingIT {
                                     .getUid()
                                     .equals(before.getMetadata().getUid())));
             team.await("waiter", "InsufficientVram");
-            team.steadily(() -> assertThat(team.gpuNode().getSpec().grants())
+            team.afterScheduling(() -> assertThat(team.gpuNode().getSpec().grants())
                     .extracting(Grant::id)
                     .containsExactlyInAnyOrderElementsOf(
                             before.getSpec().grants().stream().map(Grant::id).toList()));
@@ -128,7 +128,8 @@ class SharingIT {
                     .pod("schedulingGates: [{name: kueue.x-k8s.io/admission}]"));
 
             assertThat(team.await("pod", "OtherGate").message()).contains("kueue.x-k8s.io/admission");
-            team.steadily(() -> assertThat(team.gpuNode().getSpec().grants()).isEmpty());
+            team.afterScheduling(
+                    () -> assertThat(team.gpuNode().getSpec().grants()).isEmpty());
             team.kubectl(
                             "patch",
                             "pod",
@@ -254,11 +255,8 @@ class SharingIT {
                         .isEqualTo(8192));
                 team.submit(Work.of("work", "10Gi", 1));
 
-                team.await(
-                        "work",
-                        status -> status.state() == Queued
-                                && status.message()
-                                        .contains("8Gi is held by unmanaged processes: pid " + unmanaged.pid()));
+                team.eventually(() ->
+                        assertThat(team.await("work", Queued).message()).contains("8Gi", "pid " + unmanaged.pid()));
             } finally {
                 unmanaged.destroy();
             }

@@ -17,7 +17,6 @@ import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -40,6 +39,7 @@ final class Team implements AutoCloseable {
     private final List<String> nodes;
     private final Runnable release;
     private final String name;
+    private int markers;
 
     Team(Sandbox sandbox, List<String> nodes, Runnable release) {
         this("team-" + COUNT.incrementAndGet(), sandbox, nodes, release);
@@ -252,17 +252,14 @@ final class Team implements AutoCloseable {
         }
     }
 
-    /** Checks, for long enough that the operator has planned several times, that something stays true. */
-    void steadily(ThrowingRunnable assertion) {
-        Instant end = Instant.now().plusSeconds(2);
-        patiently().until(() -> {
-            try {
-                assertion.run();
-            } catch (Throwable e) {
-                throw new IllegalStateException("It did not stay true", e);
-            }
-            return Instant.now().isAfter(end);
-        });
+    /** Checks that something still holds once the operator has scheduled, and reported on, a workload that came later. */
+    void afterScheduling(Runnable assertion) {
+        String marker = "marker-" + markers++;
+        submit(Work.of(marker, "1000Gi", 0));
+        await(marker, "NoCardFits");
+        delete(marker);
+        eventually(() -> assertThat(pods(marker)).isEmpty());
+        assertion.run();
     }
 
     /** Ends the team's work, and checks that no grant is left and that no allocation failed. */

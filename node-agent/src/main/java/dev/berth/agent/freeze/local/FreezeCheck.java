@@ -118,9 +118,9 @@ public record FreezeCheck(CapCheck subject, FreezeProgram program) {
         boolean holds() throws IOException, DriverException, InterruptedException;
     }
 
-    private static boolean eventually(Duration patience, Probe probe)
+    private static boolean eventually(Duration timeout, Probe probe)
             throws IOException, DriverException, InterruptedException {
-        for (long end = System.nanoTime() + patience.toNanos(); !probe.holds(); Thread.sleep(20)) {
+        for (long end = System.nanoTime() + timeout.toNanos(); !probe.holds(); Thread.sleep(20)) {
             if (System.nanoTime() - end > 0) {
                 return false;
             }

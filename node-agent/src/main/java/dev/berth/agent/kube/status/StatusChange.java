@@ -16,7 +16,7 @@ public enum StatusChange {
     NONE,
     /** Use has moved within its grant, or energy has been used. */
     DRIFT,
-    /** Use has moved in a way that affects scheduling, or a phase or only the generation has changed. */
+    /** Use has moved in a way that affects scheduling, or a phase, a cap or only the generation has changed. */
     PLANNING,
     /** An answer, a checkpoint, a GPU's availability or a condition has changed. */
     DECISION;
@@ -35,17 +35,22 @@ public enum StatusChange {
     private static GpuNodeStatus decisions(GpuNodeStatus status) {
         return GpuNodeStatusBuilder.builder(status)
                 .gpus(status.gpus().stream().map(StatusChange::decisions).toList())
-                .grants(status.grants().stream()
-                        .map(answer -> answer.withGpus(answer.gpus().stream()
-                                .map(use -> new GrantAnswer.Use(use.uuid(), use.vramMiB(), 0))
-                                .toList()))
-                        .toList())
+                .grants(status.grants().stream().map(StatusChange::decisions).toList())
                 .unmanagedPods(List.of())
                 .pods(List.of())
                 .energy(List.of())
                 .summary(null)
                 .observedGeneration(0)
                 .build();
+    }
+
+    /** That a pod has a cap is only reported. A suggested size counts, because the pod may be about to end. */
+    private static GrantAnswer decisions(GrantAnswer answer) {
+        GrantAnswer.Cap cap = answer.cap();
+        return answer.withCap(cap == null || cap.suggestedMiB() == null ? null : cap)
+                .withGpus(answer.gpus().stream()
+                        .map(use -> new GrantAnswer.Use(use.uuid(), use.vramMiB(), 0))
+                        .toList());
     }
 
     private static GpuStatus decisions(GpuStatus gpu) {
@@ -73,6 +78,7 @@ public enum StatusChange {
                     .collect(Collectors.toSet()));
         }
         for (GrantAnswer answer : status.grants()) {
+            figures.add(Optional.ofNullable(answer.cap()));
             for (GrantAnswer.Use use : answer.gpus()) {
                 figures.add(Math.max(use.usedMiB(), use.vramMiB()));
                 figures.add(use.usedMiB() > 0);

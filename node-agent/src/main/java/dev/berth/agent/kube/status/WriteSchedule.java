@@ -15,7 +15,7 @@ public final class WriteSchedule {
      * Memory that is being freed is gone after this delay, and with the default poll the write still comes within a
      * second.
      */
-    public static final Duration PLANNING_DELAY = Duration.ofMillis(400);
+    private static final Duration PLANNING_DELAY = Duration.ofMillis(400);
 
     private static final Duration DRIFT_INTERVAL = Duration.ofSeconds(30);
     private static final Duration FIRST_RETRY = Duration.ofMillis(100);

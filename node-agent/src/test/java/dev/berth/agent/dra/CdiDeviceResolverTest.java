@@ -15,7 +15,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class GpuDevicesTest {
+class CdiDeviceResolverTest {
     private static final String GPU = "GPU-4d4f434b-0000-0000-0000-000000000003";
     private static final String DRIVER = "550.163.01";
 
@@ -95,7 +95,7 @@ class GpuDevicesTest {
     }
 
     private Map<String, String> resolve(String driver) throws IOException {
-        return new GpuDevices(new CdiFolder(host), host).resolve(List.of(GPU), driver, _ -> Optional.of(3));
+        return new CdiDeviceResolver(new CdiFolder(host), host).resolve(List.of(GPU), driver, _ -> Optional.of(3));
     }
 
     private JsonNode written() throws IOException {

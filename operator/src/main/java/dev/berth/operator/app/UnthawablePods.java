@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** Works out which of a node's frozen pods do not fit when its agent thaws them for the last time. */
-final class FrozenLeftovers {
-    private FrozenLeftovers() {}
+final class UnthawablePods {
+    private UnthawablePods() {}
 
     /** The agent goes through the grants in the order of its status. */
     static List<PodRef> on(GpuNodeRecord node) {

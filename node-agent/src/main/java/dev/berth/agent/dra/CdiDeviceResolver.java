@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * Finds the CDI device of each GPU. That is NVIDIA's if one of its specs names the GPU. Otherwise the agent writes its
  * own, from the GPU Operator's management spec or from the driver's folder.
  */
-final class GpuDevices {
+final class CdiDeviceResolver {
     private static final String OWN_KIND = "berth.dev/gpu";
     private static final String MANAGEMENT_KIND = "management.nvidia.com/gpu";
     private static final Pattern GPU_FILE = Pattern.compile("/dev/nvidia(\\d+)");
@@ -35,7 +35,7 @@ final class GpuDevices {
     private final CdiFolder folder;
     private final Path hostRoot;
 
-    GpuDevices(CdiFolder folder, Path hostRoot) {
+    CdiDeviceResolver(CdiFolder folder, Path hostRoot) {
         this.folder = folder;
         this.hostRoot = hostRoot;
     }

@@ -15,9 +15,9 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /** What the agent's loop needs from the part that hands GPUs to containers. */
-public interface HandOver {
+public interface KubeletPlugin {
     /** For a node on which NVIDIA's runtime does that, from what the operator has written on the pod. */
-    HandOver NONE = new HandOver() {};
+    KubeletPlugin NONE = new KubeletPlugin() {};
 
     /**
      * What one sync knows.

@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** What is free on a node, or on one that may be bought, while waiting pods are counted onto it. */
-final class NodeRoom {
+final class NodeFreeResources {
     /** One GPU's free memory and its number of pods. */
     private static final class Slot {
         private final Gpu gpu;
@@ -36,15 +36,15 @@ final class NodeRoom {
 
     private Resources free;
 
-    private NodeRoom(List<Slot> slots, int maxPodsPerGpu, Resources free) {
+    private NodeFreeResources(List<Slot> slots, int maxPodsPerGpu, Resources free) {
         this.slots = slots;
         this.maxPodsPerGpu = maxPodsPerGpu;
         this.free = free;
     }
 
     /** A new node like this one. */
-    static NodeRoom like(NodeState node) {
-        return new NodeRoom(
+    static NodeFreeResources like(NodeState node) {
+        return new NodeFreeResources(
                 node.gpus().stream()
                         .map(gpu -> new Slot(withoutOtherProcesses(gpu), gpu.usableMiB(), 0))
                         .toList(),
@@ -53,8 +53,8 @@ final class NodeRoom {
     }
 
     /** What will be free on the node once the pods that are leaving have gone. */
-    static NodeRoom on(NodeInfo node, ClusterSnapshot snapshot) {
-        return new NodeRoom(
+    static NodeFreeResources on(NodeInfo node, ClusterSnapshot snapshot) {
+        return new NodeFreeResources(
                 node.gpus().stream()
                         .filter(gpu -> gpu.gpu().unavailable().isEmpty())
                         .map(gpu -> new Slot(

@@ -27,8 +27,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Runs the DRA plugin. It takes no pod for a GPU until the kubelet has registered it and a CDI device names that GPU. */
-public final class DraHandOver implements HandOver, AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(DraHandOver.class);
+public final class DraPlugin implements KubeletPlugin, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(DraPlugin.class);
     private static final Duration RETRY = Duration.ofSeconds(5);
 
     /** The kubelet can learn of a pod before the agent does. It waits 45 s for an answer. */
@@ -51,7 +51,7 @@ public final class DraHandOver implements HandOver, AutoCloseable {
     private Duration retryAt = Duration.ZERO;
     private final Runnable onChange;
 
-    private DraHandOver(
+    private DraPlugin(
             DraSettings settings, GpuDriver gpus, ContainerDriver driver, PodCgroups cgroups, Runnable onChange)
             throws IOException {
         this.settings = settings;
@@ -75,15 +75,15 @@ public final class DraHandOver implements HandOver, AutoCloseable {
     }
 
     /** {@code onChange} is called whenever the loop should sync. */
-    public static DraHandOver start(
+    public static DraPlugin start(
             DraSettings settings, GpuDriver gpus, ContainerDriver driver, PodCgroups cgroups, Runnable onChange)
             throws IOException {
-        DraHandOver handOver = new DraHandOver(settings, gpus, driver, cgroups, onChange);
+        DraPlugin plugin = new DraPlugin(settings, gpus, driver, cgroups, onChange);
         Files.createDirectories(settings.pluginDir());
         // The kubelet registers a plugin again when its socket is new.
         Files.deleteIfExists(settings.socket());
-        handOver.server.start();
-        return handOver;
+        plugin.server.start();
+        return plugin;
     }
 
     @Override
@@ -164,7 +164,7 @@ public final class DraHandOver implements HandOver, AutoCloseable {
 
     private void resolve(List<String> uuids, String version) {
         try {
-            cdiNames = new GpuDevices(cdi, settings.hostRoot()).resolve(uuids, version, driver::minorNumber);
+            cdiNames = new CdiDeviceResolver(cdi, settings.hostRoot()).resolve(uuids, version, driver::minorNumber);
         } catch (IOException | RuntimeException e) {
             LOG.warn("Cannot find the GPUs' CDI devices, and will try again: {}", e.toString());
         }
