@@ -30,6 +30,10 @@ flags=(-XX:+UseSerialGC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError
 suites=$(echo TLS_{CHACHA20_POLY1305_SHA256,AES_128_GCM_SHA256,AES_256_GCM_SHA384} \
   TLS_ECDHE_{ECDSA,RSA}_WITH_{CHACHA20_POLY1305_SHA256,AES_128_GCM_SHA256,AES_256_GCM_SHA384})
 flags+=("-Djdk.tls.client.cipherSuites=${suites// /,}" "-Djdk.tls.server.cipherSuites=${suites// /,}")
+# With these, G1's heap grows with what is live, and not to spare collections. Marking starts at 68%, and the young objects
+# take about 17%. If more than the rest had to be free, each marking would grow the heap.
+small_heap=(-XX:+UnlockExperimentalVMOptions -XX:G1ExpandByPercentOfAvailable=0 -XX:GCTimeRatio=1
+  -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=68 -XX:MinHeapFreeRatio=14 -XX:MaxHeapFreeRatio=40)
 if [[ $name == berth-agent && ${1:-} == replay ]]; then
   name=berth-replay
   shift
@@ -40,22 +44,19 @@ case $name in
     ;;
   berth-operator)
     main=dev.berth.operator.app.OperatorMain
-    # G1 keeps the pauses of the webhook short. Here its heap grows with what is live, and not to spare collections.
-    # Marking starts at 68%, and the young objects take 17%. If more than the rest had to be free, each marking would grow it.
-    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms272m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m
-      -XX:+UnlockExperimentalVMOptions -XX:G1ExpandByPercentOfAvailable=0 -XX:GCTimeRatio=1
-      -XX:G1NewSizePercent=17 -XX:G1MaxNewSizePercent=17 -XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=68
-      -XX:MinHeapFreeRatio=14 -XX:MaxHeapFreeRatio=40 -XX:+UseStringDeduplication -XX:TrimNativeHeapInterval=60000)
+    # G1 keeps the pauses of the webhook short.
+    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms272m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m "${small_heap[@]}"
+      -XX:G1NewSizePercent=17 -XX:G1MaxNewSizePercent=17 -XX:+UseStringDeduplication -XX:TrimNativeHeapInterval=60000)
     # Admission is compiled after a few pods, and not after hundreds.
     flags+=(-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
     ;;
   berth-agent)
     main=dev.berth.agent.app.AgentMain
-    # The parallel collector clears the old generation before it grows it. The serial one would fill -Xmx with garbage.
-    flags+=(-XX:-UseSerialGC -XX:+UseParallelGC -XX:ParallelGCThreads=1 -XX:-UseAdaptiveSizePolicy
-      -Xms24m -Xmn6m -Xmx192m -Xss512k
-      -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=0.5
+    # Only G1 clears the old objects before the heap has grown to -Xmx, which is there for very large pods.
+    flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms27m -Xmn5m -Xmx192m -XX:G1HeapRegionSize=1m "${small_heap[@]}"
+      -XX:ParallelGCThreads=1 -XX:ConcGCThreads=1 -XX:G1ConcRefinementThreads=0 -XX:SurvivorRatio=2 -XX:TargetSurvivorRatio=90)
+    flags+=(-Xss512k -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -XX:CompileThresholdScaling=0.5
       -XX:ReservedCodeCacheSize=24m -XX:TrimNativeHeapInterval=60000)
     # The JVM would wake up four times a second to look for unused locks.
     flags+=(-XX:+UnlockDiagnosticVMOptions -XX:AsyncDeflationInterval=60000)

@@ -5,6 +5,8 @@ import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -13,12 +15,21 @@ import java.util.function.Supplier;
 public final class StatusServer implements AutoCloseable {
     private final HttpServer server;
 
+    /** On a virtual thread the JDK's BufferedWriter grows a few characters at a time, which costs megabytes for each scrape. */
+    private final ExecutorService scrapes = Executors.newSingleThreadExecutor(
+            Thread.ofPlatform().name("metrics").daemon().factory());
+
     public StatusServer(
             InetSocketAddress address, Supplier<String> metrics, BooleanSupplier ready, BooleanSupplier alive)
             throws IOException {
         server = HttpServer.create(address, 0);
         server.setExecutor(Executors.newVirtualThreadPerTaskExecutor());
-        server.createContext("/metrics", exchange -> reply(exchange, 200, metrics.get()));
+        server.createContext(
+                "/metrics",
+                exchange -> reply(
+                        exchange,
+                        200,
+                        CompletableFuture.supplyAsync(metrics, scrapes).join()));
         server.createContext("/readyz", exchange -> probe(exchange, ready));
         server.createContext("/healthz", exchange -> probe(exchange, alive));
         server.start();
@@ -27,6 +38,7 @@ public final class StatusServer implements AutoCloseable {
     @Override
     public void close() {
         server.stop(0);
+        scrapes.shutdown();
     }
 
     private static void probe(HttpExchange exchange, BooleanSupplier check) throws IOException {
