@@ -24,6 +24,13 @@ public final class AgentCommand implements Callable<Integer> {
             description = "How often a job is replaced during the churn (default: ${DEFAULT-VALUE}).")
     int churnSeconds = 15;
 
+    @Option(
+            names = "--injection",
+            paramLabel = "MODE",
+            description =
+                    "How pods get their GPUs. Only under dra does the agent run its kubelet plugin (default: ${DEFAULT-VALUE}).")
+    String injection = "dra";
+
     @Mixin
     ResultOption output;
 
@@ -36,8 +43,11 @@ public final class AgentCommand implements Callable<Integer> {
             throw new SandboxException("--churn-seconds must be at least 1, not " + churnSeconds);
         }
         int port = Startup.freePort();
-        try (TemporarySandbox scratch =
-                new TemporarySandbox("--gpus=8", "--audit", "--agent-arg=--metrics-port=" + port)) {
+        try (TemporarySandbox scratch = new TemporarySandbox(
+                "--gpus=8",
+                "--audit",
+                "--operator-arg=--gpu-injection=" + injection,
+                "--agent-arg=--metrics-port=" + port)) {
             output.print(AgentFootprint.measure(scratch.dir(), scratch.client(), port, minutes, churnSeconds));
         }
         return 0;
