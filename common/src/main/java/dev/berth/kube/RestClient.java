@@ -69,6 +69,9 @@ public final class RestClient implements AutoCloseable {
     private final OkHttpClient http;
     private final ObjectMapper mapper;
 
+    /** It has no mix-ins, so that a field which is left unread is still written. */
+    private final ObjectMapper writer;
+
     /** Each mix-in is a Jackson mix-in for a class of the model, which can leave fields unread. */
     public RestClient(Config config, Map<Class<?>, Class<?>> mixIns) {
         server = config.getMasterUrl().replaceFirst("/$", "");
@@ -92,6 +95,8 @@ public final class RestClient implements AutoCloseable {
                 .build());
         // The constructor sets the mapper up for fabric8's classes.
         var _ = new KubernetesSerialization(mapper, false);
+        writer = new ObjectMapper();
+        var _ = new KubernetesSerialization(writer, false);
         mapper.addMixIn(ObjectMeta.class, WithoutManagedFields.class);
         mixIns.forEach(mapper::addMixIn);
     }
@@ -114,7 +119,7 @@ public final class RestClient implements AutoCloseable {
             Request.Builder builder = newRequest(request.path(), false).header("Accept", request.accept());
             if (request.body() != null) {
                 builder.header("Content-Type", request.contentType())
-                        .method(request.method(), RequestBody.create(mapper.writeValueAsBytes(request.body())));
+                        .method(request.method(), RequestBody.create(writer.writeValueAsBytes(request.body())));
             }
             try (Response response = execute(http, builder.build(), call -> {
                 call.timeout().timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
+import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -50,6 +52,28 @@ class RestClientTest {
 
         assertThat(client.send(WRITE, JsonNode.class).path("a").asInt()).isOne();
         assertThat(seen).containsExactly("Bearer secret", "alice", "application/merge-patch+json", "PATCH");
+    }
+
+    @JsonIgnoreProperties("image")
+    private interface WithoutImage {}
+
+    @Test
+    void aFieldThatIsLeftUnreadIsStillWritten() throws IOException {
+        serve(
+                Duration.ofSeconds(30),
+                exchange -> reply(
+                        exchange, 200, new String(exchange.getRequestBody().readAllBytes(), UTF_8)));
+        Config config = Config.empty();
+        config.setMasterUrl(client.server());
+        Container container = new Container();
+        container.setImage("pause");
+        ApiRequest create = ApiRequest.create("/objects", container);
+
+        try (RestClient skipping = new RestClient(config, Map.of(Container.class, WithoutImage.class))) {
+            assertThat(skipping.send(create, JsonNode.class).path("image").asText())
+                    .isEqualTo("pause");
+            assertThat(skipping.send(create, Container.class).getImage()).isNull();
+        }
     }
 
     @Test
