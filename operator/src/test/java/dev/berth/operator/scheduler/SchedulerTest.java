@@ -121,11 +121,11 @@ class SchedulerTest {
                 .with(job -> job.requirement =
                         new GpuRequirement(job.requirement.vram(), 1, false, new GpuModels(List.of("G80"))));
 
-        assertThat(List.of("large", "many", "model"))
-                .allMatch(name -> waitOf(name).reason() == WaitReason.NoCardFits);
-        assertThat(waitOf("large").message()).contains("20Gi", "16Gi");
-        assertThat(waitOf("many").message()).contains("2");
-        assertThat(waitOf("model").message()).contains("G16");
+        assertThat(waitOf("large"))
+                .isEqualTo(new WaitStatus(
+                        WaitReason.NoCardFits, "Needs 20Gi on a GPU, but the largest GPU has 16Gi usable."));
+        assertThat(waitOf("many").message()).contains("no node has more than 2");
+        assertThat(waitOf("model").message()).contains("models are NVIDIA G16");
         assertThat(cluster.node("b", 80, 80, 80).step()).containsExactly("large", "many", "model");
     }
 

@@ -88,7 +88,8 @@ class ChaosJudgeTest {
         workload("a", "10 1 start 0 a1 1 GPU-0; 11 1 checkpoint 1; 20 2 start 1 a2 1 GPU-0; 21 2 step 2");
         workload("b", "10 3 start 0 b1 1 GPU-0; 11 3 checkpoint 1; 20 4 start 0 b2 1 GPU-0; 21 4 step 2");
 
-        assertThat(found()).singleElement().asString().startsWith("LostCheckpoint: b2 ");
+        assertThat(found())
+                .containsExactly("LostCheckpoint: b2 began at step 0, though an earlier run acknowledged step 1");
     }
 
     @Test
@@ -98,7 +99,7 @@ class ChaosJudgeTest {
         assertThat(found()).isEmpty();
 
         workload("a", overlapping);
-        assertThat(found()).singleElement().asString().startsWith("RanTwice: old ");
+        assertThat(found()).containsExactly("RanTwice: old ran on for 3 ms after new had started");
     }
 
     @Test
@@ -124,7 +125,7 @@ class ChaosJudgeTest {
         assertThat(found()).isEmpty();
 
         completedNs.put("a", 19L);
-        assertThat(found()).singleElement().asString().startsWith("FalseCompletion: a ");
+        assertThat(found()).containsExactly("FalseCompletion: a was reported complete at step 1 of 2");
     }
 
     @Test
@@ -132,7 +133,7 @@ class ChaosJudgeTest {
         workload("a", "");
         completedNs.put("a", 5L);
 
-        assertThat(found()).anyMatch(line -> line.startsWith("FalseCompletion: a "));
+        assertThat(found()).contains("FalseCompletion: a was reported complete at step 0 of 2");
     }
 
     @Test
@@ -140,7 +141,8 @@ class ChaosJudgeTest {
         workload("a", "10 1 start 0 a 1 GPU-0; 11 1 step 2; 12 1 exit 0");
         completedNs.clear();
 
-        assertThat(found()).singleElement().asString().startsWith("Unfinished: a ");
+        assertThat(found())
+                .containsExactly("Unfinished: a reached step 2 of 2 in 1 runs, but was not reported complete");
     }
 
     @ParameterizedTest
@@ -148,7 +150,7 @@ class ChaosJudgeTest {
     void finishedWorkMustNotRunAgain(Kind kind) {
         finishesTwice(kind, "");
 
-        assertThat(found()).singleElement().asString().startsWith("RepeatedWork: a1 ");
+        assertThat(found()).containsExactly("RepeatedWork: a1 finished step 2, and a2 ran again from step 1");
     }
 
     @ParameterizedTest
@@ -218,14 +220,14 @@ class ChaosJudgeTest {
         task("job", Kind.Job, Manner.DEAF, 1, "");
         evicted.addAll(List.of("pod", "job"));
 
-        assertThat(found()).singleElement().asString().startsWith("Unfinished: job ");
+        assertThat(found()).containsExactly("Unfinished: job reached step 0 of 2 in 0 runs");
     }
 
     @Test
     void anExitOnTheSignalIsNoFinish() {
         workload("a", "10 1 start 0 a 1 GPU-0; 11 1 step 1; 12 1 checkpoint 1; 13 1 exit 0");
 
-        assertThat(found()).singleElement().asString().startsWith("Unfinished: a ");
+        assertThat(found()).containsExactly("Unfinished: a reached step 1 of 2 in 1 runs");
     }
 
     @ParameterizedTest
