@@ -46,6 +46,9 @@ public final class Names {
     /** A label on a GpuWorkload that mirrors a pod, with the pod's UID. */
     public static final String MIRROR_LABEL = "berth.dev/mirror-of";
 
+    /** An annotation on the mirror of a Job's pod. It names the Job and the index that the pod works for. */
+    public static final String JOB_SLOT = "berth.dev/job-slot";
+
     /** The Job controller counts a pod's end only while the pod has this finalizer. */
     public static final String JOB_FINALIZER = "batch.kubernetes.io/job-tracking";
 

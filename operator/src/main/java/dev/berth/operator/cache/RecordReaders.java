@@ -41,6 +41,9 @@ import java.util.stream.Stream;
 
 /** Reads the smaller kinds of object into their records. */
 public final class RecordReaders {
+    /** A namespace, a UID and an index are shorter than this. */
+    private static final int LONGEST_SLOT = 128;
+
     private static final Pattern AUTOSCALER_ANNOTATION =
             Pattern.compile("(cluster-autoscaler\\.kubernetes\\.io|karpenter\\.sh|berth\\.dev)/.*");
 
@@ -98,6 +101,7 @@ public final class RecordReaders {
     static WorkloadRecord workload(GpuWorkload workload) {
         ObjectMeta meta = workload.getMetadata();
         GpuWorkloadStatus status = requireNonNullElse(workload.getStatus(), GpuWorkloadStatus.NONE);
+        Map<String, String> annotations = requireNonNullElse(meta.getAnnotations(), Map.of());
         return new WorkloadRecord(
                 meta.getNamespace().intern(),
                 meta.getName(),
@@ -108,9 +112,11 @@ public final class RecordReaders {
                 workload.getSpec().suspended(),
                 meta.getDeletionTimestamp() != null,
                 workload.mirroredPodUid(),
-                RequestedCheckpoint.askedIn(meta.getAnnotations()),
-                Optional.ofNullable(meta.getAnnotations())
-                        .map(all -> all.get(Names.RESUME_REQUEST))
+                // Users can edit a mirror's annotations, so one that names another namespace is ignored.
+                Optional.ofNullable(annotations.get(Names.JOB_SLOT))
+                        .filter(slot -> slot.startsWith(meta.getNamespace() + "/") && slot.length() <= LONGEST_SLOT),
+                RequestedCheckpoint.askedIn(annotations),
+                Optional.ofNullable(annotations.get(Names.RESUME_REQUEST))
                         .flatMap(QueueTimes::parse)
                         .map(Instant::toString),
                 PodTemplate.of(workload.getSpec()),

@@ -8,6 +8,7 @@ import java.util.Optional;
  * A GpuWorkload.
  *
  * @param mirrorOf the UID of the pod that it mirrors
+ * @param jobSlot see {@link Names#JOB_SLOT}
  * @param checkpointRequest the ID of the checkpoint that a person last asked for
  * @param resumeRequest see {@link Names#RESUME_REQUEST}
  */
@@ -21,6 +22,7 @@ public record WorkloadRecord(
         boolean suspended,
         boolean deleting,
         Optional<String> mirrorOf,
+        Optional<String> jobSlot,
         Optional<String> checkpointRequest,
         Optional<String> resumeRequest,
         PodTemplate template,

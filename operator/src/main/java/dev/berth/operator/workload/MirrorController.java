@@ -10,11 +10,13 @@ import dev.berth.operator.cache.PodNames;
 import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.WorkQueue;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Gives each of Berth's pods that no GpuWorkload made a read-only GpuWorkload of the same name. */
@@ -26,6 +28,7 @@ public final class MirrorController {
 
     private final ClusterCache cache;
     private final WorkloadWriter writer;
+    private final JobAccounting jobs;
     private final AdmissionActivity admissions;
     private final InstantSource clock;
     private final WorkQueue queue;
@@ -37,6 +40,7 @@ public final class MirrorController {
     public MirrorController(OperatorContext context, AdmissionActivity admissions) {
         this.cache = context.cache();
         this.writer = new WorkloadWriter(context);
+        this.jobs = new JobAccounting(cache);
         this.admissions = admissions;
         this.clock = context.clock();
         this.queue = new WorkQueue("mirror", 2, clock, this::reconcile);
@@ -80,6 +84,7 @@ public final class MirrorController {
                         ref.namespace(),
                         holder == null ? ref.name() : PodNames.ofMirror(ref.name(), ref.uid()),
                         pod.uid(),
+                        Optional.of(pod.lineage().slot()).filter(_ -> jobs.canCountTwice(pod)),
                         pod.typed())
                 .thenRun(() -> createdAt.put(pod.uid(), clock.instant()));
     }
@@ -99,7 +104,11 @@ public final class MirrorController {
         CompletableFuture<String> version = copy != null
                 ? CompletableFuture.completedFuture(copy.resourceVersion())
                 : writer.createMirror(
-                                old.namespace(), name, podUid, old.template().typed())
+                                old.namespace(),
+                                name,
+                                podUid,
+                                old.jobSlot(),
+                                old.template().typed())
                         .thenApply(created -> created.getMetadata().getResourceVersion());
         return version.thenCompose(each -> writer.putStatus(old.namespace(), name, each, old.status()))
                 .thenCompose(_ -> writer.delete(old));

@@ -71,8 +71,11 @@ final class MirrorStatus {
 
     /** When the mirror is to be deleted, once its pod has gone. */
     static Optional<Instant> expiry(GpuWorkloadStatus status) {
+        return podGoneSince(status).map(time -> time.plus(KEPT));
+    }
+
+    static Optional<Instant> podGoneSince(GpuWorkloadStatus status) {
         return Conditions.find(status.conditions(), POD_DELETED)
-                .map(condition ->
-                        Instant.parse(condition.getLastTransitionTime()).plus(KEPT));
+                .map(condition -> Instant.parse(condition.getLastTransitionTime()));
     }
 }

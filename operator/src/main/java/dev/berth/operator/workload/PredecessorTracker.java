@@ -11,6 +11,7 @@ import dev.berth.operator.cache.NodeRecord;
 import dev.berth.operator.node.AgentLiveness;
 import dev.berth.operator.queue.WaitReason;
 import dev.berth.operator.queue.WaitStatus;
+import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -42,6 +43,7 @@ public final class PredecessorTracker {
     private final GrantTracker grants;
     private final AgentLiveness agents;
     private final ExitTracker exits;
+    private final JobAccounting jobs;
     private final InstantSource clock;
     /** By the UID of the replacement. */
     private final Map<String, Timer> timers = new HashMap<>();
@@ -52,6 +54,7 @@ public final class PredecessorTracker {
         this.cache = cache;
         this.grants = grants;
         this.agents = agents;
+        this.jobs = new JobAccounting(cache);
         this.clock = clock;
     }
 
@@ -84,10 +87,7 @@ public final class PredecessorTracker {
      */
     boolean finishedUncounted(GpuPod pod, Workload workload) {
         return verdictOnGone(pod, workload).equals(Optional.of(new ExitVerdict.Finished(true)))
-                && Optional.ofNullable(pod.ref().owner())
-                        .flatMap(cache.jobs()::withUid)
-                        .filter(job -> !job.addsUpSuccesses())
-                        .isPresent();
+                && jobs.canCountTwice(pod);
     }
 
     private Optional<ExitVerdict> verdictOnGone(GpuPod pod, Workload workload) {

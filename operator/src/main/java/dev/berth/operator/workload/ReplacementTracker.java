@@ -9,6 +9,7 @@ import dev.berth.api.GpuWorkload;
 import dev.berth.api.GpuWorkloadStatus;
 import dev.berth.api.PodAnnotation;
 import dev.berth.api.PodRequests;
+import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
 import dev.berth.operator.cache.KeyIndex;
@@ -85,7 +86,10 @@ public final class ReplacementTracker {
         all.forEach(pod -> follow(pod, false));
         cache.workloads().records().stream()
                 .sorted(Comparator.comparing(WorkloadRecord::uid))
-                .forEach(this::restore);
+                .forEach(mirror -> {
+                    restore(mirror);
+                    restoreUncounted(mirror);
+                });
         all.stream()
                 .sorted(Comparator.comparing((GpuPod pod) -> pod.lineage().createdAt())
                         .reversed())
@@ -219,6 +223,28 @@ public final class ReplacementTracker {
                         true,
                         left.vacancy().indexFailures()));
         expiries.set(left.podUid(), clock.instant().plus(VACANCY_KEPT));
+    }
+
+    /**
+     * A Job's pod can have finished and been deleted while it was hidden, with no operator there to store a vacancy. The
+     * Job then creates another pod, which must learn how this one ended.
+     */
+    private void restoreUncounted(WorkloadRecord mirror) {
+        String podUid = mirror.mirrorOf().orElse(null);
+        Instant end = MirrorStatus.podGoneSince(mirror.status())
+                .orElseGet(clock::instant)
+                .plus(VACANCY_KEPT);
+        if (podUid == null
+                || mirror.jobSlot().isEmpty()
+                || mirror.status().state() == WorkloadState.Failed
+                || end.isBefore(clock.instant())
+                || vacancies.containsKey(podUid)
+                || cache.gpuPod(podUid).isPresent()) {
+            return;
+        }
+        Workload next = new Workload(podUid, mirror.queuedAt(), Optional.of(podUid));
+        open(podUid, new Vacancy(mirror.jobSlot().get(), next, Optional.empty(), false, Map.of()));
+        expiries.set(podUid, end);
     }
 
     private void open(String podUid, Vacancy vacancy) {

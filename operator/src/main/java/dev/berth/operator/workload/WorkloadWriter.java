@@ -107,13 +107,14 @@ final class WorkloadWriter {
     }
 
     CompletableFuture<GpuWorkload> createMirror(
-            String namespace, String name, String podUid, Map<RequestKey, String> request) {
+            String namespace, String name, String podUid, Optional<String> jobSlot, Map<RequestKey, String> request) {
         GpuWorkload mirror = new GpuWorkload();
         mirror.setMetadata(new ObjectMetaBuilder()
                 .withNamespace(namespace)
                 .withName(name)
                 .addToLabels(Names.MIRROR_LABEL, podUid)
                 .build());
+        jobSlot.ifPresent(slot -> mirror.getMetadata().setAnnotations(Map.of(Names.JOB_SLOT, slot)));
         mirror.setSpec(GpuWorkloadSpec.of(request));
         return context.api().send(ApiRequest.create(collection(namespace), mirror), GpuWorkload.class);
     }

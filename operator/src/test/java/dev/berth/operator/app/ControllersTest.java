@@ -11,6 +11,7 @@ import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ControllersTest {
@@ -260,6 +261,33 @@ class ControllersTest {
         assertThat(rig.requests("PATCH .*/pods/new.*"))
                 .singleElement()
                 .matches(sent -> sent.body().contains("berth.dev/replaces\":\"victim\""));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "ns, ns/owner, Succeeded, true",
+        "ns, ns/owner, Failed, false",
+        "ns, ns/another, Succeeded, false",
+        "other, ns/owner, Succeeded, false"
+    })
+    void aJobsNewPodDoesNotRunIfTheMirrorOfAGonePodShowsThatItsWorkHasSucceeded(
+            String namespace, String slot, String state, boolean skipped) {
+        rig.node("a", "");
+        rig.put("batch/v1", "Job", "owner", "namespace: ns", "spec: {completions: 1}");
+        rig.put(
+                "berth.dev/v1",
+                "GpuWorkload",
+                "gone",
+                "namespace: %s, labels: {berth.dev/mirror-of: gone}, annotations: {berth.dev/job-slot: %s}"
+                        .formatted(namespace, slot),
+                "spec: {vram: 4Gi}, status: {state: %s}".formatted(state));
+        rig.gated("new", 4, "", ownedBy("Job"), "");
+        rig.start();
+
+        assertThat(rig.requests("PATCH .*/pods/new/status.*"))
+                .filteredOn(sent -> sent.body().contains("AlreadyFinished"))
+                .hasSize(skipped ? 1 : 0);
+        assertThat(rig.nodeOf("new")).isEqualTo(skipped ? "" : "a");
     }
 
     @Test

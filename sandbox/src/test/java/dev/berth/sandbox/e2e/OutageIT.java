@@ -7,6 +7,8 @@ import static dev.berth.sandbox.e2e.IsolatedSandbox.SANDBOX;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.berth.api.CheckpointReport;
+import dev.berth.api.RequestedCheckpoint;
 import dev.berth.request.RequestKey;
 import dev.berth.sandbox.process.Daemon;
 import dev.berth.sandbox.process.ProcessTree;
@@ -61,6 +63,41 @@ class OutageIT {
                     .isOne();
             full.awaitResumed("filling", filling);
             assertThat(full.job("filling")).isEqualTo(JobCounts.NONE);
+        }
+    }
+
+    @Test
+    void aJobsPodThatFinishesAfterACheckpointAndIsDeletedWithoutTheOperatorDoesNotRunAgain() throws IOException {
+        try (Team team = IsolatedSandbox.team(0)) {
+            String script = "berth-sim --vram 1Gi --state /ckpt/step --checkpoint-ms 3000 & " + waitForGo();
+            String pod = team.start(
+                    Work.of("job", "1Gi", 0).as(Work.Kind.Job).checkpointing().running("sh", "-c", script));
+            String request = RequestedCheckpoint.id(team.pod(pod).getMetadata().getUid(), "now");
+            team.kubectl("annotate", "gpuworkload", pod, RequestedCheckpoint.ANNOTATION + "=" + request)
+                    .orThrow();
+            team.eventually(
+                    () -> assertThat(team.requests(pod).jobFinalizerRemoved()).isTrue());
+
+            SANDBOX.kill("operator");
+            try {
+                team.eventually(() -> assertThat(team.gpuNode().getStatus().grants())
+                        .anyMatch(
+                                grant -> grant.reportOn(team.requests(pod).id().orElseThrow())
+                                        .filter(CheckpointReport::resolved)
+                                        .isPresent()));
+                go();
+                team.eventually(
+                        () -> assertThat(team.pod(pod).getStatus().getPhase()).isEqualTo("Succeeded"));
+                team.kubectl("delete", "pod", pod, "--timeout=60s").orThrow();
+                assertThat(team.job("job")).isEqualTo(JobCounts.NONE);
+            } finally {
+                SANDBOX.start("operator");
+            }
+
+            team.eventually(() -> assertThat(team.job("job")).isEqualTo(new JobCounts(1, 0, "Complete")));
+            assertThat(team.pods("job"))
+                    .extracting(each -> each.getStatus().getReason())
+                    .containsExactly("AlreadyFinished");
         }
     }
 

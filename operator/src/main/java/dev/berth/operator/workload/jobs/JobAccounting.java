@@ -11,6 +11,7 @@ import dev.berth.operator.cache.NodeRecord;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * All that Berth knows of how the Job controller counts pods.
@@ -65,6 +66,14 @@ public final class JobAccounting {
                                         .flatMap(job -> cache.jobs().withUid(job.uid()))
                                         .filter(JobRecord::finished)
                                         .isPresent()));
+    }
+
+    /** Whether the pod has a Job in which no work is skipped if one success is counted twice. */
+    public boolean canCountTwice(GpuPod pod) {
+        return Optional.ofNullable(pod.ref().owner())
+                .flatMap(cache.jobs()::withUid)
+                .filter(job -> !job.addsUpSuccesses())
+                .isPresent();
     }
 
     /** A Job hands an index's failure counts on only from a pod that it has counted, so Berth does so for a hidden one. */
