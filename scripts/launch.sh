@@ -47,6 +47,8 @@ case $name in
     # G1 keeps the pauses of the webhook short.
     flags+=(-XX:-UseSerialGC -XX:+UseG1GC -Xms272m -XX:MaxRAMPercentage=70 -XX:G1HeapRegionSize=2m "${small_heap[@]}"
       -XX:G1NewSizePercent=17 -XX:G1MaxNewSizePercent=17 -XX:+UseStringDeduplication -XX:TrimNativeHeapInterval=60000)
+    # The smaller the heap is beside its maximum, the sooner G1 grows it. With no memory limit that would be at every few pauses.
+    flags+=(-XX:ErgoHeapSizeLimit=3g)
     # Admission is compiled after a few pods, and not after hundreds.
     flags+=(-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1)
     export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
