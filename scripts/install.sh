@@ -30,6 +30,6 @@ install -D -t "$home/libexec/cap" cap/target/{libberth-cap.so,berth-cap-check,be
 cp -R crds/manifests "$home/share/crds"
 cp -R deploy "$home/share/deploy"
 cp -R charts/berth "$home/share/chart"
-cp LICENSE "$home/"
+cp LICENSE NOTICE "$home/"
 ln -sfn "$PWD/.tools" "$home/.tools"
 echo "[build] installed in $home"

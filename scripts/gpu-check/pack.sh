@@ -13,7 +13,7 @@ grep -E '^(berth-|jna|picocli|jackson|slf4j|logback|kubernetes-client-api|kubern
 xargs -a "$out/lib/berth-agent.classpath" -I JAR cp dist/berth/lib/JAR "$out/lib/"
 cp dist/berth/bin/berth-agent "$out/bin/"
 cp -R dist/berth/libexec/cap "$out/libexec/"
-cp scripts/gpu-check/{check.sh,frameworks.py} LICENSE "$out/"
+cp scripts/gpu-check/{check.sh,frameworks.py} LICENSE NOTICE "$out/"
 "$JAVA_HOME/bin/jlink" --add-modules java.base,java.logging,java.naming,java.sql,java.xml --strip-java-debug-attributes \
   --no-header-files --no-man-pages --output "$out/java"
 tar -C target -czf dist/berth-gpu-check.tar.gz berth-gpu-check

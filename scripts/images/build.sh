@@ -42,7 +42,7 @@ lay_runtime() {
 lay_launcher() {
   local home=$out/$1/opt/berth
   install -D -m 755 "dist/berth/bin/$1" "$home/bin/$1"
-  install -D -m 644 LICENSE "$home/LICENSE"
+  install -m 644 LICENSE NOTICE "$home/"
   mkdir "$home/lib"
   sed -e '1s|^|../classpath/|' -e '2,$s|^|../libs/|' "dist/berth/lib/$1.classpath" >"$home/lib/$1.classpath"
 }
