@@ -126,7 +126,7 @@ bench-planner: install ## Time the scheduler with JMH, on the trace in PODS=FILE
 .PHONY: simulate
 simulate: native ## Run the deterministic simulation, as in SEEDS=1-1000; see docs/simulation.md
 	@$(MVN) --quiet -pl sandbox -am test-compile dependency:build-classpath -Dmdep.outputFile=target/test-classpath
-	@"$(JAVA_HOME)/bin/java" -XX:+UseSerialGC \
+	@"$(JAVA_HOME)/bin/java" -XX:+UseSerialGC -Dlogback.configurationFile=sandbox-logback.xml \
 		-cp "sandbox/target/test-classes:sandbox/target/classes:$$(cat sandbox/target/test-classpath)" \
 		dev.berth.sandbox.simulation.SimulationMain "$${SEEDS:-1-100}"
 
