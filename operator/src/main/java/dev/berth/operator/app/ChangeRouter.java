@@ -43,6 +43,7 @@ final class ChangeRouter {
         follow(cache.namespaces(), this::onNamespace);
         followChanges(cache.queues(), this::onQueue);
         follow(cache.budgets(), this::onBudget);
+        follow(cache.jobs(), (_, job) -> job.completedAt().ifPresent(_ -> all.gangs.markNamespace(job.namespace())));
         follow(cache.limits().quotas(), (_, quota) -> all.queue.markQuota(quota.namespace()));
         follow(cache.nodes(), (_, node) -> onNode(node.facts().name()));
         follow(

@@ -7,7 +7,6 @@ import dev.berth.api.GpuQueue;
 import dev.berth.api.GpuWorkload;
 import dev.berth.api.Names;
 import dev.berth.api.PowerPolicy;
-import dev.berth.api.WorkloadState;
 import dev.berth.operator.placement.PreemptionRank;
 import dev.berth.operator.placement.share.QueueConfig;
 import dev.berth.request.GpuRequest;
@@ -75,7 +74,7 @@ public final class ClusterCache {
     private final KeyIndex gatedByOwner = new KeyIndex();
     private final KeyIndex evictingByNamespace = new KeyIndex();
     private final KeyIndex podsByPredecessor = new KeyIndex();
-    private final KeyIndex succeededByGang = new KeyIndex();
+    private final KeyIndex endedByGang = new KeyIndex();
     private final KeyIndex workloadsByPod = new KeyIndex();
     private final KeyIndex budgetsByNamespace = new KeyIndex();
 
@@ -117,12 +116,12 @@ public final class ClusterCache {
         workloads.listen(
                 (before, after) -> index(workloadsByPod, before, after, WorkloadRecord::uid, WorkloadRecord::podUid));
         workloads.listen((before, after) -> index(
-                succeededByGang,
+                endedByGang,
                 before,
                 after,
                 WorkloadRecord::uid,
                 workload -> Optional.ofNullable(workload.status().gang())
-                        .filter(_ -> workload.status().state() == WorkloadState.Succeeded)
+                        .filter(_ -> workload.finished())
                         .map(gang -> workload.namespace() + "/" + gang)));
         budgets.listen((before, after) ->
                 index(budgetsByNamespace, before, after, BudgetRecord::key, budget -> Optional.of(budget.namespace())));
@@ -226,9 +225,9 @@ public final class ClusterCache {
         return gpuPods(podsByNode.get(node));
     }
 
-    /** The GpuWorkloads, mirrors included, that have succeeded in a gang of this name. They outlive their pods. */
-    public List<WorkloadRecord> succeededIn(String namespace, String gangName) {
-        return succeededByGang.get(namespace + "/" + gangName).stream()
+    /** The GpuWorkloads, mirrors included, that have ended in a gang of this name. They outlive their pods. */
+    public List<WorkloadRecord> endedIn(String namespace, String gangName) {
+        return endedByGang.get(namespace + "/" + gangName).stream()
                 .flatMap(uid -> workloads.withUid(uid).stream())
                 .toList();
     }

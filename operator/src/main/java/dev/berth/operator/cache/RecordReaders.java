@@ -126,6 +126,7 @@ public final class RecordReaders {
     static JobRecord job(Job job) {
         JobStatus status = requireNonNullElse(job.getStatus(), new JobStatus());
         return new JobRecord(
+                job.getMetadata().getNamespace().intern(),
                 job.getMetadata().getUid(),
                 job.getSpec().getPodFailurePolicy() != null,
                 requireNonNullElse(job.getSpec().getCompletions(), 1) > 1
@@ -135,7 +136,9 @@ public final class RecordReaders {
                                 && List.of("Complete", "Failed").contains(condition.getType())),
                 Optional.ofNullable(job.getSpec().getCompletions()),
                 requireNonNullElse(status.getSucceeded(), 0)
-                        + countIndexes(requireNonNullElse(status.getFailedIndexes(), "")));
+                        + countIndexes(requireNonNullElse(status.getFailedIndexes(), "")),
+                Optional.ofNullable(status.getStartTime()).flatMap(QueueTimes::parse),
+                Optional.ofNullable(status.getCompletionTime()).flatMap(QueueTimes::parse));
     }
 
     /** Counts a list such as {@code 1,3-5}. */

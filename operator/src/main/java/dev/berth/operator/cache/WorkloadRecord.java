@@ -36,6 +36,11 @@ public record WorkloadRecord(
         return mirrorOf.or(() -> Optional.ofNullable(status.podUid()));
     }
 
+    /** The UID of the Job whose pod it mirrors. */
+    public Optional<String> jobUid() {
+        return jobSlot.map(slot -> slot.split("/", -1)[1]);
+    }
+
     public boolean wantsPod() {
         return !suspended && !deleting;
     }

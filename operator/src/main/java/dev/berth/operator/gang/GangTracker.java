@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** Keeps the state of every gang. A gang is worked out again only after one of its pods has changed, or at a time-out. */
 public final class GangTracker implements GangQueue {
@@ -53,11 +54,20 @@ public final class GangTracker implements GangQueue {
 
     /** Marks the gangs of this name that have pods in the queue. */
     public void markNamed(String namespace, String name) {
+        markQueued(namespace, name::equals);
+    }
+
+    /** Marks all the gangs of the namespace that have pods in the queue. */
+    public void markNamespace(String namespace) {
+        markQueued(namespace, _ -> true);
+    }
+
+    private void markQueued(String namespace, Predicate<String> name) {
         gangs.forEach((key, gang) -> gang.offered.keySet().stream()
                 .limit(1)
                 .flatMap(uid -> cache.gpuPod(uid).stream())
                 .filter(pod -> pod.ref().namespace().equals(namespace)
-                        && pod.gang().map(GangRef::name).equals(Optional.of(name)))
+                        && pod.gang().map(GangRef::name).filter(name).isPresent())
                 .forEach(_ -> dirty.add(key)));
     }
 

@@ -1,8 +1,10 @@
 package dev.berth.operator.gang;
 
 import dev.berth.api.Conditions;
+import dev.berth.api.WorkloadState;
 import dev.berth.operator.cache.ClusterCache;
 import dev.berth.operator.cache.GpuPod;
+import dev.berth.operator.cache.JobRecord;
 import dev.berth.operator.cache.QueueTimes;
 import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.placement.GpuRequirement;
@@ -30,9 +32,11 @@ import java.util.stream.Stream;
 
 /** Remembers how a gang's members have gone: which have succeeded, and which have left places that are kept for replacements. */
 final class LostMembers {
+    private record Success(Instant at, Optional<String> owner) {}
+
     private final ClusterCache cache;
     private final ExitTracker exits;
-    private final Map<String, Instant> succeededAt = new HashMap<>();
+    private final Map<String, Success> successes = new HashMap<>();
     private final Map<String, GpuPod> lost = new TreeMap<>();
     private List<GpuPod> lastStaying = List.of();
 
@@ -43,39 +47,70 @@ final class LostMembers {
 
     /**
      * Counts the members that succeeded after the oldest live one was queued. Earlier ones belong to an earlier run, unless
-     * an owner or a PodGroup states the size, which then includes all of its pods that exist.
+     * an owner or a PodGroup states the size, which then includes all of its pods that exist. For a Job that has completed
+     * in this run, the Job's own count holds.
      */
     int countSucceeded(List<GpuPod> pods, Instant now) {
         Stream.of(pods, lastStaying, lost.values())
                 .flatMap(Collection::stream)
-                .filter(pod -> !succeededAt.containsKey(pod.uid())
+                .filter(pod -> !successes.containsKey(pod.uid())
                         && exits.verdictOn(pod.uid()).equals(new ExitVerdict.Finished(true)))
-                .forEach(pod ->
-                        succeededAt.put(pod.uid(), pod.health().finishedAt().orElse(now)));
+                .forEach(pod -> successes.put(
+                        pod.uid(), new Success(pod.health().finishedAt().orElse(now), ownerOf(pod))));
         // An operator that has just started knows a member that was cleaned up only from its GpuWorkload.
         GpuPod any = pods.getFirst();
-        for (WorkloadRecord workload : cache.succeededIn(
-                any.ref().namespace(), any.gang().orElseThrow().name())) {
+        List<WorkloadRecord> ended =
+                cache.endedIn(any.ref().namespace(), any.gang().orElseThrow().name());
+        for (WorkloadRecord workload : ended) {
             workload.podUid()
-                    .filter(uid -> cache.gpuPod(uid).isEmpty())
+                    .filter(uid -> workload.status().state() == WorkloadState.Succeeded
+                            && cache.gpuPod(uid).isEmpty())
                     .ifPresent(uid -> Conditions.find(workload.status().conditions(), "Finished")
                             .flatMap(condition -> QueueTimes.parse(String.valueOf(condition.getLastTransitionTime())))
-                            .ifPresent(at -> succeededAt.putIfAbsent(uid, at)));
+                            .ifPresent(at -> successes.putIfAbsent(uid, new Success(at, workload.jobUid()))));
         }
-        lost.keySet().removeAll(succeededAt.keySet());
+        lost.keySet().removeAll(successes.keySet());
         Instant oldest = pods.stream()
                 .filter(GpuPod::live)
                 .map(pod -> pod.lineage().queuedAt().truncatedTo(ChronoUnit.SECONDS))
                 .min(Comparator.naturalOrder())
                 .orElse(Instant.MIN);
-        succeededAt
+        successes
                 .entrySet()
-                .removeIf(each -> each.getValue().isBefore(oldest)
+                .removeIf(each -> each.getValue().at.isBefore(oldest)
                         && cache.gpuPod(each.getKey()).isEmpty());
         boolean hasObject = any.gang().orElseThrow().source().hasObject();
-        return (int) succeededAt.values().stream()
-                .filter(at -> hasObject || !at.isBefore(oldest))
+        Map<String, Integer> byJob = completedJobs(pods, ended);
+        long others = successes.values().stream()
+                .filter(each -> each.owner.filter(byJob::containsKey).isEmpty())
+                .filter(each -> hasObject || !each.at.isBefore(oldest))
                 .count();
+        return (int) others + byJob.values().stream().mapToInt(count -> count).sum();
+    }
+
+    /**
+     * Returns the completions of each of the gang's Jobs that has completed since a live member's Job started, by its UID.
+     * Such a Job creates no more pods, even if Berth has missed a success or has judged that exit otherwise.
+     */
+    private Map<String, Integer> completedJobs(List<GpuPod> pods, List<WorkloadRecord> ended) {
+        Instant runStart = pods.stream()
+                .filter(GpuPod::live)
+                .map(pod -> ownerOf(pod)
+                        .flatMap(cache.jobs()::withUid)
+                        .flatMap(JobRecord::startedAt)
+                        .orElse(pod.lineage().queuedAt().truncatedTo(ChronoUnit.SECONDS)))
+                .min(Comparator.naturalOrder())
+                .orElse(Instant.MIN);
+        return Stream.concat(
+                        pods.stream().map(LostMembers::ownerOf), ended.stream().map(WorkloadRecord::jobUid))
+                .distinct()
+                .flatMap(uid -> uid.flatMap(cache.jobs()::withUid).stream())
+                .filter(job -> job.completedAt().filter(runStart::isBefore).isPresent())
+                .collect(Collectors.toMap(JobRecord::uid, JobRecord::finishedCompletions));
+    }
+
+    private static Optional<String> ownerOf(GpuPod pod) {
+        return Optional.ofNullable(pod.ref().owner());
     }
 
     /**
@@ -86,7 +121,7 @@ final class LostMembers {
     boolean update(List<GpuPod> staying, int lacking) {
         Set<String> uids = staying.stream().map(GpuPod::uid).collect(Collectors.toSet());
         List<GpuPod> gone = lastStaying.stream()
-                .filter(pod -> !uids.contains(pod.uid()) && !succeededAt.containsKey(pod.uid()))
+                .filter(pod -> !uids.contains(pod.uid()) && !successes.containsKey(pod.uid()))
                 .toList();
         lastStaying = staying;
         gone.forEach(pod -> lost.put(pod.uid(), pod));

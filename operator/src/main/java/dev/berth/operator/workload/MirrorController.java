@@ -10,7 +10,6 @@ import dev.berth.operator.cache.PodNames;
 import dev.berth.operator.cache.WorkloadRecord;
 import dev.berth.operator.client.ObjectKey;
 import dev.berth.operator.client.WorkQueue;
-import dev.berth.operator.workload.jobs.JobAccounting;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -28,7 +27,7 @@ public final class MirrorController {
 
     private final ClusterCache cache;
     private final WorkloadWriter writer;
-    private final JobAccounting jobs;
+
     private final AdmissionActivity admissions;
     private final InstantSource clock;
     private final WorkQueue queue;
@@ -40,7 +39,7 @@ public final class MirrorController {
     public MirrorController(OperatorContext context, AdmissionActivity admissions) {
         this.cache = context.cache();
         this.writer = new WorkloadWriter(context);
-        this.jobs = new JobAccounting(cache);
+
         this.admissions = admissions;
         this.clock = context.clock();
         this.queue = new WorkQueue("mirror", 2, clock, this::reconcile);
@@ -84,7 +83,8 @@ public final class MirrorController {
                         ref.namespace(),
                         holder == null ? ref.name() : PodNames.ofMirror(ref.name(), ref.uid()),
                         pod.uid(),
-                        Optional.of(pod.lineage().slot()).filter(_ -> jobs.canCountTwice(pod)),
+                        Optional.of(pod.lineage().slot())
+                                .filter(_ -> pod.lineage().isOwnedBy("Job")),
                         pod.typed())
                 .thenRun(() -> createdAt.put(pod.uid(), clock.instant()));
     }

@@ -235,7 +235,7 @@ public final class ReplacementTracker {
                 .orElseGet(clock::instant)
                 .plus(VACANCY_KEPT);
         if (podUid == null
-                || mirror.jobSlot().isEmpty()
+                || !new JobAccounting(cache).canCountTwice(mirror.jobUid())
                 || mirror.status().state() == WorkloadState.Failed
                 || end.isBefore(clock.instant())
                 || vacancies.containsKey(podUid)
@@ -243,7 +243,7 @@ public final class ReplacementTracker {
             return;
         }
         Workload next = new Workload(podUid, mirror.queuedAt(), Optional.of(podUid));
-        open(podUid, new Vacancy(mirror.jobSlot().get(), next, Optional.empty(), false, Map.of()));
+        open(podUid, new Vacancy(mirror.jobSlot().orElseThrow(), next, Optional.empty(), false, Map.of()));
         expiries.set(podUid, end);
     }
 

@@ -6,6 +6,8 @@ import dev.berth.operator.queue.WaitReason;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A gang's way through the leader's controllers. Each node has one GPU of 16Gi. */
 class GangTest {
@@ -107,6 +109,56 @@ class GangTest {
         rig.start();
 
         assertThat(rig.nodeOf("r0")).isEqualTo("a");
+    }
+
+    /** The waiting member's Job started at 11:00, and its present pod was created at 12:00. */
+    @ParameterizedTest
+    @CsvSource({"Failed, 11:30, a", "Succeeded, 11:30, a", "Failed, 10:30, ''", "Succeeded, 10:30, ''"})
+    void aMemberWhoseJobHasCompletedInThisRunCountsHoweverItsPodWasSeenToEnd(String state, String at, String node) {
+        waitBesideAnEndedMember(GANG, state, at);
+        assertThat(rig.nodeOf("r0")).isEmpty();
+
+        completeItsJob(at);
+
+        assertThat(rig.nodeOf("r0")).isEqualTo(node);
+    }
+
+    @Test
+    void aSuccessThatBothItsMirrorAndItsJobShowCountsOnce() {
+        waitBesideAnEndedMember("berth.dev/gang: g, berth.dev/gang-size: '3'", "Succeeded", "12:01");
+
+        completeItsJob("12:01");
+
+        assertThat(rig.whyWaiting("r0").message()).contains("starts when 2 of its pods can");
+    }
+
+    private void waitBesideAnEndedMember(String gang, String state, String at) {
+        rig.node("a", "");
+        rig.put(
+                "batch/v1",
+                "Job",
+                "owner",
+                "namespace: ns",
+                "spec: {completions: 1}, status: {startTime: '2026-01-01T11:00:00Z'}");
+        rig.gated("r0", 10, gang, Rig.ownedBy("Job"), "");
+        rig.put(
+                "berth.dev/v1",
+                "GpuWorkload",
+                "r1",
+                "namespace: ns, labels: {berth.dev/mirror-of: r1}, annotations: {berth.dev/job-slot: ns/peer}",
+                "spec: {vram: 10Gi}, status: {state: %s, gang: g, conditions: [{type: Finished, status: 'True', lastTransitionTime: '2026-01-01T%s:00Z'}]}"
+                        .formatted(state, at));
+        rig.start();
+    }
+
+    private void completeItsJob(String at) {
+        rig.put(
+                "batch/v1",
+                "Job",
+                "peer",
+                "namespace: ns",
+                "spec: {completions: 1}, status: {succeeded: 1, completionTime: '2026-01-01T%s:00Z'}".formatted(at));
+        rig.pass(1);
     }
 
     @Test

@@ -68,10 +68,9 @@ public final class JobAccounting {
                                         .isPresent()));
     }
 
-    /** Whether the pod has a Job in which no work is skipped if one success is counted twice. */
-    public boolean canCountTwice(GpuPod pod) {
-        return Optional.ofNullable(pod.ref().owner())
-                .flatMap(cache.jobs()::withUid)
+    /** Whether this UID is of a Job in which no work is skipped if one success is counted twice. */
+    public boolean canCountTwice(Optional<String> jobUid) {
+        return jobUid.flatMap(cache.jobs()::withUid)
                 .filter(job -> !job.addsUpSuccesses())
                 .isPresent();
     }
