@@ -187,8 +187,10 @@ final class ChaosRun {
                 .toList();
     }
 
+    /** A Job's pod that has ended in place of its predecessor keeps its gate, but waits for nothing. */
     private List<String> gates() {
         return api.pods().stream()
+                .filter(pod -> "Pending".equals(pod.getStatus().getPhase()))
                 .filter(pod -> pod.getSpec().getSchedulingGates().stream()
                         .anyMatch(gate -> gate.getName().equals(Names.SCHEDULING_GATE)))
                 .map(pod -> pod.getMetadata().getName())

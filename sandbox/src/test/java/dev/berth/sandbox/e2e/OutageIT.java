@@ -95,9 +95,10 @@ class OutageIT {
             }
 
             team.eventually(() -> assertThat(team.job("job")).isEqualTo(new JobCounts(1, 0, "Complete")));
-            assertThat(team.pods("job"))
-                    .extracting(each -> each.getStatus().getReason())
-                    .containsExactly("AlreadyFinished");
+            assertThat(team.kubectl("get", "pods", "--no-headers").orThrow().lines())
+                    .singleElement()
+                    .asString()
+                    .contains("AlreadyFinished");
         }
     }
 

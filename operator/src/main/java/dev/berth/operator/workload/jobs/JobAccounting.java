@@ -107,9 +107,7 @@ public final class JobAccounting {
      * is hidden, because it may exit 0 on its signal. Its replacement, which has not started, fails in its place.
      */
     public static void failInsteadOfOverrun(ObjectNode statusPatch, String detail) {
-        statusPatch
-                .withObject("/status")
-                .put("phase", "Failed")
+        endUnscheduled(statusPatch, "Failed")
                 .put("reason", DisruptionCause.VramOverrun.name())
                 .put(
                         "message",
@@ -122,13 +120,16 @@ public final class JobAccounting {
      * revealed once it has been deleted, so its replacement, which has not started, succeeds in its place.
      */
     public static void succeedInsteadOfDeleted(ObjectNode statusPatch) {
-        statusPatch
-                .withObject("/status")
-                .put("phase", "Succeeded")
+        endUnscheduled(statusPatch, "Succeeded")
                 .put("reason", "AlreadyFinished")
                 .put(
                         "message",
                         "This pod did not run. The pod before it finished, and was deleted before its Job had counted it.");
+    }
+
+    /** Returns the status. The pod's condition is removed, or else kubectl would go on showing it as SchedulingGated. */
+    private static ObjectNode endUnscheduled(ObjectNode statusPatch, String phase) {
+        return statusPatch.withObject("/status").putNull("conditions").put("phase", phase);
     }
 
     private static void setFinalizer(GpuPod pod, ObjectNode patch, boolean present) {
