@@ -94,12 +94,7 @@ public final class ClusterCache {
                     next,
                     GpuPod::uid,
                     pod -> pod.pin().filter(_ -> !pod.ended()).map(GpuAssignment::node));
-            index(
-                    gatedByOwner,
-                    old,
-                    next,
-                    GpuPod::uid,
-                    pod -> Optional.ofNullable(pod.ref().owner()).filter(_ -> pod.gated()));
+            index(gatedByOwner, old, next, GpuPod::uid, pod -> pod.ownerUid().filter(_ -> pod.gated()));
             index(
                     evictingByNamespace,
                     old,

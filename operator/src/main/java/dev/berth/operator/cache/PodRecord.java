@@ -31,6 +31,10 @@ public sealed interface PodRecord permits PodRecord.Other, GpuPod {
 
     PodRef ref();
 
+    default Optional<String> ownerUid() {
+        return Optional.ofNullable(ref().owner());
+    }
+
     /** The node that kube-scheduler has bound it to. */
     Optional<String> boundTo();
 

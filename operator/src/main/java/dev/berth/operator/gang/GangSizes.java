@@ -123,7 +123,7 @@ public final class GangSizes {
     private Minimum known(GangRef gang, int gpuPods, List<PodRecord> members) {
         List<Optional<String>> owners = members.stream()
                 .filter(GpuPod.class::isInstance)
-                .map(member -> Optional.ofNullable(member.ref().owner()))
+                .map(PodRecord::ownerUid)
                 .distinct()
                 .limit(2)
                 .toList();

@@ -56,7 +56,7 @@ final class LostMembers {
                 .filter(pod -> !successes.containsKey(pod.uid())
                         && exits.verdictOn(pod.uid()).equals(new ExitVerdict.Finished(true)))
                 .forEach(pod -> successes.put(
-                        pod.uid(), new Success(pod.health().finishedAt().orElse(now), ownerOf(pod))));
+                        pod.uid(), new Success(pod.health().finishedAt().orElse(now), pod.ownerUid())));
         // An operator that has just started knows a member that was cleaned up only from its GpuWorkload.
         GpuPod any = pods.getFirst();
         List<WorkloadRecord> ended =
@@ -95,22 +95,17 @@ final class LostMembers {
     private Map<String, Integer> completedJobs(List<GpuPod> pods, List<WorkloadRecord> ended) {
         Instant runStart = pods.stream()
                 .filter(GpuPod::live)
-                .map(pod -> ownerOf(pod)
+                .map(pod -> pod.ownerUid()
                         .flatMap(cache.jobs()::withUid)
                         .flatMap(JobRecord::startedAt)
                         .orElse(pod.lineage().queuedAt().truncatedTo(ChronoUnit.SECONDS)))
                 .min(Comparator.naturalOrder())
                 .orElse(Instant.MIN);
-        return Stream.concat(
-                        pods.stream().map(LostMembers::ownerOf), ended.stream().map(WorkloadRecord::jobUid))
+        return Stream.concat(pods.stream().map(GpuPod::ownerUid), ended.stream().map(WorkloadRecord::jobUid))
                 .distinct()
                 .flatMap(uid -> uid.flatMap(cache.jobs()::withUid).stream())
                 .filter(job -> job.completedAt().filter(runStart::isBefore).isPresent())
                 .collect(Collectors.toMap(JobRecord::uid, JobRecord::finishedCompletions));
-    }
-
-    private static Optional<String> ownerOf(GpuPod pod) {
-        return Optional.ofNullable(pod.ref().owner());
     }
 
     /**

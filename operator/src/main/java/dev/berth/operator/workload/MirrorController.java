@@ -27,7 +27,6 @@ public final class MirrorController {
 
     private final ClusterCache cache;
     private final WorkloadWriter writer;
-
     private final AdmissionActivity admissions;
     private final InstantSource clock;
     private final WorkQueue queue;
@@ -39,7 +38,6 @@ public final class MirrorController {
     public MirrorController(OperatorContext context, AdmissionActivity admissions) {
         this.cache = context.cache();
         this.writer = new WorkloadWriter(context);
-
         this.admissions = admissions;
         this.clock = context.clock();
         this.queue = new WorkQueue("mirror", 2, clock, this::reconcile);

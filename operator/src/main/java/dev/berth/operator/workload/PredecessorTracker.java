@@ -87,7 +87,7 @@ public final class PredecessorTracker {
      */
     boolean finishedUncounted(GpuPod pod, Workload workload) {
         return verdictOnGone(pod, workload).equals(Optional.of(new ExitVerdict.Finished(true)))
-                && jobs.canCountTwice(Optional.ofNullable(pod.ref().owner()));
+                && jobs.canCountTwice(pod.ownerUid());
     }
 
     private Optional<ExitVerdict> verdictOnGone(GpuPod pod, Workload workload) {

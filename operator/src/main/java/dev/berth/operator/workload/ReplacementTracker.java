@@ -55,6 +55,7 @@ public final class ReplacementTracker {
 
     private final ClusterCache cache;
     private final PodWriter pods;
+    private final JobAccounting jobs;
     private final InstantSource clock;
     private final WorkQueue queue;
     /** By the UID of the leaving pod, as are the two maps below. */
@@ -73,6 +74,7 @@ public final class ReplacementTracker {
     public ReplacementTracker(ClusterCache cache, PodWriter pods, InstantSource clock) {
         this.cache = cache;
         this.pods = pods;
+        this.jobs = new JobAccounting(cache);
         this.clock = clock;
         this.queue = new WorkQueue("replacement", 8, clock, this::record);
     }
@@ -235,7 +237,7 @@ public final class ReplacementTracker {
                 .orElseGet(clock::instant)
                 .plus(VACANCY_KEPT);
         if (podUid == null
-                || !new JobAccounting(cache).canCountTwice(mirror.jobUid())
+                || !jobs.canCountTwice(mirror.jobUid())
                 || mirror.status().state() == WorkloadState.Failed
                 || end.isBefore(clock.instant())
                 || vacancies.containsKey(podUid)
